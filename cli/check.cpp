@@ -1,0 +1,151 @@
+// slabflow check
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "core/base/text.hpp"
+#include "core/run/run.hpp"
+#include "io/formats.hpp"
+
+namespace slabflow::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Names = std::vector<std::string>;
+
+constexpr std::array place_names{"in memory", "in host memory", "in scratch"};
+
+std::vector<Index> list_of(const Coords& coords) { return {coords.begin(), coords.end()}; }
+
+void add_once(Names& names, const std::string& name) {
+  if (std::ranges::count(names, name) == 0) names.push_back(name);
+}
+
+struct PassSummary {
+  Names reads;
+  Names computes;
+  Names keeps;
+  Names writes;
+  int kernels = 0;
+  double rounds = 1;
+};
+
+PassSummary summarise(const Graph& graph, const Plan& plan, const Pass& pass) {
+  PassSummary summary;
+  for (auto task = pass.tasks.rbegin(); task != pass.tasks.rend(); ++task) {
+    if (task->origin == Task::Origin::file) add_once(summary.reads, graph[task->node].label);
+    if (task->origin != Task::Origin::computed) continue;
+    ++summary.kernels;
+    for (auto fused = task->fused.rbegin(); fused != task->fused.rend(); ++fused) add_once(summary.computes, graph[*fused].label);
+    add_once(summary.computes, graph[task->node].label);
+  }
+  for (const Root& root : pass.roots) {
+    if (root.kind == Root::Kind::reduce) add_once(summary.computes, graph[root.node].label);
+    summary.kernels += root.kind == Root::Kind::reduce ? 1 : 0;
+    if (root.kind == Root::Kind::output) add_once(summary.writes, graph.outputs[root.output].spec.arrays[root.entry].name);
+    if (root.kind != Root::Kind::store) continue;
+    const StorePlan& store = plan.stores[root.store];
+    add_once(summary.keeps, fmt::format("{} {}", graph[store.node].label, place_names.at(static_cast<size_t>(store.place))));
+  }
+  return summary;
+}
+
+std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
+  std::vector<PassSummary> passes;
+  std::vector<double> rounds{1};
+  for (const Stage& stage : plan.stages) {
+    if (stage.kind == Stage::Kind::loop_begin) rounds.push_back(rounds.back() * static_cast<double>(graph.loops[stage.index].times));
+    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
+    if (stage.kind != Stage::Kind::pass) continue;
+    passes.push_back(summarise(graph, plan, plan.passes[stage.index]));
+    passes.back().rounds = rounds.back();
+  }
+  return passes;
+}
+
+std::pair<double, double> bytes_moved(const Plan& plan, const std::vector<PassSummary>& passes) {
+  std::pair<double, double> bytes;
+  for (size_t i = 0; i < passes.size(); ++i) {
+    bytes.first += plan.passes[i].bytes_read * passes[i].rounds;
+    bytes.second += plan.passes[i].bytes_written;
+  }
+  return bytes;
+}
+
+void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
+  Json all{{"ranks", plan.resources.ranks}, {"backend", plan.resources.on_gpu ? "cuda" : "cpu"}, {"arrays", Json::object()}, {"passes", Json::array()}};
+  for (const auto& [name, id] : graph.names) {
+    const Domain& domain = graph[id].domain;
+    all["arrays"][name] = {{"shape", list_of(domain.shape)}, {"dtype", name_of(graph[id].dtype)},
+                           {"shape_is_bound", !domain.same_as(Domain::fixed(domain.bound))}};
+  }
+  const std::vector<PassSummary> passes = summarise(graph, plan);
+  for (size_t i = 0; i < passes.size(); ++i) {
+    const Pass& pass = plan.passes[i];
+    all["passes"].push_back({{"shape", list_of(pass.domain.shape)}, {"split", list_of(pass.split.grid())}, {"block", list_of(pass.block)},
+                             {"tile", list_of(pass.tile)}, {"lanes", pass.lanes}, {"rounds", passes[i].rounds}, {"kernels", passes[i].kernels},
+                             {"reads", passes[i].reads}, {"computes", passes[i].computes}, {"keeps", passes[i].keeps}, {"writes", passes[i].writes}});
+  }
+  const auto [read, written] = bytes_moved(plan, passes);
+  all["bytes"] = {{"read", convert<Index>(read)}, {"write", convert<Index>(written)}};
+  all["peak_bytes"] = {{"host", plan.peak_host_bytes}, {"device", plan.peak_device_bytes}, {"scratch", plan.peak_scratch_bytes}};
+  all["warnings"] = warnings;
+  fmt::print("{}\n", all.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_pass(size_t number, const Pass& pass, const PassSummary& summary) {
+  fmt::print("\npass {}: {}", number + 1, describe(pass.domain));
+  if (pass.domain.axes() > 0) fmt::print(", split {}, in blocks of {}", describe(pass.split.grid()), describe(pass.block));
+  fmt::print("{}\n", summary.rounds == 1 ? "" : fmt::format(", up to {} times", summary.rounds));
+  const auto line = [](const char* verb, const Names& names) {
+    if (!names.empty()) fmt::print("  {:<9}{}\n", verb, fmt::join(names, ", "));
+  };
+  line("reads", summary.reads);
+  line("computes", summary.computes);
+  line("keeps", summary.keeps);
+  line("writes", summary.writes);
+}
+
+void print_text(const Graph& graph, const Plan& plan) {
+  size_t width = 0;
+  for (const NamedNode& named : graph.names) width = std::max(width, named.name.size());
+  for (const auto& [name, id] : graph.names) fmt::print("{:<{}}  {:<8} {}\n", name, width, name_of(graph[id].dtype), describe(graph[id].domain));
+  const std::vector<PassSummary> passes = summarise(graph, plan);
+  for (size_t i = 0; i < passes.size(); ++i) print_pass(i, plan.passes[i], passes[i]);
+  const auto [read, written] = bytes_moved(plan, passes);
+  const auto size = [](Index bytes) { return describe_bytes(static_cast<double>(bytes)); };
+  fmt::print("\nreads about {} and writes {}, on {}\n", describe_bytes(read), describe_bytes(written), counted(plan.resources.ranks, "rank"));
+  fmt::print("peak memory of a rank: {}{} in host buffers{}\n", plan.resources.on_gpu ? size(plan.peak_device_bytes) + " on the device, " : "",
+             size(plan.peak_host_bytes), plan.peak_scratch_bytes > 0 ? ", and " + size(plan.peak_scratch_bytes) + " of scratch" : "");
+}
+
+Names unused_steps(const Job& job, const Graph& graph, const Plan& plan) {
+  Names warnings;
+  for (const Tree& step : job.steps.items) {
+    const bool used = std::ranges::any_of(graph.names, [&](const NamedNode& named) {
+      return split(named.name, '.')[0] == step.key && plan.live[named.node];
+    });
+    if (!used) warnings.push_back(fmt::format("{}'{}' is neither saved nor used, so it will not run", step.key_where.prefix(), step.key));
+  }
+  return warnings;
+}
+
+}  // namespace
+
+int check(const JobArguments& job, int ranks) {
+  const MachineOptions wishes = job.machine_options();
+  const FileFormats formats;
+  const CheckedJob checked(parse_job(read_job_text(job.file), job.file, job.settings), built_in_plugins(), formats);
+  const Plan plan = checked.plan(estimate_resources(ranks, wishes));
+  Names warnings = check_output_paths(checked.graph(), job.file);
+  if (job.force) warnings.clear();
+  std::ranges::copy(unused_steps(checked.job(), checked.graph(), plan), std::back_inserter(warnings));
+  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+  if (job.json) {
+    print_json(checked.graph(), plan, warnings);
+  } else {
+    print_text(checked.graph(), plan);
+  }
+  return done;
+}
+
+}  // namespace slabflow::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+namespace slabflow::cli {
+
+/// Shows on standard error how far a run is: a bar on a terminal, and a line now and then in a log.
+class ProgressDisplay {
+ public:
+  ProgressDisplay();
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+  ~ProgressDisplay() { clear(); }
+
+  void show(double share);
+  /// Takes the bar away, to make room for a message.
+  void clear();
+
+ private:
+  bool on_terminal_;
+  bool bar_shown_ = false;
+  double start_;
+  double next_;
+};
+
+}  // namespace slabflow::cli

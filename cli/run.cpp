@@ -1,0 +1,111 @@
+// slabflow run
+#include "core/run/run.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/mpi_session.hpp"
+#include "cli/progress.hpp"
+#include "cli/signals.hpp"
+#include "core/base/text.hpp"
+#include "io/formats.hpp"
+
+namespace slabflow::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json json_of(const HostArray& scalar) {
+  if (!std::isfinite(scalar.get<double>())) return scalar.text();
+  return with_type(scalar.dtype(), [&](auto zero) { return Json(scalar.get<decltype(zero)>()); });
+}
+
+void print_json(const Report& report, const Resources& resources) {
+  Json all{{"results", Json::object()}, {"backend", resources.on_gpu ? "cuda" : "cpu"}, {"ranks", resources.ranks},
+           {"threads", resources.threads}, {"seconds", {{"total", report.seconds}}}};
+  for (const auto& [name, value] : report.scalars) all["results"][name] = json_of(value);
+  for (size_t i = 0; i < phase_names.size(); ++i) {
+    all["seconds"][phase_names.at(i)] = report.phases.at(i).seconds;
+    all["bytes"][phase_names.at(i)] = report.phases.at(i).bytes;
+  }
+  all["peak_bytes"] = {{"host", report.peak_host_bytes}, {"device", report.peak_device_bytes}, {"resident", report.peak_resident_bytes}};
+  fmt::print("{}\n", all.dump());
+}
+
+void print_summary(const Report& report, const Graph& graph) {
+  for (const Output& output : graph.outputs) fmt::print(stderr, "slabflow: wrote {}\n", output.spec.path.string());
+  fmt::print(stderr, "slabflow: done in {:.3f} s, in phases that overlap\n", report.seconds);
+  for (size_t i = 0; i < phase_names.size(); ++i) {
+    const Meter::Reading& phase = report.phases.at(i);
+    if (phase.bytes == 0) continue;
+    const auto bytes = static_cast<double>(phase.bytes);
+    fmt::print(stderr, "  {:<9}{:>8.3f} s {:>11} {:>8.2f} GB/s\n", phase_names.at(i), phase.seconds, describe_bytes(bytes), bytes / phase.seconds / 1e9);
+  }
+  const auto size = [](Index bytes) { return describe_bytes(static_cast<double>(bytes)); };
+  fmt::print(stderr, "  peak memory of a rank: {}{} in host buffers, {} resident\n",
+             report.peak_device_bytes > 0 ? size(report.peak_device_bytes) + " on the device, " : "", size(report.peak_host_bytes),
+             size(report.peak_resident_bytes));
+}
+
+void run_on(const Communicator& comm, const JobArguments& arguments, const RunArguments& more) {
+  const bool speaks = comm.rank() == 0;
+  std::string text;
+  comm.together([&] {
+    if (speaks) text = read_job_text(arguments.file);
+  });
+  text = comm.broadcast(text);
+  const FileFormats formats;
+  std::optional<CheckedJob> job;
+  MachineOptions wishes;
+  comm.together([&] {
+    wishes = arguments.machine_options();
+    job.emplace(parse_job(text, arguments.file, arguments.settings), built_in_plugins(), formats);
+    const Tree* gpus = job->job().slurm.find("gpus_per_node");
+    wishes.expects_gpus = gpus != nullptr && gpus->text != "0";
+  });
+  const Machine machine = claim_machine(comm, wishes);
+
+  ProgressDisplay progress;
+  RunOptions options{more.scratch, arguments.force};
+  options.observer.on_partial_file = remove_on_signal;
+  options.observer.on_warning = [&](const std::string& warning) {
+    progress.clear();
+    if (speaks) fmt::print(stderr, "warning: {}\n", warning);
+  };
+  if (speaks && !more.quiet) {
+    options.observer.on_progress = [&](double share) { progress.show(share); };
+    options.observer.on_start = [&] {
+      for (const std::string& notice : machine.notices) fmt::print(stderr, "slabflow: {}\n", notice);
+    };
+  }
+  const Report report = run_job(*job, comm, machine, options);
+  progress.clear();
+  if (!speaks) return;
+  if (!more.quiet) print_summary(report, job->graph());
+  if (arguments.json) return print_json(report, machine.resources);
+  for (const auto& [name, value] : report.scalars) fmt::print("{} = {}\n", name, value.text());
+}
+
+}  // namespace
+
+int run(const JobArguments& job, const RunArguments& arguments) {
+  const MpiSession session;
+  handle_signals();
+  const Communicator comm(MPI_COMM_WORLD);
+  try {
+    run_on(comm, job, arguments);
+    return done;
+  } catch (const AgreedError& error) {
+    if (comm.rank() == 0) fmt::print(stderr, "{}\n", error.what());
+    // A launcher ends all ranks as soon as one exits with an error, so none may leave before the first has spoken.
+    comm.all_reduce(0, Combine::sum);
+    return error.is_mistake() ? mistake : failed;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{} (on rank {})\n", error.what(), comm.rank());
+    remove_unfinished_files();
+    if (comm.size() > 1) MPI_Abort(MPI_COMM_WORLD, failed);
+    return failed;
+  }
+}
+
+}  // namespace slabflow::cli

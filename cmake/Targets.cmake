@@ -1,0 +1,59 @@
+# How slabflow's libraries and plugins are built.
+
+# Bits must not depend on what a compiler chooses to fuse: code writes fma where it means it.
+add_library(slabflow_options INTERFACE)
+target_compile_options(slabflow_options INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd>
+  $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off>)
+if(SLABFLOW_WERROR)
+  target_compile_options(slabflow_options INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings -Xcompiler=-Werror>)
+endif()
+if(SLABFLOW_WITH_CUDA)
+  target_compile_definitions(slabflow_options INTERFACE SLABFLOW_WITH_CUDA)
+endif()
+
+# Makes the current folder includable by its path in the project, for this target and those that link it. No target
+# sees the project's root, so including a folder that one may not use is a compile error.
+function(slabflow_publish_folder target scope folder)
+  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
+  set(link ${PROJECT_BINARY_DIR}/include/${target}/${relative})
+  cmake_path(GET link PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${parent})
+  file(CREATE_LINK ${folder} ${link} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${PROJECT_BINARY_DIR}/include/${target})
+endfunction()
+
+# slabflow_library(NAME FOLDER SOURCES file... USES target...)
+function(slabflow_library name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "" "SOURCES;USES")
+  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
+  string(REGEX REPLACE "/$" "" folder ${folder})
+  list(TRANSFORM given_SOURCES PREPEND ${folder}/)
+  add_library(slabflow_${name} STATIC ${given_SOURCES})
+  slabflow_publish_folder(slabflow_${name} PUBLIC ${folder})
+  target_link_libraries(slabflow_${name} PUBLIC slabflow_options ${given_USES})
+endfunction()
+
+# Adds to a target a table of slabflow_source, `namespace::symbol`, with these files for run-time compilation. Each is
+# named as it is included: from the project's root, or from core/sdk.
+function(slabflow_embed target namespace symbol)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.cpp)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE paths)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR} -Doutput=${output} -Dnamespace=${namespace} -Dsymbol=${symbol}
+      "-Dfiles=${ARGN}" -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+    DEPENDS ${paths} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()
+
+# A shared object that exports slabflow_plugin_entry and nothing else, and sees only the SDK and its own folder.
+function(slabflow_plugin name)
+  add_library(${name} MODULE ${ARGN})
+  slabflow_publish_folder(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE slabflow_sdk slabflow_options)
+  target_link_options(${name} PRIVATE
+    $<HOST_LINK:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map,--no-undefined>)
+  set_target_properties(${name} PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slabflow/plugins)
+endfunction()

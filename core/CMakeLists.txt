@@ -1,0 +1,50 @@
+add_library(slabflow_sdk INTERFACE)
+target_include_directories(slabflow_sdk INTERFACE sdk)
+
+slabflow_library(base base
+  SOURCES boundary.cpp box.cpp file.cpp host_array.cpp text.cpp view.cpp
+  USES slabflow_sdk fmt::fmt)
+
+slabflow_library(job job SOURCES job.cpp tree.cpp yaml.cpp USES slabflow_base)
+target_link_libraries(slabflow_job PRIVATE yaml-cpp::yaml-cpp)
+
+slabflow_library(formula formula
+  SOURCES builder.cpp compile.cpp cpu_loops.cpp cpu_transcendental.cpp cuda_source.cpp kernel.cpp program.cpp syntax.cpp
+  USES slabflow_base)
+slabflow_embed(slabflow_formula slabflow::formula formula_headers
+  core/formula/kernel.cuh core/formula/element_math.hpp core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh)
+if(sleef_FOUND)
+  target_compile_definitions(slabflow_formula PRIVATE SLABFLOW_WITH_SLEEF)
+  target_link_libraries(slabflow_formula PRIVATE PkgConfig::sleef)
+endif()
+
+slabflow_library(graph graph
+  SOURCES access.cpp formulas.cpp graph.cpp inputs.cpp invocation.cpp manual.cpp names.cpp operations.cpp options.cpp
+    outputs.cpp registry.cpp selection.cpp structure.cpp
+  USES slabflow_job slabflow_formula ${CMAKE_DL_LIBS})
+
+slabflow_library(plan plan
+  SOURCES arena.cpp blocks.cpp cuts.cpp granules.cpp places.cpp plan.cpp regions.cpp schedule.cpp split.cpp tasks.cpp
+  USES slabflow_graph)
+
+slabflow_library(device device SOURCES cpu.cpp device.cpp meter.cpp USES slabflow_base)
+if(SLABFLOW_WITH_CUDA)
+  target_sources(slabflow_device PRIVATE device/box_kernels.cu device/compiler.cpp device/cuda.cpp device/modules.cpp)
+  target_compile_definitions(slabflow_device PRIVATE SLABFLOW_CUDA_LIBRARY_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
+  target_link_libraries(slabflow_device PRIVATE CUDA::cudart_static PkgConfig::xxhash ${CMAKE_DL_LIBS})
+else()
+  target_sources(slabflow_device PRIVATE device/cuda_absent.cpp)
+endif()
+
+slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp USES slabflow_base MPI::MPI_CXX)
+
+slabflow_library(run run
+  SOURCES checksum.cpp crew.cpp exchange.cpp executor.cpp lane.cpp limits.cpp machine.cpp mover.cpp operator.cpp
+    outputs.cpp pass_runner.cpp run.cpp store.cpp table.cpp task_kernel.cpp
+  USES slabflow_plan slabflow_device slabflow_comm Threads::Threads)
+
+# Only loops over elements gain from -O3. The rest builds much faster without it.
+foreach(target job graph plan comm run)
+  target_compile_options(slabflow_${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
+set_source_files_properties(run/checksum.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -1,0 +1,24 @@
+#include "core/base/boundary.hpp"
+
+namespace slabflow {
+
+void fill_ghosts_on_host(const GhostFill& fill) {
+  const View& view = fill.view;
+  Index constant = fill.constant;
+  // Inner axes first, so that the outer ones copy long rows whose own ghosts are already there.
+  Box filled = intersection(view.box, fill.known);
+  for (int axis = view.box.axes() - 1; axis >= 0; --axis) {
+    const auto fill_layer = [&](Index index) {
+      const View target = view.at(filled.with_range(axis, index, index + 1));
+      const Index source = extended_index(index, fill.shape[axis], fill.modes[axis]);
+      const View everywhere{reinterpret_cast<std::byte*>(&constant), view.dtype, target.box,
+                            Coords::filled(view.box.axes(), 0)};
+      copy_on_host(source < 0 ? everywhere : view.at(filled.with_range(axis, source, source + 1)), target);
+    };
+    for (Index index = view.box.lo[axis]; index < filled.lo[axis]; ++index) fill_layer(index);
+    for (Index index = filled.hi[axis]; index < view.box.hi[axis]; ++index) fill_layer(index);
+    filled = filled.with_range(axis, view.box.lo[axis], view.box.hi[axis]);
+  }
+}
+
+}  // namespace slabflow

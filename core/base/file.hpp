@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <string>
+
+#include "core/base/box.hpp"
+
+namespace slabflow {
+
+/// Evenly spaced elements of an array: `count` of them along each axis, `step` apart.
+struct Region {
+  Coords start;
+  Coords step;
+  Coords count;
+
+  static Region of(const Box& box) { return {box.lo, Coords::filled(box.axes(), 1), box.shape()}; }
+};
+
+/// An open file. Any number of threads may read and write at once. Errors name the file and the system's reason.
+class File {
+ public:
+  /// `flags` are those of open(2). Errors call the file `label`, or by its path.
+  File(const std::filesystem::path& path, int flags, std::string label = {});
+
+  /// A file in `folder` that has no name, so that it vanishes with the process however that ends.
+  static File scratch(const std::filesystem::path& folder);
+
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  int descriptor() const { return descriptor_; }
+  void read(std::byte* to, Index bytes, Index offset) const;
+  void write(const std::byte* from, Index bytes, Index offset) const;
+  /// Claims the disk space now where the file system can, so that a full disk is found early.
+  void reserve(Index offset, Index bytes) const;
+  /// Has the disk begin on these bytes, so that sync() finds little left to do.
+  void start_sync(Index offset, Index bytes) const;
+  void sync() const;
+
+ private:
+  File() = default;
+  [[noreturn]] void fail_to(const char* action) const;
+
+  int descriptor_ = -1;
+  std::string label_;
+};
+
+/// An array that lies densely in C order in a file. Buffers are dense too.
+struct ArrayInFile {
+  const File* file = nullptr;
+  Index offset = 0;
+  DType dtype = SLABFLOW_BOOL;
+  Coords shape;
+
+  void read(const Region& region, std::byte* to) const;
+  void write(const Box& box, const std::byte* from) const;
+  /// Calls body(offset in the file, offset in the buffer, bytes) for each contiguous stretch of the box.
+  void for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& body) const;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,139 @@
+#include "core/base/text.hpp"
+
+#include <cctype>
+#include <charconv>
+#include <cstdlib>
+#include <numeric>
+
+#include "core/base/error.hpp"
+
+namespace slabflow {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+char lower(char c) { return static_cast<char>(std::tolower(static_cast<unsigned char>(c))); }
+
+/// Edits between two names, ignoring case, where swapping neighbours is one edit.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::vector<size_t>> cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  std::iota(cost[0].begin(), cost[0].end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    cost[i][0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t changed = lower(a[i - 1]) == lower(b[j - 1]) ? 0 : 1;
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1, cost[i - 1][j - 1] + changed});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost[a.size()][b.size()];
+}
+
+template <class T>
+std::optional<HostArray> parse_whole_text(const std::string& text) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
+  return HostArray::scalar(value);
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const size_t first = text.find_first_not_of(blanks);
+  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts(1);
+  for (const char c : text) {
+    if (c == separator) {
+      parts.emplace_back();
+    } else {
+      parts.back() += c;
+    }
+  }
+  return parts;
+}
+
+bool is_identifier(std::string_view text) {
+  return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, [](char c) {
+    return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+  });
+}
+
+std::optional<HostArray> parse_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool separates = text[i] == '_' && i > 0 && i + 1 < text.size() && is_digit(text[i - 1]) && is_digit(text[i + 1]);
+    if (!separates) plain += text[i];
+  }
+  if (plain.find_first_not_of("0123456789+-.eE") != std::string::npos) return std::nullopt;
+  if (auto whole = parse_whole_text<int64_t>(plain)) return whole;
+  if (auto large = parse_whole_text<uint64_t>(plain)) return large;
+  return parse_whole_text<double>(plain);
+}
+
+Index parse_bytes(std::string_view text) {
+  const size_t digits_end = std::min(text.find_first_not_of("0123456789._"), text.size());
+  const std::optional<HostArray> number = parse_number(text.substr(0, digits_end));
+  std::string unit(trimmed(text.substr(digits_end)));
+  std::ranges::transform(unit, unit.begin(), lower);
+  double scale = 1;
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    if (number && (unit == prefix || unit == prefix + "b" || unit == prefix + "ib")) {
+      const auto bytes = convert<Index>(number->get<double>() * scale);
+      if (bytes > 0) return bytes;
+    }
+    scale *= 1024;
+  }
+  refuse({}, "'{}' is not a size; write one such as 256M or 8G", text);
+}
+
+std::string describe_bytes(double bytes) {
+  if (bytes < 1024) return fmt::format("{:.0f} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB"};
+  size_t unit = 0;
+  for (bytes /= 1024; bytes >= 1024 && unit + 1 < units.size(); ++unit) bytes /= 1024;
+  return fmt::format("{:.1f} {}", bytes, units[unit]);
+}
+
+DType parse_dtype(std::string_view name) {
+  std::vector<std::string> names;
+  for (const DType dtype : all_dtypes) {
+    if (name == name_of(dtype)) return dtype;
+    names.emplace_back(name_of(dtype));
+  }
+  throw UserError(unknown_name("type", name, names));
+}
+
+std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& valid) {
+  constexpr size_t most_listed = 16;
+  constexpr size_t longest_compared = 200;
+  std::string message = fmt::format("unknown {} '{}'", what, name);
+  if (valid.empty()) return message + "; there are none";
+  const auto distance = [&](std::string_view other) {
+    return edit_distance(name.substr(0, longest_compared), other.substr(0, longest_compared));
+  };
+  const std::string& nearest = *std::ranges::min_element(valid, {}, distance);
+  const bool close = distance(nearest) <= std::max(name.size(), nearest.size()) / 2;
+  if (close || valid.size() > most_listed) message += fmt::format("; did you mean '{}'?", nearest);
+  if (valid.size() <= most_listed) message += fmt::format(" (valid: {})", fmt::join(valid, ", "));
+  return message;
+}
+
+std::string counted(Index count, std::string_view singular, std::string_view plural) {
+  if (count == 1) return fmt::format("1 {}", singular);
+  return plural.empty() ? fmt::format("{} {}s", count, singular) : fmt::format("{} {}", count, plural);
+}
+
+std::optional<std::string> environment(const std::string& name) {
+  const char* value = std::getenv(name.c_str());
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+}  // namespace slabflow

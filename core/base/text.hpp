@@ -1,0 +1,41 @@
+// Numbers and names as users type and read them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/host_array.hpp"
+
+namespace slabflow {
+
+std::string_view trimmed(std::string_view text);
+
+/// Every part, empty ones too.
+std::vector<std::string> split(std::string_view text, char separator);
+
+/// Letters, digits and `_`, not starting with a digit.
+bool is_identifier(std::string_view text);
+
+/// An int64 (a uint64 past its range) for digits alone, else a float64. `1_000` is a thousand, and `010` is ten.
+std::optional<HostArray> parse_number(std::string_view text);
+
+/// `256M`, `1.5G` or a plain count, in powers of 1024. Throws UserError.
+Index parse_bytes(std::string_view text);
+
+std::string describe_bytes(double bytes);
+
+/// Throws UserError.
+DType parse_dtype(std::string_view name);
+
+/// `unknown <what> 'name'`, with the nearest of `valid` and, when they are few, all of them.
+std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& valid);
+
+/// `1 rank`, `2 ranks`.
+std::string counted(Index count, std::string_view singular, std::string_view plural = {});
+
+/// The value of an environment variable, unless it is unset or empty.
+std::optional<std::string> environment(const std::string& name);
+
+}  // namespace slabflow

@@ -1,0 +1,74 @@
+#include "core/base/view.hpp"
+
+#include <cstring>
+
+#include "slabflow/private/rows.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr Index front_slack = 256;
+constexpr Index shortest_padded_row = 32;
+
+/// In elements. Long rows start on a cache line; for short ones that would waste too much.
+Index row_alignment(Index length) {
+  if (length < shortest_padded_row) return 1;
+  return length < 512 ? group_size : 32;
+}
+
+}  // namespace
+
+View View::pitched(std::byte* memory, DType dtype, const Box& box) {
+  if (box.axes() == 0) return dense(memory + front_slack, dtype, box);
+  const int last = box.axes() - 1;
+  const Index alignment = row_alignment(box.extent(last));
+  const Box padded = box.with_range(last, round_down(box.lo[last], alignment), round_up(box.hi[last], alignment));
+  return dense(memory + front_slack, dtype, padded).at(box);
+}
+
+Index View::pitched_bytes(DType dtype, const Coords& shape) {
+  Coords padded = shape;
+  if (!shape.empty()) {
+    const Index alignment = row_alignment(shape.back());
+    padded[shape.size() - 1] = round_up(shape.back() + alignment - 1, alignment);
+  }
+  return round_up(front_slack + padded.product() * bytes_of(dtype) + SLABFLOW_READ_SLACK, 256);
+}
+
+View View::at(const Box& other) const {
+  Index offset = 0;
+  for (int axis = 0; axis < box.axes(); ++axis) offset += (other.lo[axis] - box.lo[axis]) * strides[axis];
+  return {data + offset * bytes_of(dtype), dtype, other, strides};
+}
+
+bool View::is_dense() const {
+  const Coords expected = dense_strides(box.shape());
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    if (box.extent(axis) > 1 && strides[axis] != expected[axis]) return false;
+  }
+  return true;
+}
+
+void copy_on_host(const View& from, const View& to) {
+  std::vector<Operand> operands(2);
+  std::ranges::copy(from.strides, operands[0].strides);
+  std::ranges::copy(to.strides, operands[1].strides);
+  const RowWalk walk(to.box.shape().data(), to.box.axes(), std::move(operands));
+  const Index length = walk.row_length();
+  const Index from_step = walk.step(0);
+  const Index to_step = walk.step(1);
+  with_type(to.dtype, [&](auto zero) {
+    using Word = BitsOf<decltype(zero)>;
+    walk.for_each_row([&](const Index* offsets) {
+      const Word* source = reinterpret_cast<const Word*>(from.data) + offsets[0];
+      Word* target = reinterpret_cast<Word*>(to.data) + offsets[1];
+      if (from_step == 1 && to_step == 1) {
+        std::memcpy(target, source, length * sizeof(Word));
+      } else {
+        for (Index i = 0; i < length; ++i) target[i * to_step] = source[i * from_step];
+      }
+    });
+  });
+}
+
+}  // namespace slabflow

@@ -1,0 +1,128 @@
+#include "core/comm/communicator.hpp"
+
+#include <chrono>
+#include <numeric>
+#include <thread>
+
+#include "core/base/error.hpp"
+
+namespace slabflow {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// MPI counts in int.
+constexpr size_t most_words_at_once = 1 << 26;
+
+MPI_Comm duplicate(MPI_Comm comm) {
+  MPI_Comm copy = MPI_COMM_NULL;
+  MPI_Comm_dup(comm, &copy);
+  MPI_Comm_set_errhandler(copy, MPI_ERRORS_ARE_FATAL);
+  return copy;
+}
+
+void wait_politely(std::span<MPI_Request> requests) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int done = 0; MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE), done == 0;) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > 2ms) {
+      std::this_thread::sleep_for(50us);
+    } else if (waited > 20us) {
+      std::this_thread::yield();
+    }
+  }
+}
+
+}  // namespace
+
+Communicator::Communicator(MPI_Comm comm) : Communicator(duplicate(comm), Adopt{}) {}
+
+Communicator::Communicator(MPI_Comm comm, Adopt /*tag*/) : comm_(comm) {
+  MPI_Comm_rank(comm_, &rank_);
+  MPI_Comm_size(comm_, &size_);
+}
+
+Communicator::~Communicator() { MPI_Comm_free(&comm_); }
+
+Communicator Communicator::node() const {
+  MPI_Comm local = MPI_COMM_NULL;
+  MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &local);
+  return {local, Adopt{}};
+}
+
+void Communicator::all_reduce(std::span<Index> words, Combine how) const {
+  const std::array operations{MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR};
+  for (size_t done = 0; size_ > 1 && done < words.size(); done += most_words_at_once) {
+    std::array request{MPI_REQUEST_NULL};
+    MPI_Iallreduce(MPI_IN_PLACE, words.data() + done, static_cast<int>(std::min(most_words_at_once, words.size() - done)),
+                   MPI_INT64_T, operations.at(static_cast<size_t>(how)), comm_, request.data());
+    wait_politely(request);
+  }
+}
+
+Index Communicator::all_reduce(Index word, Combine how) const {
+  all_reduce({&word, 1}, how);
+  return word;
+}
+
+void Communicator::all_reduce(std::span<Index> words, const std::function<void(Index*, const Index*)>& merge) const {
+  std::vector<Index> received(words.size());
+  for (int distance = 1; distance < size_; distance *= 2) {
+    if (rank_ % (2 * distance) == distance) transfer(std::array{Message{rank_ - distance, std::as_writable_bytes(words)}}, {});
+    if (rank_ % (2 * distance) != 0 || rank_ + distance >= size_) continue;
+    transfer({}, std::array{Message{rank_ + distance, std::as_writable_bytes(std::span(received))}});
+    merge(words.data(), received.data());
+  }
+  MPI_Bcast(words.data(), static_cast<int>(words.size()), MPI_INT64_T, 0, comm_);
+}
+
+std::vector<std::vector<Index>> Communicator::all_gather(std::span<const Index> words) const {
+  std::vector<int> counts(size_);
+  const auto own = static_cast<int>(words.size());
+  MPI_Allgather(&own, 1, MPI_INT, counts.data(), 1, MPI_INT, comm_);
+  std::vector<int> offsets(size_ + 1);
+  std::partial_sum(counts.begin(), counts.end(), offsets.begin() + 1);
+  std::vector<Index> all(offsets.back() + 1);
+  MPI_Allgatherv(words.data(), own, MPI_INT64_T, all.data(), counts.data(), offsets.data(), MPI_INT64_T, comm_);
+  std::vector<std::vector<Index>> by_rank;
+  by_rank.reserve(size_);
+  for (int rank = 0; rank < size_; ++rank) by_rank.emplace_back(all.begin() + offsets[rank], all.begin() + offsets[rank + 1]);
+  return by_rank;
+}
+
+std::string Communicator::broadcast(std::string text, int root) const {
+  text.resize(all_reduce(rank_ == root ? std::ssize(text) : 0, Combine::max));
+  MPI_Bcast(text.data(), static_cast<int>(text.size()), MPI_CHAR, root, comm_);
+  return text;
+}
+
+void Communicator::transfer(std::span<const Message> sends, std::span<const Message> receives) const {
+  std::vector<MPI_Request> requests(sends.size() + receives.size());
+  MPI_Request* request = requests.data();
+  for (const Message& in : receives) MPI_Irecv(in.bytes.data(), static_cast<int>(in.bytes.size()), MPI_BYTE, in.peer, 0, comm_, request++);
+  for (const Message& out : sends) MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, out.peer, 0, comm_, request++);
+  wait_politely(requests);
+}
+
+void Communicator::agree(const std::exception_ptr& error) const {
+  // The first rank that failed, and whether all did.
+  std::array<Index, 2> verdict{error ? rank_ : size_, error ? 1 : 0};
+  all_reduce(verdict, Combine::min);
+  if (verdict[0] == size_) return;
+  std::string report;
+  try {
+    if (error) std::rethrow_exception(error);
+  } catch (const UserError& mistake) {
+    report = std::string("m") + mistake.what();
+  } catch (const std::bad_alloc&) {
+    report = "fout of host memory";
+  } catch (const std::exception& failure) {
+    report = std::string("f") + failure.what();
+  } catch (...) {
+    report = "fan exception of an unknown type";
+  }
+  report = broadcast(report, static_cast<int>(verdict[0]));
+  throw AgreedError(report.substr(1) + (verdict[1] == 1 ? "" : fmt::format(" (on rank {})", verdict[0])), report[0] == 'm');
+}
+
+}  // namespace slabflow

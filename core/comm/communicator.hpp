@@ -1,0 +1,99 @@
+// The MPI calls of a run. All but the point-to-point ones are collective, and all are made by one thread.
+#pragma once
+
+#include <mpi.h>
+
+#include <exception>
+#include <functional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "slabflow/dtype.hpp"
+
+namespace slabflow {
+
+/// An error that every rank throws at once, with the same message.
+class AgreedError : public std::runtime_error {
+ public:
+  AgreedError(const std::string& message, bool is_mistake) : std::runtime_error(message), is_mistake_(is_mistake) {}
+  /// It was a UserError.
+  bool is_mistake() const { return is_mistake_; }
+
+ private:
+  bool is_mistake_;
+};
+
+/// Keeps a rank's first error while it goes on taking part in communication, until the ranks can agree on it.
+class StickyError {
+ public:
+  /// Runs `body` unless there has been an error.
+  template <class Body>
+  void attempt(Body&& body) noexcept {
+    try {
+      if (!error_) body();
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+  }
+  bool failed() const { return static_cast<bool>(error_); }
+  const std::exception_ptr& error() const { return error_; }
+
+ private:
+  std::exception_ptr error_;
+};
+
+enum class Combine { sum, min, max, bitwise_or };
+
+struct Message {
+  int peer = 0;
+  std::span<std::byte> bytes;
+};
+
+class Communicator {
+ public:
+  /// Works on a duplicate of `comm`.
+  explicit Communicator(MPI_Comm comm);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  MPI_Comm handle() const { return comm_; }
+  /// The ranks that share this one's memory.
+  Communicator node() const;
+
+  /// A rank that waits long for the others sleeps, and leaves its core to threads that work.
+  void all_reduce(std::span<Index> words, Combine how) const;
+  Index all_reduce(Index word, Combine how) const;
+  /// `merge(into, from)` is exactly associative and commutative.
+  void all_reduce(std::span<Index> words, const std::function<void(Index*, const Index*)>& merge) const;
+  std::vector<std::vector<Index>> all_gather(std::span<const Index> words) const;
+  std::string broadcast(std::string text, int root = 0) const;
+
+  /// Returns when all are done. Messages between two ranks keep their order.
+  void transfer(std::span<const Message> sends, std::span<const Message> receives) const;
+
+  /// Throws an AgreedError everywhere if any rank has an error: that of the first such rank.
+  void agree(const std::exception_ptr& error) const;
+
+  /// Runs `body`, which does not communicate, and agrees on its failure.
+  template <class Body>
+  void together(Body&& body) const {
+    StickyError outcome;
+    outcome.attempt(body);
+    agree(outcome.error());
+  }
+
+ private:
+  struct Adopt {};
+  Communicator(MPI_Comm comm, Adopt);
+
+  MPI_Comm comm_;
+  int rank_ = 0;
+  int size_ = 1;
+};
+
+}  // namespace slabflow

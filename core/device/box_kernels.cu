@@ -1,0 +1,163 @@
+#include "core/device/box_kernels.hpp"
+#include "slabflow/private/rows.hpp"
+
+namespace slabflow::gpu {
+namespace {
+
+constexpr unsigned threads = 256;
+
+unsigned blocks_for(Index count) { return static_cast<unsigned>(ceil_div(count, threads)); }
+
+template <class Body>
+void with_word(Index bytes, Body&& body) {
+  switch (bytes) {
+    case 1: return body(uint8_t{});
+    case 2: return body(uint16_t{});
+    case 4: return body(uint32_t{});
+    case 8: return body(uint64_t{});
+    default: return body(uint4{});
+  }
+}
+
+/// Strides are in words. `counter` is the stride of the index into `positions`.
+struct CopyShape {
+  int axes;
+  uint32_t count;
+  uint32_t extents[max_axes];
+  Index from[max_axes];
+  Index to[max_axes];
+  Index counter[max_axes];
+  Index picked_stride;
+  const Index* positions;
+};
+
+template <class Word>
+__global__ void copy_kernel(const Word* from, Word* to, const __grid_constant__ CopyShape shape) {
+  uint32_t rest = blockIdx.x * threads + threadIdx.x;
+  if (rest >= shape.count) return;
+  Index counter = 0;
+  for (int axis = shape.axes - 1; axis >= 0; --axis) {
+    const uint32_t outer = axis == 0 ? 0 : rest / shape.extents[axis];
+    const uint32_t position = rest - outer * shape.extents[axis];
+    from += position * shape.from[axis];
+    to += position * shape.to[axis];
+    counter += position * shape.counter[axis];
+    rest = outer;
+  }
+  *to = from[shape.positions == nullptr ? 0 : shape.positions[counter] * shape.picked_stride];
+}
+
+/// How many elements of a row can move as one word.
+Index elements_per_word(const RowWalk& walk, Index element_bytes) {
+  if (walk.step(0) != 1 || walk.step(1) != 1) return 1;
+  auto bits = static_cast<uintptr_t>(16 | walk.row_length() * element_bytes);
+  for (size_t i = 0; i < 2; ++i) {
+    bits |= reinterpret_cast<uintptr_t>(walk.operands()[i].data);
+    for (int axis = 0; axis < walk.axes() - 1; ++axis) bits |= walk.operands()[i].strides[axis] * element_bytes;
+  }
+  return static_cast<Index>(bits & -bits) / element_bytes;
+}
+
+__global__ void fill_kernel(Index* words, Index count, Index value) {
+  const Index i = Index{blockIdx.x} * threads + threadIdx.x;
+  if (i < count) words[i] = value;
+}
+
+/// The ghost cells as disjoint boxes, whose corners count from the view's.
+struct Ghosts {
+  struct Slab {
+    uint32_t end;  // of its cells among all
+    uint32_t lo[max_axes];
+    uint32_t extents[max_axes];
+  };
+  struct Axis {
+    Index origin, stride, length, known_lo, known_hi;
+    Mode mode;
+  };
+  int axis_count;
+  uint32_t count;
+  Index constant;
+  Axis axes[max_axes];
+  Slab slabs[2 * max_axes];
+};
+
+template <class Word>
+__global__ void ghost_kernel(Word* data, const __grid_constant__ Ghosts ghosts) {
+  uint32_t rest = blockIdx.x * threads + threadIdx.x;
+  if (rest >= ghosts.count) return;
+  const Ghosts::Slab* slab = ghosts.slabs;
+  while (rest >= slab->end) ++slab;
+  if (slab != ghosts.slabs) rest -= slab[-1].end;
+  Index to = 0;
+  Index from = 0;
+  bool is_constant = false;
+  for (int i = ghosts.axis_count - 1; i >= 0; --i) {
+    const Ghosts::Axis& axis = ghosts.axes[i];
+    const Index position = slab->lo[i] + rest % slab->extents[i];
+    rest /= slab->extents[i];
+    Index source = axis.origin + position;
+    if (source < axis.known_lo || source >= axis.known_hi) {
+      source = extended_index(source, axis.length, axis.mode);
+      is_constant = is_constant || source < 0;
+    }
+    to += position * axis.stride;
+    from += (source - axis.origin) * axis.stride;
+  }
+  data[to] = is_constant ? static_cast<Word>(ghosts.constant) : data[from];
+}
+
+}  // namespace
+
+void copy_box(const View& from, const View& to, const Picks& picks, cudaStream_t stream) {
+  if (to.box.empty()) return;
+  std::vector<Operand> operands{{reinterpret_cast<char*>(from.data), {}}, {reinterpret_cast<char*>(to.data), {}}, {}};
+  std::copy(from.strides.begin(), from.strides.end(), operands[0].strides);
+  std::copy(to.strides.begin(), to.strides.end(), operands[1].strides);
+  CopyShape shape{};
+  if (picks.positions != nullptr) {
+    shape.positions = picks.positions;
+    shape.picked_stride = std::exchange(operands[0].strides[picks.axis], 0);
+    operands[2].strides[picks.axis] = 1;
+  }
+  const RowWalk walk(to.box.shape().data(), to.box.axes(), std::move(operands));
+  const Index packed = picks.positions != nullptr ? 1 : elements_per_word(walk, bytes_of(to.dtype));
+  shape.axes = walk.axes();
+  shape.count = static_cast<uint32_t>(to.box.volume() / packed);
+  for (int axis = 0; axis < shape.axes; ++axis) {
+    const bool last = axis == shape.axes - 1;
+    shape.extents[axis] = static_cast<uint32_t>(walk.extent(axis) / (last ? packed : 1));
+    shape.from[axis] = walk.operands()[0].strides[axis] / (last ? 1 : packed);
+    shape.to[axis] = walk.operands()[1].strides[axis] / (last ? 1 : packed);
+    shape.counter[axis] = walk.operands()[2].strides[axis];
+  }
+  with_word(packed * bytes_of(to.dtype), [&](auto word) {
+    using Word = decltype(word);
+    copy_kernel<<<blocks_for(shape.count), threads, 0, stream>>>(reinterpret_cast<const Word*>(from.data), reinterpret_cast<Word*>(to.data), shape);
+  });
+}
+
+void fill_words(Index* words, Index count, Index value, cudaStream_t stream) {
+  if (count > 0) fill_kernel<<<blocks_for(count), threads, 0, stream>>>(words, count, value);
+}
+
+void fill_ghosts(const GhostFill& fill, cudaStream_t stream) {
+  const Box& box = fill.view.box;
+  Ghosts ghosts{box.axes(), 0, fill.constant, {}, {}};
+  for (int i = 0; i < box.axes(); ++i) {
+    ghosts.axes[i] = {box.lo[i], fill.view.strides[i], fill.shape[i], fill.known.lo[i], fill.known.hi[i], fill.modes[i]};
+  }
+  Ghosts::Slab* slab = ghosts.slabs;
+  for (const Box& outside : difference(box, fill.known)) {
+    for (int i = 0; i < box.axes(); ++i) {
+      slab->lo[i] = static_cast<uint32_t>(outside.lo[i] - box.lo[i]);
+      slab->extents[i] = static_cast<uint32_t>(outside.extent(i));
+    }
+    slab++->end = ghosts.count += static_cast<uint32_t>(outside.volume());
+  }
+  if (ghosts.count == 0) return;
+  with_type(fill.view.dtype, [&](auto zero) {
+    ghost_kernel<<<blocks_for(ghosts.count), threads, 0, stream>>>(reinterpret_cast<BitsOf<decltype(zero)>*>(fill.view.data), ghosts);
+  });
+}
+
+}  // namespace slabflow::gpu

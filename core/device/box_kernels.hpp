@@ -1,0 +1,15 @@
+// The GPU kernels that move boxes. Each function launches on `stream`; the caller checks for errors.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "core/device/device.hpp"
+
+namespace slabflow::gpu {
+
+/// With no positions it is a plain copy.
+void copy_box(const View& from, const View& to, const Picks& picks, cudaStream_t stream);
+void fill_words(Index* words, Index count, Index value, cudaStream_t stream);
+void fill_ghosts(const GhostFill& fill, cudaStream_t stream);
+
+}  // namespace slabflow::gpu

@@ -1,0 +1,221 @@
+#include "core/device/cuda.hpp"
+
+#include <deque>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "core/device/box_kernels.hpp"
+#include "core/device/modules.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr int least_capability = 75;
+
+void check(cudaError_t status, const char* action) {
+  if (status != cudaSuccess) fail("the GPU failed to {}: {}", action, cudaGetErrorString(status));
+}
+
+using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
+
+Event make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags), "create an event");
+  return {event, &cudaEventDestroy};
+}
+
+/// Times stretches of a stream with events, which are read some stretches later so that the stream never runs dry.
+class StreamClock {
+ public:
+  StreamClock(Meter& meter, cudaStream_t stream) : meter_(meter), stream_(stream), anchor_(record()) {
+    check(cudaEventSynchronize(anchor_.get()), "start a stream");
+    anchor_time_ = Meter::now();
+  }
+
+  void time(Phase phase, Index bytes, const std::function<void()>& enqueue) {
+    constexpr size_t most_pending = 64;
+    Event start = record();
+    enqueue();
+    pending_.push_back({phase, bytes, std::move(start), record()});
+    if (pending_.size() > most_pending) read_oldest();
+  }
+
+  void read_all() {
+    while (!pending_.empty()) read_oldest();
+  }
+
+ private:
+  struct Stretch {
+    Phase phase;
+    Index bytes;
+    Event start;
+    Event end;
+  };
+
+  Event record() {
+    if (spare_.empty()) spare_.push_back(make_event(cudaEventDefault));
+    Event event = std::move(spare_.back());
+    spare_.pop_back();
+    check(cudaEventRecord(event.get(), stream_), "record an event");
+    return event;
+  }
+
+  double time_of(const Event& event) const {
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, anchor_.get(), event.get()), "time an event");
+    return anchor_time_ + milliseconds * 1e-3;
+  }
+
+  void read_oldest() {
+    Stretch stretch = std::move(pending_.front());
+    pending_.pop_front();
+    check(cudaEventSynchronize(stretch.end.get()), "run a kernel or a copy");
+    const double end = time_of(stretch.end);
+    meter_.add(stretch.phase, time_of(stretch.start), end, stretch.bytes);
+    anchor_time_ = end;
+    spare_.push_back(std::exchange(anchor_, std::move(stretch.end)));
+    spare_.push_back(std::move(stretch.start));
+  }
+
+  Meter& meter_;
+  cudaStream_t stream_;
+  std::vector<Event> spare_;
+  std::deque<Stretch> pending_;
+  Event anchor_;
+  double anchor_time_ = 0;
+};
+
+using Stream = std::unique_ptr<CUstream_st, decltype(&cudaStreamDestroy)>;
+
+Stream make_stream(bool urgent) {
+  int least = 0;
+  int greatest = 0;
+  check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "list stream priorities");
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? greatest : least), "create a stream");
+  return {stream, &cudaStreamDestroy};
+}
+
+class CudaQueue : public Queue {
+ public:
+  CudaQueue(int ordinal, gpu::Modules& modules, Meter& meter, bool urgent)
+      : ordinal_(ordinal), modules_(modules), stream_(make_stream(urgent)), clock_(meter, stream_.get()) {}
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+  ~CudaQueue() override { cudaStreamSynchronize(stream_.get()); }
+
+  void enter() override { check(cudaSetDevice(ordinal_), "attach a thread"); }
+
+  void copy(const View& from, const View& to) override {
+    if (!from.is_dense() || !to.is_dense()) return pick(from, to, {});
+    check(cudaMemcpyAsync(to.data, from.data, to.bytes(), cudaMemcpyDeviceToDevice, stream_.get()), "copy");
+  }
+  void pick(const View& from, const View& to, const Picks& picks) override {
+    gpu::copy_box(from, to, picks, stream_.get());
+    check(cudaGetLastError(), "copy a box");
+  }
+  void fill(Index* words, Index count, Index value) override {
+    gpu::fill_words(words, count, value, stream_.get());
+    check(cudaGetLastError(), "clear a state");
+  }
+  void fill_ghosts(const GhostFill& fill) override {
+    gpu::fill_ghosts(fill, stream_.get());
+    check(cudaGetLastError(), "fill ghost cells");
+  }
+  void upload(void* to, const void* from, Index bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_.get()), "upload");
+  }
+  void download(void* to, const void* from, Index bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_.get()), "download");
+  }
+  void launch(const slabflow_launch& launch) override { modules_.launch(launch, stream_.get()); }
+
+  void mark(int slot) override { check(cudaEventRecord(marks_.at(slot).get(), stream_.get()), "record an event"); }
+  void wait(int slot) override { check(cudaEventSynchronize(marks_.at(slot).get()), "run a kernel or a copy"); }
+  void finish() override {
+    check(cudaStreamSynchronize(stream_.get()), "run a kernel or a copy");
+    clock_.read_all();
+  }
+  void timed(Phase phase, Index bytes, const std::function<void()>& enqueue) override { clock_.time(phase, bytes, enqueue); }
+  void* stream() const override { return stream_.get(); }
+
+ private:
+  int ordinal_;
+  gpu::Modules& modules_;
+  Stream stream_;
+  StreamClock clock_;
+  std::array<Event, 2> marks_{make_event(cudaEventDisableTiming), make_event(cudaEventDisableTiming)};
+};
+
+class CudaDevice : public Device {
+ public:
+  explicit CudaDevice(const GpuInfo& gpu) : gpu_(gpu), modules_(gpu.capability) {
+    check(cudaSetDevice(gpu.ordinal), "start");
+    // Lanes may outnumber cores, so one that waits must let the others run.
+    check(cudaSetDeviceFlags(cudaDeviceScheduleYield), "start");
+    check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, gpu.ordinal), "describe itself");
+  }
+
+  bool is_gpu() const override { return true; }
+  std::string name() const override { return gpu_.name; }
+  int multiprocessors() const override { return multiprocessors_; }
+  Index free_bytes() const override {
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "report its memory");
+    return static_cast<Index>(free);
+  }
+
+  Memory allocate(Index bytes) override {
+    void* data = nullptr;
+    check_allocation(cudaMalloc(&data, std::max<Index>(bytes, 1)), bytes, "device");
+    return device_.own(data, bytes, [](std::byte* memory) { cudaFree(memory); });
+  }
+  Memory allocate_staging(Index bytes) override {
+    void* data = nullptr;
+    check_allocation(cudaMallocHost(&data, std::max<Index>(bytes, 1)), bytes, "pinned host");
+    return host_.own(data, bytes, [](std::byte* memory) { cudaFreeHost(memory); });
+  }
+  std::unique_ptr<Queue> make_queue(Meter& meter, bool urgent) override {
+    check(cudaSetDevice(gpu_.ordinal), "attach a thread");
+    return std::make_unique<CudaQueue>(gpu_.ordinal, modules_, meter, urgent);
+  }
+
+ private:
+  static void check_allocation(cudaError_t status, Index bytes, const char* kind) {
+    if (status == cudaSuccess) return;
+    cudaGetLastError();
+    fail("cannot allocate {} of {} memory: {}; try a smaller --memory", describe_bytes(static_cast<double>(bytes)), kind, cudaGetErrorString(status));
+  }
+
+  GpuInfo gpu_;
+  gpu::Modules modules_;
+  int multiprocessors_ = 0;
+};
+
+}  // namespace
+
+GpuSurvey survey_gpus() {
+  int count = 0;
+  if (const cudaError_t status = cudaGetDeviceCount(&count); status != cudaSuccess) {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    return {{}, driver == 0 ? "there is no NVIDIA driver" : cudaGetErrorString(status)};
+  }
+  GpuSurvey survey{{}, "no GPU is visible"};
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    cudaDeviceProp properties{};
+    if (cudaGetDeviceProperties(&properties, ordinal) != cudaSuccess) continue;
+    const GpuInfo gpu{properties.name, std::string(properties.uuid.bytes, sizeof(properties.uuid.bytes)),
+                      static_cast<Index>(properties.totalGlobalMem), properties.major * 10 + properties.minor, ordinal};
+    if (gpu.capability >= least_capability) survey.usable.push_back(gpu);
+    if (gpu.capability < least_capability) survey.why_none = fmt::format("{} is older than sm_{}", gpu.name, least_capability);
+  }
+  return survey;
+}
+
+std::string cuda_version() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }
+
+std::unique_ptr<Device> open_gpu(const GpuInfo& gpu) { return std::make_unique<CudaDevice>(gpu); }
+
+}  // namespace slabflow

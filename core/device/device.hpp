@@ -1,0 +1,89 @@
+// A back end: its memory, and queues of work on it.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/base/boundary.hpp"
+#include "core/device/meter.hpp"
+
+namespace slabflow {
+
+/// Aligned to 256 bytes at least. It must not outlive its device.
+using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// A copy that picks positions along one axis: to[..., i, ...] = from[..., positions[i], ...], counted from each box's start.
+struct Picks {
+  const Index* positions = nullptr;  ///< in the back end's memory
+  int axis = 0;
+};
+
+/// Runs work in order, possibly later than it is asked for. One thread uses it at a time, after calling enter().
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  virtual void enter() {}
+
+  /// The views have one type and shape, and `from` may have any strides.
+  virtual void copy(const View& from, const View& to) = 0;
+  virtual void pick(const View& from, const View& to, const Picks& picks) = 0;
+  virtual void fill(Index* words, Index count, Index value) = 0;
+  virtual void fill_ghosts(const GhostFill& fill) = 0;
+  /// Staging memory is used when the copy's turn comes; other host memory is read before upload returns.
+  virtual void upload(void* to, const void* from, Index bytes) = 0;
+  virtual void download(void* to, const void* from, Index bytes) = 0;
+  virtual void launch(const slabflow_launch& launch) = 0;
+
+  /// wait() returns when all is done that came before the last mark() of that slot, 0 or 1.
+  virtual void mark(int /*slot*/) {}
+  virtual void wait(int /*slot*/) {}
+  virtual void finish() {}
+
+  /// Adds the time of the work that `enqueue` asks for to the meter, by the time of the next finish().
+  virtual void timed(Phase phase, Index bytes, const std::function<void()>& enqueue) = 0;
+  virtual void* stream() const { return nullptr; }
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual bool is_gpu() const { return false; }
+  virtual std::string name() const = 0;
+  virtual int multiprocessors() const { return 0; }
+  virtual Index free_bytes() const { return 0; }
+
+  /// Memory that kernels use.
+  virtual Memory allocate(Index bytes) { return allocate_host(bytes); }
+  /// Host memory that transfers use at full speed.
+  virtual Memory allocate_staging(Index bytes) { return allocate_host(bytes); }
+  Memory allocate_host(Index bytes);
+
+  /// The work of an urgent queue goes ahead of the others'.
+  virtual std::unique_ptr<Queue> make_queue(Meter& meter, bool urgent) = 0;
+
+  Index peak_host_bytes() const { return host_.peak; }
+  Index peak_device_bytes() const { return device_.peak; }
+
+ protected:
+  struct Usage {
+    std::atomic<Index> now = 0;
+    std::atomic<Index> peak = 0;
+    /// Counts `bytes` until `release` has been called.
+    Memory own(void* data, Index bytes, std::function<void(std::byte*)> release);
+  };
+  Usage host_;
+  Usage device_;
+};
+
+/// Marks a stretch of a thread's time for Nsight Systems.
+class TraceRange {
+ public:
+  explicit TraceRange(const char* name);
+  TraceRange(const TraceRange&) = delete;
+  TraceRange& operator=(const TraceRange&) = delete;
+  ~TraceRange();
+};
+
+}  // namespace slabflow

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/formula/builder.hpp"
+#include "core/formula/syntax.hpp"
+
+namespace slabflow::formula {
+
+/// What a name or a call stands for.
+struct Symbol {
+  enum class Kind { array, scalar, constant };
+  Kind kind = Kind::constant;
+  int id = -1;  ///< the caller's, for an array or a scalar
+  NumberType type{};
+  HostArray constant{};
+};
+
+/// Resolves names, `size(...)`, and reductions such as `mean(...)`. Throws UserError.
+using Resolver = std::function<Symbol(const Expression&)>;
+
+struct Compiled {
+  Program program;
+  NumberType type;
+};
+
+/// Converts the result to `dtype` if one is given; float64 also makes the arrays compute in float64.
+/// Throws UserError, without a place.
+Compiled compile(const Expression& expression, const Resolver& resolve, std::optional<DType> dtype = {});
+
+}  // namespace slabflow::formula

@@ -1,0 +1,23 @@
+// The SIMD loops that a formula's instructions run on the CPU.
+#pragma once
+
+#include "core/formula/program.hpp"
+
+namespace slabflow::formula {
+
+/// Applies one instruction to `count` elements. The result may be one of the arguments only if their types are equal.
+using Loop = void (*)(void* result, const void* const* arguments, int count);
+
+/// For an instruction that has arguments.
+Loop loop_for(const Program& program, const Instruction& instruction);
+
+/// For exp and what follows it in Op.
+Loop transcendental_loop(Op op, DType type);
+
+/// Reads elements `step` apart into their compute type.
+void load_elements(DType dtype, const void* from, Index step, void* to, int count);
+
+/// Writes elements of the compute type, all of which `dtype` holds, `step` apart.
+void store_elements(DType dtype, const void* from, void* to, Index step, int count);
+
+}  // namespace slabflow::formula

@@ -1,0 +1,207 @@
+#include "core/formula/kernel.hpp"
+
+#include <numeric>
+
+namespace slabflow::formula {
+namespace {
+
+/// Elements that go through the whole program together: a dozen registers of them fit the first-level cache.
+constexpr int piece_length = 512;
+constexpr Index register_bytes = piece_length * sizeof(double) + 64;
+
+std::vector<Index> evaluate_uniform(const Program& program, const std::vector<bool>& uniform, const Scalars& scalars) {
+  std::vector<Index> bits(program.code.size());
+  for (size_t i = 0; i < bits.size(); ++i) {
+    const Instruction& instruction = program.code[i];
+    if (!uniform[i]) continue;
+    if (instruction.op == Op::constant) {
+      bits[i] = instruction.payload;
+    } else if (instruction.op == Op::scalar) {
+      bits[i] = scalars(static_cast<int>(instruction.payload)).converted(instruction.type()).words()[0];
+    } else {
+      std::vector<const void*> arguments;
+      for (const int argument : instruction.arguments) arguments.push_back(&bits[argument]);
+      loop_for(program, instruction)(&bits[i], arguments.data(), 1);
+    }
+  }
+  return bits;
+}
+
+/// Gives a register to each value that varies, until its last use, and for good to each uniform one that they use.
+std::vector<int> assign_registers(const Program& program) {
+  const std::vector<bool> uniform = program.uniform();
+  const int count = static_cast<int>(program.code.size());
+  std::vector<int> last_use(count, -1);
+  for (int i = 0; i < count; ++i) {
+    for (const int argument : program.code[i].arguments) last_use[argument] = uniform[i] ? last_use[argument] : i;
+  }
+  last_use[program.result] = count;
+
+  std::vector<int> registers(count, -1);
+  std::vector<int> free;
+  int used = 0;
+  for (int i = 0; i < count; ++i) {
+    if (last_use[i] < 0) continue;
+    if (uniform[i] || free.empty()) {
+      registers[i] = used++;
+    } else {
+      registers[i] = free.back();
+      free.pop_back();
+    }
+    for (const int argument : program.code[i].arguments) {
+      if (uniform[argument] || last_use[argument] != i) continue;
+      free.push_back(registers[argument]);
+      last_use[argument] = -1;
+    }
+  }
+  return registers;
+}
+
+}  // namespace
+
+HostArray evaluate(const Program& program, const Scalars& scalars) {
+  HostArray computed(program.code[program.result].type(), {});
+  computed.words()[0] = evaluate_uniform(program, program.uniform(), scalars)[program.result];
+  return computed.converted(program.dtype);
+}
+
+Kernel::Kernel(const Program& program, const Coords& shape, const Scalars& scalars)
+    : program_(program),
+      shape_(shape),
+      uniform_(program.uniform()),
+      uniform_bits_(evaluate_uniform(program, uniform_, scalars)),
+      register_(assign_registers(program)) {
+  int operands = 1;
+  for (const Instruction& instruction : program.code) {
+    operand_.push_back(instruction.op == Op::load || instruction.op == Op::index ? operands++ : -1);
+    loops_.push_back(instruction.arguments.empty() ? nullptr : loop_for(program, instruction));
+  }
+}
+
+Index Kernel::workspace_bytes(const Program& program) {
+  return (std::ranges::max(assign_registers(program)) + 1) * register_bytes;
+}
+
+RowWalk Kernel::walk(std::span<const View> inputs, const View& output) const {
+  std::vector<Operand> operands;
+  const auto add = [&](void* data, const Coords& strides) {
+    std::ranges::copy(strides, operands.emplace_back(Operand{static_cast<char*>(data), {}}).strides);
+  };
+  add(output.data, output.strides);
+  const View* input = inputs.data();
+  for (const Instruction& instruction : program_.code) {
+    if (instruction.op == Op::load) {
+      add(input->data, input->strides);
+      ++input;
+    } else if (instruction.op == Op::index) {
+      Coords weights = dense_strides(shape_);
+      if (instruction.payload != flat_index) {
+        weights = Coords::filled(shape_.size(), 0);
+        weights[static_cast<int>(instruction.payload + shape_.size()) % shape_.size()] = 1;
+      }
+      add(bits_as<void*>(std::inner_product(weights.begin(), weights.end(), output.box.lo.begin(), Index{0})), weights);
+    }
+  }
+  return {output.box.shape().data(), output.box.axes(), std::move(operands)};
+}
+
+/// Collects stretches of rows until they fill the registers, then takes them through the program.
+class Kernel::Piece {
+ public:
+  Piece(const Kernel& kernel, const RowWalk& walk, std::byte* workspace)
+      : kernel_(kernel), code_(kernel.program_.code), walk_(walk), workspace_(workspace), values_(code_.size()) {
+    const auto length = static_cast<int>(std::min<Index>(piece_length, walk.row_count() * walk.row_length()));
+    for (size_t i = 0; i < code_.size(); ++i) {
+      if (!kernel.uniform_[i] || kernel.register_[i] < 0) continue;
+      load_elements(code_[i].type(), &kernel.uniform_bits_[i], 0, register_of(i), length);
+      values_[i] = register_of(i);
+    }
+  }
+
+  void add_row(const Index* offsets) {
+    const bool long_rows = walk_.row_length() >= piece_length / 4;
+    for (Index done = 0; done < walk_.row_length();) {
+      const auto length = static_cast<int>(std::min<Index>(piece_length - filled_, walk_.row_length() - done));
+      lengths_.push_back(length);
+      for (size_t i = 0; i < walk_.operands().size(); ++i) offsets_.push_back(offsets[i] + done * walk_.step(i));
+      filled_ += length;
+      done += length;
+      if (long_rows || filled_ == piece_length) flush();
+    }
+  }
+
+  void flush() {
+    if (filled_ == 0) return;
+    const Program& program = kernel_.program_;
+    bool stored = false;
+    for (size_t i = 0; i < code_.size(); ++i) {
+      if (kernel_.uniform_[i]) continue;
+      if (code_[i].arguments.empty()) {
+        values_[i] = fetch(i);
+        continue;
+      }
+      std::array<const void*, 3> arguments{};
+      std::ranges::transform(code_[i].arguments, arguments.begin(), [&](int argument) { return values_[argument]; });
+      stored = static_cast<int>(i) == program.result && in_place(0, program.dtype);
+      void* result = stored ? address(0, 0, program.dtype) : register_of(i);
+      kernel_.loops_[i](result, arguments.data(), filled_);
+      values_[i] = result;
+    }
+    const auto* result = static_cast<const std::byte*>(values_[program.result]);
+    for (size_t stretch = 0; !stored && stretch < lengths_.size(); ++stretch) {
+      store_elements(program.dtype, result, address(0, stretch, program.dtype), walk_.step(0), lengths_[stretch]);
+      result += lengths_[stretch] * bytes_of(compute_type_of(program.dtype));
+    }
+    lengths_.clear();
+    offsets_.clear();
+    filled_ = 0;
+  }
+
+ private:
+  std::byte* register_of(size_t i) const { return workspace_ + kernel_.register_[i] * register_bytes; }
+  Index offset(int operand, size_t stretch) const { return offsets_[stretch * walk_.operands().size() + operand]; }
+  void* address(int operand, size_t stretch, DType dtype) const {
+    return walk_.operands()[operand].data + offset(operand, stretch) * bytes_of(dtype);
+  }
+  /// Whether the operand's own memory can serve as a register.
+  bool in_place(int operand, DType dtype) const {
+    return lengths_.size() == 1 && walk_.step(operand) == 1 && compute_type_of(dtype) == dtype;
+  }
+
+  const void* fetch(size_t i) const {
+    const Instruction& instruction = code_[i];
+    const int operand = kernel_.operand_[i];
+    const Index step = walk_.step(operand);
+    if (instruction.op == Op::load && in_place(operand, instruction.dtype)) return address(operand, 0, instruction.dtype);
+    std::byte* to = register_of(i);
+    for (size_t stretch = 0; stretch < lengths_.size(); ++stretch) {
+      const int length = lengths_[stretch];
+      if (instruction.op == Op::load) {
+        load_elements(instruction.dtype, address(operand, stretch, instruction.dtype), step, to, length);
+      } else {
+        const Index first = bits_as<Index>(walk_.operands()[operand].data) + offset(operand, stretch);
+        for (int j = 0; j < length; ++j) reinterpret_cast<Index*>(to)[j] = first + j * step;
+      }
+      to += length * bytes_of(instruction.type());
+    }
+    return register_of(i);
+  }
+
+  const Kernel& kernel_;
+  const std::vector<Instruction>& code_;
+  const RowWalk& walk_;
+  std::byte* workspace_;
+  std::vector<const void*> values_;
+  std::vector<int> lengths_;
+  std::vector<Index> offsets_;
+  int filled_ = 0;
+};
+
+void Kernel::run_on_cpu(std::span<const View> inputs, const View& output, std::byte* workspace) const {
+  const RowWalk rows = walk(inputs, output);
+  Piece piece(*this, rows, workspace);
+  rows.for_each_row([&](const Index* offsets) { piece.add_row(offsets); });
+  piece.flush();
+}
+
+}  // namespace slabflow::formula

@@ -1,0 +1,65 @@
+// A formula as typed instructions, which both back ends execute.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/base/host_array.hpp"
+
+namespace slabflow::formula {
+
+// clang-format off
+enum class Op {
+  load, scalar, constant, index, convert, wrap_to_signed, uniform_random,
+  add, subtract, multiply, divide, floor_divide, modulo, power, negate, absolute, lesser, greater, where,
+  less, less_equal, equal, not_equal, order,
+  sqrt, floor, ceil, trunc, rint, exp, log, log2, log10, sin, cos, tan, asin, acos, atan, tanh, atan2, hypot
+};
+// clang-format on
+
+/// The function that does this to one element: in element_math.hpp, or in the C library.
+const char* function_name(Op op);
+
+/// Instructions compute in five types. This is the one that holds `dtype`; a bool is 0 or 1.
+constexpr DType compute_type_of(DType dtype) {
+  if (dtype == SLABFLOW_UINT32) return SLABFLOW_INT64;
+  return bytes_of(dtype) < 4 ? SLABFLOW_INT32 : dtype;
+}
+
+struct Instruction {
+  Op op = Op::constant;
+  /// Of the value: what a load reads, or what a conversion saturates to. It is held in compute_type_of(dtype).
+  DType dtype = SLABFLOW_INT64;
+  std::vector<int> arguments{};  ///< earlier instructions
+  /// The caller's id of an array or a scalar, the bits of a constant, or an axis (flat_index for none).
+  Index payload = 0;
+
+  DType type() const { return compute_type_of(dtype); }
+  bool operator==(const Instruction&) const = default;
+};
+
+inline constexpr Index flat_index = 100;
+
+struct Program {
+  std::vector<Instruction> code;
+  int result = -1;
+  DType dtype = SLABFLOW_FLOAT64;  ///< in which the result is stored; it holds every value of the result
+
+  /// Gives the instruction's position, which is that of an equal one if there is one.
+  int emit(Instruction instruction);
+
+  /// Copies what `other`'s result needs, and gives the position of that result. `inlined` gives the program to put in
+  /// place of an array's load, or null.
+  int append(const Program& other, const std::function<const Program*(int)>& inlined = {});
+
+  /// The payloads of loads, scalars or indices, in order.
+  std::vector<int> payloads(Op op) const;
+
+  /// For each instruction, whether its value is the same for all elements. The host computes those once.
+  std::vector<bool> uniform() const;
+};
+
+/// Loads the array `id` and converts it.
+Program conversion(int id, DType from, DType to);
+
+}  // namespace slabflow::formula

@@ -1,0 +1,32 @@
+#include "core/graph/graph.hpp"
+
+namespace slabflow {
+
+void Domain::push_back(const Domain& other, int axis) {
+  shape.push_back(other.shape[axis]);
+  bound.push_back(other.bound[axis]);
+  opener.push_back(other.opener[axis]);
+  cutter.push_back(other.cutter[axis]);
+}
+
+void Domain::follow(int axis, const Domain& other, int other_axis, NodeId cut_by) {
+  opener[axis] = other.opener[other_axis];
+  cutter[axis] = is_open(axis) && cut_by != no_node ? cut_by : other.cutter[other_axis];
+}
+
+std::string describe(const Domain& domain) {
+  std::string text;
+  for (int axis = 0; axis < domain.axes(); ++axis) {
+    const bool unknown = domain.is_open(axis) && domain.shape[axis] == domain.bound[axis];
+    text += fmt::format(fmt::runtime(unknown ? "{}(<={})" : "{}{}"), axis == 0 ? "" : "x", domain.shape[axis]);
+  }
+  return text.empty() ? "scalar" : text;
+}
+
+std::vector<NodeId> Node::dependencies() const {
+  std::vector<NodeId> all = after;
+  for (const Edge& edge : arrays) all.push_back(edge.node);
+  return all;
+}
+
+}  // namespace slabflow

@@ -1,0 +1,152 @@
+#include "core/graph/invocation.hpp"
+
+#include <deque>
+
+namespace slabflow {
+namespace {
+
+/// The C form of option values, which points into them.
+class RawValues {
+ public:
+  const slabflow_value* add(const OptionValue& value) {
+    slabflow_value& raw = values_.emplace_back();
+    raw.size = sizeof(raw);
+    raw.given = value.given ? 1 : 0;
+    raw.pending = value.late_nodes().empty() ? 0 : 1;
+    raw.ndim = value.shape.size();
+    std::ranges::copy(value.shape, raw.shape);
+    raw.count = value.items.empty() ? std::ssize(value.numbers) : std::ssize(value.items);
+    raw.numbers = value.numbers.data();
+    std::vector<const slabflow_value*>& items = lists_.emplace_back();
+    for (const OptionValue& item : value.items) items.push_back(add(item));
+    raw.items = items.data();
+    return &raw;
+  }
+
+ private:
+  std::deque<slabflow_value> values_;
+  std::deque<std::vector<const slabflow_value*>> lists_;
+};
+
+/// A signature that collects its results. The plugin sees only the first member.
+struct Collector {
+  slabflow_signature signature;
+  std::vector<Prepared::Result>* results;
+
+  static void add_result(slabflow_signature* self, const char* name, const slabflow_array* array) {
+    reinterpret_cast<Collector*>(self)->results->push_back({name == nullptr ? "" : name, *array});
+  }
+};
+
+void check_signature(const Invocation& invocation, const Prepared& prepared) {
+  const slabflow_signature& signature = prepared.signature;
+  const auto require = [&](bool holds, const char* fault) {
+    if (!holds) refuse(invocation.where, "the plugin of {} is faulty: {}", invocation.name, fault);
+  };
+  const bool reduces = signature.pattern == SLABFLOW_REDUCTION || signature.pattern == SLABFLOW_TILES;
+  require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_MAPPED ||
+              (signature.pattern == SLABFLOW_WINDOW && invocation.operation->pattern == SLABFLOW_WINDOW),
+          "its access pattern is unknown");
+  require(!prepared.results.empty() && prepared.results.size() <= (reduces ? SLABFLOW_MAX_RESULTS : 1),
+          "it declares no result, or too many");
+  for (const Prepared::Result& result : prepared.results) {
+    require(result.array.ndim >= 0 && result.array.ndim <= max_axes && std::ranges::count(all_dtypes, result.array.dtype) == 1,
+            "a result has an unknown type or too many axes");
+  }
+  for (int axis = 0; axis < max_axes; ++axis) {
+    require(signature.reach_before[axis] >= 0 && signature.reach_after[axis] >= 0, "its reach is negative");
+  }
+  require(signature.pattern != SLABFLOW_WINDOW || invocation.inputs.size() == 1, "a window has one input");
+  require(!reduces || (signature.state_words >= 0 && invocation.operation->finish != nullptr),
+          "a reduction needs a state and a finish function");
+  require(!reduces || signature.merge != SLABFLOW_MERGE_CUSTOM || invocation.operation->merge != nullptr,
+          "it has no merge function");
+}
+
+}  // namespace
+
+std::vector<NodeId> OptionValue::late_nodes() const {
+  std::vector<NodeId> nodes;
+  nodes.reserve(late.size());
+  for (const auto& entry : late) nodes.push_back(entry.second);
+  for (const OptionValue& item : items) std::ranges::copy(item.late_nodes(), std::back_inserter(nodes));
+  return nodes;
+}
+
+OptionValue OptionValue::resolved(const Values& values) const {
+  OptionValue result = *this;
+  result.late.clear();
+  for (const auto& [position, node] : late) {
+    const HostArray& known = values(node);
+    for (Index i = 0; i < known.shape().product(); ++i) result.numbers.at(position + i) = known.get<double>(i);
+  }
+  for (OptionValue& item : result.items) item = item.resolved(values);
+  return result;
+}
+
+void check_limits(const slabflow_option& option, double number, const Location& where) {
+  const bool limited = std::isfinite(option.minimum) || std::isfinite(option.maximum);
+  if (limited && std::isnan(number)) refuse(where, "'{}' must be a number, not nan", option.name);
+  if (number < option.minimum) refuse(where, "'{}' must be at least {}, not {}", option.name, option.minimum, number);
+  if (number > option.maximum) refuse(where, "'{}' must be at most {}, not {}", option.name, option.maximum, number);
+}
+
+void PluginFailure::record(void* context, const char* option, const char* message) {
+  auto& failure = *static_cast<PluginFailure*>(context);
+  failure.option = option == nullptr ? "" : option;
+  if (message != nullptr) failure.message = message;
+}
+
+const OptionValue& Invocation::value(std::string_view option) const {
+  return values.at(std::ranges::find(options, option, &slabflow_option::name) - options.begin());
+}
+
+std::vector<NodeId> Invocation::late_nodes() const {
+  std::vector<NodeId> nodes;
+  for (const OptionValue& one : values) std::ranges::copy(one.late_nodes(), std::back_inserter(nodes));
+  return nodes;
+}
+
+Prepared Invocation::prepare(const Values& known) const {
+  std::vector<OptionValue> current = values;
+  RawValues storage;
+  std::vector<const slabflow_value*> raw_values;
+  for (size_t i = 0; i < current.size(); ++i) {
+    if (known) current[i] = current[i].resolved(known);
+    for (size_t j = 0; known && !values[i].late.empty() && j < current[i].numbers.size(); ++j) {
+      check_limits(*options[i], current[i].numbers[j], current[i].where);
+    }
+    raw_values.push_back(storage.add(current[i]));
+  }
+  std::vector<const Array*> raw_inputs;
+  raw_inputs.reserve(inputs.size());
+  for (const Array& input : inputs) raw_inputs.push_back(&input);
+
+  PluginFailure failure;
+  const slabflow_host host{sizeof(host), &PluginFailure::record, nullptr, nullptr};
+  const slabflow_request request{sizeof(request), &host, static_cast<void*>(&failure), static_cast<int32_t>(inputs.size()), raw_inputs.data(),
+                                 static_cast<int32_t>(options.size()), options.data(), raw_values.data()};
+  Prepared result;
+  Collector collector{{}, &result.results};
+  collector.signature.size = sizeof(slabflow_signature);
+  collector.signature.pattern = operation->pattern;
+  collector.signature.add_result = &Collector::add_result;
+  collector.signature.unstable = &result.unstable;
+  void* instance = nullptr;
+  if (operation->prepare(&request, &collector.signature, &instance) != 0) {
+    const bool names_option = std::ranges::count(options, failure.option, &slabflow_option::name) > 0;
+    refuse(names_option ? value(failure.option).where : where, "{}: {}", name, failure.message);
+  }
+  result.instance = std::shared_ptr<void>(instance, operation->release);
+  result.signature = collector.signature;
+  result.signature.unstable = nullptr;
+  check_signature(*this, result);
+  return result;
+}
+
+Index Invocation::workspace_bytes(const Coords& block, bool on_gpu) const {
+  if (operation->workspace_bytes == nullptr) return 0;
+  return operation->workspace_bytes(prepared.instance.get(), block.data(), on_gpu ? 1 : 0);
+}
+
+}  // namespace slabflow

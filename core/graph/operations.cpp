@@ -1,0 +1,178 @@
+// Plugin operations as nodes, by their access patterns.
+#include "core/base/text.hpp"
+#include "core/graph/builder.hpp"
+
+namespace slabflow {
+namespace {
+
+Array describe_to_plugin(const Node& node, bool in_float64) {
+  Array array = array_of(node.dtype, node.domain.shape);
+  array.real_dtype = in_float64 ? SLABFLOW_FLOAT64 : node.real;
+  std::ranges::copy(node.domain.bound, array.bound);
+  return array;
+}
+
+Coords symmetric_reach(const slabflow_signature& signature, int axes) {
+  Coords reach;
+  for (int axis = 0; axis < axes; ++axis) reach.push_back(std::max(signature.reach_before[axis], signature.reach_after[axis]));
+  return reach;
+}
+
+Modes modes_of(const Invocation& invocation) {
+  const OptionValue& value = invocation.value("mode");
+  Modes modes{};
+  for (size_t axis = 0; axis < value.numbers.size(); ++axis) modes.at(axis) = static_cast<Mode>(value.numbers[axis]);
+  if (invocation.prepared.signature.refuses_keep != 0 && std::ranges::count(modes, Mode::keep) > 0) {
+    refuse(value.where, "{} gives a derivative, so the mode 'keep' cannot copy the input into it", invocation.name);
+  }
+  return modes;
+}
+
+/// Whether the ghost cells of an integer input could not hold the constant that a real result should see.
+bool needs_real_ghosts(const Invocation& invocation) {
+  if (invocation.prepared.signature.pattern != SLABFLOW_WINDOW) return false;
+  const OptionValue& cval = invocation.value("cval");
+  const DType input = invocation.inputs[0].dtype;
+  return !is_real(input) && is_real(invocation.prepared.results[0].array.dtype) &&
+         std::ranges::count(modes_of(invocation), Mode::constant) > 0 &&
+         (!cval.late.empty() || !HostArray::scalar(cval.numbers[0]).fits(input));
+}
+
+Domain domain_of(const Array& array) {
+  Domain domain = Domain::fixed(Coords(std::span(array.shape, array.ndim)));
+  domain.bound = Coords(std::span(array.bound, array.ndim));
+  return domain;
+}
+
+void check_input_count(const Invocation& invocation, Index given, const Location& where) {
+  const slabflow_operation& operation = *invocation.operation;
+  if (given >= operation.min_inputs && given <= operation.max_inputs) return;
+  const bool few = given < operation.min_inputs;
+  refuse(where, "{} takes {}{}, not {}", invocation.name,
+         operation.min_inputs == operation.max_inputs ? "" : (few ? "at least " : "at most "),
+         counted(few ? operation.min_inputs : operation.max_inputs, "input"), given);
+}
+
+}  // namespace
+
+GraphBuilder::Results GraphBuilder::build_operation(const std::string& name, std::vector<NodeId> inputs, const Tree& step) {
+  const auto invocation = std::make_shared<Invocation>();
+  invocation->operation = context_.registry.find(name);
+  if (invocation->operation == nullptr) refuse(step.where, "no loaded plugin offers the operation '{}'", name);
+  invocation->name = name;
+  invocation->where = step.where;
+  invocation->options = options_of(*invocation->operation);
+  const Tree* input_key = step.find("input");
+  check_input_count(*invocation, std::ssize(inputs), input_key != nullptr ? input_key->where : step.where);
+  for (const slabflow_option* option : invocation->options) {
+    const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
+    const Tree* tree = required ? &step.require(option->name, name) : step.find(option->name);
+    invocation->values.push_back(read_option(*option, tree, graph_[inputs[0]].domain.axes()));
+  }
+  const std::optional<DType> dtype = read_dtype(step);
+  prepare(*invocation, inputs, dtype == SLABFLOW_FLOAT64);
+
+  const int pattern = invocation->prepared.signature.pattern;
+  Results results = pattern == SLABFLOW_REDUCTION || pattern == SLABFLOW_TILES
+                        ? build_reduction(invocation, inputs)
+                        : Results{{"", settled(build_kernel(invocation, inputs))}};
+  if (dtype && results.size() == 1) results[0].node = converted(results[0].node, *dtype);
+  if (dtype && results.size() > 1 && dtype != SLABFLOW_FLOAT64) {
+    refuse(step.find("dtype")->where, "{} has several results; convert one of them in a formula step", name);
+  }
+  return results;
+}
+
+void GraphBuilder::prepare(Invocation& invocation, std::vector<NodeId>& inputs, bool in_float64) {
+  for (NodeId& input : inputs) {
+    if (in_float64 && graph_[input].dtype == SLABFLOW_FLOAT32) input = converted(input, SLABFLOW_FLOAT64);
+    invocation.inputs.push_back(describe_to_plugin(graph_[input], in_float64));
+  }
+  invocation.prepared = invocation.prepare();
+  if (!needs_real_ghosts(invocation)) return;
+  inputs[0] = converted(inputs[0], invocation.inputs[0].real_dtype);
+  invocation.inputs[0] = describe_to_plugin(graph_[inputs[0]], in_float64);
+  invocation.prepared = invocation.prepare();
+}
+
+NodeId GraphBuilder::build_kernel(const std::shared_ptr<const Invocation>& invocation, const std::vector<NodeId>& inputs) {
+  const Prepared& prepared = invocation->prepared;
+  const Array& result = prepared.results[0].array;
+  const Domain source = graph_[inputs[0]].domain;
+  Node node = new_node(NodeKind::kernel, result.dtype, source);
+  node.real = result.real_dtype;
+  node.invocation = invocation;
+  node.after = invocation->late_nodes();
+  if (prepared.signature.pattern == SLABFLOW_POINTWISE) {
+    node.domain = common_domain(inputs, true);
+    for (const NodeId input : inputs) node.arrays.push_back(broadcast_edge(input, node.domain));
+  } else if (prepared.signature.pattern == SLABFLOW_WINDOW) {
+    if (source.axes() == 0) refuse({}, "{} needs an array, but '{}' is a scalar", invocation->name, graph_[inputs[0]].label);
+    node.modes = modes_of(*invocation);
+    node.arrays = {{inputs[0], Access::around(symmetric_reach(prepared.signature, source.axes()))}};
+  } else {
+    node.domain = domain_of(result);
+    Access access;
+    for (int axis = 0; axis < source.axes(); ++axis) {
+      const slabflow_axis_map& map = prepared.unstable.maps[axis];
+      const bool whole = map.output_axis < 0;
+      access.axes.push_back(whole ? AxisAccess{-1, 1, 0, source.shape[axis]} : AxisAccess{map.output_axis, map.scale});
+      if (!whole) node.domain.follow(map.output_axis, source, axis, map.scale == 1 ? no_node : next_id());
+    }
+    node.arrays = {{inputs[0], access}};
+  }
+  return add(std::move(node));
+}
+
+GraphBuilder::Results GraphBuilder::build_reduction(const std::shared_ptr<const Invocation>& invocation,
+                                                    const std::vector<NodeId>& inputs) {
+  const Prepared& prepared = invocation->prepared;
+  Node node = new_node(NodeKind::reduce, SLABFLOW_BOOL, common_domain(inputs, false));
+  node.invocation = invocation;
+  node.tile_edge = std::max<Index>(prepared.unstable.tile_edge, 1);
+  node.after = invocation->late_nodes();
+  const Access access = Access::around(symmetric_reach(prepared.signature, node.domain.axes()));
+  for (const NodeId input : inputs) node.arrays.push_back({input, access});
+  NodeId round = add(node);
+  while (node.number++ < prepared.signature.extra_rounds) {
+    node.after = invocation->late_nodes();
+    node.after.insert(node.after.begin(), round);
+    round = add(node);
+  }
+  Results results;
+  for (const Prepared::Result& result : prepared.results) {
+    results.push_back({result.name, build_reduction_result(round, static_cast<int>(results.size()))});
+    graph_.nodes[round].results.push_back(results.back().node);
+  }
+  return results;
+}
+
+NodeId GraphBuilder::build_reduction_result(NodeId reduce, int number) {
+  const Prepared& prepared = graph_[reduce].invocation->prepared;
+  const Array& array = prepared.results[number].array;
+  const slabflow_result_role role = prepared.unstable.roles[number];
+  Node node = new_node(role == SLABFLOW_COLUMN ? NodeKind::column : NodeKind::result, array.dtype, domain_of(array));
+  node.after = {reduce};
+  if (role == SLABFLOW_DENSE) {
+    node = graph_[reduce];
+    node.kind = NodeKind::kernel;
+    node.dtype = array.dtype;
+    node.results.clear();
+  } else if (role == SLABFLOW_COLUMN) {
+    const auto known = discoveries_.table_rows.find(reduce);
+    node.domain.shape[0] = known == discoveries_.table_rows.end() ? array.bound[0] : known->second;
+    node.domain.opener[0] = reduce;
+  } else {
+    // A result that keeps an open axis has the bound and the length of that axis.
+    const Domain& source = graph_[reduce].domain;
+    for (int axis = 0; axis < source.axes(); ++axis) {
+      const slabflow_axis_map& map = prepared.unstable.maps[axis];
+      if (map.scale == 1 && map.output_axis >= 0) node.domain.follow(map.output_axis, source, axis);
+    }
+  }
+  node.real = array.real_dtype;
+  node.number = number;
+  return add(std::move(node));
+}
+
+}  // namespace slabflow

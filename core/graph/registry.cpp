@@ -1,0 +1,116 @@
+#include "core/graph/registry.hpp"
+
+#include <dlfcn.h>
+
+#include "core/base/boundary.hpp"
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+namespace slabflow {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> shared_objects_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, missing)) {
+    if (entry.path().extension() == ".so") files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<std::string> search_path() {
+  std::vector<std::string> folders = split(environment("SLABFLOW_PLUGIN_PATH").value_or(""), ':');
+  std::erase(folders, "");
+  return folders;
+}
+
+const slabflow_plugin& enter(const fs::path& path) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) refuse({}, "cannot load the plugin {}", dlerror());
+  const auto entry = reinterpret_cast<decltype(&slabflow_plugin_entry)>(dlsym(library, "slabflow_plugin_entry"));
+  if (entry == nullptr) refuse({}, "{} is not a slabflow plugin: it has no slabflow_plugin_entry", path.string());
+  const slabflow_plugin* plugin = entry();
+  if (plugin == nullptr) refuse({}, "the plugin {} gave no table of operations", path.string());
+  if (plugin->abi_version != SLABFLOW_ABI_VERSION) {
+    refuse({}, "the plugin {} was built for ABI version {}, but this slabflow has version {}", path.string(),
+           plugin->abi_version, SLABFLOW_ABI_VERSION);
+  }
+  if (plugin->size < sizeof(slabflow_plugin) || plugin->name == nullptr || !is_identifier(plugin->name)) {
+    refuse({}, "the plugin {} has no valid name", path.string());
+  }
+  return *plugin;
+}
+
+bool is_complete(const slabflow_operation& operation) {
+  return operation.size >= sizeof(slabflow_operation) && operation.name != nullptr && is_identifier(operation.name) &&
+         operation.prepare != nullptr && operation.release != nullptr && operation.run_cpu != nullptr &&
+         operation.min_inputs >= 1;
+}
+
+}  // namespace
+
+Registry::Registry(const fs::path& built_in_folder) {
+  for (const fs::path& path : shared_objects_in(built_in_folder)) open(path, true);
+  if (plugins_.empty()) fail("slabflow's own plugins are missing from {}", built_in_folder.string());
+  for (const std::string& folder : search_path()) {
+    for (const fs::path& path : shared_objects_in(folder)) open(path, false);
+  }
+}
+
+void Registry::load(const fs::path& path) {
+  std::vector<fs::path> candidates{path};
+  for (const std::string& folder : search_path()) {
+    if (!path.has_parent_path()) candidates.push_back(folder / path);
+  }
+  for (const fs::path& candidate : candidates) {
+    if (std::error_code unreadable; fs::exists(candidate, unreadable)) return open(candidate, false);
+  }
+  refuse({}, "the plugin {} does not exist", path.string());
+}
+
+void Registry::open(const fs::path& path, bool built_in) {
+  const fs::path real_path = fs::weakly_canonical(fs::absolute(path));
+  if (std::ranges::count(plugins_, real_path, &LoadedPlugin::path) > 0) return;
+  const slabflow_plugin& plugin = enter(real_path);
+  LoadedPlugin loaded{plugin.name, real_path, {}};
+  const std::string prefix = built_in ? "" : loaded.name + ".";
+  for (const slabflow_operation* operation : std::span(plugin.operations, plugin.operation_count)) {
+    if (!is_complete(*operation)) {
+      refuse({}, "an operation of the plugin {} lacks a name, an input, prepare, release or run_cpu", path.string());
+    }
+    loaded.operations.push_back(prefix + operation->name);
+    for (const char* name : {operation->name, operation->alias}) {
+      if (name != nullptr && !operations_.emplace(prefix + name, operation).second) {
+        refuse({}, "the plugin {} offers '{}{}', which another plugin has taken", path.string(), prefix, name);
+      }
+    }
+  }
+  plugins_.push_back(std::move(loaded));
+}
+
+const slabflow_operation* Registry::find(const std::string& name) const {
+  const auto found = operations_.find(name);
+  return found == operations_.end() ? nullptr : found->second;
+}
+
+std::vector<std::string> Registry::names() const {
+  std::vector<std::string> names;
+  names.reserve(operations_.size());
+  for (const auto& entry : operations_) names.push_back(entry.first);
+  return names;
+}
+
+std::vector<const slabflow_option*> options_of(const slabflow_operation& operation) {
+  static constexpr slabflow_option mode{sizeof(slabflow_option), "mode", SLABFLOW_OPTION_CHOICE, SLABFLOW_OPTION_PER_AXIS,
+      "reflect", -HUGE_VAL, HUGE_VAL, mode_names, "What lies beyond the edge of the array."};
+  static constexpr slabflow_option cval{sizeof(slabflow_option), "cval", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LATE,
+      "0", -HUGE_VAL, HUGE_VAL, nullptr, "The value beyond the edge in the mode constant."};
+  std::vector<const slabflow_option*> options(operation.options, operation.options + operation.option_count);
+  if (operation.pattern == SLABFLOW_WINDOW) options.insert(options.end(), {&mode, &cval});
+  return options;
+}
+
+}  // namespace slabflow

@@ -1,0 +1,98 @@
+#include "core/graph/selection.hpp"
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+namespace slabflow {
+namespace {
+
+std::optional<Index> parse_index(std::string_view text) {
+  text = trimmed(text);
+  if (text.empty() || text == "None") return std::nullopt;
+  const std::optional<HostArray> number = parse_number(text);
+  if (!number || is_real(number->dtype())) refuse({}, "'{}' in the selection is not a whole number", text);
+  return number->get<Index>();
+}
+
+void add_axis(Selection& selection, Index length) {
+  if (selection.shape.size() == max_axes) refuse({}, "the selection has more than {} axes", max_axes);
+  selection.shape.push_back(length);
+}
+
+void add_slice(Selection& selection, const std::string& item, Index length) {
+  const std::vector<std::string> parts = split(item, ':');
+  if (parts.size() > 3) refuse({}, "'{}' in the selection is not start:stop:step", item);
+  const auto bound = [&](const std::string& text, Index otherwise) {
+    const Index index = parse_index(text).value_or(otherwise);
+    return std::clamp<Index>(index < 0 ? index + length : index, 0, length);
+  };
+  const Index start = bound(parts[0], 0);
+  const Index stop = std::max(start, bound(parts[1], length));
+  const Index asked = parts.size() == 3 ? parse_index(parts[2]).value_or(1) : 1;
+  if (asked <= 0) refuse({}, "the step in '{}' must be positive", item);
+  const Index step = std::min(asked, std::max<Index>(length, 1));
+  selection.access.axes.push_back({selection.shape.size(), step, start, start + 1 - step});
+  add_axis(selection, ceil_div(stop - start, step));
+}
+
+/// The items, with `...` or the end standing for whole axes.
+std::vector<std::string> items_of(std::string_view text, int axes) {
+  text = trimmed(text);
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  std::vector<std::string> items = split(text, ',');
+  for (std::string& item : items) item = std::string(trimmed(item));
+  if (items.size() > 1 && items.back().empty()) items.pop_back();
+  if (std::ranges::count(items, "") > 0) refuse({}, "the selection has an empty item; ':' takes a whole axis");
+  const auto ellipses = std::ranges::count(items, "...");
+  if (ellipses > 1) refuse({}, "a selection may have '...' only once");
+  const Index indexed = std::ssize(items) - ellipses - std::ranges::count(items, "None");
+  if (indexed > axes) refuse({}, "the selection indexes {}, but the array has {}", counted(indexed, "axis", "axes"), axes);
+  auto rest = std::ranges::find(items, "...");
+  if (rest != items.end()) rest = items.erase(rest);
+  items.insert(rest, axes - indexed, ":");
+  return items;
+}
+
+}  // namespace
+
+Selection Selection::everything(const Coords& shape) { return {shape, Access::same_place(shape.size())}; }
+
+Selection Selection::parse(std::string_view text, const Coords& shape) {
+  Selection selection;
+  for (const std::string& item : items_of(text, shape.size())) {
+    const auto axis = static_cast<int>(selection.access.axes.size());
+    if (item == "None") {
+      add_axis(selection, 1);
+    } else if (item.find(':') != std::string::npos) {
+      add_slice(selection, item, shape[axis]);
+    } else {
+      const Index index = parse_index(item).value_or(0);
+      if (index < -shape[axis] || index >= shape[axis]) {
+        refuse({}, "the index {} is outside axis {}, whose length is {}", index, axis, shape[axis]);
+      }
+      const Index position = index < 0 ? index + shape[axis] : index;
+      selection.access.axes.push_back({-1, 1, position, position + 1});
+    }
+  }
+  return selection;
+}
+
+Coords Selection::chunk(const Coords& stored) const {
+  Coords extents = Coords::filled(shape.size(), 1);
+  for (int axis = 0; axis < stored.size(); ++axis) {
+    const AxisAccess& along = access.axes[axis];
+    if (along.from >= 0) extents[along.from] = ceil_div(stored[axis], along.scale);
+  }
+  return extents;
+}
+
+Region Selection::region(const Box& box) const {
+  Region region{access.needed(box).lo, {}, {}};
+  for (const AxisAccess& axis : access.axes) {
+    region.step.push_back(axis.scale);
+    region.count.push_back(axis.from < 0 ? 1 : box.extent(axis.from));
+  }
+  return region;
+}
+
+}  // namespace slabflow

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/base/file.hpp"
+#include "core/graph/access.hpp"
+
+namespace slabflow {
+
+/// NumPy slicing of an array.
+struct Selection {
+  Coords shape;   ///< of the result
+  Access access;  ///< each step is a scale
+
+  static Selection everything(const Coords& shape);
+  /// Throws UserError, without a place.
+  static Selection parse(std::string_view text, const Coords& shape);
+
+  /// The elements of the array that make this box of the result, in the same order.
+  Region region(const Box& box) const;
+  /// About the part of the result that one chunk of the array makes.
+  Coords chunk(const Coords& stored) const;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "core/job/tree.hpp"
+
+namespace slabflow {
+
+/// A job file with its params resolved and every `${...}` replaced. Sections that are left out are empty.
+struct Job {
+  std::string file;
+  std::string text;
+  Tree params;
+  Tree inputs;
+  Tree steps;
+  Tree outputs;
+  Tree slurm;
+  std::vector<Tree> plugins;
+};
+
+/// `settings` are the `name=value` words of `--set`. Throws UserError.
+Job parse_job(std::string text, std::string file, const std::vector<std::string>& settings = {});
+
+/// The text of a job file. Throws UserError.
+std::string read_job_text(const std::filesystem::path& path);
+
+/// Refuses a key that cannot name a param, an input, a step or a state.
+void check_name(const Tree& entry);
+
+}  // namespace slabflow

@@ -1,0 +1,79 @@
+#include "core/job/tree.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+
+namespace slabflow {
+namespace {
+
+const char* describe(Tree::Kind kind) {
+  switch (kind) {
+    case Tree::Kind::empty: return "nothing";
+    case Tree::Kind::text: return "a single value";
+    case Tree::Kind::list: return "a list";
+    default: return "a map";
+  }
+}
+
+}  // namespace
+
+Tree Tree::of_text(std::string text, Location where) {
+  Tree tree;
+  tree.kind = Kind::text;
+  tree.text = std::move(text);
+  tree.where = std::move(where);
+  return tree;
+}
+
+const std::string& Tree::as_text(std::string_view what) const {
+  if (!is_text()) refuse(where, "expected {}, but found {}", what, describe(kind));
+  return text;
+}
+
+bool Tree::as_flag() const {
+  const std::string& word = as_text("true or false");
+  if (word == "true" || word == "True" || word == "TRUE") return true;
+  if (word == "false" || word == "False" || word == "FALSE") return false;
+  refuse(where, "expected true or false, but found '{}'", word);
+}
+
+const std::vector<Tree>& Tree::as_map(std::string_view what) const {
+  if (!is_map() && kind != Kind::empty) {
+    refuse(where, "expected {} as lines of 'name: value', but found {}", what, describe(kind));
+  }
+  return items;
+}
+
+std::vector<const Tree*> Tree::as_list() const {
+  if (!is_list()) return {this};
+  std::vector<const Tree*> list;
+  list.reserve(items.size());
+  for (const Tree& item : items) list.push_back(&item);
+  return list;
+}
+
+const Tree* Tree::find(std::string_view name) const {
+  if (!is_map()) return nullptr;
+  const auto found = std::ranges::find(items, name, &Tree::key);
+  return found == items.end() ? nullptr : &*found;
+}
+
+const Tree& Tree::require(std::string_view name, std::string_view owner) const {
+  const Tree* found = find(name);
+  if (found == nullptr) refuse(where, "{} needs '{}'", owner, name);
+  return *found;
+}
+
+void Tree::allow_only(const std::vector<std::string>& names, std::string_view what) const {
+  for (size_t i = 0; i < items.size(); ++i) {
+    const Tree& entry = items[i];
+    if (std::ranges::find(names, entry.key) != names.end()) continue;
+    if (i > 0 && entry.kind == Kind::empty && items[i - 1].is_text() && items[i - 1].where.line == entry.key_where.line) {
+      refuse(items[i - 1].where, "the value of '{}' is cut at a comma inside {{...}}; quote it", items[i - 1].key);
+    }
+    throw UserError(entry.key_where, unknown_name(what, entry.key, names));
+  }
+}
+
+}  // namespace slabflow

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.hpp"
+
+namespace slabflow {
+
+/// A YAML value with its place. Scalars stay text, as typed. Accessors throw UserError naming `what` was expected.
+struct Tree {
+  enum class Kind { empty, text, list, map };
+  Kind kind = Kind::empty;
+  std::string text;
+  std::vector<Tree> items;  ///< of a list, or the values of a map in their order
+  Location where;
+  bool quoted = false;
+  std::string key;  ///< in the enclosing map
+  Location key_where;
+
+  static Tree of_text(std::string text, Location where);
+  bool is_text() const { return kind == Kind::text; }
+  bool is_list() const { return kind == Kind::list; }
+  bool is_map() const { return kind == Kind::map; }
+
+  const std::string& as_text(std::string_view what) const;
+  bool as_flag() const;
+  /// The entries of a map; an empty value has none.
+  const std::vector<Tree>& as_map(std::string_view what) const;
+  /// The items of a list, or else this one value.
+  std::vector<const Tree*> as_list() const;
+
+  const Tree* find(std::string_view name) const;
+  const Tree& require(std::string_view name, std::string_view owner) const;
+  void allow_only(const std::vector<std::string>& names, std::string_view what) const;
+};
+
+/// Parses one YAML document within the limits stated in docs/job-format.md. `file` names it in messages.
+Tree parse_yaml(const std::string& text, const std::string& file);
+
+}  // namespace slabflow

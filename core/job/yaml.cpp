@@ -1,0 +1,188 @@
+// Builds a Tree from yaml-cpp's events. Its own node type would accept repeated keys and expand aliases without limit.
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "core/base/text.hpp"
+#include "core/job/tree.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr size_t deepest_nesting = 64;
+constexpr size_t most_values = 200'000;
+constexpr size_t most_text_bytes = 16 << 20;
+
+class TreeBuilder : public YAML::EventHandler {
+ public:
+  explicit TreeBuilder(std::string file) : file_(std::move(file)) {}
+  Tree take() { return std::move(root_); }
+  Location locate(const YAML::Mark& mark) const { return {file_, mark.line + 1, mark.column + 1}; }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (started_) refuse(locate(mark), "a job is one YAML document, but something else starts here");
+    started_ = true;
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    Tree tree;
+    tree.where = locate(mark);
+    spend(tree, 0);
+    finish(std::move(tree), anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor, const std::string& text) override {
+    Tree tree = Tree::of_text(text, locate(mark));
+    tree.quoted = tag == "!";
+    spend(tree, 0);
+    finish(std::move(tree), anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) refuse(locate(mark), "this alias refers to the value that holds it");
+    spend(found->second, open_.size());
+    finish(found->second, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    begin(Tree::Kind::list, mark, anchor);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    begin(Tree::Kind::map, mark, anchor);
+  }
+  void OnSequenceEnd() override { end(); }
+  void OnMapEnd() override { end(); }
+
+ private:
+  struct Open {
+    Tree tree;
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    std::optional<Tree> key;
+    std::set<std::string> keys;
+    std::vector<Tree> merged;
+  };
+
+  /// Counts a value and all inside it against the limits.
+  void spend(const Tree& tree, size_t depth) {
+    if (depth > deepest_nesting) refuse(tree.where, "values nest more than {} deep", deepest_nesting);
+    text_bytes_ += tree.text.size() + tree.key.size();
+    if (++values_ > most_values || text_bytes_ > most_text_bytes) {
+      refuse(tree.where, "with its aliases expanded, the job has more than {} values or {} of text", most_values,
+             describe_bytes(most_text_bytes));
+    }
+    for (const Tree& item : tree.items) spend(item, depth + 1);
+  }
+
+  void begin(Tree::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    Open& open = open_.emplace_back();
+    open.tree.kind = kind;
+    open.tree.where = locate(mark);
+    open.anchor = anchor;
+    spend(open.tree, open_.size());
+  }
+
+  void end() {
+    Open open = std::move(open_.back());
+    open_.pop_back();
+    for (Tree& entry : open.merged) {
+      if (open.keys.insert(entry.key).second) open.tree.items.push_back(std::move(entry));
+    }
+    finish(std::move(open.tree), open.anchor);
+  }
+
+  void finish(Tree tree, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = tree;
+    if (open_.empty()) {
+      root_ = std::move(tree);
+    } else if (open_.back().tree.is_list()) {
+      open_.back().tree.items.push_back(std::move(tree));
+    } else if (!open_.back().key) {
+      tree.as_text("a name before the colon");
+      open_.back().key = std::move(tree);
+    } else {
+      add_entry(open_.back(), std::move(tree));
+    }
+  }
+
+  static void add_entry(Open& map, Tree value) {
+    const Tree key = *std::exchange(map.key, std::nullopt);
+    if (key.text == "<<" && !key.quoted) {
+      for (const Tree* other : value.as_list()) {
+        const std::vector<Tree>& entries = other->as_map("what '<<' merges");
+        map.merged.insert(map.merged.end(), entries.begin(), entries.end());
+      }
+      return;
+    }
+    if (!map.keys.insert(key.text).second) {
+      refuse(key.where, "'{}' is given twice; the first is on line {}", key.text, map.tree.find(key.text)->key_where.line);
+    }
+    if (value.kind == Tree::Kind::empty) value.where = key.where;
+    value.key = key.text;
+    value.key_where = key.where;
+    map.tree.items.push_back(std::move(value));
+  }
+
+  std::string file_;
+  std::vector<Open> open_;
+  std::map<YAML::anchor_t, Tree> anchors_;
+  Tree root_;
+  size_t values_ = 0;
+  size_t text_bytes_ = 0;
+  bool started_ = false;
+};
+
+/// yaml-cpp's message, or the likely cause where that message would mislead.
+std::string explain(const YAML::Exception& error, const std::vector<std::string>& lines) {
+  const std::string line = error.mark.line >= 0 && error.mark.line < std::ssize(lines) ? lines[error.mark.line] : "";
+  const size_t brace = line.find_first_of("{[");
+  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string::npos) {
+    return "this line is indented with a tab; use spaces";
+  }
+  if (brace != std::string::npos && line.find("${", brace) != std::string::npos) {
+    return "a value with ${...} inside {...} or [...] confuses YAML; quote it";
+  }
+  return "this is not valid YAML: " + error.msg + "; if a value holds a colon, a comma or brackets, quote it";
+}
+
+/// yaml-cpp lets a quote that never closes swallow the rest of the file, line breaks and all.
+void refuse_runaway_quotes(const Tree& tree, const std::vector<std::string>& lines) {
+  for (const Tree& item : tree.items) refuse_runaway_quotes(item, lines);
+  const size_t line = tree.where.line - 1;
+  const size_t column = tree.where.column - 1;
+  if (!tree.quoted || line >= lines.size() || column >= lines[line].size()) return;
+  const char quote = lines[line][column];
+  if (quote != '"' && quote != '\'') return;
+  for (size_t i = line; i < lines.size(); ++i) {
+    if (lines[i].find(quote, i == line ? column + 1 : 0) != std::string::npos) return;
+  }
+  refuse(tree.where, "this quote is never closed");
+}
+
+}  // namespace
+
+Tree parse_yaml(const std::string& text, const std::string& file) {
+  const std::vector<std::string> lines = split(text, '\n');
+  TreeBuilder builder(file);
+  try {
+    std::istringstream stream(text);
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    throw UserError(builder.locate(error.mark), explain(error, lines));
+  }
+  Tree root = builder.take();
+  refuse_runaway_quotes(root, lines);
+  if (root.where.file.empty()) root.where.file = file;
+  return root;
+}
+
+}  // namespace slabflow

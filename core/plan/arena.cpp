@@ -1,0 +1,121 @@
+#include "core/plan/arena.hpp"
+
+#include "core/formula/kernel.hpp"
+#include "core/plan/regions.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr Index alignment = 256;
+
+/// First-fit offsets for buffers that come and go.
+class Offsets {
+ public:
+  explicit Offsets(Index start) : start_(start), end_(start) {}
+
+  Index take(Index bytes) {
+    Index offset = start_;
+    for (const auto& [begin, size] : taken_) {
+      if (begin - offset >= bytes) break;
+      offset = begin + size;
+    }
+    taken_[offset] = bytes;
+    end_ = std::max(end_, offset + bytes);
+    return offset;
+  }
+  void give_back(Index offset) { taken_.erase(offset); }
+  Index end() const { return end_; }
+
+ private:
+  Index start_;
+  Index end_;
+  std::map<Index, Index> taken_;
+};
+
+bool in_backend(const Plan& plan, const Root& root) {
+  return root.kind == Root::Kind::store && plan.stores[root.store].place == Place::backend;
+}
+
+Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool on_gpu) {
+  const Node& node = graph[task.node];
+  if (task.origin != Task::Origin::computed || node.kind == NodeKind::slice) return 0;
+  if (node.kind == NodeKind::take) return box[node.number] * Index{sizeof(Index)};
+  if (node.kind == NodeKind::formula) return on_gpu ? 0 : formula::Kernel::workspace_bytes(task.program);
+  const Index for_kept_border = formula::Kernel::workspace_bytes(formula::conversion(0, SLABFLOW_BOOL, SLABFLOW_FLOAT64));
+  return std::max(node.invocation->workspace_bytes(box, on_gpu), on_gpu ? 0 : for_kept_border);
+}
+
+/// A reduce that emits a table has its columns after its own workspace.
+Index workspace_of(const Node& reduce, const Coords& tile, bool on_gpu) {
+  Index bytes = round_up(reduce.invocation->workspace_bytes(tile, on_gpu), alignment);
+  for (int i = 0; i < std::ssize(reduce.results); ++i) bytes += round_up(column_row_bytes(reduce, i) * tile.product(), alignment);
+  return bytes;
+}
+
+/// Buffers that last for a whole block: loads, states, and what collects the tiles of a result.
+Index lay_out_lasting(const Graph& graph, const Plan& plan, Pass& pass) {
+  Index end = 0;
+  const auto take = [&](Index bytes) { return std::exchange(end, end + round_up(bytes, alignment)); };
+  const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block);
+  for (size_t i = 0; i < extents.size(); ++i) {
+    Task& task = pass.tasks[i];
+    if (task.origin == Task::Origin::computed || task.borrows) continue;
+    task.offset = take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
+  }
+  for (Root& root : pass.roots) {
+    const Node& node = graph[root.node];
+    if (root.kind == Root::Kind::reduce) {
+      root.offset = take(node.invocation->prepared.signature.state_words * Index{sizeof(Index)});
+    } else if (!in_backend(plan, root) && pass.tasks[root.inputs[0].task].origin == Task::Origin::computed) {
+      root.offset = take(View::pitched_bytes(node.dtype, pass.block));
+    }
+  }
+  return end;
+}
+
+}  // namespace
+
+void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
+  for (Task& task : pass.tasks) {
+    if (task.origin != Task::Origin::store && !task.import) continue;
+    if (task.import.value_or(task.store == none ? Place::scratch : plan.stores[task.store].place) != Place::backend) continue;
+    // Ghost cells may be written into a store only by a lane that is alone with it.
+    const bool alone = plan.resources.on_gpu && pass.resident && std::ranges::count(pass.tasks, task.node, &Task::node) == 1;
+    const bool has_margin = task.aligned && !task.import && graph[task.node].domain.same_as(pass.domain);
+    task.borrows = !task.ghosts || (alone && has_margin);
+  }
+  for (int i = 0; i < std::ssize(pass.roots); ++i) {
+    if (pass.roots[i].kind == Root::Kind::reduce) continue;
+    Task& task = pass.tasks[pass.roots[i].inputs[0].task];
+    const bool bare = !task.ghosts && std::ranges::count(task.halo, 0) == task.halo.size();
+    if (task.origin == Task::Origin::computed && bare && task.target == none && !pass.roots[i].test_only) task.target = i;
+  }
+}
+
+void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
+  const bool on_gpu = plan.resources.on_gpu;
+  Offsets offsets(lay_out_lasting(graph, plan, pass));
+  const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.tile);
+  std::vector<int> readers(pass.tasks.size());
+  Index workspace = 0;
+  for (const Root& root : pass.roots) {
+    for (const Task::Input& input : root.inputs) ++readers[input.task];
+    if (root.kind == Root::Kind::reduce) workspace = std::max(workspace, workspace_of(graph[root.node], pass.tile, on_gpu));
+  }
+  for (const Task& task : pass.tasks) {
+    for (const Task::Input& input : task.inputs) ++readers[input.task];
+  }
+  const auto has_buffer = [](const Task& task) { return task.origin == Task::Origin::computed && task.target == none; };
+  for (size_t i = pass.tasks.size(); i-- > 0;) {
+    Task& task = pass.tasks[i];
+    if (has_buffer(task)) task.offset = offsets.take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
+    workspace = std::max(workspace, workspace_of(graph, task, extents[i].box, on_gpu));
+    for (const Task::Input& input : task.inputs) {
+      if (--readers[input.task] == 0 && has_buffer(pass.tasks[input.task])) offsets.give_back(pass.tasks[input.task].offset);
+    }
+  }
+  pass.workspace_offset = offsets.end();
+  pass.arena_bytes = offsets.end() + round_up(workspace + SLABFLOW_READ_SLACK, alignment);
+}
+
+}  // namespace slabflow

@@ -1,0 +1,226 @@
+// Chooses the shape of blocks and tiles: as small as caches and overlap like, as large as halos and files need.
+#include "core/plan/arena.hpp"
+#include "core/plan/phases.hpp"
+#include "core/plan/regions.hpp"
+
+namespace slabflow {
+namespace {
+
+/// Kernels index a block with 32 bits.
+constexpr Index most_block_elements = Index{1} << 30;
+constexpr Index least_shared_elements = 1 << 15;
+constexpr Index gpu_block_bytes = 64 << 20;
+constexpr Index cpu_block_bytes = 4 << 20;
+constexpr Index cpu_tile_bytes = 384 << 10;
+
+// Costs are counted in bytes moved.
+constexpr double file_run_cost = 32 << 10;
+constexpr double row_cost = 256;
+constexpr double block_cost = 16 << 10;
+
+double volume_of(const Coords& extents) {
+  double volume = 1;
+  for (const Index extent : extents) volume *= static_cast<double>(std::max<Index>(extent, 1));
+  return volume;
+}
+
+/// The contiguous stretches that a box makes in an array.
+double runs_of(const Coords& extents, const Coords& shape) {
+  int axis = extents.size() - 1;
+  while (axis > 0 && extents[axis] >= shape[axis]) --axis;
+  return volume_of(Coords(std::span(extents.data(), std::max(axis, 0))));
+}
+
+class BlockChooser {
+ public:
+  BlockChooser(const Graph& graph, const Plan& plan, Pass& pass) : graph_(graph), plan_(plan), pass_(pass) {
+    Coords part = pass.table == no_node ? pass.split.largest_part() : pass.domain.shape;
+    for (int axis = 0; axis < part.size(); ++axis) part[axis] = std::max<Index>(part[axis], 1);
+    blocks_ = halvings(part, pass.granule, pass.preferred_granule, true);
+  }
+
+  bool run(Index bytes) {
+    const bool on_gpu = plan_.resources.on_gpu;
+    const Candidate* best = nullptr;
+    double best_speed = 0;
+    for (int lanes = on_gpu && pass_.resident ? 1 : plan_.most_lanes; lanes >= 1; lanes /= 2) {
+      const Candidate* block = choose_block(bytes / lanes, lanes);
+      if (block == nullptr) continue;
+      const double count = std::ceil(volume_of(blocks_[0].shape) / volume_of(block->shape));
+      const double busy = std::min<double>(lanes, count);
+      if (busy / block->cost <= best_speed) continue;
+      best = block;
+      best_speed = busy / block->cost;
+      pass_.lanes = static_cast<int>(busy);
+    }
+    if (best == nullptr) return false;
+    const Coords tile = on_gpu ? best->shape : choose_tile(best->shape);
+    pass_.block = best->shape;
+    pass_.tile = tile;
+    lay_out_arena(graph_, plan_, pass_);
+    return true;
+  }
+
+ private:
+  struct Candidate {
+    Coords shape;
+    double cost;  ///< for each element
+    Index bytes;
+    bool indexable;
+  };
+
+  /// What reading this box of an input costs: chunks are decoded whole.
+  static double read_cost(const Node& node, const Task& task, const Coords& box) {
+    const SourceInfo& info = node.source->info();
+    Coords touched;
+    for (int axis = 0; axis < info.shape.size(); ++axis) {
+      const AxisAccess& access = node.selection.access.axes[axis];
+      const Index halo = access.from >= 0 && task.aligned ? task.halo[access.from] : 0;
+      const Index core = std::max<Index>(access.from < 0 ? 1 : box[access.from] - 2 * halo, 1) * access.scale;
+      const bool whole = access.from >= 0 && box[access.from] == node.domain.shape[access.from];
+      touched.push_back(whole ? box[access.from] * access.scale
+                              : round_up(core, info.chunk[axis]) + 2 * round_up(halo, info.chunk[axis]));
+    }
+    const double runs = info.chunk.product() > 1 ? 0 : runs_of(touched, info.shape);
+    return volume_of(touched) * static_cast<double>(bytes_of(node.dtype)) + runs * file_run_cost;
+  }
+
+  double cost_of(const Coords& shape, bool with_files) const {
+    const std::vector<TaskExtents> extents = extents_for(graph_, pass_, shape);
+    const double compute_weight = plan_.resources.on_gpu && !pass_.resident ? 0.05 : 1;
+    double cost = block_cost;
+    for (size_t i = 0; i < extents.size(); ++i) {
+      const Task& task = pass_.tasks[i];
+      const Node& node = graph_[task.node];
+      const Coords& box = extents[i].box;
+      const double row_length = box.empty() ? 1 : static_cast<double>(std::max<Index>(box.back(), 1));
+      const double in_memory = volume_of(box) * (static_cast<double>(bytes_of(node.dtype)) + row_cost / row_length);
+      cost += task.origin == Task::Origin::computed ? in_memory * compute_weight : in_memory;
+      if (!with_files) continue;
+      if (task.origin == Task::Origin::file) cost += read_cost(node, task, box);
+      if (is_in_scratch(task.store)) cost += runs_of(box, node.domain.shape) * file_run_cost;
+    }
+    for (const Root& root : pass_.roots) {
+      if (!with_files || (root.kind != Root::Kind::output && !is_in_scratch(root.store))) continue;
+      cost += volume_of(shape) * static_cast<double>(bytes_of(graph_[root.node].dtype));
+      if (pass_.granule == pass_.tile_granule) cost += runs_of(shape, pass_.domain.shape) * file_run_cost;
+    }
+    return cost / volume_of(shape);
+  }
+
+  bool is_in_scratch(int store) const { return store != none && plan_.stores[store].place == Place::scratch; }
+
+  Candidate candidate(const Coords& shape, bool with_files) {
+    const bool indexable = std::ranges::all_of(extents_for(graph_, pass_, shape), [](const TaskExtents& extents) {
+      return volume_of(extents.room) <= static_cast<double>(most_block_elements);
+    });
+    pass_.block = pass_.tile = shape;
+    if (indexable) lay_out_arena(graph_, plan_, pass_);
+    return {shape, cost_of(shape, with_files), pass_.arena_bytes, indexable};
+  }
+
+  /// From `shape` down to one granule, each time halving the axis where that costs least.
+  std::vector<Candidate> halvings(Coords shape, const Coords& granule, const Coords& preferred, bool with_files) {
+    std::vector<Candidate> sequence;
+    for (bool shrinks = true; shrinks;) {
+      sequence.push_back(candidate(shape, with_files));
+      shrinks = false;
+      double least = HUGE_VAL;
+      const Coords before = shape;
+      for (int axis = 0; axis < before.size(); ++axis) {
+        Coords half = before;
+        half[axis] = round_up(ceil_div(before[axis], 2), before[axis] > preferred[axis] ? preferred[axis] : granule[axis]);
+        const double cost = half[axis] < before[axis] ? cost_of(half, with_files) : HUGE_VAL;
+        if (cost * 1.0001 < least) std::tie(least, shape, shrinks) = std::tuple(cost, half, true);
+      }
+    }
+    return sequence;
+  }
+
+  const Candidate* choose_block(Index bytes, int lanes) const {
+    const auto largest = std::ranges::find_if(blocks_, [&](const Candidate& c) { return c.indexable && c.bytes <= bytes; });
+    if (largest == blocks_.end()) return nullptr;
+    if (plan_.resources.on_gpu && pass_.resident) return &*largest;
+    const Index wanted = plan_.resources.on_gpu ? gpu_block_bytes : (pass_.resident ? cpu_tile_bytes : cpu_block_bytes);
+    auto chosen = largest;
+    for (auto next = chosen + 1; next != blocks_.end(); chosen = next++) {
+      const bool too_few = volume_of(blocks_[0].shape) < 4 * lanes * volume_of(chosen->shape) &&
+                           next->shape.product() >= least_shared_elements * (plan_.resources.on_gpu ? 16 : 1);
+      const double tolerance = too_few && lanes > 1 ? 1.6 : (chosen->bytes > wanted ? 1.15 : 0);
+      if (next->cost > tolerance * largest->cost) break;
+    }
+    return &*chosen;
+  }
+
+  Coords choose_tile(const Coords& block) {
+    const std::vector<Candidate> tiles = halvings(block, pass_.tile_granule, pass_.tile_granule, false);
+    size_t chosen = 0;
+    while (chosen + 1 < tiles.size() && tiles[chosen].bytes > cpu_tile_bytes && tiles[chosen + 1].cost < 1.3 * tiles[0].cost) ++chosen;
+    return tiles[chosen].shape;
+  }
+
+  const Graph& graph_;
+  const Plan& plan_;
+  Pass& pass_;
+  std::vector<Candidate> blocks_;
+};
+
+bool is_resident(const Plan& plan, const Pass& pass) {
+  const auto in_backend = [&](int store) { return store == none || plan.stores[store].place == Place::backend; };
+  return std::ranges::all_of(pass.tasks, [&](const Task& task) {
+           return task.origin != Task::Origin::file && task.origin != Task::Origin::column &&
+                  (task.import ? task.import == Place::backend : in_backend(task.store));
+         }) &&
+         std::ranges::all_of(pass.roots, [&](const Root& root) {
+           return root.kind != Root::Kind::output && in_backend(root.store);
+         });
+}
+
+/// A wrapped axis needs its far side loaded unless every tile holds all of it.
+void find_periodic_axes(const Graph& graph, Pass& pass) {
+  if (pass.domain.shape.product() == 0) return;
+  // Of all tiles, the first is the furthest from the far edge, and one element at the end from the near edge.
+  Box first = Box::whole(pass.tile);
+  Box last = Box::whole(pass.domain.shape);
+  for (int axis = 0; axis < pass.tile.size(); ++axis) {
+    if (pass.tile[axis] >= pass.domain.shape[axis] && pass.split.grid()[axis] == 1 && pass.table == no_node) continue;
+    first.hi[axis] = 1;
+    last.lo[axis] = last.hi[axis] - 1;
+  }
+  const std::vector<TaskRegion> at_first = regions_for(graph, pass, first);
+  const std::vector<TaskRegion> at_last = regions_for(graph, pass, last);
+  for (size_t i = 0; i < pass.tasks.size(); ++i) {
+    Task& task = pass.tasks[i];
+    const Coords& shape = graph[task.node].domain.shape;
+    for (int axis = 0; axis < shape.size() && at_first[i].needed; ++axis) {
+      const bool whole = at_first[i].box.extent(axis) == shape[axis] && at_last[i].box.extent(axis) == shape[axis];
+      task.periodic[axis] = task.wraps[axis] && !whole;
+    }
+  }
+}
+
+void count_traffic(const Graph& graph, Pass& pass) {
+  const auto elements = static_cast<double>(pass.domain.shape.product());
+  const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block);
+  for (size_t i = 0; i < extents.size(); ++i) {
+    if (pass.tasks[i].origin != Task::Origin::file) continue;
+    const auto bytes = static_cast<double>(bytes_of(graph[pass.tasks[i].node].dtype));
+    pass.bytes_read += bytes * volume_of(extents[i].box) / volume_of(pass.block) * elements;
+  }
+  for (const Root& root : pass.roots) {
+    if (root.kind == Root::Kind::output) pass.bytes_written += elements * static_cast<double>(bytes_of(graph[root.node].dtype));
+  }
+}
+
+}  // namespace
+
+bool size_blocks(const Graph& graph, const Plan& plan, Index bytes, Pass& pass) {
+  pass.resident = is_resident(plan, pass);
+  choose_buffers(graph, plan, pass);
+  if (!BlockChooser(graph, plan, pass).run(bytes)) return false;
+  find_periodic_axes(graph, pass);
+  count_traffic(graph, pass);
+  return true;
+}
+
+}  // namespace slabflow

@@ -1,0 +1,31 @@
+// The phases of planning, in their order. Private to this folder.
+#pragma once
+
+#include <set>
+
+#include "core/plan/plan.hpp"
+
+namespace slabflow {
+
+/// Fills the stages, and the roots of passes. Arrays in `not_kept` are made again wherever they are needed.
+/// `block_elements` is about what a block will hold.
+void schedule(const Graph& graph, const std::set<NodeId>& not_kept, double block_elements, Plan& plan);
+
+/// Fills the tasks of the pass of this stage.
+void build_tasks(const Graph& graph, int stage, Plan& plan);
+
+/// Gives all passes and stores over one domain the same split.
+void choose_splits(const Graph& graph, Plan& plan);
+
+/// Bytes in each Place.
+using PlaceBytes = std::array<Index, 3>;
+inline Index& at(PlaceBytes& bytes, Place place) { return bytes.at(static_cast<size_t>(place)); }
+
+/// Finds a place for stores, tables and imports, and gives the peak in each place. An optional store that finds none
+/// is added to `not_kept`, and planning must then start again.
+PlaceBytes place_stores(const Graph& graph, PlaceBytes budget, std::set<NodeId>& not_kept, Plan& plan);
+
+/// Chooses lanes, block and tile, and lays out the arena, within `bytes` for all lanes. False if nothing fits.
+bool size_blocks(const Graph& graph, const Plan& plan, Index bytes, Pass& pass);
+
+}  // namespace slabflow

@@ -1,0 +1,201 @@
+// Decides how long each kept array lives, and where.
+#include "core/plan/phases.hpp"
+#include "core/plan/regions.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr Index largest_spool = Index{4} << 30;
+
+/// The bytes in use in each place at each stage.
+class Ledger {
+ public:
+  Ledger(PlaceBytes budget, size_t stages) : budget_(budget), used_(stages) {}
+
+  Index room(Place place, int first, int last) {
+    Index most = 0;
+    for (int stage = first; stage <= last; ++stage) most = std::max(most, at(used_[stage], place));
+    return at(budget_, place) - most;
+  }
+  Place best_place(Index bytes, int first, int last) {
+    for (const Place place : {Place::backend, Place::host}) {
+      if (bytes <= room(place, first, last)) return place;
+    }
+    return Place::scratch;
+  }
+  void take(Place place, Index bytes, int first, int last) {
+    for (int stage = first; stage <= last; ++stage) at(peak_, place) = std::max(at(peak_, place), at(used_[stage], place) += bytes);
+  }
+  PlaceBytes peak() const { return peak_; }
+
+ private:
+  PlaceBytes budget_;
+  PlaceBytes peak_{};
+  std::vector<PlaceBytes> used_;
+};
+
+/// The stages of the outermost loop around each stage. Memory that a loop uses is held until it ends.
+std::vector<std::pair<int, int>> spans_of(const Plan& plan) {
+  std::vector<std::pair<int, int>> spans;
+  for (int stage = 0; stage < std::ssize(plan.stages); stage = static_cast<int>(spans.size())) {
+    const int last = std::max(stage, plan.stages[stage].partner);
+    spans.resize(last + 1, {stage, last});
+  }
+  return spans;
+}
+
+/// The bytes of input files that making this array again would read.
+double bytes_to_remake(const Graph& graph, const Plan& plan, NodeId id) {
+  double bytes = 0;
+  for (std::set<NodeId> waiting{id}; !waiting.empty();) {
+    const NodeId next = waiting.extract(std::prev(waiting.end())).value();
+    const Node& node = graph[next];
+    if (!node.is_streamed() || (next != id && plan.store_of.contains(next))) continue;
+    if (node.kind == NodeKind::input) bytes += static_cast<double>(node.domain.bound.product() * bytes_of(node.dtype));
+    for (const Edge& edge : node.arrays) waiting.insert(edge.node);
+  }
+  return bytes;
+}
+
+class Placer {
+ public:
+  Placer(const Graph& graph, PlaceBytes budget, Plan& plan)
+      : graph_(graph), plan_(plan), ledger_(budget, plan.stages.size()), spans_(spans_of(plan)) {}
+
+  PlaceBytes run(std::set<NodeId>& not_kept) {
+    for (StorePlan& store : plan_.stores) {
+      store.margin = Coords::filled(graph_[store.node].domain.axes(), 0);
+      std::tie(store.first_stage, store.last_stage) = spans_[store.first_stage];
+    }
+    for_each_pass([&](Pass& pass, int stage) { note_uses(pass, stage); });
+    for (StorePlan& store : plan_.stores) {
+      if (store.twin == none || &plan_.stores[store.twin] < &store) continue;
+      const int current = std::exchange(plan_.stores[store.twin], store).twin;
+      plan_.stores[store.twin].twin = current;
+    }
+    for (const bool optional : {false, true}) {
+      for (StorePlan& store : plan_.stores) {
+        if (store.optional == optional && !place(store)) not_kept.insert(store.node);
+      }
+    }
+    for (TablePlan& table : plan_.tables) place(table);
+    for_each_pass([&](Pass& pass, int stage) { place_imports(pass, stage); });
+    return ledger_.peak();
+  }
+
+ private:
+  template <class Body>
+  void for_each_pass(Body&& body) {
+    for (int stage = 0; stage < std::ssize(plan_.stages); ++stage) {
+      if (plan_.stages[stage].kind == Stage::Kind::pass) body(plan_.passes[plan_.stages[stage].index], stage);
+    }
+  }
+
+  void note_uses(Pass& pass, int stage) {
+    const int until = spans_[stage].second;
+    for (const Root& root : pass.roots) {
+      if (root.kind == Root::Kind::reduce) note_table(root.node, stage);
+      if (root.kind != Root::Kind::store) continue;
+      // The next value of a state is held as long as the state.
+      const int twin = plan_.stores[root.store].twin;
+      StorePlan& store = plan_.stores[twin == none ? root.store : std::min(twin, root.store)];
+      store.last_stage = std::max(store.last_stage, until);
+    }
+    for (Task& task : pass.tasks) {
+      if (task.origin == Task::Origin::column) {
+        std::ranges::find(plan_.tables, graph_[task.node].after[0], &TablePlan::reduce)->last_stage = until;
+        if (pass.table == no_node && plan_.resources.ranks > 1) task.import = Place::scratch;
+      }
+      if (task.origin != Task::Origin::store) continue;
+      StorePlan& store = plan_.stores[task.store];
+      store.last_stage = std::max(store.last_stage, until);
+      if (task.aligned && graph_[task.node].domain.same_as(pass.domain)) {
+        for (int axis = 0; axis < task.halo.size(); ++axis) store.margin[axis] = std::max(store.margin[axis], task.halo[axis]);
+        store.wraps |= task.wraps;
+      } else if (plan_.resources.ranks > 1 || task.wraps.any()) {
+        task.import = Place::scratch;
+      }
+    }
+  }
+
+  void note_table(NodeId reduce, int stage) {
+    TablePlan table{reduce, {}, 0, 0, spans_[stage].first, spans_[stage].second};
+    for (const NodeId result : graph_[reduce].results) {
+      if (graph_[result].kind == NodeKind::column && plan_.live[result]) table.columns.push_back(result);
+    }
+    if (!table.columns.empty()) plan_.tables.push_back(table);
+  }
+
+  /// Sizes come from bounds, so that finding out a length changes no place.
+  Index bytes_of_store(const StorePlan& store) const {
+    const Domain& domain = graph_[store.node].domain;
+    const Coords ones = Coords::filled(domain.axes(), 1);
+    const bool fixed = domain.same_as(Domain::fixed(domain.bound));
+    const Coords part = (fixed ? store.split : Split(domain.bound, plan_.resources.ranks, ones, ones)).largest_part();
+    return View::pitched_bytes(graph_[store.node].dtype, Box::whole(part).grown(store.margin, store.margin).shape());
+  }
+
+  bool place(StorePlan& store) {
+    store.bytes = bytes_of_store(store);
+    if (store.twin != none && &plan_.stores[store.twin] < &store) {
+      store.place = plan_.stores[store.twin].place;
+    } else {
+      store.place = ledger_.best_place(store.bytes * (store.twin == none ? 1 : 2), store.first_stage, store.last_stage);
+    }
+    if (store.optional && store.place == Place::scratch) {
+      const Node& node = graph_[store.node];
+      const double write_and_read = 2.0 * static_cast<double>(node.domain.bound.product() * bytes_of(node.dtype));
+      if (bytes_to_remake(graph_, plan_, store.node) <= write_and_read) return false;
+    }
+    ledger_.take(store.place, store.bytes, store.first_stage, store.last_stage);
+    return true;
+  }
+
+  void place(TablePlan& table) {
+    const Node& reduce = graph_[table.reduce];
+    double row_bytes = 0;
+    for (const NodeId column : table.columns) row_bytes += static_cast<double>(column_row_bytes(reduce, graph_[column].number));
+    double worst = row_bytes * std::ceil(static_cast<double>(reduce.domain.bound.product()) / plan_.resources.ranks);
+    for (const Place place : {Place::backend, Place::host}) {
+      const Index room = std::min(ledger_.room(place, table.first_stage, table.last_stage) / 2, largest_spool);
+      const auto bytes = static_cast<Index>(std::min(worst, static_cast<double>(room)));
+      (place == Place::backend ? table.backend_bytes : table.host_bytes) = bytes;
+      ledger_.take(place, bytes, table.first_stage, table.last_stage);
+      worst -= static_cast<double>(bytes);
+    }
+  }
+
+  void place_imports(Pass& pass, int stage) {
+    const std::vector<TaskExtents> extents = extents_for(graph_, pass, pass.split.largest_part());
+    const auto [first, last] = spans_[stage];
+    for (size_t i = 0; i < extents.size(); ++i) {
+      Task& task = pass.tasks[i];
+      if (!task.import) continue;
+      task.import_bytes = View::pitched_bytes(graph_[task.node].dtype, extents[i].room);
+      task.import = ledger_.best_place(task.import_bytes, first, last);
+      ledger_.take(*task.import, task.import_bytes, first, last);
+    }
+  }
+
+  const Graph& graph_;
+  Plan& plan_;
+  Ledger ledger_;
+  std::vector<std::pair<int, int>> spans_;
+};
+
+}  // namespace
+
+Box StorePlan::held(const Box& part, const Coords& shape) const {
+  Box box = part.grown(margin, margin);
+  for (int axis = 0; place != Place::backend && axis < shape.size(); ++axis) {
+    // Only kernels need room for ghost cells.
+    if (!wraps[axis]) box = box.with_range(axis, std::max<Index>(box.lo[axis], 0), std::min(box.hi[axis], shape[axis]));
+  }
+  return box;
+}
+
+PlaceBytes place_stores(const Graph& graph, PlaceBytes budget, std::set<NodeId>& not_kept, Plan& plan) {
+  return Placer(graph, budget, plan).run(not_kept);
+}
+
+}  // namespace slabflow

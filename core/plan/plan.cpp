@@ -1,0 +1,109 @@
+// Shares the memory out among transfers, kept arrays and blocks, and runs the phases of planning.
+#include "core/base/text.hpp"
+#include "core/plan/phases.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr int most_gpu_lanes = 16;
+constexpr Index least_staging = 4 << 10;
+constexpr Index most_block_reserve = Index{1} << 30;
+
+/// Chooses the lanes and their transfer buffers, and gives the host memory that all this needs.
+Index plan_transfers(const Graph& graph, Plan& plan) {
+  const Resources& resources = plan.resources;
+  const Index limit = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
+  Index source_buffers = 0;
+  Index least = least_staging;
+  for (const Node& node : graph.nodes) {
+    if (node.kind != NodeKind::input) continue;
+    source_buffers += node.source->info().buffer_bytes;
+    least = std::max(least, std::min(node.source->info().chunk.product() * bytes_of(node.dtype), limit / 16));
+  }
+  for (const Output& output : graph.outputs) {
+    for (const SavedArray& array : output.spec.arrays) least = std::max(least, array.chunk.product() * bytes_of(array.dtype));
+  }
+  // The thread that exchanges halos has staging buffers too, and two for its messages.
+  const Index slots = staging_slots + (graph.outputs.empty() ? 0 : write_slots);
+  const auto buffers = [&] { return plan.most_lanes * slots + staging_slots + 2; };
+  plan.most_lanes = resources.on_gpu ? std::clamp(resources.threads, 2, most_gpu_lanes) : resources.threads;
+  while (plan.most_lanes > 1 && buffers() * std::max<Index>(least, 64 << 10) > limit / 4) plan.most_lanes = (plan.most_lanes + 1) / 2;
+  const Index usual = resources.on_gpu ? 2 << 20 : 512 << 10;
+  plan.staging_bytes = round_up(std::max(least, std::min(usual, limit / 4 / buffers())), least_staging);
+  return source_buffers + buffers() * plan.staging_bytes;
+}
+
+std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
+  Plan empty;
+  empty.resources = resources;
+  const Index host_fixed = plan_transfers(graph, empty);
+  const Index device_fixed = (empty.most_lanes + 1) * empty.staging_bytes;
+  const Index host_free = resources.host_bytes - host_fixed;
+  const Index backend_free = resources.on_gpu ? resources.device_bytes - device_fixed : host_free;
+  if (host_free <= 0 || backend_free <= 0) return std::nullopt;
+  const Index reserve = resources.frugal ? backend_free : std::min(backend_free / 4, most_block_reserve);
+  const PlaceBytes budget{backend_free - reserve, resources.on_gpu ? host_free : 0, highest<Index>};
+  const double block_elements = std::min(static_cast<double>(reserve) / empty.most_lanes / 16, 0x1p24);
+
+  Plan plan;
+  PlaceBytes peak{};
+  std::set<NodeId> not_kept;
+  for (bool settled = false; !settled;) {
+    plan = empty;
+    schedule(graph, not_kept, block_elements, plan);
+    for (int stage = 0; stage < std::ssize(plan.stages); ++stage) {
+      if (plan.stages[stage].kind == Stage::Kind::pass) build_tasks(graph, stage, plan);
+    }
+    choose_splits(graph, plan);
+    const size_t before = not_kept.size();
+    peak = place_stores(graph, budget, not_kept, plan);
+    settled = not_kept.size() == before;
+  }
+  for (Pass& pass : plan.passes) {
+    if (!size_blocks(graph, plan, backend_free - at(peak, Place::backend), pass)) return std::nullopt;
+    plan.arena_bytes = std::max(plan.arena_bytes, pass.lanes * pass.arena_bytes);
+  }
+  const Index backend = at(peak, Place::backend) + plan.arena_bytes;
+  plan.peak_host_bytes = host_fixed + (resources.on_gpu ? at(peak, Place::host) : backend);
+  plan.peak_device_bytes = resources.on_gpu ? device_fixed + backend : 0;
+  plan.peak_scratch_bytes = at(peak, Place::scratch);
+  return plan;
+}
+
+std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
+  std::optional<Plan> plan = try_plan(graph, resources);
+  if (plan || resources.frugal) return plan;
+  resources.frugal = true;
+  return try_plan(graph, resources);
+}
+
+[[noreturn]] void refuse_limit(const Graph& graph, Resources resources) {
+  const Index given = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
+  const auto suffices = [&](Index kibibytes) {
+    resources.host_bytes = resources.device_bytes = kibibytes << 10;
+    return plan_if_possible(graph, resources).has_value();
+  };
+  Index too_small = given >> 10;
+  Index enough = std::max<Index>(too_small, 1);
+  while (!suffices(enough)) {
+    too_small = std::exchange(enough, enough * 2);
+    if (enough > Index{1} << 34) refuse({}, "a step needs a block of more than 2^30 elements; use a smaller window, tile or chunk");
+  }
+  while (enough - too_small > 1) {
+    const Index middle = (enough + too_small) / 2;
+    (suffices(middle) ? enough : too_small) = middle;
+  }
+  const std::string least = enough < 10 << 10 ? fmt::format("{}K", enough) : fmt::format("{}M", ceil_div(enough, 1024));
+  refuse({}, "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
+         describe_bytes(static_cast<double>(given)), least);
+}
+
+}  // namespace
+
+Plan make_plan(const Graph& graph, const Resources& resources) {
+  std::optional<Plan> plan = plan_if_possible(graph, resources);
+  if (!plan) refuse_limit(graph, resources);
+  return std::move(*plan);
+}
+
+}  // namespace slabflow

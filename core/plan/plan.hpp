@@ -1,0 +1,151 @@
+// How a graph will run, as plain data. Planning needs no MPI, GPU or file.
+#pragma once
+
+#include <bitset>
+
+#include "core/graph/graph.hpp"
+#include "core/plan/split.hpp"
+
+namespace slabflow {
+
+using AxisSet = std::bitset<max_axes>;
+inline constexpr int none = -1;
+
+/// The same on every rank.
+struct Resources {
+  int ranks = 1;
+  int threads = 1;
+  bool on_gpu = false;
+  Index host_bytes = 0;
+  Index device_bytes = 0;
+  /// Arrays to make and keep whether or not anything needs them. Each has a pass of its own.
+  std::vector<NodeId> pinned{};
+  /// Leaves all the back end's memory to blocks. The planner sets it when they would not fit otherwise.
+  bool frugal = false;
+};
+
+/// Where a kept array lies. `backend` is the memory that kernels use; `host` is thus used only beside a GPU.
+enum class Place { backend, host, scratch };
+
+/// An array that is kept between passes: each rank holds its part and a margin.
+struct StorePlan {
+  NodeId node = no_node;
+  Split split{};
+  Coords margin{};
+  AxisSet wraps{};
+  Place place = Place::scratch;
+  Index bytes = 0;  ///< on the rank that holds most
+  int first_stage = 0;
+  int last_stage = 0;
+  int twin = none;  ///< a state and its next value are laid out alike, and trade places after each round
+  bool optional = false;
+
+  /// The box that a rank with this part holds.
+  Box held(const Box& part, const Coords& shape) const;
+};
+
+/// One array's share of a block.
+struct Task {
+  enum class Origin { computed, file, replica, store, column };
+  struct Input {
+    int task = none;
+    Access access;
+  };
+  NodeId node = no_node;
+  Origin origin = Origin::computed;
+  bool aligned = false;  ///< its box is the block's, grown by `halo`
+  Coords halo{};
+  std::vector<Input> inputs{};
+  formula::Program program{};  ///< with the formulas before it fused in; `inputs` follow its loads
+  std::vector<NodeId> fused{};
+  bool ghosts = false;  ///< a window writes ghost cells around it
+  AxisSet wraps{};      ///< axes along which a window wraps it
+  AxisSet periodic{};   ///< those of them whose ghosts are loaded from the far side, which a block does not hold
+
+  int store = none;
+  std::optional<Place> import{};  ///< what other ranks hold of it is collected there before the pass
+  Index import_bytes = 0;
+  bool borrows = false;  ///< kernels always read it where it is kept
+  int target = none;     ///< the root into whose memory it is computed
+  Index offset = 0;      ///< of its buffer in a lane's arena
+};
+
+/// What a pass does with the results of its tasks.
+struct Root {
+  enum class Kind { store, output, gather, reduce };
+  Kind kind = Kind::store;
+  NodeId node = no_node;  ///< the array, or the gather or reduce
+  int store = none;
+  int output = none;
+  int entry = none;
+  bool test_only = false;  ///< only `until` needs it
+  std::vector<Task::Input> inputs{};
+  Index offset = none;  ///< in a lane's arena: of a reduction's state, or of the buffer that collects a block's tiles
+};
+
+/// One sweep over a domain, block by block.
+struct Pass {
+  Domain domain;
+  std::vector<Root> roots;
+  std::vector<Task> tasks{};  ///< each before those that it reads
+  Split split{};
+  NodeId table = no_node;  ///< if set, each rank takes the rows of this table that it holds, and the split is unused
+  Coords granule{};        ///< blocks begin at its multiples
+  Coords tile_granule{};   ///< and tiles at this one's
+  Coords preferred_granule{};
+  Coords block{};
+  Coords tile{};  ///< the CPU takes a block through the kernels in tiles that stay in cache
+  int lanes = 1;
+  bool resident = false;  ///< it moves nothing to or from the back end's memory
+  Index workspace_offset = 0;
+  Index arena_bytes = 0;  ///< of one lane
+  double bytes_read = 0;  ///< from input files, by all ranks
+  double bytes_written = 0;
+};
+
+struct Stage {
+  enum class Kind { scalar, pass, loop_begin, loop_end };
+  Kind kind = Kind::scalar;
+  int index = 0;  ///< the node, the pass or the loop
+  bool test_only = false;
+  int partner = none;  ///< the other end of a loop
+};
+
+/// A table's rows go to each place in turn, until these bytes are used.
+struct TablePlan {
+  NodeId reduce = no_node;
+  std::vector<NodeId> columns{};  ///< those that are used
+  Index backend_bytes = 0;
+  Index host_bytes = 0;
+  int first_stage = 0;
+  int last_stage = 0;
+};
+
+struct Plan {
+  Resources resources;
+  std::vector<Stage> stages;
+  std::vector<Pass> passes;
+  std::vector<StorePlan> stores;
+  std::vector<TablePlan> tables;
+  std::map<NodeId, int> store_of;
+  std::map<NodeId, int> next_store_of;  ///< by a loop's current state
+  std::vector<bool> live;               ///< the nodes that are computed
+
+  Index staging_bytes = 0;  ///< the size of a transfer, and of each buffer for one
+  int most_lanes = 1;
+  Index arena_bytes = 0;  ///< of all lanes together
+  /// On one rank. The CPU back end has only the first.
+  Index peak_host_bytes = 0;
+  Index peak_device_bytes = 0;
+  Index peak_scratch_bytes = 0;
+};
+
+/// Throws UserError if the memory is too small, with the least that would do. For graphs that differ only in their
+/// discoveries, and with the resources of the first plan, stages and stores are the same.
+Plan make_plan(const Graph& graph, const Resources& resources);
+
+/// Staging buffers of one lane, and those of the queues that feed chunked or collective writes.
+inline constexpr int staging_slots = 2;
+inline constexpr int write_slots = 3;
+
+}  // namespace slabflow

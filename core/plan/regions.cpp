@@ -1,0 +1,87 @@
+#include "core/plan/regions.hpp"
+
+namespace slabflow {
+
+std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing) {
+  std::vector<TaskRegion> regions(pass.tasks.size());
+  const auto request = [&](const Task::Input& input, const Box& result) {
+    TaskRegion& region = regions[input.task];
+    const Box needed = input.access.needed(result);
+    region.room = region.needed ? hull(region.room, needed) : needed;
+    region.needed = true;
+  };
+  for (const Root& root : pass.roots) {
+    if (root.test_only && !testing) continue;
+    for (const Task::Input& input : root.inputs) request(input, block);
+  }
+  for (size_t i = 0; i < regions.size(); ++i) {
+    TaskRegion& region = regions[i];
+    if (!region.needed) continue;
+    const Task& task = pass.tasks[i];
+    const Node& node = graph[task.node];
+    const Index edge = task.origin == Task::Origin::computed ? node.tile_edge : 1;
+    region.box = region.room;
+    for (int axis = 0; axis < node.domain.axes(); ++axis) {
+      if (task.periodic[axis]) continue;
+      const Index length = node.domain.shape[axis];
+      region.box.lo[axis] = std::clamp<Index>(round_down(region.room.lo[axis], edge), 0, length);
+      region.box.hi[axis] = std::clamp<Index>(round_up(region.room.hi[axis], edge), 0, length);
+    }
+    region.room = task.ghosts ? hull(region.room, region.box) : region.box;
+    if (region.box.empty()) continue;
+    for (const Task::Input& input : task.inputs) request(input, region.box);
+  }
+  return regions;
+}
+
+std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const Coords& block) {
+  std::vector<TaskExtents> extents;
+  extents.reserve(pass.tasks.size());
+  for (const Task& task : pass.tasks) extents.push_back({{}, Coords::filled(graph[task.node].domain.axes(), 0)});
+  // Boxes of one task are nested, since reach is symmetric, so the largest extent covers them all.
+  const auto request = [&](const Task::Input& input, const Coords& result) {
+    Coords& room = extents[input.task].room;
+    const Coords needed = input.access.needed_extents(result);
+    for (int axis = 0; axis < room.size(); ++axis) room[axis] = std::max(room[axis], needed[axis]);
+  };
+  for (const Root& root : pass.roots) {
+    for (const Task::Input& input : root.inputs) request(input, block);
+  }
+  for (size_t i = 0; i < extents.size(); ++i) {
+    const Task& task = pass.tasks[i];
+    const Node& node = graph[task.node];
+    auto& [box, room] = extents[i];
+    box = room;
+    for (int axis = 0; axis < box.size(); ++axis) {
+      const bool on_tiles = task.origin != Task::Origin::computed || (task.aligned && task.halo[axis] == 0);
+      room[axis] += on_tiles ? 0 : 2 * (node.tile_edge - 1);
+      box[axis] = std::min(room[axis], node.domain.shape[axis]);
+    }
+    if (!task.ghosts) room = box;
+    for (const Task::Input& input : task.inputs) request(input, box);
+  }
+  return extents;
+}
+
+std::vector<PeriodicPiece> periodic_pieces(const Box& box, const Coords& shape) {
+  const BoxGrid periods(box, shape, Coords::filled(shape.size(), 0));
+  std::vector<PeriodicPiece> pieces;
+  for (Index i = 0; i < periods.size(); ++i) {
+    PeriodicPiece& piece = pieces.emplace_back(PeriodicPiece{periods[i], periods[i]});
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const Index shift = round_down(piece.extended.lo[axis], shape[axis]);
+      piece.inside.lo[axis] -= shift;
+      piece.inside.hi[axis] -= shift;
+    }
+  }
+  return pieces;
+}
+
+Index column_row_bytes(const Node& reduce, int number) {
+  const Prepared& prepared = reduce.invocation->prepared;
+  if (prepared.unstable.roles[number] != SLABFLOW_COLUMN) return 0;
+  const Array& column = prepared.results[number].array;
+  return bytes_of(column.dtype) * element_count(column.shape + 1, column.ndim - 1);
+}
+
+}  // namespace slabflow

@@ -1,0 +1,37 @@
+// What each task of a pass covers, for one block or for any block of some shape.
+#pragma once
+
+#include "core/plan/plan.hpp"
+
+namespace slabflow {
+
+struct TaskRegion {
+  Box box;   ///< the elements that are loaded or computed; it passes the edge only along periodic axes
+  Box room;  ///< with ghost cells
+  bool needed = false;
+};
+
+/// Roots that only `until` needs count only when `testing`.
+std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing = true);
+
+struct TaskExtents {
+  Coords box;
+  Coords room;
+};
+
+/// Upper bounds over all blocks of this shape.
+std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const Coords& block);
+
+/// A box inside an array, and where it stands in a box that passes the array's edges periodically.
+struct PeriodicPiece {
+  Box inside;
+  Box extended;
+};
+
+/// The box passes each edge by less than the array's length.
+std::vector<PeriodicPiece> periodic_pieces(const Box& box, const Coords& shape);
+
+/// The bytes that a reduce needs for each row that it may emit in its result `number`; 0 if that is no column.
+Index column_row_bytes(const Node& reduce, int number);
+
+}  // namespace slabflow

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "core/base/box.hpp"
+
+namespace slabflow {
+
+/// An array's division among ranks: a grid of boxes, numbered in C order.
+class Split {
+ public:
+  Split() = default;
+  /// Splits the slowest axis, and further ones where that would leave ranks short of work. Parts begin at multiples of
+  /// `granule`, and of `preferred` (a multiple of that) if the balance allows.
+  Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred);
+
+  /// Nothing for a rank that is left idle.
+  std::optional<Box> part(int rank) const;
+  Coords largest_part() const;
+  const Coords& grid() const { return grid_; }
+  bool operator==(const Split&) const = default;
+
+ private:
+  Coords shape_;
+  Coords granule_;
+  Coords grid_;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,54 @@
+#include "core/run/crew.hpp"
+
+namespace slabflow {
+
+Crew::~Crew() {
+  {
+    const std::lock_guard lock(mutex_);
+    dismissed_ = true;
+  }
+  ordered_.notify_all();
+}
+
+void Crew::start(int count, std::function<void(int)> work) {
+  while (std::ssize(threads_) < count) threads_.emplace_back(&Crew::serve, this, static_cast<int>(threads_.size()), orders_);
+  {
+    const std::lock_guard lock(mutex_);
+    work_ = std::move(work);
+    count_ = busy_ = count;
+    ++orders_;
+  }
+  ordered_.notify_all();
+}
+
+bool Crew::wait_for(std::chrono::microseconds patience) {
+  std::unique_lock lock(mutex_);
+  return idle_.wait_for(lock, patience, [&] { return busy_ == 0; });
+}
+
+std::exception_ptr Crew::error() const {
+  const std::lock_guard lock(mutex_);
+  return error_;
+}
+
+void Crew::serve(int member, long seen) {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    ordered_.wait(lock, [&] { return dismissed_ || orders_ != seen; });
+    if (dismissed_) return;
+    seen = orders_;
+    if (member >= count_) continue;
+    lock.unlock();
+    std::exception_ptr thrown;
+    try {
+      work_(member);
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+    lock.lock();
+    if (!error_) error_ = thrown;
+    if (--busy_ == 0) idle_.notify_one();
+  }
+}
+
+}  // namespace slabflow

@@ -1,0 +1,46 @@
+// The one redistribution between ranks. It serves halos, wrap-around, broadcasting, slices and tables.
+#pragma once
+
+#include "core/comm/communicator.hpp"
+#include "core/plan/regions.hpp"
+#include "core/run/store.hpp"
+
+namespace slabflow {
+
+struct Redistribution {
+  DType dtype = SLABFLOW_BOOL;
+  Coords shape;
+  std::function<std::vector<Box>(int rank)> held;
+  /// It may pass the array's edges, periodically.
+  std::function<std::optional<Box>(int rank)> wanted;
+  /// The source is the target, so that what a rank holds is already in place.
+  bool in_place = false;
+};
+
+/// One rank's part in a redistribution, which can be run many times.
+class Exchange {
+ public:
+  /// No piece has more than `piece_bytes`.
+  Exchange(const Redistribution& what, int rank, int ranks, Index piece_bytes);
+
+  /// Every rank runs its part, even after an error. `buffer` is staging memory for at least one piece.
+  /// `from` and `to` may be null on a rank that holds or wants nothing.
+  void run(const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to, StickyError& error) const;
+
+ private:
+  struct Piece {
+    Index number = 0;  ///< among those from this sender to this receiver
+    int sender = 0;
+    int receiver = 0;
+    PeriodicPiece place;
+  };
+
+  void add_pieces(const Redistribution& what, int sender, int receiver, const std::optional<Box>& wanted, Index piece_bytes);
+  /// Gives the end of the batch.
+  size_t run_batch(size_t first, const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to, StickyError& error) const;
+
+  DType dtype_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace slabflow

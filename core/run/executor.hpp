@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/run/pass_runner.hpp"
+
+namespace slabflow {
+
+/// What a caller can watch. Each is optional, and is called on every rank by the thread that runs the job.
+struct Observer {
+  /// The job has passed every check.
+  std::function<void()> on_start;
+  /// The share of the work that is done.
+  std::function<void(double)> on_progress;
+  std::function<void(const std::string&)> on_warning;
+  std::function<void(const std::filesystem::path&)> on_partial_file;
+};
+
+/// Runs the stages of a plan. Every method is collective, and throws only AgreedError.
+class Executor {
+ public:
+  /// Builds the graph again when lengths have been found.
+  using Rebuild = std::function<Graph(const Discoveries&)>;
+
+  Executor(RunState& state, Rebuild rebuild, Observer observer);
+
+  void run_all();
+  /// Runs the stages before `end`.
+  void run_until(int end);
+  /// Runs the next stage, which is a pass, and stays before it. This is for benchmarks.
+  void repeat_next();
+  /// Waits for all queued work.
+  void finish();
+
+ private:
+  void enter_stage();
+  void leave_stage();
+  void run_pass(const Stage& stage);
+  void begin_loop(const Stage& stage);
+  void end_round(const Stage& stage);
+  void end_loop(const Loop& loop, bool converged);
+  void discover(const Pass& pass);
+  bool is_testing() const;
+  double count_work() const;
+
+  RunState& state_;
+  Rebuild rebuild_;
+  Observer observer_;
+  int next_ = 0;
+  int entered_ = -1;  ///< the last stage whose memory has been allocated
+  /// The loops that are running, outermost first, each with its number of finished rounds.
+  std::vector<std::pair<int, Index>> loops_;
+  std::map<int, std::unique_ptr<PassRunner>> runners_;
+  double work_done_ = 0;
+  double work_total_ = 0;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,89 @@
+#include "core/run/limits.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "core/base/text.hpp"
+
+namespace slabflow {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The folders of this process's cgroup and all above it, in version 2 and in this controller of version 1.
+std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& controller) {
+  std::vector<fs::path> folders;
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const std::vector<std::string> fields = split(line, ':');
+    if (fields.size() < 3 || (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0)) continue;
+    folders.push_back(root / "sys/fs/cgroup" / fields[1]);
+    for (const fs::path& name : fs::path(fields[2]).relative_path()) folders.push_back(folders.back() / name);
+  }
+  return folders;
+}
+
+/// The positive numbers that a file begins with. `max` and -1 mean no limit.
+std::vector<double> numbers_in(const fs::path& path) {
+  std::ifstream file(path);
+  std::vector<double> numbers;
+  for (double number = 0; file >> number && number > 0;) numbers.push_back(number);
+  return numbers;
+}
+
+double number_in_environment(const std::string& name) { return std::strtod(environment(name).value_or("0").c_str(), nullptr); }
+
+double available_memory(const fs::path& root) {
+  std::ifstream file(root / "proc/meminfo");
+  for (std::string word; file >> word;) {
+    if (double kibibytes = 0; word == "MemAvailable:" && file >> kibibytes) return kibibytes * 1024;
+  }
+  return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+}  // namespace
+
+std::vector<Index> allowed_cpus() {
+  constexpr int most_cpus = 8192;
+  std::vector<cpu_set_t> mask(most_cpus / CPU_SETSIZE);
+  const size_t bytes = mask.size() * sizeof(cpu_set_t);
+  std::vector<Index> cpus;
+  if (sched_getaffinity(0, bytes, mask.data()) != 0) return {0};
+  for (int cpu = 0; cpu < most_cpus; ++cpu) {
+    if (CPU_ISSET_S(cpu, bytes, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::optional<double> cpu_quota(const fs::path& root) {
+  double least = HUGE_VAL;
+  for (const fs::path& folder : cgroup_folders(root, "cpu")) {
+    std::vector<double> quota = numbers_in(folder / "cpu.max");
+    for (const char* name : {"cpu.cfs_quota_us", "cpu.cfs_period_us"}) std::ranges::copy(numbers_in(folder / name), std::back_inserter(quota));
+    if (quota.size() == 2) least = std::min(least, quota[0] / quota[1]);
+  }
+  return std::isfinite(least) ? std::optional(least) : std::nullopt;
+}
+
+Index node_memory(const fs::path& root) {
+  double least = available_memory(root);
+  for (const fs::path& folder : cgroup_folders(root, "memory")) {
+    for (const char* name : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+      for (const double limit : numbers_in(folder / name)) least = std::min(least, limit);
+    }
+  }
+  const double per_cpu = number_in_environment("SLURM_MEM_PER_CPU") * number_in_environment("SLURM_CPUS_ON_NODE");
+  const double per_gpu = number_in_environment("SLURM_MEM_PER_GPU") * number_in_environment("SLURM_GPUS_ON_NODE");
+  for (const double mebibytes : {number_in_environment("SLURM_MEM_PER_NODE"), per_cpu, per_gpu}) {
+    if (mebibytes > 0) least = std::min(least, mebibytes * 0x1p20);
+  }
+  return static_cast<Index>(least);
+}
+
+bool slurm_gave_gpus() {
+  return number_in_environment("SLURM_GPUS_ON_NODE") > 0 || environment("SLURM_JOB_GPUS") || environment("SLURM_STEP_GPUS");
+}
+
+}  // namespace slabflow

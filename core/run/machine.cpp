@@ -1,0 +1,99 @@
+#include "core/run/machine.hpp"
+
+#include <set>
+
+#include "core/base/text.hpp"
+#include "core/device/cpu.hpp"
+#include "core/device/cuda.hpp"
+#include "core/run/limits.hpp"
+
+namespace slabflow {
+namespace {
+
+/// What a rank needs beside its buffers: code, MPI and HDF5, and on a GPU the CUDA context and NVRTC.
+constexpr Index cpu_overhead = Index{100} << 20;
+constexpr Index gpu_host_overhead = Index{600} << 20;
+constexpr Index least_default_memory = Index{16} << 20;
+
+/// Half is left to the page cache, which is what makes reading and writing fast.
+Index default_host_bytes(int sharing, Index overhead) {
+  return std::max((node_memory() / sharing - overhead) / 2, least_default_memory);
+}
+
+int default_threads(Index own_cpus, Index node_cpus, int sharing) {
+  const double shared = std::min(static_cast<double>(node_cpus), std::ceil(cpu_quota().value_or(HUGE_VAL)));
+  return static_cast<int>(std::clamp<Index>(static_cast<Index>(shared) / sharing, 1, own_cpus));
+}
+
+int threads_on_node(const Communicator& node) {
+  const std::vector<Index> own = allowed_cpus();
+  std::set<Index> all;
+  for (const std::vector<Index>& cpus : node.all_gather(own)) all.insert(cpus.begin(), cpus.end());
+  return default_threads(std::ssize(own), std::ssize(all), node.size());
+}
+
+/// Why the CPU is to be used; nothing if every rank has a GPU.
+std::optional<std::string> reason_for_cpu(const Communicator& comm, const MachineOptions& options, const GpuSurvey& survey) {
+  try {
+    comm.together([&] {
+      if (survey.usable.empty()) fail("{}", survey.why_none);
+    });
+    return std::nullopt;
+  } catch (const AgreedError& none) {
+    const bool in_allocation = environment("SLURM_JOB_ID").has_value();
+    const bool allocated = comm.all_reduce(slurm_gave_gpus() || (options.expects_gpus && in_allocation) ? 1 : 0, Combine::max) == 1;
+    if (options.backend == Backend::cuda) throw AgreedError(fmt::format("--backend cuda: no GPU is usable: {}", none.what()), true);
+    if (!allocated) return none.what();
+    throw AgreedError(fmt::format("this job asked Slurm for GPUs, but none is usable: {}; --backend cpu runs without", none.what()), true);
+  }
+}
+
+void claim_gpu(const Communicator& comm, const Communicator& node, const GpuSurvey& survey, Machine& machine) {
+  const GpuInfo& gpu = survey.usable[node.rank() % survey.usable.size()];
+  comm.together([&] { machine.device = open_gpu(gpu); });
+  const std::vector<Index> identity(gpu.uuid.begin(), gpu.uuid.end());
+  const Index sharing = std::ranges::count(node.all_gather(identity), identity);
+  // Room is left for kernels' code and the runtime's own pools.
+  comm.together([&] { machine.resources.device_bytes = std::max<Index>(machine.device->free_bytes() / sharing / 8 * 7 - (256 << 20), least_default_memory); });
+  if (const Index most = comm.all_reduce(sharing, Combine::max); most > 1) {
+    machine.notices.push_back(fmt::format("there are fewer GPUs than ranks: up to {} ranks share one", most));
+  }
+}
+
+}  // namespace
+
+Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
+  const Communicator node = comm.node();
+  Machine machine{std::make_shared<CpuDevice>(), {comm.size()}};
+  Resources& resources = machine.resources;
+  std::optional<std::string> why_cpu = "--backend cpu";
+  if (options.backend != Backend::cpu) {
+    const GpuSurvey survey = survey_gpus();
+    why_cpu = reason_for_cpu(comm, options, survey);
+    if (!why_cpu) claim_gpu(comm, node, survey, machine);
+  }
+  resources.on_gpu = !why_cpu;
+  const int threads = threads_on_node(node);
+  std::array<Index, 3> least{options.threads.value_or(threads),
+                             options.memory.value_or(default_host_bytes(node.size(), resources.on_gpu ? gpu_host_overhead : cpu_overhead)),
+                             std::min(options.memory.value_or(resources.device_bytes), resources.device_bytes)};
+  comm.all_reduce(least, Combine::min);
+  resources.threads = static_cast<int>(least[0]);
+  resources.host_bytes = least[1];
+  resources.device_bytes = least[2];
+  const std::string why_gpu = options.backend == Backend::cuda ? "--backend cuda" : "every rank has a GPU";
+  machine.notices.insert(machine.notices.begin(),
+                         fmt::format("running on {} ({}): {}, {} each", resources.on_gpu ? "cuda, " + machine.device->name() : "cpu",
+                                     why_cpu.value_or(why_gpu), counted(comm.size(), "rank"), counted(resources.threads, "thread")));
+  return machine;
+}
+
+Resources estimate_resources(int ranks, const MachineOptions& options) {
+  const Index cpus = std::ssize(allowed_cpus());
+  // More ranks than CPUs are taken to be spread over nodes like this one.
+  const auto sharing = static_cast<int>(std::min<Index>(ranks, cpus));
+  const Index memory = options.memory.value_or(default_host_bytes(sharing, cpu_overhead));
+  return {ranks, options.threads.value_or(default_threads(cpus, cpus, sharing)), options.backend == Backend::cuda, memory, memory};
+}
+
+}  // namespace slabflow

@@ -1,0 +1,35 @@
+// What a rank may use of the machine that it runs on.
+#pragma once
+
+#include <optional>
+
+#include "core/comm/communicator.hpp"
+#include "core/device/device.hpp"
+#include "core/plan/plan.hpp"
+
+namespace slabflow {
+
+enum class Backend { automatic, cuda, cpu };
+
+struct MachineOptions {
+  Backend backend = Backend::automatic;
+  std::optional<Index> memory{};
+  std::optional<int> threads{};
+  /// The job asks Slurm for GPUs, so that inside an allocation it must find some.
+  bool expects_gpus = false;
+};
+
+struct Machine {
+  std::shared_ptr<Device> device;
+  Resources resources;
+  /// Which back end was chosen and why, and whatever else a user should know.
+  std::vector<std::string> notices{};
+};
+
+/// Collective. Chooses a GPU by the rank within the node. Throws AgreedError.
+Machine claim_machine(const Communicator& comm, const MachineOptions& options);
+
+/// What a rank would get on the CPU here, if `ranks` shared this machine. It needs no MPI.
+Resources estimate_resources(int ranks, const MachineOptions& options);
+
+}  // namespace slabflow

@@ -1,0 +1,136 @@
+#include "core/run/operator.hpp"
+
+#include "core/plan/regions.hpp"
+
+namespace slabflow {
+namespace {
+
+/// What the host's services need during one call.
+struct CallContext {
+  PluginFailure failure;
+  Queue* queue = nullptr;
+  std::vector<RowRun>* runs = nullptr;
+
+  static CallContext& of(void* context) { return *static_cast<CallContext*>(context); }
+
+  template <class Body>
+  int serve(Body&& body) noexcept {
+    try {
+      if (queue == nullptr) fail("it asked for the GPU outside a kernel");
+      body();
+      return 0;
+    } catch (const std::exception& error) {
+      failure.message = error.what();
+      return 1;
+    }
+  }
+};
+
+constexpr slabflow_host services{
+    sizeof(slabflow_host),
+    [](void* context, const char* option, const char* message) { PluginFailure::record(&CallContext::of(context).failure, option, message); },
+    [](void* context, const slabflow_launch* launch) {
+      return CallContext::of(context).serve([&] { CallContext::of(context).queue->launch(*launch); });
+    },
+    [](void* context, void* to, const void* from, int64_t bytes) {
+      return CallContext::of(context).serve([&] { CallContext::of(context).queue->upload(to, from, bytes); });
+    }};
+
+Block block_of(const View& view, const Coords& shape) {
+  Block block{sizeof(Block), view.dtype, view.box.axes(), view.data, {}, {}, {}, {}};
+  std::ranges::copy(view.box.shape(), block.shape);
+  std::ranges::copy(view.strides, block.strides);
+  std::ranges::copy(view.box.lo, block.origin);
+  std::ranges::copy(shape, block.global_shape);
+  return block;
+}
+
+}  // namespace
+
+Operator::Operator(const Node& node, const Values& values) : node_(node) {
+  const Invocation& invocation = *node.invocation;
+  prepared_ = invocation.late_nodes().empty() ? invocation.prepared : invocation.prepare(values);
+  if (node.is_window()) constant_ = invocation.value("cval").resolved(values).numbers[0];
+}
+
+void Operator::report(const PluginFailure& failure) const {
+  fail("{}{} ({}): {}", node_.where.prefix(), node_.label, node_.invocation->name, failure.message);
+}
+
+void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, slabflow_call call,
+                   std::vector<RowRun>* runs) const {
+  std::vector<Block> blocks;
+  std::vector<const Block*> list;
+  blocks.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) list.push_back(&blocks.emplace_back(block_of(inputs[i], shapes[i])));
+  CallContext context{{}, &at.queue, runs};
+  call.size = sizeof(call);
+  call.host = &services;
+  call.context = &context;
+  call.input_count = static_cast<int32_t>(list.size());
+  call.inputs = list.data();
+  call.workspace = at.workspace;
+  call.stream = at.queue.stream();
+  call.multiprocessors = at.device.multiprocessors();
+  const slabflow_operation& operation = *node_.invocation->operation;
+  if ((at.device.is_gpu() ? operation.run_cuda : operation.run_cpu)(prepared_.instance.get(), &call) != 0) report(context.failure);
+}
+
+void Operator::compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, const View& output) const {
+  const Block block = block_of(output, node_.domain.shape);
+  slabflow_unstable_call unstable{node_.number, {}, nullptr};
+  slabflow_call call{};
+  call.output = &block;
+  call.unstable = &unstable;
+  run(at, inputs, shapes, call, nullptr);
+}
+
+Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> inputs, Index* state, const Index* carry) const {
+  Emitted emitted;
+  slabflow_unstable_call unstable{-1, {}, [](void* context, int64_t key, int64_t rows) { CallContext::of(context).runs->push_back({key, rows}); }};
+  if (signature().pattern == SLABFLOW_TILES) {
+    const Coords tile = inputs[0].box.shape();
+    std::byte* next = at.workspace + round_up(node_.invocation->workspace_bytes(tile, at.device.is_gpu()), 256);
+    for (int i = 0; i < std::ssize(node_.results); ++i) {
+      unstable.columns[i] = emitted.columns.at(i) = std::exchange(next, next + round_up(column_row_bytes(node_, i) * tile.product(), 256));
+    }
+  }
+  slabflow_call call{};
+  call.state = state;
+  call.round = node_.number;
+  call.carry = carry;
+  call.unstable = &unstable;
+  run(at, inputs, std::vector(inputs.size(), node_.domain.shape), call, &emitted.runs);
+  return emitted;
+}
+
+Index Operator::identity() const {
+  if (signature().merge == SLABFLOW_MERGE_MIN) return highest<Index>;
+  return signature().merge == SLABFLOW_MERGE_MAX ? lowest<Index> : 0;
+}
+
+void Operator::merge(Index* into, const Index* from) const {
+  const slabflow_merge how = signature().merge;
+  if (how == SLABFLOW_MERGE_CUSTOM) return node_.invocation->operation->merge(prepared_.instance.get(), node_.number, into, from);
+  for (Index i = 0; i < signature().state_words; ++i) {
+    into[i] = how == SLABFLOW_MERGE_SUM ? wrapping_add(into[i], from[i])
+                                        : (how == SLABFLOW_MERGE_MIN ? std::min(into[i], from[i]) : std::max(into[i], from[i]));
+  }
+}
+
+std::vector<HostArray> Operator::finish(const Index* state, Index* carry) const {
+  std::vector<HostArray> results(prepared_.results.size());
+  std::vector<void*> addresses(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Array& array = prepared_.results[i].array;
+    if (prepared_.unstable.roles[i] != SLABFLOW_SUMMARY) continue;
+    results[i] = HostArray(array.dtype, Coords(std::span(array.shape, array.ndim)));
+    addresses[i] = results[i].data();
+  }
+  CallContext context;
+  const slabflow_outcome outcome{sizeof(outcome), &services, &context, node_.number, state, carry, addresses.data()};
+  if (node_.invocation->operation->finish(prepared_.instance.get(), &outcome) != 0) report(context.failure);
+  return results;
+}
+
+}  // namespace slabflow

@@ -1,0 +1,246 @@
+#include "core/run/pass_runner.hpp"
+
+namespace slabflow {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Work of this many blocks on one lane is too short to be worth a thread that can be watched.
+constexpr Index most_unwatched_blocks = 16;
+
+Index count_blocks(const std::vector<BoxGrid>& work) {
+  Index count = 0;
+  for (const BoxGrid& grid : work) count += grid.size();
+  return count;
+}
+
+bool has_outputs(const Pass& pass) { return std::ranges::count(pass.roots, Root::Kind::output, &Root::kind) > 0; }
+
+}  // namespace
+
+PassRunner::PassRunner(RunState& state, const Pass& pass) : state_(state), pass_(pass) {
+  for (size_t i = 0; i < pass.tasks.size(); ++i) {
+    const Task& task = pass.tasks[i];
+    const Node& node = state.graph[task.node];
+    if (task.origin == Task::Origin::column) columns_[i] = state.tables.at(node.after[0])->column(node);
+    const bool has_halo = std::ranges::count(task.halo, 0) != task.halo.size();
+    const bool fills_margin = task.origin == Task::Origin::store && has_halo && (state.comm.size() > 1 || task.periodic.any());
+    if (task.import || fills_margin) plan_import(i);
+  }
+  overlaps_ = state.comm.size() > 1 && !imports_.empty() && pass.granule.product() == 1 && !has_outputs(pass) &&
+              std::ranges::none_of(pass.tasks, [](const Task& task) { return task.import.has_value(); });
+  divide_work();
+}
+
+std::vector<Box> PassRunner::parts_of(int rank) const {
+  if (pass_.table != no_node) return state_.tables.at(pass_.table)->parts(rank, pass_.domain.shape);
+  const std::optional<Box> part = pass_.split.part(rank);
+  return part ? std::vector{*part} : std::vector<Box>{};
+}
+
+void PassRunner::plan_import(size_t task) {
+  const Task& wanted = pass_.tasks[task];
+  const Node& node = state_.graph[wanted.node];
+  Redistribution what{node.dtype, node.domain.shape, {}, {}, !wanted.import};
+  what.held = [&](int rank) {
+    if (wanted.origin == Task::Origin::column) return state_.tables.at(node.after[0])->parts(rank, node.domain.shape);
+    const std::optional<Box> part = state_.plan.stores[wanted.store].split.part(rank);
+    return part ? std::vector{*part} : std::vector<Box>{};
+  };
+  what.wanted = [&](int rank) -> std::optional<Box> {
+    const std::optional<Box> part = pass_.split.part(rank);
+    if (!part) return std::nullopt;
+    const TaskRegion region = regions_for(state_.graph, pass_, *part)[task];
+    return region.needed ? std::optional(region.box) : std::nullopt;
+  };
+  Import import{task, Exchange(what, state_.comm.rank(), state_.comm.size(), state_.plan.staging_bytes), nullptr};
+  if (const std::optional<Box> box = what.wanted(state_.comm.rank()); box && wanted.import) {
+    import.store = std::make_unique<Store>(state_.device, *wanted.import, node.dtype, *box, state_.scratch);
+  }
+  imports_.push_back(std::move(import));
+}
+
+void PassRunner::divide_work() {
+  for (const Box& part : parts_of(state_.comm.rank())) {
+    Box interior = part;
+    for (const Import& import : imports_) {
+      const Task& task = pass_.tasks[import.task];
+      for (int axis = 0; overlaps_ && axis < part.axes(); ++axis) {
+        if (part.lo[axis] > 0 || task.periodic[axis]) interior.lo[axis] = std::max(interior.lo[axis], part.lo[axis] + task.halo[axis]);
+        if (part.hi[axis] < pass_.domain.shape[axis] || task.periodic[axis]) {
+          interior.hi[axis] = std::min(interior.hi[axis], part.hi[axis] - task.halo[axis]);
+        }
+      }
+    }
+    if (overlaps_ && !interior.empty()) interior_.emplace_back(interior, pass_.block);
+    for (const Box& box : overlaps_ ? difference(part, interior) : std::vector{part}) rest_.emplace_back(box, pass_.block);
+  }
+  lane_count_ = static_cast<int>(std::clamp<Index>(std::max(count_blocks(interior_), count_blocks(rest_)), 1, pass_.lanes));
+}
+
+void PassRunner::run(bool testing, const Progress& progress) {
+  const TraceRange range("pass");
+  BoundPass bound{state_.graph, pass_, testing, std::vector<BoundTask>(pass_.tasks.size()), std::vector<BoundRoot>(pass_.roots.size())};
+  elements_done_ = 0;
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    bound.roots[i].active = testing || !pass_.roots[i].test_only;
+    if (bound.roots[i].active) bind_root(pass_.roots[i], bound.roots[i]);
+  }
+  state_.error.attempt([&] {
+    bind_tasks(bound);
+    prepare_lanes(bound);
+  });
+  if (overlaps_) start(interior_);
+  exchange();
+  if (overlaps_) supervise(bound, progress);
+  start(rest_);
+  supervise(bound, progress);
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    if (bound.roots[i].active) conclude(i, bound.roots[i]);
+  }
+}
+
+void PassRunner::bind_tasks(BoundPass& bound) {
+  // What only `until` needs may depend on values that this round has not made.
+  std::vector<bool> needed(pass_.tasks.size());
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    for (const Task::Input& input : pass_.roots[i].inputs) needed[input.task] = needed[input.task] || bound.roots[i].active;
+  }
+  for (size_t i = 0; i < pass_.tasks.size(); ++i) {
+    const Task& task = pass_.tasks[i];
+    BoundTask& own = bound.tasks[i];
+    if (!needed[i]) continue;
+    for (const Task::Input& input : task.inputs) needed[input.task] = true;
+    if (task.origin == Task::Origin::computed) own.kernel.emplace(state_.graph, pass_, task, state_.known_values());
+    if (task.origin == Task::Origin::replica) own.value = &state_.values[task.node];
+    if (task.origin == Task::Origin::store) own.holder = state_.stores[task.store].get();
+    if (task.origin == Task::Origin::column) own.holder = columns_.at(i).get();
+  }
+  for (const Import& import : imports_) {
+    if (pass_.tasks[import.task].import) bound.tasks[import.task].holder = import.store.get();
+  }
+}
+
+void PassRunner::bind_root(const Root& root, BoundRoot& bound) {
+  const Node& node = state_.graph[root.node];
+  if (root.kind == Root::Kind::output) {
+    bound.sink = &state_.outputs->sink(root.output);
+    bound.sink->begin(root.entry, state_.graph.outputs[root.output].spec.arrays[root.entry]);
+  }
+  state_.error.attempt([&] {
+    if (root.kind == Root::Kind::store) bound.store = state_.stores[root.store].get();
+    if (root.kind == Root::Kind::gather) bound.gathered = HostArray(node.dtype, node.domain.shape);
+    if (root.kind != Root::Kind::reduce) return;
+    bound.reduction.emplace(node, state_.known_values());
+    bound.carry = &state_.carries[root.node];
+    *bound.carry = node.number > 0 ? state_.carries.at(node.after[0]) : std::vector<Index>(bound.reduction->signature().carry_words);
+    if (const auto table = state_.tables.find(root.node); table != state_.tables.end()) bound.table = table->second.get();
+    if (bound.table != nullptr) bound.table->clear();
+  });
+}
+
+void PassRunner::prepare_lanes(BoundPass& bound) {
+  std::vector<std::unique_ptr<Lane>>& lanes = state_.lanes;
+  // The first lane may still be at work on the pass before, which others must wait for.
+  if (!lanes.empty() && (lane_count_ > 1 || !imports_.empty())) lanes[0]->queue().finish();
+  while (std::ssize(lanes) < lane_count_) lanes.push_back(std::make_unique<Lane>(state_.device, state_.meter, state_.plan.staging_bytes));
+  if (state_.arena_bytes < lane_count_ * pass_.arena_bytes) {
+    lanes[0]->queue().finish();
+    state_.arena.reset();
+    state_.arena_bytes = 0;
+    state_.arena = state_.device.allocate(lane_count_ * pass_.arena_bytes);
+    state_.arena_bytes = lane_count_ * pass_.arena_bytes;
+  }
+  for (int i = 0; i < lane_count_; ++i) lanes[i]->begin(bound, state_.arena.get() + i * pass_.arena_bytes);
+}
+
+void PassRunner::exchange() {
+  const std::span<std::byte> buffer(state_.messages.get(), state_.messages ? 2 * state_.plan.staging_bytes : 0);
+  for (const Import& import : imports_) {
+    const Task& task = pass_.tasks[import.task];
+    Store* own = task.origin == Task::Origin::store ? state_.stores[task.store].get() : nullptr;
+    const Holder* from = task.origin == Task::Origin::store ? own : columns_.at(import.task).get();
+    import.exchange.run(state_.comm, *state_.courier, buffer, from, task.import ? import.store.get() : own, state_.error);
+  }
+}
+
+void PassRunner::start(const std::vector<BoxGrid>& work) {
+  next_block_ = 0;
+  const auto take_blocks = [this, &work](int lane) {
+    auto grid = work.begin();
+    Index passed = 0;
+    for (Index number = next_block_++; !cancelled_; number = next_block_++) {
+      while (grid != work.end() && number - passed >= grid->size()) passed += grid++->size();
+      if (grid == work.end()) return;
+      const Box block = (*grid)[number - passed];
+      state_.lanes[lane]->run(block);
+      elements_done_ += block.volume();
+    }
+  };
+  state_.error.attempt([&] {
+    if (lane_count_ == 1 && !has_outputs(pass_) && count_blocks(work) <= most_unwatched_blocks) return take_blocks(0);
+    state_.crew.start(lane_count_, [this, take_blocks](int lane) {
+      state_.lanes[lane]->queue().enter();
+      take_blocks(lane);
+      state_.lanes[lane]->queue().finish();
+    });
+  });
+}
+
+void PassRunner::supervise(const BoundPass& bound, const Progress& progress) {
+  std::vector<Sink*> pumped;
+  for (const BoundRoot& root : bound.roots) {
+    if (root.sink != nullptr && root.sink->needs_pumping() && std::ranges::count(pumped, root.sink) == 0) pumped.push_back(root.sink);
+  }
+  enum Field { working, failed, elements };
+  std::array<Index, 3> all{1, 0, 0};
+  while (all[working] > 0) {
+    const bool idle = state_.crew.wait_for(pumped.empty() ? 100ms : 1ms);
+    for (Sink* sink : pumped) state_.meter.time(Phase::write, 0, [&] { sink->pump(state_.error); });
+    state_.error.attempt([&] {
+      if (const std::exception_ptr thrown = state_.crew.error()) std::rethrow_exception(thrown);
+    });
+    all = {idle ? 0 : 1, state_.error.failed() ? 1 : 0, elements_done_};
+    state_.comm.all_reduce(all, Combine::sum);
+    cancelled_ = all[failed] > 0;
+    if (!cancelled_) progress(all[elements]);
+  }
+  if (cancelled_) state_.comm.agree(state_.error.error());
+}
+
+void PassRunner::conclude(size_t root, BoundRoot& bound) {
+  const Root& planned = pass_.roots[root];
+  if (planned.kind == Root::Kind::output) {
+    // Sums wrap around, which MPI promises only for its unsigned types; so the halves are added apart.
+    std::array<Index, 2> halves{static_cast<Index>(bound.checksum & 0xffffffffU), static_cast<Index>(bound.checksum >> 32)};
+    state_.comm.all_reduce(halves, Combine::sum);
+    bound.sink->end(planned.entry, static_cast<uint64_t>(halves[0]) + (static_cast<uint64_t>(halves[1]) << 32));
+  } else if (planned.kind == Root::Kind::gather) {
+    state_.comm.all_reduce(bound.gathered.words(), Combine::bitwise_or);
+    state_.values[planned.node] = std::move(bound.gathered);
+  } else if (planned.kind == Root::Kind::reduce) {
+    conclude_reduction(root, bound);
+  }
+}
+
+void PassRunner::conclude_reduction(size_t root, BoundRoot& bound) {
+  const NodeId id = pass_.roots[root].node;
+  const Operator& reduction = *bound.reduction;
+  std::vector<Index> total(reduction.signature().state_words, reduction.identity());
+  state_.error.attempt([&] {
+    for (int lane = 0; lane < lane_count_; ++lane) reduction.merge(total.data(), state_.lanes[lane]->state_of(root).data());
+  });
+  if (reduction.signature().merge == SLABFLOW_MERGE_CUSTOM) {
+    state_.comm.all_reduce(total, [&](Index* into, const Index* from) { reduction.merge(into, from); });
+  } else {
+    state_.comm.all_reduce(total, std::array{Combine::sum, Combine::min, Combine::max}.at(reduction.signature().merge));
+  }
+  if (bound.table != nullptr) state_.discoveries.table_rows[id] = bound.table->number_rows(state_.comm);
+  state_.error.attempt([&] {
+    std::vector<HostArray> results = reduction.finish(total.data(), bound.carry->data());
+    for (size_t i = 0; i < state_.graph[id].results.size(); ++i) state_.values[state_.graph[id].results[i]] = std::move(results[i]);
+  });
+  state_.comm.agree(state_.error.error());
+}
+
+}  // namespace slabflow

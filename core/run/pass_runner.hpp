@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/run/run_state.hpp"
+
+namespace slabflow {
+
+/// Runs one pass on this rank, any number of times. Every rank runs it at once.
+class PassRunner {
+ public:
+  /// Told now and then how many elements of the pass all ranks have done.
+  using Progress = std::function<void(Index)>;
+
+  /// It does not communicate. The state's graph and plan must stay as they are while it lives.
+  PassRunner(RunState& state, const Pass& pass);
+
+  /// Throws AgreedError.
+  void run(bool testing, const Progress& progress);
+
+ private:
+  struct Import {
+    size_t task;
+    Exchange exchange;
+    std::unique_ptr<Store> store;  ///< null when the margin of the array's own store takes it
+  };
+
+  std::vector<Box> parts_of(int rank) const;
+  void plan_import(size_t task);
+  void divide_work();
+  void prepare_lanes(BoundPass& bound);
+  void bind_tasks(BoundPass& bound);
+  void bind_root(const Root& root, BoundRoot& bound);
+  void exchange();
+  void start(const std::vector<BoxGrid>& work);
+  void supervise(const BoundPass& bound, const Progress& progress);
+  void conclude(size_t root, BoundRoot& bound);
+  void conclude_reduction(size_t root, BoundRoot& bound);
+
+  RunState& state_;
+  const Pass& pass_;
+  std::map<size_t, std::unique_ptr<Holder>> columns_;
+  std::vector<Import> imports_;
+  /// Whether the interior, which needs nothing from other ranks, runs during the exchange. All ranks agree on it.
+  bool overlaps_ = false;
+  std::vector<BoxGrid> interior_;
+  std::vector<BoxGrid> rest_;
+  int lane_count_ = 1;
+  std::atomic<Index> next_block_ = 0;
+  std::atomic<Index> elements_done_ = 0;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace slabflow

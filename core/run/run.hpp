@@ -1,0 +1,63 @@
+// Runs a job from its text to its outputs.
+#pragma once
+
+#include "core/run/executor.hpp"
+#include "core/run/machine.hpp"
+
+namespace slabflow {
+
+struct RunOptions {
+  /// If empty: the folder of the first output, or else the working directory.
+  std::filesystem::path scratch{};
+  bool force = false;
+  Observer observer{};
+};
+
+/// The same on every rank.
+struct Report {
+  std::vector<std::pair<std::string, HostArray>> scalars;
+  /// For each phase, the longest time of any rank and the bytes of all.
+  std::array<Meter::Reading, phase_names.size()> phases{};
+  double seconds = 0;
+  /// Of the rank that had most.
+  Index peak_host_bytes = 0;
+  Index peak_device_bytes = 0;
+  Index peak_resident_bytes = 0;
+};
+
+/// A job with its plugins loaded and its inputs open.
+class CheckedJob {
+ public:
+  /// It needs no MPI. Throws UserError.
+  CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats);
+
+  const Job& job() const { return job_; }
+  const Graph& graph() const { return graph_; }
+  const Formats& formats() const { return formats_; }
+  Graph rebuild(const Discoveries& discoveries) const;
+  /// As make_plan, and refuses operations that have no kernel for the back end.
+  Plan plan(const Resources& resources) const;
+
+ private:
+  /// Opens each array once, so that every graph sees the same file.
+  class OpenSources : public SourceOpener {
+   public:
+    explicit OpenSources(const SourceOpener& opener) : opener_(opener) {}
+    std::shared_ptr<Source> open(const std::string& file, const std::string& dataset) const override;
+
+   private:
+    const SourceOpener& opener_;
+    mutable std::map<std::pair<std::string, std::string>, std::shared_ptr<Source>> open_;
+  };
+
+  Job job_;
+  const Formats& formats_;
+  Registry registry_;
+  OpenSources sources_;
+  Graph graph_;
+};
+
+/// Collective. Throws AgreedError, which is a mistake only if nothing has run.
+Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options);
+
+}  // namespace slabflow

@@ -1,0 +1,40 @@
+// What the stages of a run share.
+#pragma once
+
+#include "core/run/crew.hpp"
+#include "core/run/exchange.hpp"
+#include "core/run/lane.hpp"
+#include "core/run/outputs.hpp"
+
+namespace slabflow {
+
+struct RunState {
+  const Communicator& comm;
+  Device& device;
+  std::filesystem::path scratch;
+  Graph graph;
+  Plan plan;
+  Meter meter{};
+  /// This rank's first failure. Stages agree on it before they end.
+  StickyError error{};
+
+  std::vector<HostArray> values{};  ///< by node
+  Discoveries discoveries{};
+  std::map<NodeId, std::vector<Index>> carries{};  ///< by the round that left them
+  std::vector<std::unique_ptr<Store>> stores{};    ///< null where this rank has no part
+  std::map<NodeId, std::unique_ptr<Table>> tables{};
+  std::optional<OutputFiles> outputs{};
+
+  Memory arena{};
+  Index arena_bytes = 0;
+  Memory messages{};
+  std::optional<Mover> courier{};  ///< for exchanges, which run beside the lanes
+  std::vector<std::unique_ptr<Lane>> lanes{};
+  Crew crew{};
+
+  Values known_values() const {
+    return [this](NodeId id) -> const HostArray& { return values[id]; };
+  }
+};
+
+}  // namespace slabflow

@@ -1,0 +1,67 @@
+// How core writes files. The formats are in io/.
+#pragma once
+
+#include <memory>
+
+#include "core/base/host_array.hpp"
+#include "core/base/output.hpp"
+#include "core/base/source.hpp"
+#include "core/comm/communicator.hpp"
+
+namespace slabflow {
+
+/// Where a result came from.
+struct Provenance {
+  using Texts = std::vector<std::pair<std::string, std::string>>;
+  struct Input {
+    std::string name;
+    std::string dataset;
+    std::vector<std::filesystem::path> files;
+    DType dtype = SLABFLOW_BOOL;
+    Coords shape;
+  };
+  std::string job;
+  Texts params;
+  std::vector<Input> inputs;
+  std::string backend;
+  int ranks = 1;
+  std::vector<std::pair<std::string, double>> seconds;
+};
+
+/// One output file while it is being written. Arrays are named by their position in the OutputSpec.
+/// Collective methods throw only AgreedError.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  /// Collective. Comes before the array's first write, once its shape is known.
+  virtual void begin(int entry, const SavedArray& array) = 0;
+  /// Takes a dense box, which is made of whole chunks if the array has any. Many threads may call it at once.
+  virtual void write(int entry, const Box& box, const std::byte* data) = 0;
+
+  /// Whether write() only queues, and may block until pump() is called.
+  virtual bool needs_pumping() const { return false; }
+  /// Collective. Writes what is queued on all ranks, or drops it after an error.
+  virtual void pump(StickyError& /*error*/) {}
+
+  /// Collective. Comes after the array's last write and a pump.
+  virtual void end(int entry, uint64_t checksum) = 0;
+  /// Collective. Writes a small array that every rank holds, in place of begin, write and end.
+  virtual void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) = 0;
+  /// Collective. When it returns, the file is complete and on the disk.
+  virtual void close(const Provenance& provenance) = 0;
+};
+
+struct SinkContext {
+  const Communicator& comm;
+  std::filesystem::path partial;  ///< the file to write; messages use the name in the OutputSpec
+  Index queue_bytes = 0;          ///< how much may wait for a pump
+};
+
+class Formats : public SourceOpener, public OutputChecker {
+ public:
+  /// Collective.
+  virtual std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) const = 0;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,46 @@
+/* Access patterns for slabflow's own operations. They are not installed, and may change in any release. */
+#ifndef SLABFLOW_UNSTABLE_H
+#define SLABFLOW_UNSTABLE_H
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+#include "slabflow/plugin.h"
+
+enum {
+  /* One input, of which each output block sees the box given by `maps`. */
+  SLABFLOW_MAPPED = 100,
+  /* A reduction over aligned tiles that also emits the rows of a table, and may offer arrays of the input's shape. */
+  SLABFLOW_TILES
+};
+
+/* Output indices [lo, hi) of `output_axis` read input indices [lo * scale, hi * scale). -1 reads the whole axis. */
+typedef struct slabflow_axis_map {
+  int32_t output_axis;
+  int64_t scale;
+} slabflow_axis_map;
+
+typedef enum slabflow_result_role {
+  SLABFLOW_SUMMARY, /* filled by finish */
+  SLABFLOW_COLUMN,  /* of the table; its first length is a bound */
+  SLABFLOW_DENSE    /* of the input's shape, made by a call of its own when a job uses it */
+} slabflow_result_role;
+
+#define SLABFLOW_MAX_RESULTS 12
+
+typedef struct slabflow_unstable_signature {
+  slabflow_axis_map maps[SLABFLOW_MAX_AXES];
+  /* Blocks begin at multiples of this. Tiles also see `reach` beyond their block, as far as the array goes. */
+  int64_t tile_edge;
+  slabflow_result_role roles[SLABFLOW_MAX_RESULTS];
+} slabflow_unstable_signature;
+
+typedef struct slabflow_unstable_call {
+  /* The dense result to write to the call's output, or -1 to emit rows and add to the state. */
+  int32_t dense_result;
+  /* For each result that is a column, room for as many rows as the block has elements. */
+  void* columns[SLABFLOW_MAX_RESULTS];
+  /* Says that the next `rows` rows of the columns stand together in the table, which is sorted by `key`. */
+  void (*emit)(void* context, int64_t key, int64_t rows);
+} slabflow_unstable_call;
+/* NOLINTEND(modernize-*) */
+
+#endif

@@ -1,0 +1,5 @@
+slabflow_library(io .
+  SOURCES formats.cpp shared_file.cpp
+    hdf5/attributes.cpp hdf5/chunk_encoder.cpp hdf5/handle.cpp hdf5/result_file.cpp hdf5/sink.cpp hdf5/source.cpp
+  USES slabflow_run)
+target_link_libraries(slabflow_io PRIVATE HDF5::HDF5 PkgConfig::deflate)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/run/sink.hpp"
+
+namespace slabflow {
+
+/// Every file format of this build, chosen by a file's name.
+class FileFormats : public Formats {
+ public:
+  std::shared_ptr<Source> open(const std::string& file, const std::string& dataset) const override;
+  void lay_out(OutputSpec& output) const override;
+  std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) const override;
+
+  /// The name and version of each library that they use.
+  static Provenance::Texts libraries();
+};
+
+}  // namespace slabflow

@@ -1,0 +1,92 @@
+#include "io/hdf5/attributes.hpp"
+
+namespace slabflow::hdf5 {
+namespace {
+
+bool has_members(hid_t type, std::initializer_list<const char*> names) {
+  return H5Tget_nmembers(type) == static_cast<int>(names.size()) &&
+         std::ranges::all_of(names, [&](const char* name) { return H5Tget_member_index(type, name) >= 0; });
+}
+
+void write_raw(hid_t object, const std::string& name, hid_t type, const Coords& shape, const void* data) {
+  const std::string context = "cannot write the attribute " + name;
+  const Handle attribute(H5Acreate2(object, name.c_str(), type, space_of(shape), H5P_DEFAULT, H5P_DEFAULT), context);
+  if (shape.product() > 0) check(H5Awrite(attribute, type, data), context);
+}
+
+}  // namespace
+
+std::optional<DType> element_type(hid_t type) {
+  const size_t size = H5Tget_size(type);
+  const H5T_class_t family = H5Tget_class(type);
+  if (family == H5T_FLOAT) return size <= sizeof(float) ? SLABFLOW_FLOAT32 : SLABFLOW_FLOAT64;
+  if (family == H5T_ENUM && has_members(type, {"FALSE", "TRUE"})) return SLABFLOW_BOOL;
+  if (family == H5T_ENUM) return element_type(Handle(H5Tget_super(type), "cannot read a type"));
+  if (family != H5T_INTEGER || size > sizeof(Index)) return std::nullopt;
+  const int step = size == 1 ? 0 : (size == 2 ? 1 : (size <= 4 ? 2 : 3));
+  return static_cast<DType>((H5Tget_sign(type) == H5T_SGN_NONE ? SLABFLOW_UINT8 : SLABFLOW_INT8) + step);
+}
+
+std::string describe_type(hid_t type) {
+  switch (H5Tget_class(type)) {
+    case H5T_COMPOUND: return has_members(type, {"r", "i"}) || has_members(type, {"real", "imag"}) ? "complex numbers" : "compound records";
+    case H5T_STRING: return "strings";
+    case H5T_INTEGER: return "integers of more than 64 bits";
+    case H5T_BITFIELD: return "bit fields";
+    case H5T_OPAQUE: return "opaque bytes";
+    case H5T_REFERENCE: return "references";
+    case H5T_VLEN: return "lists of varying length";
+    case H5T_ARRAY: return "arrays as elements";
+    default: return "values of an unknown kind";
+  }
+}
+
+std::vector<HostArray> read_numbers(hid_t object, const char* name) {
+  if (H5Aexists(object, name) <= 0) return {};
+  const std::string context = std::string("cannot read the attribute ") + name;
+  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT), context);
+  const std::optional<DType> dtype = element_type(Handle(H5Aget_type(attribute), context));
+  if (!dtype) return {};
+  HostArray all(*dtype, {check(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)), context)});
+  if (all.shape()[0] > 0) check(H5Aread(attribute, type_of(*dtype), all.data()), context);
+  std::vector<HostArray> numbers(all.shape()[0], HostArray(*dtype, {}));
+  for (Index i = 0; i < all.shape()[0]; ++i) std::memcpy(numbers[i].data(), all.data() + i * bytes_of(*dtype), bytes_of(*dtype));
+  return numbers;
+}
+
+std::optional<std::string> read_text(hid_t object, const char* name) {
+  if (H5Aexists(object, name) <= 0) return std::nullopt;
+  const std::string context = std::string("cannot read the attribute ") + name;
+  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT), context);
+  const Handle type(H5Aget_type(attribute), context);
+  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)) != 1) return std::nullopt;
+  if (H5Tis_variable_str(type) > 0) {
+    char* raw = nullptr;
+    check(H5Aread(attribute, type, static_cast<void*>(&raw)), context);
+    std::string text = raw == nullptr ? "" : raw;
+    H5free_memory(raw);
+    return text;
+  }
+  std::vector<char> padded(H5Tget_size(type) + 1);
+  check(H5Aread(attribute, type, padded.data()), context);
+  return padded.data();
+}
+
+Handle text_type() {
+  const std::string context = "cannot make a text type";
+  Handle type(H5Tcopy(H5T_C_S1), context);
+  check(H5Tset_size(type, H5T_VARIABLE), context);
+  check(H5Tset_cset(type, H5T_CSET_UTF8), context);
+  return type;
+}
+
+void write_attribute(hid_t object, const std::string& name, const HostArray& value) {
+  write_raw(object, name, type_of(value.dtype()), value.shape(), value.data());
+}
+
+void write_attribute(hid_t object, const std::string& name, const std::string& text) {
+  const char* characters = text.c_str();
+  write_raw(object, name, text_type(), {}, static_cast<const void*>(&characters));
+}
+
+}  // namespace slabflow::hdf5

@@ -1,0 +1,27 @@
+// Reads and writes small values. The caller holds the lock.
+#pragma once
+
+#include <optional>
+
+#include "core/base/host_array.hpp"
+#include "io/hdf5/handle.hpp"
+
+namespace slabflow::hdf5 {
+
+/// The element type that a stored one is read as; nothing if it is not a number.
+std::optional<DType> element_type(hid_t type);
+
+/// What a type that is not a number is called.
+std::string describe_type(hid_t type);
+
+/// Each element as a scalar; none if the attribute is absent or holds no numbers.
+std::vector<HostArray> read_numbers(hid_t object, const char* name);
+std::optional<std::string> read_text(hid_t object, const char* name);
+
+void write_attribute(hid_t object, const std::string& name, const HostArray& value);
+void write_attribute(hid_t object, const std::string& name, const std::string& text);
+
+/// The type of UTF-8 text of any length.
+Handle text_type();
+
+}  // namespace slabflow::hdf5

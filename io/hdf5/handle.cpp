@@ -1,0 +1,79 @@
+#include "io/hdf5/handle.hpp"
+
+#include "core/base/error.hpp"
+#include "io/hdf5/hdf5.hpp"
+
+namespace slabflow::hdf5 {
+namespace {
+
+constexpr const char* internal = "HDF5 failed";
+
+/// The system's own words, where the library has wrapped them in a dump of its arguments.
+std::string essence_of(const std::string& description) {
+  const std::string marker = "error message = '";
+  const size_t start = description.find(marker);
+  if (start == std::string::npos) return description;
+  return description.substr(start + marker.size(), description.find('\'', start + marker.size()) - start - marker.size());
+}
+
+}  // namespace
+
+std::unique_lock<std::recursive_mutex> lock() {
+  static std::recursive_mutex mutex;
+  std::unique_lock held(mutex);
+  // After a failed write, the library's own clean-up at exit can crash.
+  [[maybe_unused]] static const herr_t once = H5dont_atexit();
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  return held;
+}
+
+void throw_error(const std::string& context) {
+  std::string cause;
+  const H5E_walk2_t note = [](unsigned /*depth*/, const H5E_error2_t* error, void* text) -> herr_t {
+    // A search for a missing filter ends in complaints about folders, which hide the filter's name.
+    if (error->desc != nullptr && error->maj_num != H5E_PLUGIN) *static_cast<std::string*>(text) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, note, &cause);
+  H5Eclear2(H5E_DEFAULT);
+  fail("{}: {}", context, essence_of(cause));
+}
+
+Handle::~Handle() {
+  if (id_ < 0) return;
+  const auto held = lock();
+  H5Idec_ref(id_);
+}
+
+void Handle::close(const std::string& context) {
+  if (id_ >= 0) check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), context);
+}
+
+Handle type_of(DType dtype) {
+  if (dtype == SLABFLOW_BOOL) {
+    Handle type(H5Tenum_create(H5T_NATIVE_INT8), internal);
+    for (const int8_t value : {int8_t{0}, int8_t{1}}) check(H5Tenum_insert(type, value == 0 ? "FALSE" : "TRUE", &value), internal);
+    return type;
+  }
+  const std::array natives{H5T_NATIVE_INT8,   H5T_NATIVE_INT16,  H5T_NATIVE_INT32,  H5T_NATIVE_INT64, H5T_NATIVE_UINT8,
+                           H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
+  return {H5Tcopy(natives.at(dtype - SLABFLOW_INT8)), internal};
+}
+
+std::vector<hsize_t> sizes_of(const Coords& coords) { return {coords.begin(), coords.end()}; }
+
+Handle space_of(const Coords& shape) {
+  return {shape.empty() ? H5Screate(H5S_SCALAR) : H5Screate_simple(shape.size(), sizes_of(shape).data(), nullptr), internal};
+}
+
+Handle unlocked_access() {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS), internal);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+  check(H5Pset_file_locking(access, false, true), internal);
+#endif
+  return access;
+}
+
+std::string version() { return fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE); }
+
+}  // namespace slabflow::hdf5

@@ -1,0 +1,16 @@
+// HDF5 as a source and a sink. Only this folder calls the library.
+#pragma once
+
+#include "core/run/sink.hpp"
+
+namespace slabflow::hdf5 {
+
+/// With no dataset, the file's only numeric array. Throws UserError.
+std::shared_ptr<Source> open(const std::string& file, const std::string& dataset);
+
+void lay_out(OutputSpec& output);
+std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);
+
+std::string version();
+
+}  // namespace slabflow::hdf5

@@ -1,0 +1,118 @@
+#include "io/hdf5/result_file.hpp"
+
+#include <fmt/chrono.h>
+#include <sys/stat.h>
+
+#include "core/base/version.hpp"
+#include "io/hdf5/attributes.hpp"
+
+namespace slabflow::hdf5 {
+namespace {
+
+constexpr int32_t format_version = 1;
+
+/// Large arrays begin on a page, so that no page holds both one rank's elements and the structure.
+constexpr hsize_t page_bytes = 4096;
+constexpr hsize_t least_aligned_bytes = 1 << 20;
+
+HostArray array_of_lengths(const Coords& shape) {
+  HostArray lengths(SLABFLOW_INT64, {shape.size()});
+  std::ranges::copy(shape, lengths.words().begin());
+  return lengths;
+}
+
+}  // namespace
+
+ResultFile::ResultFile(const OutputSpec& output, const std::filesystem::path& path)
+    : context_("cannot write " + output.path.string()), gzip_level_(output.gzip_level) {
+  const auto held = lock();
+  const Handle access = unlocked_access();
+  check(H5Pset_alignment(access, least_aligned_bytes, page_bytes), context_);
+  // The sieve buffer would read and write back the neighbours of a small array, which other ranks may be writing.
+  check(H5Pset_sieve_buf_size(access, 0), context_);
+  file_ = Handle(H5Fcreate(path.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access), context_);
+}
+
+Index ResultFile::create(int entry, const SavedArray& array) {
+  const auto held = lock();
+  const Handle links(H5Pcreate(H5P_LINK_CREATE), context_);
+  check(H5Pset_create_intermediate_group(links, 1), context_);
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE), context_);
+  check(H5Pset_obj_track_times(creation, false), context_);
+  if (array.chunk.empty()) {
+    check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER), context_);
+    check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY), context_);
+  } else {
+    check(H5Pset_chunk(creation, array.chunk.size(), sizes_of(array.chunk).data()), context_);
+    if (gzip_level_ > 0) check(H5Pset_shuffle(creation), context_);
+    if (gzip_level_ > 0) check(H5Pset_deflate(creation, gzip_level_), context_);
+  }
+  std::string path = array.name;
+  std::ranges::replace(path, '.', '/');
+  datasets_[entry] = Handle(H5Dcreate2(file_, path.c_str(), type_of(array.dtype), space_of(array.shape), links, creation, H5P_DEFAULT), context_);
+  return array.chunk.empty() && array.shape.product() > 0 ? static_cast<Index>(H5Dget_offset(datasets_[entry])) : 0;
+}
+
+void ResultFile::write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes) {
+  const auto held = lock();
+  check(H5Dwrite_chunk(datasets_.at(entry), H5P_DEFAULT, 0, sizes_of(origin).data(), bytes.size(), bytes.data()), context_);
+}
+
+void ResultFile::write_whole(int entry, const HostArray& value) {
+  const auto held = lock();
+  if (value.shape().product() == 0) return;
+  check(H5Dwrite(datasets_.at(entry), type_of(value.dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, value.data()), context_);
+}
+
+void ResultFile::seal(int entry, uint64_t checksum) {
+  const auto held = lock();
+  write_attribute(datasets_.at(entry), "checksum", HostArray::scalar(checksum));
+  datasets_.at(entry).close(context_);
+}
+
+Handle ResultFile::make_group(hid_t parent, const std::string& name) const {
+  return {H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), context_};
+}
+
+void ResultFile::write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const {
+  for (const Provenance::Input& input : inputs) {
+    const Handle own = make_group(group, input.name);
+    Index bytes = 0;
+    std::time_t modified = 0;
+    for (const std::filesystem::path& file : input.files) {
+      struct stat status {};
+      if (stat(file.c_str(), &status) != 0) continue;
+      bytes += status.st_size;
+      modified = std::max(modified, status.st_mtime);
+    }
+    write_attribute(own, "file", std::filesystem::absolute(input.files.at(0)).lexically_normal().string());
+    write_attribute(own, "dataset", input.dataset);
+    write_attribute(own, "dtype", std::string(name_of(input.dtype)));
+    write_attribute(own, "shape", array_of_lengths(input.shape));
+    write_attribute(own, "bytes", HostArray::scalar(bytes));
+    write_attribute(own, "modified", fmt::format("{:%FT%TZ}", fmt::gmtime(modified)));
+  }
+}
+
+void ResultFile::close(const Provenance& provenance) {
+  const auto held = lock();
+  {
+    write_attribute(file_, "slabflow_format", HostArray::scalar(format_version));
+    const Handle group = make_group(file_, "slabflow");
+    const Handle job(H5Dcreate2(group, "job", text_type(), space_of({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), context_);
+    const char* text = provenance.job.c_str();
+    check(H5Dwrite(job, text_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<const void*>(&text)), context_);
+    write_attribute(group, "version", std::string(slabflow::version));
+    write_attribute(group, "backend", provenance.backend);
+    write_attribute(group, "ranks", HostArray::scalar(provenance.ranks));
+    const Handle params = make_group(group, "params");
+    for (const auto& [name, value] : provenance.params) write_attribute(params, name, value);
+    const Handle seconds = make_group(group, "seconds");
+    for (const auto& [name, value] : provenance.seconds) write_attribute(seconds, name, HostArray::scalar(value));
+    write_inputs(make_group(group, "inputs"), provenance.inputs);
+  }
+  check(H5Fflush(file_, H5F_SCOPE_LOCAL), context_);
+  file_.close(context_);
+}
+
+}  // namespace slabflow::hdf5

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "core/run/sink.hpp"
+#include "io/hdf5/handle.hpp"
+
+namespace slabflow::hdf5 {
+
+/// The structure of an output, which one rank makes through the library.
+class ResultFile {
+ public:
+  /// Errors call the file by the name in `output`.
+  ResultFile(const OutputSpec& output, const std::filesystem::path& path);
+
+  /// Gives the offset at which the elements of an array without chunks are to be written.
+  Index create(int entry, const SavedArray& array);
+  void write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes);
+  void write_whole(int entry, const HostArray& value);
+  void seal(int entry, uint64_t checksum);
+  void close(const Provenance& provenance);
+
+ private:
+  Handle make_group(hid_t parent, const std::string& name) const;
+  void write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const;
+
+  std::string context_;
+  int gzip_level_;
+  Handle file_;
+  std::map<int, Handle> datasets_;
+};
+
+}  // namespace slabflow::hdf5

@@ -1,0 +1,129 @@
+// Writes one HDF5 file from many ranks. Rank 0 makes the structure. Every rank writes its own boxes of plain arrays;
+// chunks are encoded where they are made, and sent to rank 0, since only the library knows where they go.
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "io/hdf5/chunk_encoder.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/result_file.hpp"
+#include "io/shared_file.hpp"
+
+namespace slabflow::hdf5 {
+namespace {
+
+constexpr Index default_chunk_bytes = 512 << 10;
+constexpr Index largest_chunk_bytes = Index{1} << 30;
+
+/// A chunk's entry, its length in bytes, and its origin.
+constexpr size_t header_words = 2 + max_axes;
+
+class FileSink : public Sink {
+ public:
+  FileSink(const OutputSpec& output, const SinkContext& context)
+      : comm_(context.comm), arrays_(output.arrays), gzip_level_(output.gzip_level), chunks_(context.queue_bytes) {
+    on_first_rank([&] { structure_.emplace(output, context.partial); });
+    elements_.emplace(output, context);
+  }
+
+  void begin(int entry, const SavedArray& array) override {
+    arrays_[entry] = array;
+    Index offset = 0;
+    on_first_rank([&] { offset = structure_->create(entry, array); });
+    if (array.chunk.empty()) elements_->place(entry, array, offset);
+    open_chunked_ += array.chunk.empty() ? 0 : 1;
+  }
+
+  void write(int entry, const Box& box, const std::byte* data) override {
+    const SavedArray& array = arrays_[entry];
+    if (array.chunk.empty()) return elements_->write(entry, box, data);
+    const View view = View::dense(const_cast<std::byte*>(data), array.dtype, box);
+    const BoxGrid chunks(box, array.chunk);
+    for (Index i = 0; i < chunks.size(); ++i) chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, gzip_level_)});
+  }
+
+  bool needs_pumping() const override { return open_chunked_ > 0 || elements_->needs_pumping(); }
+
+  void pump(StickyError& error) override {
+    elements_->pump(error);
+    if (open_chunked_ > 0) pump_chunks(error);
+  }
+
+  void end(int entry, uint64_t checksum) override {
+    open_chunked_ -= arrays_[entry].chunk.empty() ? 0 : 1;
+    on_first_rank([&] { structure_->seal(entry, checksum); });
+  }
+
+  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) override {
+    on_first_rank([&] {
+      structure_->create(entry, array);
+      structure_->write_whole(entry, value);
+      structure_->seal(entry, checksum);
+    });
+  }
+
+  void close(const Provenance& provenance) override {
+    elements_->sync();
+    on_first_rank([&] { structure_->close(provenance); });
+    elements_->sync();
+  }
+
+ private:
+  template <class Body>
+  void on_first_rank(Body&& body) {
+    comm_.together([&] {
+      if (comm_.rank() == 0) body();
+    });
+  }
+
+  void pump_chunks(StickyError& error) {
+    std::vector<WriteQueue::Item> items = chunks_.take();
+    std::vector<Index> headers;
+    std::vector<Message> sends;
+    for (WriteQueue::Item& item : items) {
+      headers.insert(headers.end(), {item.entry, std::ssize(item.bytes)});
+      headers.insert(headers.end(), item.box.lo.data(), item.box.lo.data() + max_axes);
+      sends.push_back({0, item.bytes});
+    }
+    const std::vector<std::vector<Index>> all = comm_.all_gather(headers);
+    if (comm_.rank() != 0) return comm_.transfer(sends, {});
+    for (const WriteQueue::Item& item : items) error.attempt([&] { structure_->write_chunk(item.entry, item.box.lo, item.bytes); });
+    std::vector<std::byte> bytes;
+    for (int rank = 1; rank < comm_.size(); ++rank) {
+      for (size_t at = 0; at < all[rank].size(); at += header_words) {
+        const auto entry = static_cast<int>(all[rank][at]);
+        bytes.resize(all[rank][at + 1]);
+        comm_.transfer({}, std::array{Message{rank, bytes}});
+        error.attempt([&] { structure_->write_chunk(entry, Coords(std::span(&all[rank][at + 2], arrays_[entry].shape.size())), bytes); });
+      }
+    }
+  }
+
+  const Communicator& comm_;
+  std::vector<SavedArray> arrays_;
+  int gzip_level_;
+  int open_chunked_ = 0;
+  std::optional<ResultFile> structure_;
+  std::optional<SharedFile> elements_;
+  WriteQueue chunks_;
+};
+
+}  // namespace
+
+void lay_out(OutputSpec& output) {
+  bool chunks_used = output.chunks.empty();
+  for (SavedArray& array : output.arrays) {
+    const int axes = array.shape.size();
+    const bool given = axes > 0 && output.chunks.size() == axes;
+    chunks_used = chunks_used || given;
+    if (axes == 0 || array.shape.product() == 0 || (!given && output.gzip_level == 0)) continue;
+    array.chunk = given ? output.chunks : contiguous_cell(array.shape, Coords::filled(axes, 1), default_chunk_bytes / bytes_of(array.dtype));
+    for (int axis = 0; axis < axes; ++axis) array.chunk[axis] = std::min(array.chunk[axis], array.shape[axis]);
+    if (array.chunk.product() * bytes_of(array.dtype) > largest_chunk_bytes) {
+      refuse({}, "chunks of {} are more than {} each", describe(array.chunk), describe_bytes(largest_chunk_bytes));
+    }
+  }
+  if (!chunks_used) refuse({}, "'chunks' has {}, but no array in this file has", counted(output.chunks.size(), "axis", "axes"));
+}
+
+std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) { return std::make_unique<FileSink>(output, context); }
+
+}  // namespace slabflow::hdf5

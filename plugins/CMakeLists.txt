@@ -1,0 +1,5 @@
+add_custom_target(slabflow_plugins)
+foreach(family arithmetic)
+  add_subdirectory(${family})
+  add_dependencies(slabflow_plugins ${family})
+endforeach()
