@@ -5,6 +5,7 @@
 #include <future>
 #include <map>
 #include <mutex>
+#include <vector>
 #include <string>
 
 #include "core/device/compiler.hpp"
