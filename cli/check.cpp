@@ -35,16 +35,19 @@ PassSummary summarise(const Graph& graph, const Plan& plan, const Pass& pass) {
     if (task->origin == Task::Origin::file) add_once(summary.reads, graph[task->node].label);
     if (task->origin != Task::Origin::computed) continue;
     ++summary.kernels;
-    for (auto fused = task->fused.rbegin(); fused != task->fused.rend(); ++fused) add_once(summary.computes, graph[*fused].label);
+    for (auto fused = task->fused.rbegin(); fused != task->fused.rend(); ++fused)
+      add_once(summary.computes, graph[*fused].label);
     add_once(summary.computes, graph[task->node].label);
   }
   for (const Root& root : pass.roots) {
     if (root.kind == Root::Kind::reduce) add_once(summary.computes, graph[root.node].label);
     summary.kernels += root.kind == Root::Kind::reduce ? 1 : 0;
-    if (root.kind == Root::Kind::output) add_once(summary.writes, graph.outputs[root.output].spec.arrays[root.entry].name);
+    if (root.kind == Root::Kind::output)
+      add_once(summary.writes, graph.outputs[root.output].spec.arrays[root.entry].name);
     if (root.kind != Root::Kind::store) continue;
     const StorePlan& store = plan.stores[root.store];
-    add_once(summary.keeps, fmt::format("{} {}", graph[store.node].label, place_names.at(static_cast<size_t>(store.place))));
+    add_once(summary.keeps,
+             fmt::format("{} {}", graph[store.node].label, place_names.at(static_cast<size_t>(store.place))));
   }
   return summary;
 }
@@ -53,7 +56,8 @@ std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
   std::vector<PassSummary> passes;
   std::vector<double> rounds{1};
   for (const Stage& stage : plan.stages) {
-    if (stage.kind == Stage::Kind::loop_begin) rounds.push_back(rounds.back() * static_cast<double>(graph.loops[stage.index].times));
+    if (stage.kind == Stage::Kind::loop_begin)
+      rounds.push_back(rounds.back() * static_cast<double>(graph.loops[stage.index].times));
     if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
     if (stage.kind != Stage::Kind::pass) continue;
     passes.push_back(summarise(graph, plan, plan.passes[stage.index]));
@@ -72,29 +76,43 @@ std::pair<double, double> bytes_moved(const Plan& plan, const std::vector<PassSu
 }
 
 void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
-  Json all{{"ranks", plan.resources.ranks}, {"backend", plan.resources.on_gpu ? "cuda" : "cpu"}, {"arrays", Json::object()}, {"passes", Json::array()}};
+  Json all{{"ranks", plan.resources.ranks},
+           {"backend", plan.resources.on_gpu ? "cuda" : "cpu"},
+           {"arrays", Json::object()},
+           {"passes", Json::array()}};
   for (const auto& [name, id] : graph.names) {
     const Domain& domain = graph[id].domain;
-    all["arrays"][name] = {{"shape", list_of(domain.shape)}, {"dtype", name_of(graph[id].dtype)},
+    all["arrays"][name] = {{"shape", list_of(domain.shape)},
+                           {"dtype", name_of(graph[id].dtype)},
                            {"shape_is_bound", !domain.same_as(Domain::fixed(domain.bound))}};
   }
   const std::vector<PassSummary> passes = summarise(graph, plan);
   for (size_t i = 0; i < passes.size(); ++i) {
     const Pass& pass = plan.passes[i];
-    all["passes"].push_back({{"shape", list_of(pass.domain.shape)}, {"split", list_of(pass.split.grid())}, {"block", list_of(pass.block)},
-                             {"tile", list_of(pass.tile)}, {"lanes", pass.lanes}, {"rounds", passes[i].rounds}, {"kernels", passes[i].kernels},
-                             {"reads", passes[i].reads}, {"computes", passes[i].computes}, {"keeps", passes[i].keeps}, {"writes", passes[i].writes}});
+    all["passes"].push_back({{"shape", list_of(pass.domain.shape)},
+                             {"split", list_of(pass.split.grid())},
+                             {"block", list_of(pass.block)},
+                             {"tile", list_of(pass.tile)},
+                             {"lanes", pass.lanes},
+                             {"rounds", passes[i].rounds},
+                             {"kernels", passes[i].kernels},
+                             {"reads", passes[i].reads},
+                             {"computes", passes[i].computes},
+                             {"keeps", passes[i].keeps},
+                             {"writes", passes[i].writes}});
   }
   const auto [read, written] = bytes_moved(plan, passes);
   all["bytes"] = {{"read", convert<Index>(read)}, {"write", convert<Index>(written)}};
-  all["peak_bytes"] = {{"host", plan.peak_host_bytes}, {"device", plan.peak_device_bytes}, {"scratch", plan.peak_scratch_bytes}};
+  all["peak_bytes"] = {
+      {"host", plan.peak_host_bytes}, {"device", plan.peak_device_bytes}, {"scratch", plan.peak_scratch_bytes}};
   all["warnings"] = warnings;
   fmt::print("{}\n", all.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 void print_pass(size_t number, const Pass& pass, const PassSummary& summary) {
   fmt::print("\npass {}: {}", number + 1, describe(pass.domain));
-  if (pass.domain.axes() > 0) fmt::print(", split {}, in blocks of {}", describe(pass.split.grid()), describe(pass.block));
+  if (pass.domain.axes() > 0)
+    fmt::print(", split {}, in blocks of {}", describe(pass.split.grid()), describe(pass.block));
   fmt::print("{}\n", summary.rounds == 1 ? "" : fmt::format(", up to {} times", summary.rounds));
   const auto line = [](const char* verb, const Names& names) {
     if (!names.empty()) fmt::print("  {:<9}{}\n", verb, fmt::join(names, ", "));
@@ -108,14 +126,17 @@ void print_pass(size_t number, const Pass& pass, const PassSummary& summary) {
 void print_text(const Graph& graph, const Plan& plan) {
   size_t width = 0;
   for (const NamedNode& named : graph.names) width = std::max(width, named.name.size());
-  for (const auto& [name, id] : graph.names) fmt::print("{:<{}}  {:<8} {}\n", name, width, name_of(graph[id].dtype), describe(graph[id].domain));
+  for (const auto& [name, id] : graph.names)
+    fmt::print("{:<{}}  {:<8} {}\n", name, width, name_of(graph[id].dtype), describe(graph[id].domain));
   const std::vector<PassSummary> passes = summarise(graph, plan);
   for (size_t i = 0; i < passes.size(); ++i) print_pass(i, plan.passes[i], passes[i]);
   const auto [read, written] = bytes_moved(plan, passes);
   const auto size = [](Index bytes) { return describe_bytes(static_cast<double>(bytes)); };
-  fmt::print("\nreads about {} and writes {}, on {}\n", describe_bytes(read), describe_bytes(written), counted(plan.resources.ranks, "rank"));
-  fmt::print("peak memory of a rank: {}{} in host buffers{}\n", plan.resources.on_gpu ? size(plan.peak_device_bytes) + " on the device, " : "",
-             size(plan.peak_host_bytes), plan.peak_scratch_bytes > 0 ? ", and " + size(plan.peak_scratch_bytes) + " of scratch" : "");
+  fmt::print("\nreads about {} and writes {}, on {}\n", describe_bytes(read), describe_bytes(written),
+             counted(plan.resources.ranks, "rank"));
+  fmt::print("peak memory of a rank: {}{} in host buffers{}\n",
+             plan.resources.on_gpu ? size(plan.peak_device_bytes) + " on the device, " : "", size(plan.peak_host_bytes),
+             plan.peak_scratch_bytes > 0 ? ", and " + size(plan.peak_scratch_bytes) + " of scratch" : "");
 }
 
 Names unused_steps(const Job& job, const Graph& graph, const Plan& plan) {
@@ -124,7 +145,9 @@ Names unused_steps(const Job& job, const Graph& graph, const Plan& plan) {
     const bool used = std::ranges::any_of(graph.names, [&](const NamedNode& named) {
       return split(named.name, '.')[0] == step.key && plan.live[named.node];
     });
-    if (!used) warnings.push_back(fmt::format("{}'{}' is neither saved nor used, so it will not run", step.key_where.prefix(), step.key));
+    if (!used)
+      warnings.push_back(
+          fmt::format("{}'{}' is neither saved nor used, so it will not run", step.key_where.prefix(), step.key));
   }
   return warnings;
 }

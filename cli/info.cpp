@@ -19,12 +19,14 @@ int info() {
   line("CUDA", cuda_version().empty() ? "not built" : cuda_version());
 
   const Resources resources = estimate_resources(1, {});
-  line("CPU", fmt::format("{}, {} vectors, default --memory {}", counted(resources.threads, "thread"), has_wide_vectors() ? "AVX2" : "128-bit",
-                          describe_bytes(static_cast<double>(resources.host_bytes))));
+  line("CPU",
+       fmt::format("{}, {} vectors, default --memory {}", counted(resources.threads, "thread"),
+                   has_wide_vectors() ? "AVX2" : "128-bit", describe_bytes(static_cast<double>(resources.host_bytes))));
   const GpuSurvey survey = survey_gpus();
   if (survey.usable.empty()) line("GPU", "none: " + survey.why_none);
   for (const GpuInfo& gpu : survey.usable) {
-    line(fmt::format("GPU {}", gpu.ordinal), fmt::format("{}, sm_{}, {}", gpu.name, gpu.capability, describe_bytes(static_cast<double>(gpu.bytes))));
+    line(fmt::format("GPU {}", gpu.ordinal),
+         fmt::format("{}, sm_{}, {}", gpu.name, gpu.capability, describe_bytes(static_cast<double>(gpu.bytes))));
   }
   const Registry registry(built_in_plugins());
   for (const LoadedPlugin& plugin : registry.plugins()) {

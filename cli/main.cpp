@@ -13,7 +13,8 @@ void add_job_options(CLI::App& command, JobArguments& job) {
   command.add_option("job", job.file, "The job file")->required();
   command.add_option("--set", job.settings, "Overrides a param")->type_name("NAME=VALUE")->allow_extra_args(false);
   command.add_option("--backend", job.backend, "Where kernels run")->check(CLI::IsMember({"auto", "cuda", "cpu"}));
-  command.add_option("--memory", job.memory, "Bounds a rank's buffers, on host and device each: 256M, 8G")->type_name("SIZE");
+  command.add_option("--memory", job.memory, "Bounds a rank's buffers, on host and device each: 256M, 8G")
+      ->type_name("SIZE");
   command.add_option("--threads", job.threads, "Threads of each rank")->check(CLI::Range(1, 4096));
   command.add_flag("--force", job.force, "Lets outputs replace existing files");
   command.add_flag("--json", job.json, "Prints one JSON object");
@@ -64,7 +65,8 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    refuse({}, "{}; see slabflow {}--help", error.what(), argc > 1 && argv[1][0] != '-' ? std::string(argv[1]) + " " : "");
+    refuse({}, "{}; see slabflow {}--help", error.what(),
+           argc > 1 && argv[1][0] != '-' ? std::string(argv[1]) + " " : "");
   }
   if (run_command) return run(job, run_arguments);
   if (check_command) return check(job, ranks);

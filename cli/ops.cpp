@@ -17,11 +17,13 @@ void print_text(const OperationManual& manual) {
 }
 
 void print_markdown(const std::vector<OperationManual>& manuals) {
-  fmt::print("# Operations\n\nThis page is the output of `slabflow ops --markdown`. Every step but `iterate` also takes `dtype`.\n"
-             "[The job format](job-format.md) explains types, modes and per-axis options.\n");
+  fmt::print(
+      "# Operations\n\nThis page is the output of `slabflow ops --markdown`. Every step but `iterate` also takes "
+      "`dtype`.\n"
+      "[The job format](job-format.md) explains types, modes and per-axis options.\n");
   for (const OperationManual& manual : manuals) {
-    fmt::print("\n## {}\n\n{}{}\n\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n", manual.name, manual.help,
-               manual.alias.empty() ? "" : " Also called `" + manual.alias + "`.");
+    fmt::print("\n## {}\n\n{}{}\n\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n", manual.name,
+               manual.help, manual.alias.empty() ? "" : " Also called `" + manual.alias + "`.");
     for (const OperationManual::Entry& option : manual.options) {
       fmt::print("| `{}` | {} | {} | {} |\n", option.name, option.takes, option.fallback, option.help);
     }

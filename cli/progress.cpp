@@ -18,21 +18,26 @@ constexpr int bar_width = 30;
 std::string describe_time(double seconds) {
   const auto whole = convert<Index>(seconds);
   if (whole < 60) return fmt::format("{} s", whole);
-  return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60) : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+  return whole < 3600 ? fmt::format("{} min {} s", whole / 60, whole % 60)
+                      : fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
 }  // namespace
 
 ProgressDisplay::ProgressDisplay()
-    : on_terminal_(isatty(STDERR_FILENO) == 1), start_(Meter::now()), next_(on_terminal_ ? bar_interval : first_line_after) {}
+    : on_terminal_(isatty(STDERR_FILENO) == 1),
+      start_(Meter::now()),
+      next_(on_terminal_ ? bar_interval : first_line_after) {}
 
 void ProgressDisplay::show(double share) {
   const double elapsed = Meter::now() - start_;
   if (elapsed < next_ || share <= 0 || share >= 1) return;
   next_ = elapsed + (on_terminal_ ? bar_interval : std::min(elapsed, longest_line_interval));
-  const std::string text = fmt::format("{}% done, about {} left", static_cast<int>(100 * share), describe_time(elapsed * (1 - share) / share));
+  const std::string text = fmt::format("{}% done, about {} left", static_cast<int>(100 * share),
+                                       describe_time(elapsed * (1 - share) / share));
   if (on_terminal_) {
-    fmt::print(stderr, "\r[{:<{}}] {}\033[K", std::string(static_cast<size_t>(share * bar_width), '#'), bar_width, text);
+    fmt::print(stderr, "\r[{:<{}}] {}\033[K", std::string(static_cast<size_t>(share * bar_width), '#'), bar_width,
+               text);
   } else {
     fmt::print(stderr, "slabflow: {}\n", text);
   }

@@ -21,14 +21,18 @@ Json json_of(const HostArray& scalar) {
 }
 
 void print_json(const Report& report, const Resources& resources) {
-  Json all{{"results", Json::object()}, {"backend", resources.on_gpu ? "cuda" : "cpu"}, {"ranks", resources.ranks},
-           {"threads", resources.threads}, {"seconds", {{"total", report.seconds}}}};
+  Json all{{"results", Json::object()},
+           {"backend", resources.on_gpu ? "cuda" : "cpu"},
+           {"ranks", resources.ranks},
+           {"threads", resources.threads},
+           {"seconds", {{"total", report.seconds}}}};
   for (const auto& [name, value] : report.scalars) all["results"][name] = json_of(value);
   for (size_t i = 0; i < phase_names.size(); ++i) {
     all["seconds"][phase_names.at(i)] = report.phases.at(i).seconds;
     all["bytes"][phase_names.at(i)] = report.phases.at(i).bytes;
   }
-  all["peak_bytes"] = {{"host", report.peak_host_bytes}, {"device", report.peak_device_bytes}, {"resident", report.peak_resident_bytes}};
+  all["peak_bytes"] = {
+      {"host", report.peak_host_bytes}, {"device", report.peak_device_bytes}, {"resident", report.peak_resident_bytes}};
   fmt::print("{}\n", all.dump());
 }
 
@@ -39,12 +43,13 @@ void print_summary(const Report& report, const Graph& graph) {
     const Meter::Reading& phase = report.phases.at(i);
     if (phase.bytes == 0) continue;
     const auto bytes = static_cast<double>(phase.bytes);
-    fmt::print(stderr, "  {:<9}{:>8.3f} s {:>11} {:>8.2f} GB/s\n", phase_names.at(i), phase.seconds, describe_bytes(bytes), bytes / phase.seconds / 1e9);
+    fmt::print(stderr, "  {:<9}{:>8.3f} s {:>11} {:>8.2f} GB/s\n", phase_names.at(i), phase.seconds,
+               describe_bytes(bytes), bytes / phase.seconds / 1e9);
   }
   const auto size = [](Index bytes) { return describe_bytes(static_cast<double>(bytes)); };
   fmt::print(stderr, "  peak memory of a rank: {}{} in host buffers, {} resident\n",
-             report.peak_device_bytes > 0 ? size(report.peak_device_bytes) + " on the device, " : "", size(report.peak_host_bytes),
-             size(report.peak_resident_bytes));
+             report.peak_device_bytes > 0 ? size(report.peak_device_bytes) + " on the device, " : "",
+             size(report.peak_host_bytes), size(report.peak_resident_bytes));
 }
 
 void run_on(const Communicator& comm, const JobArguments& arguments, const RunArguments& more) {

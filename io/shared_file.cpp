@@ -16,10 +16,12 @@ bool is_network_file_system(const std::filesystem::path& folder) {
   constexpr std::array<uint32_t, 9> magic_numbers{0x6969,     0x0bd00bd0, 0x47504653, 0x19830326, 0xaad7aaea,
                                                   0x00c36400, 0xfe534d42, 0x18031977, 0x65735546};
   struct statfs status {};
-  return statfs(folder.c_str(), &status) == 0 && std::ranges::count(magic_numbers, static_cast<uint32_t>(status.f_type)) > 0;
+  return statfs(folder.c_str(), &status) == 0 &&
+         std::ranges::count(magic_numbers, static_cast<uint32_t>(status.f_type)) > 0;
 }
 
-SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context) : comm_(context.comm), queue_(context.queue_bytes) {
+SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
+    : comm_(context.comm), queue_(context.queue_bytes) {
   comm_.together([&] { file_.emplace(context.partial, O_RDWR, output.path); });
   const bool shared = comm_.node().size() < comm_.size() && is_network_file_system(context.partial.parent_path());
   const bool wanted = output.method == WriteMethod::collective || (output.method == WriteMethod::automatic && shared);

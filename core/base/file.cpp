@@ -48,7 +48,8 @@ File File::scratch(const std::filesystem::path& folder) {
   return file;
 }
 
-File::File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)), label_(std::move(other.label_)) {}
+File::File(File&& other) noexcept
+    : descriptor_(std::exchange(other.descriptor_, -1)), label_(std::move(other.label_)) {}
 
 File& File::operator=(File&& other) noexcept {
   std::swap(descriptor_, other.descriptor_);
@@ -88,7 +89,9 @@ void File::reserve(Index offset, Index bytes) const {
   }
 }
 
-void File::start_sync(Index offset, Index bytes) const { ::sync_file_range(descriptor_, offset, bytes, SYNC_FILE_RANGE_WRITE); }
+void File::start_sync(Index offset, Index bytes) const {
+  ::sync_file_range(descriptor_, offset, bytes, SYNC_FILE_RANGE_WRITE);
+}
 
 void File::sync() const {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_to("write");
@@ -127,7 +130,8 @@ void ArrayInFile::read(const Region& region, std::byte* to) const {
 }
 
 void ArrayInFile::write(const Box& box, const std::byte* from) const {
-  for_each_run(box, [&](Index in_file, Index in_buffer, Index bytes) { file->write(from + in_buffer, bytes, in_file); });
+  for_each_run(box,
+               [&](Index in_file, Index in_buffer, Index bytes) { file->write(from + in_buffer, bytes, in_file); });
 }
 
 void ArrayInFile::for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& body) const {

@@ -46,9 +46,7 @@ class HostArray {
   }
 
   /// Whether a scalar has the same value in that type.
-  bool fits(DType dtype) const {
-    return converted(dtype).exact() == exact();
-  }
+  bool fits(DType dtype) const { return converted(dtype).exact() == exact(); }
 
   /// A scalar's value in a type that holds every element type's.
   long double exact() const {

@@ -68,7 +68,8 @@ std::optional<HostArray> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
-    const bool separates = text[i] == '_' && i > 0 && i + 1 < text.size() && is_digit(text[i - 1]) && is_digit(text[i + 1]);
+    const bool separates =
+        text[i] == '_' && i > 0 && i + 1 < text.size() && is_digit(text[i - 1]) && is_digit(text[i + 1]);
     if (!separates) plain += text[i];
   }
   if (plain.find_first_not_of("0123456789+-.eE") != std::string::npos) return std::nullopt;

@@ -25,7 +25,8 @@ class Stretches {
 
 }  // namespace
 
-CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::path& path, std::string label) : label_(std::move(label)) {
+CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::path& path, std::string label)
+    : label_(std::move(label)) {
   const int status = MPI_File_open(comm.handle(), path.c_str(), MPI_MODE_RDWR, MPI_INFO_NULL, &file_);
   comm.together([&] { check(status); });
 }
@@ -53,8 +54,10 @@ void CollectiveFile::write(std::vector<Run> runs, StickyError& error) {
   }
   const Stretches view(lengths, in_file);
   const Stretches memory(lengths, in_memory);
-  const int viewed = MPI_File_set_view(file_, 0, MPI_BYTE, runs.empty() ? MPI_BYTE : view.type(), "native", MPI_INFO_NULL);
-  const int written = MPI_File_write_all(file_, base, runs.empty() ? 0 : 1, runs.empty() ? MPI_BYTE : memory.type(), MPI_STATUS_IGNORE);
+  const int viewed =
+      MPI_File_set_view(file_, 0, MPI_BYTE, runs.empty() ? MPI_BYTE : view.type(), "native", MPI_INFO_NULL);
+  const int written =
+      MPI_File_write_all(file_, base, runs.empty() ? 0 : 1, runs.empty() ? MPI_BYTE : memory.type(), MPI_STATUS_IGNORE);
   error.attempt([&] {
     check(viewed);
     check(written);

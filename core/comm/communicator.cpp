@@ -23,7 +23,8 @@ MPI_Comm duplicate(MPI_Comm comm) {
 
 void wait_politely(std::span<MPI_Request> requests) {
   const auto start = std::chrono::steady_clock::now();
-  for (int done = 0; MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE), done == 0;) {
+  for (int done = 0;
+       MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, MPI_STATUSES_IGNORE), done == 0;) {
     const auto waited = std::chrono::steady_clock::now() - start;
     if (waited > 2ms) {
       std::this_thread::sleep_for(50us);
@@ -54,8 +55,9 @@ void Communicator::all_reduce(std::span<Index> words, Combine how) const {
   const std::array operations{MPI_SUM, MPI_MIN, MPI_MAX, MPI_BOR};
   for (size_t done = 0; size_ > 1 && done < words.size(); done += most_words_at_once) {
     std::array request{MPI_REQUEST_NULL};
-    MPI_Iallreduce(MPI_IN_PLACE, words.data() + done, static_cast<int>(std::min(most_words_at_once, words.size() - done)),
-                   MPI_INT64_T, operations.at(static_cast<size_t>(how)), comm_, request.data());
+    MPI_Iallreduce(MPI_IN_PLACE, words.data() + done,
+                   static_cast<int>(std::min(most_words_at_once, words.size() - done)), MPI_INT64_T,
+                   operations.at(static_cast<size_t>(how)), comm_, request.data());
     wait_politely(request);
   }
 }
@@ -68,7 +70,8 @@ Index Communicator::all_reduce(Index word, Combine how) const {
 void Communicator::all_reduce(std::span<Index> words, const std::function<void(Index*, const Index*)>& merge) const {
   std::vector<Index> received(words.size());
   for (int distance = 1; distance < size_; distance *= 2) {
-    if (rank_ % (2 * distance) == distance) transfer(std::array{Message{rank_ - distance, std::as_writable_bytes(words)}}, {});
+    if (rank_ % (2 * distance) == distance)
+      transfer(std::array{Message{rank_ - distance, std::as_writable_bytes(words)}}, {});
     if (rank_ % (2 * distance) != 0 || rank_ + distance >= size_) continue;
     transfer({}, std::array{Message{rank_ + distance, std::as_writable_bytes(std::span(received))}});
     merge(words.data(), received.data());
@@ -86,7 +89,8 @@ std::vector<std::vector<Index>> Communicator::all_gather(std::span<const Index> 
   MPI_Allgatherv(words.data(), own, MPI_INT64_T, all.data(), counts.data(), offsets.data(), MPI_INT64_T, comm_);
   std::vector<std::vector<Index>> by_rank;
   by_rank.reserve(size_);
-  for (int rank = 0; rank < size_; ++rank) by_rank.emplace_back(all.begin() + offsets[rank], all.begin() + offsets[rank + 1]);
+  for (int rank = 0; rank < size_; ++rank)
+    by_rank.emplace_back(all.begin() + offsets[rank], all.begin() + offsets[rank + 1]);
   return by_rank;
 }
 
@@ -99,8 +103,10 @@ std::string Communicator::broadcast(std::string text, int root) const {
 void Communicator::transfer(std::span<const Message> sends, std::span<const Message> receives) const {
   std::vector<MPI_Request> requests(sends.size() + receives.size());
   MPI_Request* request = requests.data();
-  for (const Message& in : receives) MPI_Irecv(in.bytes.data(), static_cast<int>(in.bytes.size()), MPI_BYTE, in.peer, 0, comm_, request++);
-  for (const Message& out : sends) MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, out.peer, 0, comm_, request++);
+  for (const Message& in : receives)
+    MPI_Irecv(in.bytes.data(), static_cast<int>(in.bytes.size()), MPI_BYTE, in.peer, 0, comm_, request++);
+  for (const Message& out : sends)
+    MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, out.peer, 0, comm_, request++);
   wait_politely(requests);
 }
 
@@ -122,7 +128,8 @@ void Communicator::agree(const std::exception_ptr& error) const {
     report = "fan exception of an unknown type";
   }
   report = broadcast(report, static_cast<int>(verdict[0]));
-  throw AgreedError(report.substr(1) + (verdict[1] == 1 ? "" : fmt::format(" (on rank {})", verdict[0])), report[0] == 'm');
+  throw AgreedError(report.substr(1) + (verdict[1] == 1 ? "" : fmt::format(" (on rank {})", verdict[0])),
+                    report[0] == 'm');
 }
 
 }  // namespace slabflow

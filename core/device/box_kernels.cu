@@ -132,7 +132,8 @@ void copy_box(const View& from, const View& to, const Picks& picks, cudaStream_t
   }
   with_word(packed * bytes_of(to.dtype), [&](auto word) {
     using Word = decltype(word);
-    copy_kernel<<<blocks_for(shape.count), threads, 0, stream>>>(reinterpret_cast<const Word*>(from.data), reinterpret_cast<Word*>(to.data), shape);
+    copy_kernel<<<blocks_for(shape.count), threads, 0, stream>>>(reinterpret_cast<const Word*>(from.data),
+                                                                 reinterpret_cast<Word*>(to.data), shape);
   });
 }
 
@@ -144,7 +145,8 @@ void fill_ghosts(const GhostFill& fill, cudaStream_t stream) {
   const Box& box = fill.view.box;
   Ghosts ghosts{box.axes(), 0, fill.constant, {}, {}};
   for (int i = 0; i < box.axes(); ++i) {
-    ghosts.axes[i] = {box.lo[i], fill.view.strides[i], fill.shape[i], fill.known.lo[i], fill.known.hi[i], fill.modes[i]};
+    ghosts.axes[i] = {box.lo[i],        fill.view.strides[i], fill.shape[i],
+                      fill.known.lo[i], fill.known.hi[i],     fill.modes[i]};
   }
   Ghosts::Slab* slab = ghosts.slabs;
   for (const Box& outside : difference(box, fill.known)) {
@@ -156,7 +158,8 @@ void fill_ghosts(const GhostFill& fill, cudaStream_t stream) {
   }
   if (ghosts.count == 0) return;
   with_type(fill.view.dtype, [&](auto zero) {
-    ghost_kernel<<<blocks_for(ghosts.count), threads, 0, stream>>>(reinterpret_cast<BitsOf<decltype(zero)>*>(fill.view.data), ghosts);
+    ghost_kernel<<<blocks_for(ghosts.count), threads, 0, stream>>>(
+        reinterpret_cast<BitsOf<decltype(zero)>*>(fill.view.data), ghosts);
   });
 }
 

@@ -75,7 +75,8 @@ std::string compile(const slabflow_launch& launch, int capability) {
     texts.push_back(header->text);
   }
   nvrtcProgram program = nullptr;
-  check(nvrtc.nvrtcCreateProgram(&program, launch.program, launch.entry, static_cast<int>(names.size()), texts.data(), names.data()));
+  check(nvrtc.nvrtcCreateProgram(&program, launch.program, launch.entry, static_cast<int>(names.size()), texts.data(),
+                                 names.data()));
   const std::shared_ptr<void> owner(nullptr, [&](void*) { nvrtc.nvrtcDestroyProgram(&program); });
   std::vector<const char*> options(fixed_options.begin(), fixed_options.end());
   options.push_back(target.c_str());
@@ -93,7 +94,8 @@ std::string digest(std::string_view bytes) {
 }
 
 std::string key_of(const slabflow_launch& launch, int capability) {
-  std::string all = fmt::format("{} {} {}\n{}", CUDA_VERSION, capability, fmt::join(fixed_options, " "), launch.program);
+  std::string all =
+      fmt::format("{} {} {}\n{}", CUDA_VERSION, capability, fmt::join(fixed_options, " "), launch.program);
   for (const slabflow_source* header = launch.headers; header != nullptr && header->name != nullptr; ++header) {
     all += fmt::format("\n{}\n{}", header->name, header->text);
   }
@@ -113,7 +115,8 @@ void write_entry(const fs::path& path, const std::string& code) {
   std::error_code ignored;
   fs::create_directories(path.parent_path(), ignored);
   const fs::path partial = fmt::format("{}.{}-{:x}", path.string(), getpid(), std::random_device()());
-  if (std::ofstream(partial, std::ios::binary) << digest(code) << '\n' << code << std::flush) fs::rename(partial, path, ignored);
+  if (std::ofstream(partial, std::ios::binary) << digest(code) << '\n' << code << std::flush)
+    fs::rename(partial, path, ignored);
   fs::remove(partial, ignored);
 }
 

@@ -26,6 +26,8 @@ void CpuQueue::pick(const View& from, const View& to, const Picks& picks) {
   });
 }
 
-void CpuQueue::launch(const slabflow_launch& launch) { fail("the CUDA kernel {} was launched on the CPU back end", launch.entry); }
+void CpuQueue::launch(const slabflow_launch& launch) {
+  fail("the CUDA kernel {} was launched on the CPU back end", launch.entry);
+}
 
 }  // namespace slabflow

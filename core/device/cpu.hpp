@@ -15,7 +15,9 @@ class CpuQueue : public Queue {
   void upload(void* to, const void* from, Index bytes) override { std::memcpy(to, from, bytes); }
   void download(void* to, const void* from, Index bytes) override { std::memcpy(to, from, bytes); }
   void launch(const slabflow_launch& launch) override;
-  void timed(Phase phase, Index bytes, const std::function<void()>& enqueue) override { meter_.time(phase, bytes, enqueue); }
+  void timed(Phase phase, Index bytes, const std::function<void()>& enqueue) override {
+    meter_.time(phase, bytes, enqueue);
+  }
 
  private:
   Meter& meter_;
@@ -24,7 +26,9 @@ class CpuQueue : public Queue {
 class CpuDevice : public Device {
  public:
   std::string name() const override { return "CPU"; }
-  std::unique_ptr<Queue> make_queue(Meter& meter, bool /*urgent*/) override { return std::make_unique<CpuQueue>(meter); }
+  std::unique_ptr<Queue> make_queue(Meter& meter, bool /*urgent*/) override {
+    return std::make_unique<CpuQueue>(meter);
+  }
 };
 
 }  // namespace slabflow

@@ -136,7 +136,9 @@ class CudaQueue : public Queue {
     check(cudaStreamSynchronize(stream_.get()), "run a kernel or a copy");
     clock_.read_all();
   }
-  void timed(Phase phase, Index bytes, const std::function<void()>& enqueue) override { clock_.time(phase, bytes, enqueue); }
+  void timed(Phase phase, Index bytes, const std::function<void()>& enqueue) override {
+    clock_.time(phase, bytes, enqueue);
+  }
   void* stream() const override { return stream_.get(); }
 
  private:
@@ -185,7 +187,8 @@ class CudaDevice : public Device {
   static void check_allocation(cudaError_t status, Index bytes, const char* kind) {
     if (status == cudaSuccess) return;
     cudaGetLastError();
-    fail("cannot allocate {} of {} memory: {}; try a smaller --memory", describe_bytes(static_cast<double>(bytes)), kind, cudaGetErrorString(status));
+    fail("cannot allocate {} of {} memory: {}; try a smaller --memory", describe_bytes(static_cast<double>(bytes)),
+         kind, cudaGetErrorString(status));
   }
 
   GpuInfo gpu_;
@@ -209,7 +212,8 @@ GpuSurvey survey_gpus() {
     const GpuInfo gpu{properties.name, std::string(properties.uuid.bytes, sizeof(properties.uuid.bytes)),
                       static_cast<Index>(properties.totalGlobalMem), properties.major * 10 + properties.minor, ordinal};
     if (gpu.capability >= least_capability) survey.usable.push_back(gpu);
-    if (gpu.capability < least_capability) survey.why_none = fmt::format("{} is older than sm_{}", gpu.name, least_capability);
+    if (gpu.capability < least_capability)
+      survey.why_none = fmt::format("{} is older than sm_{}", gpu.name, least_capability);
   }
   return survey;
 }

@@ -14,7 +14,8 @@ namespace slabflow {
 /// Aligned to 256 bytes at least. It must not outlive its device.
 using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
-/// A copy that picks positions along one axis: to[..., i, ...] = from[..., positions[i], ...], counted from each box's start.
+/// A copy that picks positions along one axis: to[..., i, ...] = from[..., positions[i], ...], counted from each box's
+/// start.
 struct Picks {
   const Index* positions = nullptr;  ///< in the back end's memory
   int axis = 0;

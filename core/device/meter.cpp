@@ -4,7 +4,9 @@
 
 namespace slabflow {
 
-double Meter::now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+double Meter::now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 void Meter::add(Phase phase, double start, double end, Index bytes) {
   constexpr size_t most_intervals = 2048;

@@ -39,7 +39,8 @@ Modules::~Modules() {
 Modules::Loaded Modules::load(const slabflow_launch& launch) const {
   const TraceRange range("compile");
   Loaded loaded;
-  check(driver().cuModuleLoadData(&loaded.module, compile_cached(launch, capability_, cache_).c_str()), "load", launch.entry);
+  check(driver().cuModuleLoadData(&loaded.module, compile_cached(launch, capability_, cache_).c_str()), "load",
+        launch.entry);
   check(driver().cuModuleGetFunction(&loaded.function, loaded.module, launch.entry), "find", launch.entry);
   return loaded;
 }
@@ -63,11 +64,13 @@ void Modules::launch(const slabflow_launch& launch, CUstream stream) {
   CUfunction function = kernel.get().function;
   constexpr uint32_t default_shared_limit = 48 << 10;
   if (launch.shared_bytes > default_shared_limit) {
-    check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(launch.shared_bytes)),
+    check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                      static_cast<int>(launch.shared_bytes)),
           "give shared memory to", launch.entry);
   }
-  check(driver().cuLaunchKernel(function, launch.grid[0], launch.grid[1], launch.grid[2], launch.threads[0], launch.threads[1],
-                                launch.threads[2], launch.shared_bytes, stream, launch.arguments, nullptr),
+  check(driver().cuLaunchKernel(function, launch.grid[0], launch.grid[1], launch.grid[2], launch.threads[0],
+                                launch.threads[1], launch.threads[2], launch.shared_bytes, stream, launch.arguments,
+                                nullptr),
         "launch", launch.entry);
 }
 

@@ -5,8 +5,8 @@
 #include <future>
 #include <map>
 #include <mutex>
-#include <vector>
 #include <string>
+#include <vector>
 
 #include "core/device/compiler.hpp"
 

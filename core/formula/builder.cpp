@@ -26,8 +26,7 @@ IntegerRange range_of_result(Op op, const IntegerRange& a, const IntegerRange& b
     case Op::add: return range_of_sum(a, b);
     case Op::subtract: return {a.low - b.high, a.high - b.low};
     case Op::multiply: return {std::min(a.low * b.high, a.high * b.low), std::max(a.low * b.low, a.high * b.high)};
-    case Op::floor_divide:
-      return b.low < 0 ? IntegerRange{std::min(a.low, -a.high), std::max(a.high, -a.low)} : a;
+    case Op::floor_divide: return b.low < 0 ? IntegerRange{std::min(a.low, -a.high), std::max(a.high, -a.low)} : a;
     default: return {std::min(b.low + 1, 0.0L), a.low < 0 ? b.high - 1 : std::min(a.high, b.high - 1)};
   }
 }
@@ -95,7 +94,8 @@ Value Builder::index(Index axis) {
 }
 
 Value Builder::random(const Value& seed, DType real) {
-  const int at = program_.emit({Op::uniform_random, SLABFLOW_FLOAT32, {widened(seed, SLABFLOW_INT64), index(flat_index).at}});
+  const int at =
+      program_.emit({Op::uniform_random, SLABFLOW_FLOAT32, {widened(seed, SLABFLOW_INT64), index(flat_index).at}});
   return {at, {SLABFLOW_FLOAT32, real}};
 }
 
@@ -127,7 +127,8 @@ Value Builder::sign_change(Op op, const Value& a) {
   }
   if (is_real(a.type.dtype)) return real_function(op, {&a, 1});
   const IntegerRange own = range(a);
-  const NumberType type = exact_result(a.type, a.type, {-own.high, op == Op::negate ? -own.low : std::max(own.high, -own.low)});
+  const NumberType type =
+      exact_result(a.type, a.type, {-own.high, op == Op::negate ? -own.low : std::max(own.high, -own.low)});
   const DType computed = compute_type_of(type.dtype);
   if (a.type.dtype != SLABFLOW_UINT64) return {program_.emit({op, computed, {widened(a, computed)}}), type};
   const int wrapped = program_.emit({Op::wrap_to_signed, computed, {a.at}});
@@ -174,14 +175,16 @@ Value Builder::extreme(std::span<const Op> ops, std::span<const Value> operands)
   const NumberType type = type_of_choice(operands, false);
   const DType computed = compute_type_of(type.dtype);
   int at = widened(operands[0], computed);
-  for (size_t i = 0; i < ops.size(); ++i) at = program_.emit({ops[i], computed, {at, widened(operands[i + 1], computed)}});
+  for (size_t i = 0; i < ops.size(); ++i)
+    at = program_.emit({ops[i], computed, {at, widened(operands[i + 1], computed)}});
   return {at, type};
 }
 
 Value Builder::where(const Value& condition, const Value& a, const Value& b) {
   const NumberType type = type_of_choice(std::array{a, b}, condition.type.real.has_value());
   const DType computed = compute_type_of(type.dtype);
-  return {program_.emit({Op::where, computed, {truth(condition).at, widened(a, computed), widened(b, computed)}}), type};
+  return {program_.emit({Op::where, computed, {truth(condition).at, widened(a, computed), widened(b, computed)}}),
+          type};
 }
 
 Value Builder::compare(Op op, const Value& a, const Value& b) {
@@ -197,8 +200,8 @@ Value Builder::compare(Op op, const Value& a, const Value& b) {
   const bool swapped = wide_type(b) < wide_type(a);
   const Value& first = swapped ? b : a;
   const Value& second = swapped ? a : b;
-  const int sign =
-      program_.emit({Op::order, SLABFLOW_FLOAT64, {widened(first, wide_type(first)), widened(second, wide_type(second))}});
+  const int sign = program_.emit(
+      {Op::order, SLABFLOW_FLOAT64, {widened(first, wide_type(first)), widened(second, wide_type(second))}});
   const int zero = constant(HostArray::scalar(0.0), true).at;
   return {program_.emit({op, SLABFLOW_BOOL, {swapped ? zero : sign, swapped ? sign : zero}}), type};
 }

@@ -20,14 +20,19 @@ struct Function {
 
 const std::map<std::string, Function>& functions() {
   static const std::map<std::string, Function> table = [] {
-    std::map<std::string, Function> all{
-        {"atan2", {Family::real, 2, Op::atan2}}, {"hypot", {Family::real, 2, Op::hypot}},
-        {"round", {Family::rounding, 1, Op::rint}}, {"abs", {Family::special, 1}},
-        {"minimum", {Family::special, 2, Op::lesser}}, {"maximum", {Family::special, 2, Op::greater}},
-        {"clip", {Family::special, 3}}, {"where", {Family::special, 3}},
-        {"isnan", {Family::special, 1}}, {"isfinite", {Family::special, 1}},
-        {"index", {Family::special, 1}}, {"random", {Family::special, 1}},
-        {"size", {Family::resolved, 2}}};
+    std::map<std::string, Function> all{{"atan2", {Family::real, 2, Op::atan2}},
+                                        {"hypot", {Family::real, 2, Op::hypot}},
+                                        {"round", {Family::rounding, 1, Op::rint}},
+                                        {"abs", {Family::special, 1}},
+                                        {"minimum", {Family::special, 2, Op::lesser}},
+                                        {"maximum", {Family::special, 2, Op::greater}},
+                                        {"clip", {Family::special, 3}},
+                                        {"where", {Family::special, 3}},
+                                        {"isnan", {Family::special, 1}},
+                                        {"isfinite", {Family::special, 1}},
+                                        {"index", {Family::special, 1}},
+                                        {"random", {Family::special, 1}},
+                                        {"size", {Family::resolved, 2}}};
     for (const Op op : {Op::sqrt, Op::exp, Op::log, Op::log2, Op::log10, Op::sin, Op::cos, Op::tan, Op::asin, Op::acos,
                         Op::atan, Op::tanh}) {
       all[function_name(op)] = {Family::real, 1, op};

@@ -14,7 +14,7 @@ void apply(void* result, const void* const* arguments, int count, std::index_seq
   auto* out = static_cast<decltype(Function{}(Arguments{}...))*>(result);
   [=](const Arguments*... in) {
     vectorized([=] {
-      // The result is an argument itself, or apart from it.
+    // The result is an argument itself, or apart from it.
 #pragma omp simd
       for (int i = 0; i < count; ++i) out[i] = Function{}(in[i]...);
     });
@@ -101,7 +101,8 @@ Loop loop_for(const Program& program, const Instruction& instruction) {
     return first == SLABFLOW_INT64 ? order_loop<int64_t, double>() : order_loop<uint64_t, double>();
   }
   if (first != last && op != Op::where) {
-    return first == SLABFLOW_INT64 ? mixed_division_loop<int64_t, uint64_t>(op) : mixed_division_loop<uint64_t, int64_t>(op);
+    return first == SLABFLOW_INT64 ? mixed_division_loop<int64_t, uint64_t>(op)
+                                   : mixed_division_loop<uint64_t, int64_t>(op);
   }
   return with_type(last, [&](auto zero) { return uniform_type_loop<Computed<decltype(zero)>>(instruction); });
 }

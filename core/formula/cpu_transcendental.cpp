@@ -33,7 +33,8 @@ SLABFLOW_WIDE void vector_loop(void* result, const void* const* arguments, int c
   constexpr int lanes = 32 / sizeof(T);
   const auto* in = static_cast<const T*>(arguments[0]);
   auto* out = static_cast<T*>(result);
-  decltype(Function({})) vector{};
+  using Vector [[gnu::vector_size(32)]] = T;
+  Vector vector{};
   int done = 0;
   for (; done + lanes <= count; done += lanes) {
     std::memcpy(&vector, in + done, sizeof(vector));

@@ -172,7 +172,8 @@ class Kernel::Piece {
     const Instruction& instruction = code_[i];
     const int operand = kernel_.operand_[i];
     const Index step = walk_.step(operand);
-    if (instruction.op == Op::load && in_place(operand, instruction.dtype)) return address(operand, 0, instruction.dtype);
+    if (instruction.op == Op::load && in_place(operand, instruction.dtype))
+      return address(operand, 0, instruction.dtype);
     std::byte* to = register_of(i);
     for (size_t stretch = 0; stretch < lengths_.size(); ++stretch) {
       const int length = lengths_[stretch];

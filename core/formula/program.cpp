@@ -33,7 +33,8 @@ int Program::append(const Program& other, const std::function<const Program*(int
     if (!needed[i]) continue;
     Instruction instruction = other.code[i];
     for (int& argument : instruction.arguments) argument = moved[argument];
-    const Program* inner = instruction.op == Op::load && inlined ? inlined(static_cast<int>(instruction.payload)) : nullptr;
+    const Program* inner =
+        instruction.op == Op::load && inlined ? inlined(static_cast<int>(instruction.payload)) : nullptr;
     moved[i] = inner != nullptr ? append(*inner) : emit(std::move(instruction));
   }
   return moved[other.result];

@@ -10,7 +10,9 @@ using formula::Expression;
 using formula::Op;
 using formula::Symbol;
 
-bool stretches(const Domain& domain, int axis) { return axis < 0 || (!domain.is_open(axis) && domain.bound[axis] == 1); }
+bool stretches(const Domain& domain, int axis) {
+  return axis < 0 || (!domain.is_open(axis) && domain.bound[axis] == 1);
+}
 
 void check_indices(const formula::Program& program, int axes) {
   for (const int axis : program.payloads(Op::index)) {
@@ -26,7 +28,8 @@ void check_indices(const formula::Program& program, int axes) {
 }  // namespace
 
 NodeId GraphBuilder::build_formula(const Tree& text, std::optional<DType> dtype, const Domain* shape) {
-  return at_location(text.where, [&] { return build_expression(formula::parse(text.as_text("a formula")), dtype, shape); });
+  return at_location(text.where,
+                     [&] { return build_expression(formula::parse(text.as_text("a formula")), dtype, shape); });
 }
 
 NodeId GraphBuilder::build_expression(const Expression& expression, std::optional<DType> dtype, const Domain* shape) {
@@ -66,7 +69,8 @@ NodeId GraphBuilder::build_size(NodeId array, NodeId axis) {
   const Domain domain = graph_[array].domain;
   const std::optional<HostArray> number = constant_value(axis);
   if (!number || is_real(number->dtype()) || number->exact() < -domain.axes() || number->exact() >= domain.axes()) {
-    refuse({}, "the second argument of size() must be an axis of the first, which has {}", counted(domain.axes(), "axis", "axes"));
+    refuse({}, "the second argument of size() must be an axis of the first, which has {}",
+           counted(domain.axes(), "axis", "axes"));
   }
   const int which = (number->get<int>() + domain.axes()) % domain.axes();
   const NodeId id = constant(HostArray::scalar(domain.shape[which]));
@@ -90,7 +94,8 @@ NodeId GraphBuilder::add_program(const formula::Compiled& compiled, const Domain
     const Node& only = graph_[loads[0]];
     if (only.dtype == program.dtype && only.real == real && only.domain.same_as(domain)) return loads[0];
   }
-  Node node = new_node(domain.axes() == 0 && loads.empty() ? NodeKind::scalar : NodeKind::formula, program.dtype, domain);
+  Node node =
+      new_node(domain.axes() == 0 && loads.empty() ? NodeKind::scalar : NodeKind::formula, program.dtype, domain);
   node.real = real;
   node.program = program;
   node.after = program.payloads(Op::scalar);
@@ -114,13 +119,15 @@ std::optional<HostArray> GraphBuilder::constant_value(NodeId id) const {
 
 NodeId GraphBuilder::converted(NodeId id, DType dtype) {
   if (graph_[id].dtype == dtype) return id;
-  return add_program(formula::compile(formula::parse("x"), [&](const Expression&) { return symbol_of(id); }, dtype));
+  return add_program(formula::compile(
+      formula::parse("x"), [&](const Expression&) { return symbol_of(id); }, dtype));
 }
 
 Domain GraphBuilder::common_domain(const std::vector<NodeId>& arrays, bool may_broadcast, Domain domain) const {
   const auto is_known = [&](const Domain& of, int axis) {
     const auto opener = static_cast<NodeId>(of.opener[axis]);
-    return opener == no_node || discoveries_.table_rows.contains(opener) || discoveries_.true_positions.contains(opener);
+    return opener == no_node || discoveries_.table_rows.contains(opener) ||
+           discoveries_.true_positions.contains(opener);
   };
   if (!may_broadcast) domain = graph_[arrays[0]].domain;
   for (const NodeId id : arrays) {

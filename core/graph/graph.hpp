@@ -33,7 +33,9 @@ struct Domain {
   /// Lets the length of `axis` depend on data as that of `other` does, changed by the node `cut_by` if that is one.
   void follow(int axis, const Domain& other, int other_axis, NodeId cut_by = no_node);
   /// Whether the two are the same however the open lengths turn out.
-  bool same_as(const Domain& other) const { return bound == other.bound && opener == other.opener && cutter == other.cutter; }
+  bool same_as(const Domain& other) const {
+    return bound == other.bound && opener == other.opener && cutter == other.cutter;
+  }
 };
 
 /// `181x2x640`, with `<=` before a length that is not known yet.

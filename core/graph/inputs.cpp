@@ -23,7 +23,8 @@ std::pair<std::string, std::string> split_address(const std::string& text) {
 
 DType with_signedness(DType dtype, std::optional<bool> is_unsigned) {
   constexpr int distance = SLABFLOW_UINT8 - SLABFLOW_INT8;
-  if (!is_unsigned || dtype == SLABFLOW_BOOL || is_real(dtype) || *is_unsigned == (dtype >= SLABFLOW_UINT8)) return dtype;
+  if (!is_unsigned || dtype == SLABFLOW_BOOL || is_real(dtype) || *is_unsigned == (dtype >= SLABFLOW_UINT8))
+    return dtype;
   return static_cast<DType>(*is_unsigned ? dtype + distance : dtype - distance);
 }
 
@@ -68,16 +69,19 @@ NodeId GraphBuilder::build_read(const Tree& entry) {
   const Tree* dataset = entry.find("dataset");
   const std::string& address = file.as_text("a file name");
   const auto names = dataset != nullptr ? std::pair(address, dataset->as_text("a dataset")) : split_address(address);
-  const std::shared_ptr<Source> source = at_location(file.where, [&] { return context_.sources.open(names.first, names.second); });
+  const std::shared_ptr<Source> source =
+      at_location(file.where, [&] { return context_.sources.open(names.first, names.second); });
   const SourceInfo& info = source->info();
 
   const Tree* decode = entry.find("decode");
   const Packing packing = decode == nullptr || decode->as_flag() ? info.packing : Packing{};
   Selection selection = Selection::everything(info.shape);
   if (const Tree* select = entry.find("select")) {
-    selection = at_location(select->where, [&] { return Selection::parse(select->as_text("a selection in quotes"), info.shape); });
+    selection = at_location(select->where,
+                            [&] { return Selection::parse(select->as_text("a selection in quotes"), info.shape); });
   }
-  Node node = new_node(NodeKind::input, with_signedness(info.dtype, packing.is_unsigned), Domain::fixed(selection.shape));
+  Node node =
+      new_node(NodeKind::input, with_signedness(info.dtype, packing.is_unsigned), Domain::fixed(selection.shape));
   node.source = source;
   node.selection = std::move(selection);
   const NodeId id = settled(decoded(add(std::move(node)), packing, entry.find("missing")));

@@ -50,7 +50,8 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   require(!prepared.results.empty() && prepared.results.size() <= (reduces ? SLABFLOW_MAX_RESULTS : 1),
           "it declares no result, or too many");
   for (const Prepared::Result& result : prepared.results) {
-    require(result.array.ndim >= 0 && result.array.ndim <= max_axes && std::ranges::count(all_dtypes, result.array.dtype) == 1,
+    require(result.array.ndim >= 0 && result.array.ndim <= max_axes &&
+                std::ranges::count(all_dtypes, result.array.dtype) == 1,
             "a result has an unknown type or too many axes");
   }
   for (int axis = 0; axis < max_axes; ++axis) {
@@ -124,8 +125,14 @@ Prepared Invocation::prepare(const Values& known) const {
 
   PluginFailure failure;
   const slabflow_host host{sizeof(host), &PluginFailure::record, nullptr, nullptr};
-  const slabflow_request request{sizeof(request), &host, static_cast<void*>(&failure), static_cast<int32_t>(inputs.size()), raw_inputs.data(),
-                                 static_cast<int32_t>(options.size()), options.data(), raw_values.data()};
+  const slabflow_request request{sizeof(request),
+                                 &host,
+                                 static_cast<void*>(&failure),
+                                 static_cast<int32_t>(inputs.size()),
+                                 raw_inputs.data(),
+                                 static_cast<int32_t>(options.size()),
+                                 options.data(),
+                                 raw_values.data()};
   Prepared result;
   Collector collector{{}, &result.results};
   collector.signature.size = sizeof(slabflow_signature);

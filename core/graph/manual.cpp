@@ -8,12 +8,15 @@ namespace slabflow {
 namespace {
 
 std::string describe_values(const slabflow_option& option) {
-  constexpr std::array kinds{"whole number", "number", "true or false", "", "axis", "number, nested lists or name of a small array"};
-  std::string text = option.kind == SLABFLOW_OPTION_CHOICE ? fmt::to_string(fmt::join(split(option.choices, ' '), ", ")) : kinds.at(option.kind);
+  constexpr std::array kinds{
+      "whole number", "number", "true or false", "", "axis", "number, nested lists or name of a small array"};
+  std::string text = option.kind == SLABFLOW_OPTION_CHOICE ? fmt::to_string(fmt::join(split(option.choices, ' '), ", "))
+                                                           : kinds.at(option.kind);
   if (std::isfinite(option.minimum)) text += fmt::format(" from {}", option.minimum);
   if (std::isfinite(option.maximum)) text += fmt::format(" to {}", option.maximum);
   if ((option.flags & SLABFLOW_OPTION_PER_AXIS) != 0) text += "; per axis";
-  if ((option.flags & SLABFLOW_OPTION_LIST) != 0) text += option.kind == SLABFLOW_OPTION_AXIS ? ", a list, or all" : "; a list";
+  if ((option.flags & SLABFLOW_OPTION_LIST) != 0)
+    text += option.kind == SLABFLOW_OPTION_AXIS ? ", a list, or all" : "; a list";
   if ((option.flags & SLABFLOW_OPTION_LATE) != 0) text += "; may use scalar results";
   return text;
 }
@@ -21,30 +24,43 @@ std::string describe_values(const slabflow_option& option) {
 OperationManual manual_of(const std::string& name, const slabflow_operation& operation) {
   const auto text = [](const char* words) { return words == nullptr ? "" : words; };
   OperationManual manual{name, text(operation.alias), text(operation.help), text(operation.result_help), {}};
-  const std::string inputs = counted(operation.min_inputs, "name") + (operation.max_inputs > operation.min_inputs ? fmt::format(" to {}", operation.max_inputs) : "");
+  const std::string inputs =
+      counted(operation.min_inputs, "name") +
+      (operation.max_inputs > operation.min_inputs ? fmt::format(" to {}", operation.max_inputs) : "");
   manual.options.push_back({"input", inputs, "required", ""});
   for (const slabflow_option* option : options_of(operation)) {
     const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
-    manual.options.push_back({option->name, describe_values(*option), required ? "required" : text(option->default_text), text(option->help)});
+    manual.options.push_back({option->name, describe_values(*option),
+                              required ? "required" : text(option->default_text), text(option->help)});
   }
   return manual;
 }
 
 std::vector<OperationManual> structural_manuals() {
   const OperationManual::Entry input{"input", "1 name", "required", ""};
-  return {
-      {"iterate", "", "Repeats steps, carrying arrays and scalars from round to round.",
-       "Each state by its name, .iterations, and with until, .converged.",
-       {{"state", "map of names to formulas", "required", "Each state with its first value."},
-        {"steps", "map of steps", "", "The steps of one round."},
-        {"next", "map of names to formulas", "required", "Each state's value for the next round."},
-        {"times", "whole number from 0", "required", "The most rounds."},
-        {"until", "formula", "", "Ends the loop when it is true after a round."},
-        {"every", "whole number from 1", "1", "Tests until only after every so many rounds."}}},
-      {"select", "", "Slices an array as NumPy does.", "The input's type.",
-       {input, {"select", "text such as \"0:100:2, 5, :\"", "required", "An integer drops its axis, and None adds one."}}},
-      {"take", "", "Keeps the positions along an axis where a mask is true.", "The input's type; its length depends on data.",
-       {input, {"axis", "axis", "0", "The axis to shorten."}, {"where", "name or formula", "required", "A bool array with one axis."}}}};
+  return {{"iterate",
+           "",
+           "Repeats steps, carrying arrays and scalars from round to round.",
+           "Each state by its name, .iterations, and with until, .converged.",
+           {{"state", "map of names to formulas", "required", "Each state with its first value."},
+            {"steps", "map of steps", "", "The steps of one round."},
+            {"next", "map of names to formulas", "required", "Each state's value for the next round."},
+            {"times", "whole number from 0", "required", "The most rounds."},
+            {"until", "formula", "", "Ends the loop when it is true after a round."},
+            {"every", "whole number from 1", "1", "Tests until only after every so many rounds."}}},
+          {"select",
+           "",
+           "Slices an array as NumPy does.",
+           "The input's type.",
+           {input,
+            {"select", "text such as \"0:100:2, 5, :\"", "required", "An integer drops its axis, and None adds one."}}},
+          {"take",
+           "",
+           "Keeps the positions along an axis where a mask is true.",
+           "The input's type; its length depends on data.",
+           {input,
+            {"axis", "axis", "0", "The axis to shorten."},
+            {"where", "name or formula", "required", "A bool array with one axis."}}}};
 }
 
 }  // namespace

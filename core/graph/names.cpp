@@ -39,7 +39,8 @@ void GraphBuilder::declare(Scope& scope, const Tree& entries, Binding::Kind kind
     check_name(entry);
     for (const Scope* visible = &scope; visible != nullptr; visible = visible->outer) {
       if (const auto found = visible->bindings.find(entry.key); found != visible->bindings.end()) {
-        refuse(entry.key_where, "the name '{}' is already used on line {}", entry.key, found->second.entry->key_where.line);
+        refuse(entry.key_where, "the name '{}' is already used on line {}", entry.key,
+               found->second.entry->key_where.line);
       }
     }
     scope.bindings[entry.key] = {kind, &entry};
@@ -69,7 +70,8 @@ const GraphBuilder::Results& GraphBuilder::results_of(const std::string& name, c
   }
   building_.push_back(binding.entry);
   Scope* const user = std::exchange(scope_, owner);
-  const Results& results = binding.results.emplace(at_location(binding.entry->where, [&] { return build_binding(binding); }));
+  const Results& results =
+      binding.results.emplace(at_location(binding.entry->where, [&] { return build_binding(binding); }));
   scope_ = user;
   building_.pop_back();
   return results;

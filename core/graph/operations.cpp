@@ -14,7 +14,8 @@ Array describe_to_plugin(const Node& node, bool in_float64) {
 
 Coords symmetric_reach(const slabflow_signature& signature, int axes) {
   Coords reach;
-  for (int axis = 0; axis < axes; ++axis) reach.push_back(std::max(signature.reach_before[axis], signature.reach_after[axis]));
+  for (int axis = 0; axis < axes; ++axis)
+    reach.push_back(std::max(signature.reach_before[axis], signature.reach_after[axis]));
   return reach;
 }
 
@@ -55,7 +56,8 @@ void check_input_count(const Invocation& invocation, Index given, const Location
 
 }  // namespace
 
-GraphBuilder::Results GraphBuilder::build_operation(const std::string& name, std::vector<NodeId> inputs, const Tree& step) {
+GraphBuilder::Results GraphBuilder::build_operation(const std::string& name, std::vector<NodeId> inputs,
+                                                    const Tree& step) {
   const auto invocation = std::make_shared<Invocation>();
   invocation->operation = context_.registry.find(name);
   if (invocation->operation == nullptr) refuse(step.where, "no loaded plugin offers the operation '{}'", name);
@@ -95,7 +97,8 @@ void GraphBuilder::prepare(Invocation& invocation, std::vector<NodeId>& inputs, 
   invocation.prepared = invocation.prepare();
 }
 
-NodeId GraphBuilder::build_kernel(const std::shared_ptr<const Invocation>& invocation, const std::vector<NodeId>& inputs) {
+NodeId GraphBuilder::build_kernel(const std::shared_ptr<const Invocation>& invocation,
+                                  const std::vector<NodeId>& inputs) {
   const Prepared& prepared = invocation->prepared;
   const Array& result = prepared.results[0].array;
   const Domain source = graph_[inputs[0]].domain;
@@ -107,7 +110,8 @@ NodeId GraphBuilder::build_kernel(const std::shared_ptr<const Invocation>& invoc
     node.domain = common_domain(inputs, true);
     for (const NodeId input : inputs) node.arrays.push_back(broadcast_edge(input, node.domain));
   } else if (prepared.signature.pattern == SLABFLOW_WINDOW) {
-    if (source.axes() == 0) refuse({}, "{} needs an array, but '{}' is a scalar", invocation->name, graph_[inputs[0]].label);
+    if (source.axes() == 0)
+      refuse({}, "{} needs an array, but '{}' is a scalar", invocation->name, graph_[inputs[0]].label);
     node.modes = modes_of(*invocation);
     node.arrays = {{inputs[0], Access::around(symmetric_reach(prepared.signature, source.axes()))}};
   } else {

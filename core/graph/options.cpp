@@ -25,7 +25,8 @@ OptionValue GraphBuilder::read_option(const slabflow_option& option, const Tree*
   if (tree == nullptr && option.default_text == nullptr) return value;
   const Tree fallback = Tree::of_text(tree == nullptr ? option.default_text : "", value.where);
   if (tree == nullptr) tree = &fallback;
-  if (tree->is_text() && is_param(tree->text) && job_.params.find(tree->text)->is_list()) tree = job_.params.find(tree->text);
+  if (tree->is_text() && is_param(tree->text) && job_.params.find(tree->text)->is_list())
+    tree = job_.params.find(tree->text);
 
   std::vector<const Tree*> items{tree};
   if (has(option, SLABFLOW_OPTION_PER_AXIS)) {
@@ -83,7 +84,8 @@ void GraphBuilder::read_array(const slabflow_option& option, const Tree& tree, O
     refuse(tree.where, "the shape of '{}' must be known before the run, but this one depends on data", option.name);
   }
   if (domain.shape.product() == 0 || domain.shape.product() > most_option_elements) {
-    refuse(tree.where, "'{}' must have between 1 and {} elements, but is {}", option.name, most_option_elements, describe(domain));
+    refuse(tree.where, "'{}' must have between 1 and {} elements, but is {}", option.name, most_option_elements,
+           describe(domain));
   }
   value.shape = domain.shape;
   value.numbers.assign(domain.shape.product(), 1);
@@ -93,7 +95,8 @@ void GraphBuilder::read_array(const slabflow_option& option, const Tree& tree, O
 void GraphBuilder::read_nested(const slabflow_option& option, const Tree& tree, int depth, OptionValue& value) {
   if (depth == value.shape.size()) return read_number(option, tree, value);
   if (!tree.is_list() || std::ssize(tree.items) != value.shape[depth]) {
-    refuse(tree.where, "the lists of '{}' are ragged: expected {} here", option.name, counted(value.shape[depth], "value"));
+    refuse(tree.where, "the lists of '{}' are ragged: expected {} here", option.name,
+           counted(value.shape[depth], "value"));
   }
   for (const Tree& item : tree.items) read_nested(option, item, depth + 1, value);
 }
@@ -102,7 +105,8 @@ void GraphBuilder::read_number(const slabflow_option& option, const Tree& tree, 
   std::optional<HostArray> known = parse_number(tree.as_text(fmt::format("a number for '{}'", option.name)));
   if (!known) {
     const NodeId id = build_formula(tree);
-    if (graph_[id].domain.axes() > 0) refuse(tree.where, "'{}' must be a number, but '{}' is an array", option.name, tree.text);
+    if (graph_[id].domain.axes() > 0)
+      refuse(tree.where, "'{}' must be a number, but '{}' is an array", option.name, tree.text);
     known = constant_value(id);
     if (!known && !has(option, SLABFLOW_OPTION_LATE) && option.kind != SLABFLOW_OPTION_ARRAY) {
       refuse(tree.where, "'{}' must be known before the run: it may use params, but no results of steps", option.name);
@@ -122,8 +126,15 @@ void GraphBuilder::read_number(const slabflow_option& option, const Tree& tree, 
 }
 
 Index GraphBuilder::read_integer(const Tree& tree, const char* name, Index minimum, Index maximum) {
-  const slabflow_option option{sizeof(option), name, SLABFLOW_OPTION_INTEGER, 0, nullptr,
-                               static_cast<double>(minimum), static_cast<double>(maximum), nullptr, ""};
+  const slabflow_option option{sizeof(option),
+                               name,
+                               SLABFLOW_OPTION_INTEGER,
+                               0,
+                               nullptr,
+                               static_cast<double>(minimum),
+                               static_cast<double>(maximum),
+                               nullptr,
+                               ""};
   OptionValue value;
   read_number(option, tree, value);
   return static_cast<Index>(value.numbers[0]);
@@ -131,7 +142,8 @@ Index GraphBuilder::read_integer(const Tree& tree, const char* name, Index minim
 
 int GraphBuilder::read_axis(const Tree& tree, int axes) {
   const Index axis = read_integer(tree, "axis", lowest<int32_t>);
-  if (axis < -axes || axis >= axes) refuse(tree.where, "there is no axis {}: the array has {}", axis, counted(axes, "axis", "axes"));
+  if (axis < -axes || axis >= axes)
+    refuse(tree.where, "there is no axis {}: the array has {}", axis, counted(axes, "axis", "axes"));
   return static_cast<int>(axis < 0 ? axis + axes : axis);
 }
 

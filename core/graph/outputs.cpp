@@ -19,7 +19,8 @@ void GraphBuilder::build_output(const Tree& entry) {
   Output output;
   output.spec.path = entry.key;
   output.where = entry.key_where;
-  if (!output.spec.path.has_filename()) refuse(entry.key_where, "the output '{}' must be the name of a file", entry.key);
+  if (!output.spec.path.has_filename())
+    refuse(entry.key_where, "the output '{}' must be the name of a file", entry.key);
   if (entry.is_map()) read_output_options(entry, output.spec);
   const Tree& names = entry.is_map() ? entry.require("save", "an output") : entry;
   if (names.kind == Tree::Kind::empty || names.as_list().empty()) {

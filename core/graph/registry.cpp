@@ -104,10 +104,24 @@ std::vector<std::string> Registry::names() const {
 }
 
 std::vector<const slabflow_option*> options_of(const slabflow_operation& operation) {
-  static constexpr slabflow_option mode{sizeof(slabflow_option), "mode", SLABFLOW_OPTION_CHOICE, SLABFLOW_OPTION_PER_AXIS,
-      "reflect", -HUGE_VAL, HUGE_VAL, mode_names, "What lies beyond the edge of the array."};
-  static constexpr slabflow_option cval{sizeof(slabflow_option), "cval", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LATE,
-      "0", -HUGE_VAL, HUGE_VAL, nullptr, "The value beyond the edge in the mode constant."};
+  static constexpr slabflow_option mode{sizeof(slabflow_option),
+                                        "mode",
+                                        SLABFLOW_OPTION_CHOICE,
+                                        SLABFLOW_OPTION_PER_AXIS,
+                                        "reflect",
+                                        -HUGE_VAL,
+                                        HUGE_VAL,
+                                        mode_names,
+                                        "What lies beyond the edge of the array."};
+  static constexpr slabflow_option cval{sizeof(slabflow_option),
+                                        "cval",
+                                        SLABFLOW_OPTION_REAL,
+                                        SLABFLOW_OPTION_LATE,
+                                        "0",
+                                        -HUGE_VAL,
+                                        HUGE_VAL,
+                                        nullptr,
+                                        "The value beyond the edge in the mode constant."};
   std::vector<const slabflow_option*> options(operation.options, operation.options + operation.option_count);
   if (operation.pattern == SLABFLOW_WINDOW) options.insert(options.end(), {&mode, &cval});
   return options;

@@ -46,7 +46,8 @@ std::vector<std::string> items_of(std::string_view text, int axes) {
   const auto ellipses = std::ranges::count(items, "...");
   if (ellipses > 1) refuse({}, "a selection may have '...' only once");
   const Index indexed = std::ssize(items) - ellipses - std::ranges::count(items, "None");
-  if (indexed > axes) refuse({}, "the selection indexes {}, but the array has {}", counted(indexed, "axis", "axes"), axes);
+  if (indexed > axes)
+    refuse({}, "the selection indexes {}, but the array has {}", counted(indexed, "axis", "axes"), axes);
   auto rest = std::ranges::find(items, "...");
   if (rest != items.end()) rest = items.erase(rest);
   items.insert(rest, axes - indexed, ":");

@@ -67,7 +67,8 @@ NodeId GraphBuilder::build_take(const Tree& step) {
   const Tree& where = step.require("where", "take");
   const NodeId mask = build_formula(where);
   if (graph_[mask].dtype != SLABFLOW_BOOL || graph_[mask].domain.axes() != 1) {
-    refuse(where.where, "'where' must be a bool array with one axis, but is {} {}", describe(graph_[mask].domain), name_of(graph_[mask].dtype));
+    refuse(where.where, "'where' must be a bool array with one axis, but is {} {}", describe(graph_[mask].domain),
+           name_of(graph_[mask].dtype));
   }
   if (graph_[mask].loop != no_loop) {
     refuse(where.where, "the length of this take could change from round to round, which iterate does not allow");
@@ -75,7 +76,8 @@ NodeId GraphBuilder::build_take(const Tree& step) {
   Domain line;
   line.push_back(source, axis);
   if (!graph_[mask].domain.is_open(0) && !line.is_open(0) && graph_[mask].domain.shape != line.shape) {
-    refuse(where.where, "'where' has {}, but axis {} has {}", counted(graph_[mask].domain.shape[0], "element"), axis, line.shape[0]);
+    refuse(where.where, "'where' has {}, but axis {} has {}", counted(graph_[mask].domain.shape[0], "element"), axis,
+           line.shape[0]);
   }
   common_domain({mask}, true, line);
 
@@ -112,7 +114,8 @@ GraphBuilder::Results GraphBuilder::build_iterate(const Tree& step) {
   }
   loop.times = read_integer(step.require("times", "iterate"), "times", 0);
   if (const Tree* every = step.find("every")) {
-    if (step.find("until") == nullptr) refuse(every->key_where, "'every' says how often 'until' is tested, but there is no 'until'");
+    if (step.find("until") == nullptr)
+      refuse(every->key_where, "'every' says how often 'until' is tested, but there is no 'until'");
     loop.every = read_integer(*every, "every", 1);
   }
   const auto index = static_cast<int>(graph_.loops.size());
@@ -123,7 +126,8 @@ GraphBuilder::Results GraphBuilder::build_iterate(const Tree& step) {
   Node node = new_node(NodeKind::loop, SLABFLOW_BOOL, {});
   node.number = index;
   node.after = invariants_of(graph_, index);
-  for (const Loop::State& state : loop.states) node.arrays.push_back(broadcast_edge(state.first, graph_[state.first].domain));
+  for (const Loop::State& state : loop.states)
+    node.arrays.push_back(broadcast_edge(state.first, graph_[state.first].domain));
   loop.node = add(std::move(node));
 
   Results results;

@@ -84,7 +84,8 @@ class Substitution {
       } else {
         result += text[at++];
       }
-      if (result.size() > largest_job_bytes) refuse(where, "this value grows past {}", describe_bytes(largest_job_bytes));
+      if (result.size() > largest_job_bytes)
+        refuse(where, "this value grows past {}", describe_bytes(largest_job_bytes));
     }
     return result;
   }
@@ -184,7 +185,8 @@ std::string read_job_text(const std::filesystem::path& path) {
   stream.read(text.data(), std::ssize(text));
   text.resize(stream.gcount());
   if (text.starts_with("\x89HDF")) refuse({path}, "this is an HDF5 file, not a job file");
-  if (text.size() > largest_job_bytes) refuse({path}, "a job file may have {} at most", describe_bytes(largest_job_bytes));
+  if (text.size() > largest_job_bytes)
+    refuse({path}, "a job file may have {} at most", describe_bytes(largest_job_bytes));
   text.shrink_to_fit();
   return text;
 }

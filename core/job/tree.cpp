@@ -69,7 +69,8 @@ void Tree::allow_only(const std::vector<std::string>& names, std::string_view wh
   for (size_t i = 0; i < items.size(); ++i) {
     const Tree& entry = items[i];
     if (std::ranges::find(names, entry.key) != names.end()) continue;
-    if (i > 0 && entry.kind == Kind::empty && items[i - 1].is_text() && items[i - 1].where.line == entry.key_where.line) {
+    if (i > 0 && entry.kind == Kind::empty && items[i - 1].is_text() &&
+        items[i - 1].where.line == entry.key_where.line) {
       refuse(items[i - 1].where, "the value of '{}' is cut at a comma inside {{...}}; quote it", items[i - 1].key);
     }
     throw UserError(entry.key_where, unknown_name(what, entry.key, names));

@@ -36,7 +36,8 @@ class TreeBuilder : public YAML::EventHandler {
     finish(std::move(tree), anchor);
   }
 
-  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor, const std::string& text) override {
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
     Tree tree = Tree::of_text(text, locate(mark));
     tree.quoted = tag == "!";
     spend(tree, 0);
@@ -122,7 +123,8 @@ class TreeBuilder : public YAML::EventHandler {
       return;
     }
     if (!map.keys.insert(key.text).second) {
-      refuse(key.where, "'{}' is given twice; the first is on line {}", key.text, map.tree.find(key.text)->key_where.line);
+      refuse(key.where, "'{}' is given twice; the first is on line {}", key.text,
+             map.tree.find(key.text)->key_where.line);
     }
     if (value.kind == Tree::Kind::empty) value.where = key.where;
     value.key = key.text;

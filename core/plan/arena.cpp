@@ -41,14 +41,16 @@ Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool
   if (task.origin != Task::Origin::computed || node.kind == NodeKind::slice) return 0;
   if (node.kind == NodeKind::take) return box[node.number] * Index{sizeof(Index)};
   if (node.kind == NodeKind::formula) return on_gpu ? 0 : formula::Kernel::workspace_bytes(task.program);
-  const Index for_kept_border = formula::Kernel::workspace_bytes(formula::conversion(0, SLABFLOW_BOOL, SLABFLOW_FLOAT64));
+  const Index for_kept_border =
+      formula::Kernel::workspace_bytes(formula::conversion(0, SLABFLOW_BOOL, SLABFLOW_FLOAT64));
   return std::max(node.invocation->workspace_bytes(box, on_gpu), on_gpu ? 0 : for_kept_border);
 }
 
 /// A reduce that emits a table has its columns after its own workspace.
 Index workspace_of(const Node& reduce, const Coords& tile, bool on_gpu) {
   Index bytes = round_up(reduce.invocation->workspace_bytes(tile, on_gpu), alignment);
-  for (int i = 0; i < std::ssize(reduce.results); ++i) bytes += round_up(column_row_bytes(reduce, i) * tile.product(), alignment);
+  for (int i = 0; i < std::ssize(reduce.results); ++i)
+    bytes += round_up(column_row_bytes(reduce, i) * tile.product(), alignment);
   return bytes;
 }
 
@@ -78,9 +80,11 @@ Index lay_out_lasting(const Graph& graph, const Plan& plan, Pass& pass) {
 void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
   for (Task& task : pass.tasks) {
     if (task.origin != Task::Origin::store && !task.import) continue;
-    if (task.import.value_or(task.store == none ? Place::scratch : plan.stores[task.store].place) != Place::backend) continue;
+    if (task.import.value_or(task.store == none ? Place::scratch : plan.stores[task.store].place) != Place::backend)
+      continue;
     // Ghost cells may be written into a store only by a lane that is alone with it.
-    const bool alone = plan.resources.on_gpu && pass.resident && std::ranges::count(pass.tasks, task.node, &Task::node) == 1;
+    const bool alone =
+        plan.resources.on_gpu && pass.resident && std::ranges::count(pass.tasks, task.node, &Task::node) == 1;
     const bool has_margin = task.aligned && !task.import && graph[task.node].domain.same_as(pass.domain);
     task.borrows = !task.ghosts || (alone && has_margin);
   }
@@ -88,7 +92,8 @@ void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
     if (pass.roots[i].kind == Root::Kind::reduce) continue;
     Task& task = pass.tasks[pass.roots[i].inputs[0].task];
     const bool bare = !task.ghosts && std::ranges::count(task.halo, 0) == task.halo.size();
-    if (task.origin == Task::Origin::computed && bare && task.target == none && !pass.roots[i].test_only) task.target = i;
+    if (task.origin == Task::Origin::computed && bare && task.target == none && !pass.roots[i].test_only)
+      task.target = i;
   }
 }
 
@@ -100,7 +105,8 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
   Index workspace = 0;
   for (const Root& root : pass.roots) {
     for (const Task::Input& input : root.inputs) ++readers[input.task];
-    if (root.kind == Root::Kind::reduce) workspace = std::max(workspace, workspace_of(graph[root.node], pass.tile, on_gpu));
+    if (root.kind == Root::Kind::reduce)
+      workspace = std::max(workspace, workspace_of(graph[root.node], pass.tile, on_gpu));
   }
   for (const Task& task : pass.tasks) {
     for (const Task::Input& input : task.inputs) ++readers[input.task];
@@ -111,7 +117,8 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
     if (has_buffer(task)) task.offset = offsets.take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
     workspace = std::max(workspace, workspace_of(graph, task, extents[i].box, on_gpu));
     for (const Task::Input& input : task.inputs) {
-      if (--readers[input.task] == 0 && has_buffer(pass.tasks[input.task])) offsets.give_back(pass.tasks[input.task].offset);
+      if (--readers[input.task] == 0 && has_buffer(pass.tasks[input.task]))
+        offsets.give_back(pass.tasks[input.task].offset);
     }
   }
   pass.workspace_offset = offsets.end();

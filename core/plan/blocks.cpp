@@ -129,7 +129,8 @@ class BlockChooser {
       const Coords before = shape;
       for (int axis = 0; axis < before.size(); ++axis) {
         Coords half = before;
-        half[axis] = round_up(ceil_div(before[axis], 2), before[axis] > preferred[axis] ? preferred[axis] : granule[axis]);
+        half[axis] =
+            round_up(ceil_div(before[axis], 2), before[axis] > preferred[axis] ? preferred[axis] : granule[axis]);
         const double cost = half[axis] < before[axis] ? cost_of(half, with_files) : HUGE_VAL;
         if (cost * 1.0001 < least) std::tie(least, shape, shrinks) = std::tuple(cost, half, true);
       }
@@ -138,7 +139,8 @@ class BlockChooser {
   }
 
   const Candidate* choose_block(Index bytes, int lanes) const {
-    const auto largest = std::ranges::find_if(blocks_, [&](const Candidate& c) { return c.indexable && c.bytes <= bytes; });
+    const auto largest =
+        std::ranges::find_if(blocks_, [&](const Candidate& c) { return c.indexable && c.bytes <= bytes; });
     if (largest == blocks_.end()) return nullptr;
     if (plan_.resources.on_gpu && pass_.resident) return &*largest;
     const Index wanted = plan_.resources.on_gpu ? gpu_block_bytes : (pass_.resident ? cpu_tile_bytes : cpu_block_bytes);
@@ -155,7 +157,9 @@ class BlockChooser {
   Coords choose_tile(const Coords& block) {
     const std::vector<Candidate> tiles = halvings(block, pass_.tile_granule, pass_.tile_granule, false);
     size_t chosen = 0;
-    while (chosen + 1 < tiles.size() && tiles[chosen].bytes > cpu_tile_bytes && tiles[chosen + 1].cost < 1.3 * tiles[0].cost) ++chosen;
+    while (chosen + 1 < tiles.size() && tiles[chosen].bytes > cpu_tile_bytes &&
+           tiles[chosen + 1].cost < 1.3 * tiles[0].cost)
+      ++chosen;
     return tiles[chosen].shape;
   }
 
@@ -167,13 +171,13 @@ class BlockChooser {
 
 bool is_resident(const Plan& plan, const Pass& pass) {
   const auto in_backend = [&](int store) { return store == none || plan.stores[store].place == Place::backend; };
-  return std::ranges::all_of(pass.tasks, [&](const Task& task) {
-           return task.origin != Task::Origin::file && task.origin != Task::Origin::column &&
-                  (task.import ? task.import == Place::backend : in_backend(task.store));
-         }) &&
-         std::ranges::all_of(pass.roots, [&](const Root& root) {
-           return root.kind != Root::Kind::output && in_backend(root.store);
-         });
+  return std::ranges::all_of(pass.tasks,
+                             [&](const Task& task) {
+                               return task.origin != Task::Origin::file && task.origin != Task::Origin::column &&
+                                      (task.import ? task.import == Place::backend : in_backend(task.store));
+                             }) &&
+         std::ranges::all_of(
+             pass.roots, [&](const Root& root) { return root.kind != Root::Kind::output && in_backend(root.store); });
 }
 
 /// A wrapped axis needs its far side loaded unless every tile holds all of it.
@@ -208,7 +212,8 @@ void count_traffic(const Graph& graph, Pass& pass) {
     pass.bytes_read += bytes * volume_of(extents[i].box) / volume_of(pass.block) * elements;
   }
   for (const Root& root : pass.roots) {
-    if (root.kind == Root::Kind::output) pass.bytes_written += elements * static_cast<double>(bytes_of(graph[root.node].dtype));
+    if (root.kind == Root::Kind::output)
+      pass.bytes_written += elements * static_cast<double>(bytes_of(graph[root.node].dtype));
   }
 }
 

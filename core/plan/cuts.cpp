@@ -35,11 +35,13 @@ Upstream through(const Access& access, Upstream chain) {
 
 Upstream nothing_upstream(int axes) { return {false, false, Coords::filled(axes, 0), Coords::filled(axes, 0)}; }
 
-Cut cut_before(const Node& reader, const Edge& edge, const Node& source, const Upstream& upstream, double block_elements) {
+Cut cut_before(const Node& reader, const Edge& edge, const Node& source, const Upstream& upstream,
+               double block_elements) {
   const bool same_place = edge.access.local && std::ranges::all_of(edge.access.reach(), [](Index r) { return r == 0; });
   if (wrapped_axes(reader).any() && source.kind != NodeKind::input) return Cut::forced;
   if (upstream.whole_axes && !same_place) return Cut::forced;
-  if (!same_place && halo_too_dear(source.domain.bound, through(edge.access, upstream), block_elements)) return Cut::forced;
+  if (!same_place && halo_too_dear(source.domain.bound, through(edge.access, upstream), block_elements))
+    return Cut::forced;
   const bool pointwise = reader.kind == NodeKind::formula ||
                          (reader.invocation && reader.invocation->prepared.signature.pattern == SLABFLOW_POINTWISE);
   return pointwise && !edge.access.local && upstream.costly ? Cut::preferred : Cut::no;
@@ -82,7 +84,8 @@ std::vector<bool> live_nodes(const Graph& graph, const std::vector<NodeId>& pinn
   return live;
 }
 
-std::vector<Cut> choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& not_kept, double block_elements) {
+std::vector<Cut> choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& not_kept,
+                             double block_elements) {
   std::vector<Cut> cuts(graph.nodes.size(), Cut::no);
   const auto cut = [&](NodeId id, Cut how) {
     if (graph[id].is_streamed() && (how == Cut::forced || !not_kept.contains(id))) cuts[id] = std::max(cuts[id], how);
@@ -96,15 +99,19 @@ std::vector<Cut> choose_cuts(const Graph& graph, const Plan& plan, const std::se
     own.costly = node.kind == NodeKind::input || node.kind == NodeKind::kernel;
     if (plan.live[id] && node.kind == NodeKind::loop) {
       // What every round reads is made once. A plain input that does not fit is as well read from its file.
-      for (const NodeId invariant : node.after) cut(invariant, graph[invariant].kind == NodeKind::input ? Cut::preferred : Cut::forced);
+      for (const NodeId invariant : node.after)
+        cut(invariant, graph[invariant].kind == NodeKind::input ? Cut::preferred : Cut::forced);
     } else if (plan.live[id]) {
       const double part = static_cast<double>(node.domain.bound.product()) / plan.resources.ranks;
       for (const Edge& edge : node.arrays) {
         const Node& source = graph[edge.node];
-        cut(edge.node, cut_before(node, edge, source, upstream[edge.node], std::max(std::min(block_elements, part), 4096.0)));
+        cut(edge.node,
+            cut_before(node, edge, source, upstream[edge.node], std::max(std::min(block_elements, part), 4096.0)));
         const bool chained = source.is_streamed() && cuts[edge.node] != Cut::forced && source.loop == node.loop;
-        absorb(own, through(edge.access, chained ? upstream[edge.node] : nothing_upstream(source.domain.axes())), edge.access.local);
-        const bool mapped = node.kind == NodeKind::kernel && node.invocation->prepared.signature.pattern == SLABFLOW_MAPPED;
+        absorb(own, through(edge.access, chained ? upstream[edge.node] : nothing_upstream(source.domain.axes())),
+               edge.access.local);
+        const bool mapped =
+            node.kind == NodeKind::kernel && node.invocation->prepared.signature.pattern == SLABFLOW_MAPPED;
         own.whole_axes = own.whole_axes || (mapped && std::ranges::count(edge.access.axes, -1, &AxisAccess::from) > 0);
       }
     }

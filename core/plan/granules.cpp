@@ -37,10 +37,12 @@ void find_granules(const Graph& graph, Pass& pass) {
   for (const Task& task : pass.tasks) {
     if (task.aligned) combine(pass.tile_granule, Coords::filled(axes, graph[task.node].tile_edge), shape);
   }
-  for (const Root& root : pass.roots) combine(pass.tile_granule, Coords::filled(axes, graph[root.node].tile_edge), shape);
+  for (const Root& root : pass.roots)
+    combine(pass.tile_granule, Coords::filled(axes, graph[root.node].tile_edge), shape);
   pass.granule = pass.tile_granule;
   for (const Root& root : pass.roots) {
-    if (root.kind == Root::Kind::output) combine(pass.granule, graph.outputs[root.output].spec.arrays[root.entry].chunk, shape);
+    if (root.kind == Root::Kind::output)
+      combine(pass.granule, graph.outputs[root.output].spec.arrays[root.entry].chunk, shape);
   }
   pass.preferred_granule = pass.granule;
   combine(pass.preferred_granule, input_chunk(graph, pass), shape);

@@ -24,7 +24,8 @@ class Ledger {
     return Place::scratch;
   }
   void take(Place place, Index bytes, int first, int last) {
-    for (int stage = first; stage <= last; ++stage) at(peak_, place) = std::max(at(peak_, place), at(used_[stage], place) += bytes);
+    for (int stage = first; stage <= last; ++stage)
+      at(peak_, place) = std::max(at(peak_, place), at(used_[stage], place) += bytes);
   }
   PlaceBytes peak() const { return peak_; }
 
@@ -110,7 +111,8 @@ class Placer {
       StorePlan& store = plan_.stores[task.store];
       store.last_stage = std::max(store.last_stage, until);
       if (task.aligned && graph_[task.node].domain.same_as(pass.domain)) {
-        for (int axis = 0; axis < task.halo.size(); ++axis) store.margin[axis] = std::max(store.margin[axis], task.halo[axis]);
+        for (int axis = 0; axis < task.halo.size(); ++axis)
+          store.margin[axis] = std::max(store.margin[axis], task.halo[axis]);
         store.wraps |= task.wraps;
       } else if (plan_.resources.ranks > 1 || task.wraps.any()) {
         task.import = Place::scratch;
@@ -154,7 +156,8 @@ class Placer {
   void place(TablePlan& table) {
     const Node& reduce = graph_[table.reduce];
     double row_bytes = 0;
-    for (const NodeId column : table.columns) row_bytes += static_cast<double>(column_row_bytes(reduce, graph_[column].number));
+    for (const NodeId column : table.columns)
+      row_bytes += static_cast<double>(column_row_bytes(reduce, graph_[column].number));
     double worst = row_bytes * std::ceil(static_cast<double>(reduce.domain.bound.product()) / plan_.resources.ranks);
     for (const Place place : {Place::backend, Place::host}) {
       const Index room = std::min(ledger_.room(place, table.first_stage, table.last_stage) / 2, largest_spool);

@@ -21,13 +21,15 @@ Index plan_transfers(const Graph& graph, Plan& plan) {
     least = std::max(least, std::min(node.source->info().chunk.product() * bytes_of(node.dtype), limit / 16));
   }
   for (const Output& output : graph.outputs) {
-    for (const SavedArray& array : output.spec.arrays) least = std::max(least, array.chunk.product() * bytes_of(array.dtype));
+    for (const SavedArray& array : output.spec.arrays)
+      least = std::max(least, array.chunk.product() * bytes_of(array.dtype));
   }
   // The thread that exchanges halos has staging buffers too, and two for its messages.
   const Index slots = staging_slots + (graph.outputs.empty() ? 0 : write_slots);
   const auto buffers = [&] { return plan.most_lanes * slots + staging_slots + 2; };
   plan.most_lanes = resources.on_gpu ? std::clamp(resources.threads, 2, most_gpu_lanes) : resources.threads;
-  while (plan.most_lanes > 1 && buffers() * std::max<Index>(least, 64 << 10) > limit / 4) plan.most_lanes = (plan.most_lanes + 1) / 2;
+  while (plan.most_lanes > 1 && buffers() * std::max<Index>(least, 64 << 10) > limit / 4)
+    plan.most_lanes = (plan.most_lanes + 1) / 2;
   const Index usual = resources.on_gpu ? 2 << 20 : 512 << 10;
   plan.staging_bytes = round_up(std::max(least, std::min(usual, limit / 4 / buffers())), least_staging);
   return source_buffers + buffers() * plan.staging_bytes;
@@ -87,14 +89,16 @@ std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
   Index enough = std::max<Index>(too_small, 1);
   while (!suffices(enough)) {
     too_small = std::exchange(enough, enough * 2);
-    if (enough > Index{1} << 34) refuse({}, "a step needs a block of more than 2^30 elements; use a smaller window, tile or chunk");
+    if (enough > Index{1} << 34)
+      refuse({}, "a step needs a block of more than 2^30 elements; use a smaller window, tile or chunk");
   }
   while (enough - too_small > 1) {
     const Index middle = (enough + too_small) / 2;
     (suffices(middle) ? enough : too_small) = middle;
   }
   const std::string least = enough < 10 << 10 ? fmt::format("{}K", enough) : fmt::format("{}M", ceil_div(enough, 1024));
-  refuse({}, "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
+  refuse({},
+         "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
          describe_bytes(static_cast<double>(given)), least);
 }
 

@@ -20,7 +20,8 @@ class Scheduler {
     for (int file = 0; file < std::ssize(graph_.outputs); ++file) {
       const std::vector<NodeId>& nodes = graph_.outputs[file].nodes;
       for (int entry = 0; entry < std::ssize(nodes); ++entry) {
-        if (!graph_[nodes[entry]].is_replicated()) outputs.push_back({Root::Kind::output, nodes[entry], none, file, entry});
+        if (!graph_[nodes[entry]].is_replicated())
+          outputs.push_back({Root::Kind::output, nodes[entry], none, file, entry});
       }
     }
     schedule_scope(no_loop, std::move(outputs));
@@ -66,7 +67,9 @@ class Scheduler {
     return roots;
   }
 
-  bool is_pinned(NodeId id) const { return graph_[id].is_streamed() && std::ranges::count(plan_.resources.pinned, id) > 0; }
+  bool is_pinned(NodeId id) const {
+    return graph_[id].is_streamed() && std::ranges::count(plan_.resources.pinned, id) > 0;
+  }
 
   bool can_start(NodeId id, int loop) const {
     return plan_.live[id] && !ready_[id] && graph_[id].loop == loop &&
@@ -108,7 +111,8 @@ class Scheduler {
     }
     while (!firsts.empty()) {
       const Domain domain = graph_[firsts[0].node].domain;
-      const auto same = std::ranges::stable_partition(firsts, [&](const Root& root) { return !graph_[root.node].domain.same_as(domain); });
+      const auto same = std::ranges::stable_partition(
+          firsts, [&](const Root& root) { return !graph_[root.node].domain.same_as(domain); });
       add_pass(outer, domain, {same.begin(), same.end()});
       firsts.erase(same.begin(), same.end());
     }

@@ -57,7 +57,8 @@ std::optional<Box> Split::part(int rank) const {
   for (int axis = shape_.size() - 1; axis >= 0; --axis) {
     const Index cells = ceil_div(shape_[axis], granule_[axis]);
     const auto start = [&](Index piece) {
-      return std::min(shape_[axis], (cells / grid_[axis] * piece + std::min(piece, cells % grid_[axis])) * granule_[axis]);
+      return std::min(shape_[axis],
+                      (cells / grid_[axis] * piece + std::min(piece, cells % grid_[axis])) * granule_[axis]);
     };
     box = box.with_range(axis, start(rest % grid_[axis]), start(rest % grid_[axis] + 1));
     rest /= grid_[axis];
@@ -68,7 +69,8 @@ std::optional<Box> Split::part(int rank) const {
 
 Coords Split::largest_part() const {
   Coords extents = shape_;
-  for (int axis = 0; axis < shape_.size(); ++axis) extents[axis] = longest_piece(shape_[axis], granule_[axis], grid_[axis]);
+  for (int axis = 0; axis < shape_.size(); ++axis)
+    extents[axis] = longest_piece(shape_[axis], granule_[axis], grid_[axis]);
   return extents;
 }
 

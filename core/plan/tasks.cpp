@@ -40,7 +40,8 @@ class TaskBuilder {
       for (const auto& frame : by_frame) serve(entry.key(), frame.second);
     }
     for (size_t i = 0; i < pass_.tasks.size(); ++i) {
-      if (pass_.tasks[i].origin == Task::Origin::computed && graph_[pass_.tasks[i].node].kind == NodeKind::formula) fuse(i);
+      if (pass_.tasks[i].origin == Task::Origin::computed && graph_[pass_.tasks[i].node].kind == NodeKind::formula)
+        fuse(i);
     }
   }
 
@@ -90,9 +91,8 @@ class TaskBuilder {
     const int reader = demands[0].task;
     if (reader == none || graph_[id].kind != NodeKind::formula || origin_of(id) != Task::Origin::computed) return false;
     const Task& task = pass_.tasks[reader];
-    const bool only_reader = std::ranges::all_of(demands, [&](const Demand& one) {
-      return one.task == reader && inputs_of(one)[one.slot].access.local;
-    });
+    const bool only_reader = std::ranges::all_of(
+        demands, [&](const Demand& one) { return one.task == reader && inputs_of(one)[one.slot].access.local; });
     if (!only_reader || graph_[task.node].kind != NodeKind::formula) return false;
     std::vector<NodeId> members = task.fused;
     members.insert(members.end(), {task.node, id});
@@ -125,7 +125,8 @@ class TaskBuilder {
     }
     pass_.tasks.push_back(task);
     if (task.origin != Task::Origin::computed) return;
-    for (const Edge& edge : node.arrays) demand(id, edge, {index, none, 0, demands[0].frame, node.is_window(), wrapped_axes(node)});
+    for (const Edge& edge : node.arrays)
+      demand(id, edge, {index, none, 0, demands[0].frame, node.is_window(), wrapped_axes(node)});
   }
 
   void fuse(size_t index) {

@@ -37,7 +37,8 @@ uint64_t settle_and_sum(const View& dense, const Coords& shape) {
   uint64_t sum = 0;
   with_type(dense.dtype, [&](auto zero) {
     walk.for_each_row([&](const Index* offsets) {
-      sum += sum_row(reinterpret_cast<decltype(zero)*>(dense.data) + offsets[0], walk.row_length(), first + offsets[1], walk.step(1));
+      sum += sum_row(reinterpret_cast<decltype(zero)*>(dense.data) + offsets[0], walk.row_length(), first + offsets[1],
+                     walk.step(1));
     });
   });
   return sum;

@@ -11,7 +11,8 @@ Crew::~Crew() {
 }
 
 void Crew::start(int count, std::function<void(int)> work) {
-  while (std::ssize(threads_) < count) threads_.emplace_back(&Crew::serve, this, static_cast<int>(threads_.size()), orders_);
+  while (std::ssize(threads_) < count)
+    threads_.emplace_back(&Crew::serve, this, static_cast<int>(threads_.size()), orders_);
   {
     const std::lock_guard lock(mutex_);
     work_ = std::move(work);

@@ -15,7 +15,8 @@ Exchange::Exchange(const Redistribution& what, int rank, int ranks, Index piece_
   });
 }
 
-void Exchange::add_pieces(const Redistribution& what, int sender, int receiver, const std::optional<Box>& wanted, Index piece_bytes) {
+void Exchange::add_pieces(const Redistribution& what, int sender, int receiver, const std::optional<Box>& wanted,
+                          Index piece_bytes) {
   if (!wanted || wanted->empty()) return;
   const std::vector<PeriodicPiece> periods = periodic_pieces(*wanted, what.shape);
   const Coords ones = Coords::filled(what.shape.size(), 1);
@@ -37,13 +38,14 @@ void Exchange::add_pieces(const Redistribution& what, int sender, int receiver, 
   }
 }
 
-void Exchange::run(const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to, StickyError& error) const {
+void Exchange::run(const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to,
+                   StickyError& error) const {
   const TraceRange range("exchange");
   for (size_t next = 0; next < pieces_.size();) next = run_batch(next, comm, mover, buffer, from, to, error);
 }
 
-size_t Exchange::run_batch(size_t first, const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from,
-                           Store* to, StickyError& error) const {
+size_t Exchange::run_batch(size_t first, const Communicator& comm, Mover& mover, std::span<std::byte> buffer,
+                           const Holder* from, Store* to, StickyError& error) const {
   const double start = Meter::now();
   std::vector<Message> sends;
   std::vector<Message> receives;
@@ -57,7 +59,9 @@ size_t Exchange::run_batch(size_t first, const Communicator& comm, Mover& mover,
     const std::span<std::byte> dense = buffer.first(size);
     const bool stays = piece.sender == piece.receiver;
     if (stays && from->in_backend() != nullptr && to->in_backend() != nullptr) {
-      error.attempt([&] { mover.queue().copy(from->in_backend()->at(piece.place.inside), to->in_backend()->at(piece.place.extended)); });
+      error.attempt([&] {
+        mover.queue().copy(from->in_backend()->at(piece.place.inside), to->in_backend()->at(piece.place.extended));
+      });
       continue;
     }
     buffer = buffer.subspan(std::min<size_t>(round_up(std::ssize(dense), sizeof(Index)), buffer.size()));

@@ -25,7 +25,8 @@ class Exchange {
 
   /// Every rank runs its part, even after an error. `buffer` is staging memory for at least one piece.
   /// `from` and `to` may be null on a rank that holds or wants nothing.
-  void run(const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to, StickyError& error) const;
+  void run(const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to,
+           StickyError& error) const;
 
  private:
   struct Piece {
@@ -35,9 +36,11 @@ class Exchange {
     PeriodicPiece place;
   };
 
-  void add_pieces(const Redistribution& what, int sender, int receiver, const std::optional<Box>& wanted, Index piece_bytes);
+  void add_pieces(const Redistribution& what, int sender, int receiver, const std::optional<Box>& wanted,
+                  Index piece_bytes);
   /// Gives the end of the batch.
-  size_t run_batch(size_t first, const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to, StickyError& error) const;
+  size_t run_batch(size_t first, const Communicator& comm, Mover& mover, std::span<std::byte> buffer,
+                   const Holder* from, Store* to, StickyError& error) const;
 
   DType dtype_;
   std::vector<Piece> pieces_;

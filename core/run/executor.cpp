@@ -5,10 +5,13 @@
 namespace slabflow {
 namespace {
 
-double work_of(const Pass& pass) { return static_cast<double>(pass.domain.shape.product()) * static_cast<double>(pass.tasks.size()); }
+double work_of(const Pass& pass) {
+  return static_cast<double>(pass.domain.shape.product()) * static_cast<double>(pass.tasks.size());
+}
 
 bool opens_an_axis(const Graph& graph, NodeId gather) {
-  return std::ranges::any_of(graph.nodes, [&](const Node& node) { return node.kind == NodeKind::take && node.after[0] == gather; });
+  return std::ranges::any_of(graph.nodes,
+                             [&](const Node& node) { return node.kind == NodeKind::take && node.after[0] == gather; });
 }
 
 }  // namespace
@@ -28,9 +31,11 @@ double Executor::count_work() const {
   double total = 0;
   std::vector<double> rounds{1};
   for (const Stage& stage : state_.plan.stages) {
-    if (stage.kind == Stage::Kind::loop_begin) rounds.push_back(rounds.back() * static_cast<double>(state_.graph.loops[stage.index].times));
+    if (stage.kind == Stage::Kind::loop_begin)
+      rounds.push_back(rounds.back() * static_cast<double>(state_.graph.loops[stage.index].times));
     if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
-    if (stage.kind == Stage::Kind::pass && !stage.test_only) total += rounds.back() * work_of(state_.plan.passes[stage.index]);
+    if (stage.kind == Stage::Kind::pass && !stage.test_only)
+      total += rounds.back() * work_of(state_.plan.passes[stage.index]);
   }
   return total;
 }
@@ -80,11 +85,15 @@ void Executor::enter_stage() {
     for (size_t i = 0; i < state_.stores.size(); ++i) {
       const StorePlan& store = state_.plan.stores[i];
       const Node& node = state_.graph[store.node];
-      const std::optional<Box> part = starts_now(store.first_stage) ? store.split.part(state_.comm.rank()) : std::nullopt;
-      if (part) state_.stores[i] = std::make_unique<Store>(state_.device, store.place, node.dtype, store.held(*part, node.domain.shape), state_.scratch);
+      const std::optional<Box> part =
+          starts_now(store.first_stage) ? store.split.part(state_.comm.rank()) : std::nullopt;
+      if (part)
+        state_.stores[i] = std::make_unique<Store>(state_.device, store.place, node.dtype,
+                                                   store.held(*part, node.domain.shape), state_.scratch);
     }
     for (const TablePlan& table : state_.plan.tables) {
-      if (starts_now(table.first_stage)) state_.tables[table.reduce] = std::make_unique<Table>(state_.graph, table, state_.device, state_.scratch);
+      if (starts_now(table.first_stage))
+        state_.tables[table.reduce] = std::make_unique<Table>(state_.graph, table, state_.device, state_.scratch);
     }
   });
 }
@@ -106,7 +115,8 @@ void Executor::run_pass(const Stage& stage) {
   if (!runner) state_.comm.together([&] { runner = std::make_unique<PassRunner>(state_, pass); });
   const double work = stage.test_only ? 0 : work_of(pass);
   runner->run(is_testing(), [&](Index elements) {
-    const double share = static_cast<double>(elements) / static_cast<double>(std::max<Index>(pass.domain.shape.product(), 1));
+    const double share =
+        static_cast<double>(elements) / static_cast<double>(std::max<Index>(pass.domain.shape.product(), 1));
     if (observer_.on_progress && work_total_ > 0) observer_.on_progress((work_done_ + share * work) / work_total_);
   });
   work_done_ += work;
@@ -151,7 +161,8 @@ void Executor::end_loop(const Loop& loop, bool converged) {
   state_.values[loop.converged] = HostArray::scalar(converged);
   const Node& node = state_.graph[loop.node];
   if (converged || !observer_.on_warning) return;
-  observer_.on_warning(fmt::format("{}'until' of {} does not hold after {}", node.where.prefix(), node.label, counted(loop.times, "round")));
+  observer_.on_warning(fmt::format("{}'until' of {} does not hold after {}", node.where.prefix(), node.label,
+                                   counted(loop.times, "round")));
 }
 
 void Executor::discover(const Pass& pass) {

@@ -12,13 +12,15 @@ void Lane::begin(BoundPass& pass, std::byte* arena) {
   for (size_t i = 0; i < pass.roots.size(); ++i) {
     const std::optional<Operator>& reduction = pass.roots[i].reduction;
     if (!reduction) continue;
-    queue().fill(reinterpret_cast<Index*>(arena + pass.pass.roots[i].offset), reduction->signature().state_words, reduction->identity());
+    queue().fill(reinterpret_cast<Index*>(arena + pass.pass.roots[i].offset), reduction->signature().state_words,
+                 reduction->identity());
   }
 }
 
 std::vector<Index> Lane::state_of(size_t root) {
   std::vector<Index> state(bound_->roots[root].reduction->signature().state_words);
-  const View view = View::dense(arena_ + bound_->pass.roots[root].offset, SLABFLOW_INT64, Box::whole({std::ssize(state)}));
+  const View view =
+      View::dense(arena_ + bound_->pass.roots[root].offset, SLABFLOW_INT64, Box::whole({std::ssize(state)}));
   mover_.download(view, [&](const Box& piece, const std::byte* dense) {
     std::memcpy(state.data() + piece.lo[0], dense, piece.volume() * sizeof(Index));
   });
@@ -50,7 +52,8 @@ void Lane::run(const Box& block) {
     const TraceRange range("compute");
     const BoxGrid tiles(block, pass.tile);
     if (tiles.size() == 1) return run_tile(block, regions);
-    for (Index i = 0; i < tiles.size(); ++i) run_tile(tiles[i], regions_for(bound_->graph, pass, tiles[i], bound_->testing));
+    for (Index i = 0; i < tiles.size(); ++i)
+      run_tile(tiles[i], regions_for(bound_->graph, pass, tiles[i], bound_->testing));
   });
   for (size_t i = 0; i < pass.roots.size(); ++i) {
     if (bound_->roots[i].active) deliver(i, block);
@@ -68,7 +71,8 @@ void Lane::load(size_t index, const TaskRegion& region) {
   const TraceRange range("load");
   views_[index] = View::pitched(arena_ + task.offset, node.dtype, region.room).at(region.box);
   // A store has the far side of a periodic axis in its margin.
-  if (task.origin == Task::Origin::store || task.import || task.periodic.none()) return load_piece(index, views_[index]);
+  if (task.origin == Task::Origin::store || task.import || task.periodic.none())
+    return load_piece(index, views_[index]);
   for (const PeriodicPiece& piece : periodic_pieces(region.box, node.domain.shape)) {
     View to = views_[index].at(piece.extended);
     to.box = piece.inside;
@@ -87,7 +91,8 @@ void Lane::load_piece(size_t index, const View& to) {
     });
   }
   const auto read = [&](const Box& piece, std::byte* dense) {
-    mover_.meter().time(Phase::read, piece.volume() * bytes_of(node.dtype), [&] { node.source->read(node.selection.region(piece), dense); });
+    mover_.meter().time(Phase::read, piece.volume() * bytes_of(node.dtype),
+                        [&] { node.source->read(node.selection.region(piece), dense); });
   };
   mover_.upload(to, read, node.selection.chunk(node.source->info().chunk));
 }
@@ -101,7 +106,8 @@ void Lane::run_tile(const Box& tile, const std::vector<TaskRegion>& regions) {
     const TaskRegion& region = regions[i];
     if (task.origin != Task::Origin::computed || !region.needed) continue;
     const DType dtype = bound_->graph[task.node].dtype;
-    views_[i] = (task.target != none ? targets_[task.target] : View::pitched(arena_ + task.offset, dtype, region.room)).at(region.box);
+    views_[i] = (task.target != none ? targets_[task.target] : View::pitched(arena_ + task.offset, dtype, region.room))
+                    .at(region.box);
     if (region.box.empty()) continue;
     inputs.clear();
     for (const Task::Input& input : task.inputs) inputs.push_back(views_[input.task]);
@@ -124,7 +130,8 @@ void Lane::finish_tile(size_t index, const Box& tile) {
     return;
   }
   const Workplace at{device_, queue(), arena_ + bound_->pass.workspace_offset};
-  const Operator::Emitted emitted = bound.reduction->reduce(at, inputs, reinterpret_cast<Index*>(arena_ + root.offset), bound.carry->data());
+  const Operator::Emitted emitted =
+      bound.reduction->reduce(at, inputs, reinterpret_cast<Index*>(arena_ + root.offset), bound.carry->data());
   if (bound.table != nullptr) bound.table->append(mover_, emitted.runs, emitted.columns);
 }
 

@@ -9,7 +9,8 @@ namespace slabflow {
 /// thread and queue, which is how those stages come to overlap.
 class Lane {
  public:
-  Lane(Device& device, Meter& meter, Index staging_bytes) : device_(device), mover_(device, meter, staging_bytes, false) {}
+  Lane(Device& device, Meter& meter, Index staging_bytes)
+      : device_(device), mover_(device, meter, staging_bytes, false) {}
 
   Queue& queue() { return mover_.queue(); }
 

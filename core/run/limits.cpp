@@ -18,7 +18,8 @@ std::vector<fs::path> cgroup_folders(const fs::path& root, const std::string& co
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const std::vector<std::string> fields = split(line, ':');
-    if (fields.size() < 3 || (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0)) continue;
+    if (fields.size() < 3 || (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0))
+      continue;
     folders.push_back(root / "sys/fs/cgroup" / fields[1]);
     for (const fs::path& name : fs::path(fields[2]).relative_path()) folders.push_back(folders.back() / name);
   }
@@ -33,7 +34,9 @@ std::vector<double> numbers_in(const fs::path& path) {
   return numbers;
 }
 
-double number_in_environment(const std::string& name) { return std::strtod(environment(name).value_or("0").c_str(), nullptr); }
+double number_in_environment(const std::string& name) {
+  return std::strtod(environment(name).value_or("0").c_str(), nullptr);
+}
 
 double available_memory(const fs::path& root) {
   std::ifstream file(root / "proc/meminfo");
@@ -61,7 +64,8 @@ std::optional<double> cpu_quota(const fs::path& root) {
   double least = HUGE_VAL;
   for (const fs::path& folder : cgroup_folders(root, "cpu")) {
     std::vector<double> quota = numbers_in(folder / "cpu.max");
-    for (const char* name : {"cpu.cfs_quota_us", "cpu.cfs_period_us"}) std::ranges::copy(numbers_in(folder / name), std::back_inserter(quota));
+    for (const char* name : {"cpu.cfs_quota_us", "cpu.cfs_period_us"})
+      std::ranges::copy(numbers_in(folder / name), std::back_inserter(quota));
     if (quota.size() == 2) least = std::min(least, quota[0] / quota[1]);
   }
   return std::isfinite(least) ? std::optional(least) : std::nullopt;
@@ -83,7 +87,8 @@ Index node_memory(const fs::path& root) {
 }
 
 bool slurm_gave_gpus() {
-  return number_in_environment("SLURM_GPUS_ON_NODE") > 0 || environment("SLURM_JOB_GPUS") || environment("SLURM_STEP_GPUS");
+  return number_in_environment("SLURM_GPUS_ON_NODE") > 0 || environment("SLURM_JOB_GPUS") ||
+         environment("SLURM_STEP_GPUS");
 }
 
 }  // namespace slabflow

@@ -33,7 +33,8 @@ int threads_on_node(const Communicator& node) {
 }
 
 /// Why the CPU is to be used; nothing if every rank has a GPU.
-std::optional<std::string> reason_for_cpu(const Communicator& comm, const MachineOptions& options, const GpuSurvey& survey) {
+std::optional<std::string> reason_for_cpu(const Communicator& comm, const MachineOptions& options,
+                                          const GpuSurvey& survey) {
   try {
     comm.together([&] {
       if (survey.usable.empty()) fail("{}", survey.why_none);
@@ -41,10 +42,14 @@ std::optional<std::string> reason_for_cpu(const Communicator& comm, const Machin
     return std::nullopt;
   } catch (const AgreedError& none) {
     const bool in_allocation = environment("SLURM_JOB_ID").has_value();
-    const bool allocated = comm.all_reduce(slurm_gave_gpus() || (options.expects_gpus && in_allocation) ? 1 : 0, Combine::max) == 1;
-    if (options.backend == Backend::cuda) throw AgreedError(fmt::format("--backend cuda: no GPU is usable: {}", none.what()), true);
+    const bool allocated =
+        comm.all_reduce(slurm_gave_gpus() || (options.expects_gpus && in_allocation) ? 1 : 0, Combine::max) == 1;
+    if (options.backend == Backend::cuda)
+      throw AgreedError(fmt::format("--backend cuda: no GPU is usable: {}", none.what()), true);
     if (!allocated) return none.what();
-    throw AgreedError(fmt::format("this job asked Slurm for GPUs, but none is usable: {}; --backend cpu runs without", none.what()), true);
+    throw AgreedError(
+        fmt::format("this job asked Slurm for GPUs, but none is usable: {}; --backend cpu runs without", none.what()),
+        true);
   }
 }
 
@@ -54,7 +59,10 @@ void claim_gpu(const Communicator& comm, const Communicator& node, const GpuSurv
   const std::vector<Index> identity(gpu.uuid.begin(), gpu.uuid.end());
   const Index sharing = std::ranges::count(node.all_gather(identity), identity);
   // Room is left for kernels' code and the runtime's own pools.
-  comm.together([&] { machine.resources.device_bytes = std::max<Index>(machine.device->free_bytes() / sharing / 8 * 7 - (256 << 20), least_default_memory); });
+  comm.together([&] {
+    machine.resources.device_bytes =
+        std::max<Index>(machine.device->free_bytes() / sharing / 8 * 7 - (256 << 20), least_default_memory);
+  });
   if (const Index most = comm.all_reduce(sharing, Combine::max); most > 1) {
     machine.notices.push_back(fmt::format("there are fewer GPUs than ranks: up to {} ranks share one", most));
   }
@@ -74,17 +82,19 @@ Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
   }
   resources.on_gpu = !why_cpu;
   const int threads = threads_on_node(node);
-  std::array<Index, 3> least{options.threads.value_or(threads),
-                             options.memory.value_or(default_host_bytes(node.size(), resources.on_gpu ? gpu_host_overhead : cpu_overhead)),
-                             std::min(options.memory.value_or(resources.device_bytes), resources.device_bytes)};
+  std::array<Index, 3> least{
+      options.threads.value_or(threads),
+      options.memory.value_or(default_host_bytes(node.size(), resources.on_gpu ? gpu_host_overhead : cpu_overhead)),
+      std::min(options.memory.value_or(resources.device_bytes), resources.device_bytes)};
   comm.all_reduce(least, Combine::min);
   resources.threads = static_cast<int>(least[0]);
   resources.host_bytes = least[1];
   resources.device_bytes = least[2];
   const std::string why_gpu = options.backend == Backend::cuda ? "--backend cuda" : "every rank has a GPU";
-  machine.notices.insert(machine.notices.begin(),
-                         fmt::format("running on {} ({}): {}, {} each", resources.on_gpu ? "cuda, " + machine.device->name() : "cpu",
-                                     why_cpu.value_or(why_gpu), counted(comm.size(), "rank"), counted(resources.threads, "thread")));
+  machine.notices.insert(
+      machine.notices.begin(),
+      fmt::format("running on {} ({}): {}, {} each", resources.on_gpu ? "cuda, " + machine.device->name() : "cpu",
+                  why_cpu.value_or(why_gpu), counted(comm.size(), "rank"), counted(resources.threads, "thread")));
   return machine;
 }
 
@@ -93,7 +103,8 @@ Resources estimate_resources(int ranks, const MachineOptions& options) {
   // More ranks than CPUs are taken to be spread over nodes like this one.
   const auto sharing = static_cast<int>(std::min<Index>(ranks, cpus));
   const Index memory = options.memory.value_or(default_host_bytes(sharing, cpu_overhead));
-  return {ranks, options.threads.value_or(default_threads(cpus, cpus, sharing)), options.backend == Backend::cuda, memory, memory};
+  return {ranks, options.threads.value_or(default_threads(cpus, cpus, sharing)), options.backend == Backend::cuda,
+          memory, memory};
 }
 
 }  // namespace slabflow

@@ -28,7 +28,9 @@ struct CallContext {
 
 constexpr slabflow_host services{
     sizeof(slabflow_host),
-    [](void* context, const char* option, const char* message) { PluginFailure::record(&CallContext::of(context).failure, option, message); },
+    [](void* context, const char* option, const char* message) {
+      PluginFailure::record(&CallContext::of(context).failure, option, message);
+    },
     [](void* context, const slabflow_launch* launch) {
       return CallContext::of(context).serve([&] { CallContext::of(context).queue->launch(*launch); });
     },
@@ -57,8 +59,8 @@ void Operator::report(const PluginFailure& failure) const {
   fail("{}{} ({}): {}", node_.where.prefix(), node_.label, node_.invocation->name, failure.message);
 }
 
-void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, slabflow_call call,
-                   std::vector<RowRun>* runs) const {
+void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+                   slabflow_call call, std::vector<RowRun>* runs) const {
   std::vector<Block> blocks;
   std::vector<const Block*> list;
   blocks.reserve(inputs.size());
@@ -73,10 +75,12 @@ void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<
   call.stream = at.queue.stream();
   call.multiprocessors = at.device.multiprocessors();
   const slabflow_operation& operation = *node_.invocation->operation;
-  if ((at.device.is_gpu() ? operation.run_cuda : operation.run_cpu)(prepared_.instance.get(), &call) != 0) report(context.failure);
+  if ((at.device.is_gpu() ? operation.run_cuda : operation.run_cpu)(prepared_.instance.get(), &call) != 0)
+    report(context.failure);
 }
 
-void Operator::compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, const View& output) const {
+void Operator::compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+                       const View& output) const {
   const Block block = block_of(output, node_.domain.shape);
   slabflow_unstable_call unstable{node_.number, {}, nullptr};
   slabflow_call call{};
@@ -85,14 +89,18 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
   run(at, inputs, shapes, call, nullptr);
 }
 
-Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> inputs, Index* state, const Index* carry) const {
+Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> inputs, Index* state,
+                                   const Index* carry) const {
   Emitted emitted;
-  slabflow_unstable_call unstable{-1, {}, [](void* context, int64_t key, int64_t rows) { CallContext::of(context).runs->push_back({key, rows}); }};
+  slabflow_unstable_call unstable{-1, {}, [](void* context, int64_t key, int64_t rows) {
+                                    CallContext::of(context).runs->push_back({key, rows});
+                                  }};
   if (signature().pattern == SLABFLOW_TILES) {
     const Coords tile = inputs[0].box.shape();
     std::byte* next = at.workspace + round_up(node_.invocation->workspace_bytes(tile, at.device.is_gpu()), 256);
     for (int i = 0; i < std::ssize(node_.results); ++i) {
-      unstable.columns[i] = emitted.columns.at(i) = std::exchange(next, next + round_up(column_row_bytes(node_, i) * tile.product(), 256));
+      unstable.columns[i] = emitted.columns.at(i) =
+          std::exchange(next, next + round_up(column_row_bytes(node_, i) * tile.product(), 256));
     }
   }
   slabflow_call call{};
@@ -111,10 +119,12 @@ Index Operator::identity() const {
 
 void Operator::merge(Index* into, const Index* from) const {
   const slabflow_merge how = signature().merge;
-  if (how == SLABFLOW_MERGE_CUSTOM) return node_.invocation->operation->merge(prepared_.instance.get(), node_.number, into, from);
+  if (how == SLABFLOW_MERGE_CUSTOM)
+    return node_.invocation->operation->merge(prepared_.instance.get(), node_.number, into, from);
   for (Index i = 0; i < signature().state_words; ++i) {
-    into[i] = how == SLABFLOW_MERGE_SUM ? wrapping_add(into[i], from[i])
-                                        : (how == SLABFLOW_MERGE_MIN ? std::min(into[i], from[i]) : std::max(into[i], from[i]));
+    into[i] = how == SLABFLOW_MERGE_SUM
+                  ? wrapping_add(into[i], from[i])
+                  : (how == SLABFLOW_MERGE_MIN ? std::min(into[i], from[i]) : std::max(into[i], from[i]));
   }
 }
 

@@ -24,7 +24,8 @@ class Operator {
   double constant() const { return constant_; }
 
   /// `shapes` are those of the whole inputs.
-  void compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, const View& output) const;
+  void compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+               const View& output) const;
 
   /// What a tile has added to a table.
   struct Emitted {

@@ -24,7 +24,8 @@ fs::path destination_of(const Output& output) {
 void check_folder(const Output& output, fs::path folder) {
   std::error_code ignored;
   while (!fs::exists(folder, ignored) && folder.has_relative_path()) folder = folder.parent_path();
-  if (!fs::is_directory(folder, ignored)) refuse(output.where, "cannot write {}: {} is not a folder", output.spec.path.string(), folder.string());
+  if (!fs::is_directory(folder, ignored))
+    refuse(output.where, "cannot write {}: {} is not a folder", output.spec.path.string(), folder.string());
   if (access(folder.c_str(), W_OK | X_OK) != 0) {
     refuse(output.where, "cannot write in {}: {}", folder.string(), std::generic_category().message(errno));
   }
@@ -74,7 +75,8 @@ OutputFiles::OutputFiles(const Graph& graph, const Formats& formats, const Commu
       fs::create_directories(file.destination.parent_path(), error);
       if (error) fail("cannot make the folder {}: {}", file.destination.parent_path().string(), error.message());
       file.path = file.destination.parent_path() /
-                  fmt::format(".{}.{:08x}.partial", file.destination.filename().string().substr(0, longest_stem), std::random_device()());
+                  fmt::format(".{}.{:08x}.partial", file.destination.filename().string().substr(0, longest_stem),
+                              std::random_device()());
     });
     file.path = comm.broadcast(file.path);
     if (options.on_partial_file) options.on_partial_file(file.path);
@@ -108,7 +110,8 @@ void OutputFiles::commit(const Provenance& provenance) {
 }
 
 void OutputFiles::rename(PartialFile& file) const {
-  int status = renameat2(AT_FDCWD, file.path.c_str(), AT_FDCWD, file.destination.c_str(), force_ ? 0 : RENAME_NOREPLACE);
+  int status =
+      renameat2(AT_FDCWD, file.path.c_str(), AT_FDCWD, file.destination.c_str(), force_ ? 0 : RENAME_NOREPLACE);
   if (status != 0 && (errno == EINVAL || errno == ENOSYS)) {
     // This file system cannot look and rename in one step.
     const bool taken = !force_ && access(file.destination.c_str(), F_OK) == 0;
@@ -116,9 +119,11 @@ void OutputFiles::rename(PartialFile& file) const {
     status = taken ? -1 : std::rename(file.path.c_str(), file.destination.c_str());
   }
   if (status != 0) {
-    fail("cannot create {}: {}; the complete result is in {}", file.destination.string(), std::generic_category().message(errno), file.path.string());
+    fail("cannot create {}: {}; the complete result is in {}", file.destination.string(),
+         std::generic_category().message(errno), file.path.string());
   }
-  if (access(file.destination.parent_path().c_str(), R_OK) == 0) File(file.destination.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+  if (access(file.destination.parent_path().c_str(), R_OK) == 0)
+    File(file.destination.parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
 }  // namespace slabflow

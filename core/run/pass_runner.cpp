@@ -24,7 +24,8 @@ PassRunner::PassRunner(RunState& state, const Pass& pass) : state_(state), pass_
     const Node& node = state.graph[task.node];
     if (task.origin == Task::Origin::column) columns_[i] = state.tables.at(node.after[0])->column(node);
     const bool has_halo = std::ranges::count(task.halo, 0) != task.halo.size();
-    const bool fills_margin = task.origin == Task::Origin::store && has_halo && (state.comm.size() > 1 || task.periodic.any());
+    const bool fills_margin =
+        task.origin == Task::Origin::store && has_halo && (state.comm.size() > 1 || task.periodic.any());
     if (task.import || fills_margin) plan_import(i);
   }
   overlaps_ = state.comm.size() > 1 && !imports_.empty() && pass.granule.product() == 1 && !has_outputs(pass) &&
@@ -66,21 +67,25 @@ void PassRunner::divide_work() {
     for (const Import& import : imports_) {
       const Task& task = pass_.tasks[import.task];
       for (int axis = 0; overlaps_ && axis < part.axes(); ++axis) {
-        if (part.lo[axis] > 0 || task.periodic[axis]) interior.lo[axis] = std::max(interior.lo[axis], part.lo[axis] + task.halo[axis]);
+        if (part.lo[axis] > 0 || task.periodic[axis])
+          interior.lo[axis] = std::max(interior.lo[axis], part.lo[axis] + task.halo[axis]);
         if (part.hi[axis] < pass_.domain.shape[axis] || task.periodic[axis]) {
           interior.hi[axis] = std::min(interior.hi[axis], part.hi[axis] - task.halo[axis]);
         }
       }
     }
     if (overlaps_ && !interior.empty()) interior_.emplace_back(interior, pass_.block);
-    for (const Box& box : overlaps_ ? difference(part, interior) : std::vector{part}) rest_.emplace_back(box, pass_.block);
+    for (const Box& box : overlaps_ ? difference(part, interior) : std::vector{part})
+      rest_.emplace_back(box, pass_.block);
   }
-  lane_count_ = static_cast<int>(std::clamp<Index>(std::max(count_blocks(interior_), count_blocks(rest_)), 1, pass_.lanes));
+  lane_count_ =
+      static_cast<int>(std::clamp<Index>(std::max(count_blocks(interior_), count_blocks(rest_)), 1, pass_.lanes));
 }
 
 void PassRunner::run(bool testing, const Progress& progress) {
   const TraceRange range("pass");
-  BoundPass bound{state_.graph, pass_, testing, std::vector<BoundTask>(pass_.tasks.size()), std::vector<BoundRoot>(pass_.roots.size())};
+  BoundPass bound{state_.graph, pass_, testing, std::vector<BoundTask>(pass_.tasks.size()),
+                  std::vector<BoundRoot>(pass_.roots.size())};
   elements_done_ = 0;
   for (size_t i = 0; i < pass_.roots.size(); ++i) {
     bound.roots[i].active = testing || !pass_.roots[i].test_only;
@@ -104,7 +109,8 @@ void PassRunner::bind_tasks(BoundPass& bound) {
   // What only `until` needs may depend on values that this round has not made.
   std::vector<bool> needed(pass_.tasks.size());
   for (size_t i = 0; i < pass_.roots.size(); ++i) {
-    for (const Task::Input& input : pass_.roots[i].inputs) needed[input.task] = needed[input.task] || bound.roots[i].active;
+    for (const Task::Input& input : pass_.roots[i].inputs)
+      needed[input.task] = needed[input.task] || bound.roots[i].active;
   }
   for (size_t i = 0; i < pass_.tasks.size(); ++i) {
     const Task& task = pass_.tasks[i];
@@ -133,8 +139,10 @@ void PassRunner::bind_root(const Root& root, BoundRoot& bound) {
     if (root.kind != Root::Kind::reduce) return;
     bound.reduction.emplace(node, state_.known_values());
     bound.carry = &state_.carries[root.node];
-    *bound.carry = node.number > 0 ? state_.carries.at(node.after[0]) : std::vector<Index>(bound.reduction->signature().carry_words);
-    if (const auto table = state_.tables.find(root.node); table != state_.tables.end()) bound.table = table->second.get();
+    *bound.carry = node.number > 0 ? state_.carries.at(node.after[0])
+                                   : std::vector<Index>(bound.reduction->signature().carry_words);
+    if (const auto table = state_.tables.find(root.node); table != state_.tables.end())
+      bound.table = table->second.get();
     if (bound.table != nullptr) bound.table->clear();
   });
 }
@@ -143,7 +151,8 @@ void PassRunner::prepare_lanes(BoundPass& bound) {
   std::vector<std::unique_ptr<Lane>>& lanes = state_.lanes;
   // The first lane may still be at work on the pass before, which others must wait for.
   if (!lanes.empty() && (lane_count_ > 1 || !imports_.empty())) lanes[0]->queue().finish();
-  while (std::ssize(lanes) < lane_count_) lanes.push_back(std::make_unique<Lane>(state_.device, state_.meter, state_.plan.staging_bytes));
+  while (std::ssize(lanes) < lane_count_)
+    lanes.push_back(std::make_unique<Lane>(state_.device, state_.meter, state_.plan.staging_bytes));
   if (state_.arena_bytes < lane_count_ * pass_.arena_bytes) {
     lanes[0]->queue().finish();
     state_.arena.reset();
@@ -160,7 +169,8 @@ void PassRunner::exchange() {
     const Task& task = pass_.tasks[import.task];
     Store* own = task.origin == Task::Origin::store ? state_.stores[task.store].get() : nullptr;
     const Holder* from = task.origin == Task::Origin::store ? own : columns_.at(import.task).get();
-    import.exchange.run(state_.comm, *state_.courier, buffer, from, task.import ? import.store.get() : own, state_.error);
+    import.exchange.run(state_.comm, *state_.courier, buffer, from, task.import ? import.store.get() : own,
+                        state_.error);
   }
 }
 
@@ -190,7 +200,8 @@ void PassRunner::start(const std::vector<BoxGrid>& work) {
 void PassRunner::supervise(const BoundPass& bound, const Progress& progress) {
   std::vector<Sink*> pumped;
   for (const BoundRoot& root : bound.roots) {
-    if (root.sink != nullptr && root.sink->needs_pumping() && std::ranges::count(pumped, root.sink) == 0) pumped.push_back(root.sink);
+    if (root.sink != nullptr && root.sink->needs_pumping() && std::ranges::count(pumped, root.sink) == 0)
+      pumped.push_back(root.sink);
   }
   enum Field { working, failed, elements };
   std::array<Index, 3> all{1, 0, 0};
@@ -212,7 +223,8 @@ void PassRunner::conclude(size_t root, BoundRoot& bound) {
   const Root& planned = pass_.roots[root];
   if (planned.kind == Root::Kind::output) {
     // Sums wrap around, which MPI promises only for its unsigned types; so the halves are added apart.
-    std::array<Index, 2> halves{static_cast<Index>(bound.checksum & 0xffffffffU), static_cast<Index>(bound.checksum >> 32)};
+    std::array<Index, 2> halves{static_cast<Index>(bound.checksum & 0xffffffffU),
+                                static_cast<Index>(bound.checksum >> 32)};
     state_.comm.all_reduce(halves, Combine::sum);
     bound.sink->end(planned.entry, static_cast<uint64_t>(halves[0]) + (static_cast<uint64_t>(halves[1]) << 32));
   } else if (planned.kind == Root::Kind::gather) {
@@ -228,7 +240,8 @@ void PassRunner::conclude_reduction(size_t root, BoundRoot& bound) {
   const Operator& reduction = *bound.reduction;
   std::vector<Index> total(reduction.signature().state_words, reduction.identity());
   state_.error.attempt([&] {
-    for (int lane = 0; lane < lane_count_; ++lane) reduction.merge(total.data(), state_.lanes[lane]->state_of(root).data());
+    for (int lane = 0; lane < lane_count_; ++lane)
+      reduction.merge(total.data(), state_.lanes[lane]->state_of(root).data());
   });
   if (reduction.signature().merge == SLABFLOW_MERGE_CUSTOM) {
     state_.comm.all_reduce(total, [&](Index* into, const Index* from) { reduction.merge(into, from); });
@@ -238,7 +251,8 @@ void PassRunner::conclude_reduction(size_t root, BoundRoot& bound) {
   if (bound.table != nullptr) state_.discoveries.table_rows[id] = bound.table->number_rows(state_.comm);
   state_.error.attempt([&] {
     std::vector<HostArray> results = reduction.finish(total.data(), bound.carry->data());
-    for (size_t i = 0; i < state_.graph[id].results.size(); ++i) state_.values[state_.graph[id].results[i]] = std::move(results[i]);
+    for (size_t i = 0; i < state_.graph[id].results.size(); ++i)
+      state_.values[state_.graph[id].results[i]] = std::move(results[i]);
   });
   state_.comm.agree(state_.error.error());
 }

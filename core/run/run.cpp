@@ -16,14 +16,16 @@ std::string text_of(const Tree& value) {
 }
 
 Provenance provenance_of(const Job& job, const RunState& state, const Report& report) {
-  Provenance provenance{job.text, {}, {}, state.device.is_gpu() ? "cuda" : "cpu", state.comm.size(), {{"total", report.seconds}}};
+  Provenance provenance{
+      job.text, {}, {}, state.device.is_gpu() ? "cuda" : "cpu", state.comm.size(), {{"total", report.seconds}}};
   for (const Tree& param : job.params.items) provenance.params.emplace_back(param.key, text_of(param));
   for (const Node& node : state.graph.nodes) {
     if (node.kind != NodeKind::input) continue;
     const SourceInfo& info = node.source->info();
     provenance.inputs.push_back({node.label, info.dataset, info.files, info.dtype, info.shape});
   }
-  for (size_t i = 0; i < phase_names.size(); ++i) provenance.seconds.emplace_back(phase_names.at(i), report.phases.at(i).seconds);
+  for (size_t i = 0; i < phase_names.size(); ++i)
+    provenance.seconds.emplace_back(phase_names.at(i), report.phases.at(i).seconds);
   return provenance;
 }
 
@@ -31,8 +33,8 @@ void measure(const RunState& state, double start, Report& report) {
   constexpr double ticks_per_second = 1e9;
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  std::vector<Index> largest{static_cast<Index>((Meter::now() - start) * ticks_per_second), state.device.peak_host_bytes(),
-                             state.device.peak_device_bytes(), usage.ru_maxrss * 1024};
+  std::vector<Index> largest{static_cast<Index>((Meter::now() - start) * ticks_per_second),
+                             state.device.peak_host_bytes(), state.device.peak_device_bytes(), usage.ru_maxrss * 1024};
   const size_t first_phase = largest.size();
   std::vector<Index> bytes;
   for (size_t i = 0; i < phase_names.size(); ++i) {
@@ -46,7 +48,8 @@ void measure(const RunState& state, double start, Report& report) {
   report.peak_host_bytes = largest[1];
   report.peak_device_bytes = largest[2];
   report.peak_resident_bytes = largest[3];
-  for (size_t i = 0; i < bytes.size(); ++i) report.phases.at(i) = {static_cast<double>(largest[first_phase + i]) / ticks_per_second, bytes[i]};
+  for (size_t i = 0; i < bytes.size(); ++i)
+    report.phases.at(i) = {static_cast<double>(largest[first_phase + i]) / ticks_per_second, bytes[i]};
 }
 
 /// Ranks that see different files or settings would otherwise wait for one another for ever.
@@ -72,10 +75,14 @@ std::filesystem::path scratch_folder(const Graph& graph, const RunOptions& optio
 Report run_planned(const CheckedJob& job, RunState& state, const RunOptions& options) {
   const double start = Meter::now();
   const Index queue_bytes = state.plan.most_lanes * state.plan.staging_bytes / 2;
-  state.outputs.emplace(state.graph, job.formats(), state.comm, OutputFiles::Options{options.force, queue_bytes, options.observer.on_partial_file});
-  Executor(state, [&](const Discoveries& found) { return job.rebuild(found); }, options.observer).run_all();
+  state.outputs.emplace(state.graph, job.formats(), state.comm,
+                        OutputFiles::Options{options.force, queue_bytes, options.observer.on_partial_file});
+  Executor(
+      state, [&](const Discoveries& found) { return job.rebuild(found); }, options.observer)
+      .run_all();
   Report report;
-  for (const NamedNode& scalar : state.graph.scalars) report.scalars.emplace_back(scalar.name, state.values[scalar.node]);
+  for (const NamedNode& scalar : state.graph.scalars)
+    report.scalars.emplace_back(scalar.name, state.values[scalar.node]);
   state.outputs->put_values(state.graph, state.known_values());
   measure(state, start, report);
   if (state.graph.outputs.empty()) return report;
@@ -98,7 +105,9 @@ CheckedJob::CheckedJob(Job job, const std::filesystem::path& built_in_plugins, c
   graph_ = rebuild({});
 }
 
-Graph CheckedJob::rebuild(const Discoveries& discoveries) const { return build_graph(job_, {registry_, sources_, formats_}, discoveries); }
+Graph CheckedJob::rebuild(const Discoveries& discoveries) const {
+  return build_graph(job_, {registry_, sources_, formats_}, discoveries);
+}
 
 Plan CheckedJob::plan(const Resources& resources) const {
   Plan plan = at_location({job_.file}, [&] { return make_plan(graph_, resources); });

@@ -5,7 +5,9 @@
 namespace slabflow {
 namespace {
 
-View bytes_at(void* data, Index count) { return View::dense(static_cast<std::byte*>(data), SLABFLOW_UINT8, Box::whole({count})); }
+View bytes_at(void* data, Index count) {
+  return View::dense(static_cast<std::byte*>(data), SLABFLOW_UINT8, Box::whole({count}));
+}
 
 /// Whether the keys of each rank lie between those of no other. Each entry is empty, or a least and a greatest key.
 bool ranks_are_apart(std::vector<std::vector<Index>> spans) {
@@ -62,7 +64,9 @@ Table::Segment Table::reserve(Index rows) {
   return segment;
 }
 
-std::byte* Table::address(const Segment& segment) const { return memory_.at(static_cast<size_t>(segment.place)).get() + segment.offset; }
+std::byte* Table::address(const Segment& segment) const {
+  return memory_.at(static_cast<size_t>(segment.place)).get() + segment.offset;
+}
 
 void Table::append(Mover& mover, std::span<const RowRun> runs, std::span<void* const> columns) {
   Index rows = 0;
@@ -83,7 +87,8 @@ void Table::append(Mover& mover, std::span<const RowRun> runs, std::span<void* c
       continue;
     }
     mover.download(from, [&](const Box& piece, const std::byte* dense) {
-      if (segment.place == Place::scratch) return file_->write(dense, piece.volume(), segment.offset + start + piece.lo[0]);
+      if (segment.place == Place::scratch)
+        return file_->write(dense, piece.volume(), segment.offset + start + piece.lo[0]);
       std::memcpy(address(segment) + start + piece.lo[0], dense, piece.volume());
     });
   }
@@ -103,7 +108,8 @@ Index Table::number_rows(const Communicator& comm) {
   std::vector<std::array<Index, 3>> all;  // key, rows, rank
   const std::vector<std::vector<Index>> gathered = comm.all_gather(own);
   for (int rank = 0; rank < comm.size(); ++rank) {
-    for (size_t i = 0; i < gathered[rank].size(); i += 2) all.push_back({gathered[rank][i], gathered[rank][i + 1], rank});
+    for (size_t i = 0; i < gathered[rank].size(); i += 2)
+      all.push_back({gathered[rank][i], gathered[rank][i + 1], rank});
   }
   std::ranges::sort(all);
   ranges_.assign(comm.size(), {});

@@ -22,14 +22,16 @@ View seen_from(const Box& box, const View& input, const Access& access) {
 
 }  // namespace
 
-TaskKernel::TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values) : node_(graph[task.node]), task_(task) {
+TaskKernel::TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values)
+    : node_(graph[task.node]), task_(task) {
   for (const Task::Input& input : task.inputs) input_shapes_.push_back(graph[pass.tasks[input.task].node].domain.shape);
   if (node_.kind == NodeKind::formula) formula_.emplace(task.program, node_.domain.shape, values);
   if (node_.kind != NodeKind::kernel) return;
   operator_.emplace(node_, values);
   if (operator_->signature().pattern == SLABFLOW_POINTWISE) std::ranges::fill(input_shapes_, node_.domain.shape);
   if (std::ranges::count(node_.modes, Mode::keep) > 0) {
-    formula_.emplace(formula::conversion(0, node_.invocation->inputs[0].dtype, node_.dtype), node_.domain.shape, values);
+    formula_.emplace(formula::conversion(0, node_.invocation->inputs[0].dtype, node_.dtype), node_.domain.shape,
+                     values);
   }
 }
 
@@ -48,7 +50,8 @@ void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const Vi
     case SLABFLOW_POINTWISE: return operator_->compute(at, broadcast(inputs, output.box), input_shapes_, output);
     case SLABFLOW_WINDOW: return run_window(at, inputs[0], output);
     case SLABFLOW_MAPPED:
-      return operator_->compute(at, std::array{inputs[0].at(task_.inputs[0].access.needed(output.box))}, input_shapes_, output);
+      return operator_->compute(at, std::array{inputs[0].at(task_.inputs[0].access.needed(output.box))}, input_shapes_,
+                                output);
     default: {
       std::vector<View> tiles;
       for (const View& input : inputs) tiles.push_back(input.at(output.box));
@@ -71,7 +74,8 @@ void TaskKernel::run_window(const Workplace& at, const View& input, const View& 
     inner.lo[axis] += operator_->signature().reach_before[axis];
     inner.hi[axis] -= operator_->signature().reach_after[axis];
   }
-  for (const Box& border : difference(output.box, inner)) run_formula(*formula_, at, std::array{input.at(border)}, output.at(border));
+  for (const Box& border : difference(output.box, inner))
+    run_formula(*formula_, at, std::array{input.at(border)}, output.at(border));
 }
 
 void TaskKernel::run_take(const Workplace& at, const View& input, const View& output) const {

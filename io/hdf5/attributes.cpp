@@ -29,7 +29,9 @@ std::optional<DType> element_type(hid_t type) {
 
 std::string describe_type(hid_t type) {
   switch (H5Tget_class(type)) {
-    case H5T_COMPOUND: return has_members(type, {"r", "i"}) || has_members(type, {"real", "imag"}) ? "complex numbers" : "compound records";
+    case H5T_COMPOUND:
+      return has_members(type, {"r", "i"}) || has_members(type, {"real", "imag"}) ? "complex numbers"
+                                                                                  : "compound records";
     case H5T_STRING: return "strings";
     case H5T_INTEGER: return "integers of more than 64 bits";
     case H5T_BITFIELD: return "bit fields";
@@ -50,7 +52,8 @@ std::vector<HostArray> read_numbers(hid_t object, const char* name) {
   HostArray all(*dtype, {check(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)), context)});
   if (all.shape()[0] > 0) check(H5Aread(attribute, type_of(*dtype), all.data()), context);
   std::vector<HostArray> numbers(all.shape()[0], HostArray(*dtype, {}));
-  for (Index i = 0; i < all.shape()[0]; ++i) std::memcpy(numbers[i].data(), all.data() + i * bytes_of(*dtype), bytes_of(*dtype));
+  for (Index i = 0; i < all.shape()[0]; ++i)
+    std::memcpy(numbers[i].data(), all.data() + i * bytes_of(*dtype), bytes_of(*dtype));
   return numbers;
 }
 
@@ -59,7 +62,8 @@ std::optional<std::string> read_text(hid_t object, const char* name) {
   const std::string context = std::string("cannot read the attribute ") + name;
   const Handle attribute(H5Aopen(object, name, H5P_DEFAULT), context);
   const Handle type(H5Aget_type(attribute), context);
-  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)) != 1) return std::nullopt;
+  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)) != 1)
+    return std::nullopt;
   if (H5Tis_variable_str(type) > 0) {
     char* raw = nullptr;
     check(H5Aread(attribute, type, static_cast<void*>(&raw)), context);

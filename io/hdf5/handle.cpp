@@ -13,7 +13,8 @@ std::string essence_of(const std::string& description) {
   const std::string marker = "error message = '";
   const size_t start = description.find(marker);
   if (start == std::string::npos) return description;
-  return description.substr(start + marker.size(), description.find('\'', start + marker.size()) - start - marker.size());
+  return description.substr(start + marker.size(),
+                            description.find('\'', start + marker.size()) - start - marker.size());
 }
 
 }  // namespace
@@ -52,18 +53,21 @@ void Handle::close(const std::string& context) {
 Handle type_of(DType dtype) {
   if (dtype == SLABFLOW_BOOL) {
     Handle type(H5Tenum_create(H5T_NATIVE_INT8), internal);
-    for (const int8_t value : {int8_t{0}, int8_t{1}}) check(H5Tenum_insert(type, value == 0 ? "FALSE" : "TRUE", &value), internal);
+    for (const int8_t value : {int8_t{0}, int8_t{1}})
+      check(H5Tenum_insert(type, value == 0 ? "FALSE" : "TRUE", &value), internal);
     return type;
   }
-  const std::array natives{H5T_NATIVE_INT8,   H5T_NATIVE_INT16,  H5T_NATIVE_INT32,  H5T_NATIVE_INT64, H5T_NATIVE_UINT8,
-                           H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64, H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
+  const std::array natives{H5T_NATIVE_INT8,  H5T_NATIVE_INT16,  H5T_NATIVE_INT32,  H5T_NATIVE_INT64,
+                           H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32, H5T_NATIVE_UINT64,
+                           H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
   return {H5Tcopy(natives.at(dtype - SLABFLOW_INT8)), internal};
 }
 
 std::vector<hsize_t> sizes_of(const Coords& coords) { return {coords.begin(), coords.end()}; }
 
 Handle space_of(const Coords& shape) {
-  return {shape.empty() ? H5Screate(H5S_SCALAR) : H5Screate_simple(shape.size(), sizes_of(shape).data(), nullptr), internal};
+  return {shape.empty() ? H5Screate(H5S_SCALAR) : H5Screate_simple(shape.size(), sizes_of(shape).data(), nullptr),
+          internal};
 }
 
 Handle unlocked_access() {

@@ -49,13 +49,16 @@ Index ResultFile::create(int entry, const SavedArray& array) {
   }
   std::string path = array.name;
   std::ranges::replace(path, '.', '/');
-  datasets_[entry] = Handle(H5Dcreate2(file_, path.c_str(), type_of(array.dtype), space_of(array.shape), links, creation, H5P_DEFAULT), context_);
+  datasets_[entry] =
+      Handle(H5Dcreate2(file_, path.c_str(), type_of(array.dtype), space_of(array.shape), links, creation, H5P_DEFAULT),
+             context_);
   return array.chunk.empty() && array.shape.product() > 0 ? static_cast<Index>(H5Dget_offset(datasets_[entry])) : 0;
 }
 
 void ResultFile::write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes) {
   const auto held = lock();
-  check(H5Dwrite_chunk(datasets_.at(entry), H5P_DEFAULT, 0, sizes_of(origin).data(), bytes.size(), bytes.data()), context_);
+  check(H5Dwrite_chunk(datasets_.at(entry), H5P_DEFAULT, 0, sizes_of(origin).data(), bytes.size(), bytes.data()),
+        context_);
 }
 
 void ResultFile::write_whole(int entry, const HostArray& value) {
@@ -99,7 +102,8 @@ void ResultFile::close(const Provenance& provenance) {
   {
     write_attribute(file_, "slabflow_format", HostArray::scalar(format_version));
     const Handle group = make_group(file_, "slabflow");
-    const Handle job(H5Dcreate2(group, "job", text_type(), space_of({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), context_);
+    const Handle job(H5Dcreate2(group, "job", text_type(), space_of({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
+                     context_);
     const char* text = provenance.job.c_str();
     check(H5Dwrite(job, text_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<const void*>(&text)), context_);
     write_attribute(group, "version", std::string(slabflow::version));

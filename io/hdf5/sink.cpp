@@ -37,7 +37,8 @@ class FileSink : public Sink {
     if (array.chunk.empty()) return elements_->write(entry, box, data);
     const View view = View::dense(const_cast<std::byte*>(data), array.dtype, box);
     const BoxGrid chunks(box, array.chunk);
-    for (Index i = 0; i < chunks.size(); ++i) chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, gzip_level_)});
+    for (Index i = 0; i < chunks.size(); ++i)
+      chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, gzip_level_)});
   }
 
   bool needs_pumping() const override { return open_chunked_ > 0 || elements_->needs_pumping(); }
@@ -85,14 +86,17 @@ class FileSink : public Sink {
     }
     const std::vector<std::vector<Index>> all = comm_.all_gather(headers);
     if (comm_.rank() != 0) return comm_.transfer(sends, {});
-    for (const WriteQueue::Item& item : items) error.attempt([&] { structure_->write_chunk(item.entry, item.box.lo, item.bytes); });
+    for (const WriteQueue::Item& item : items)
+      error.attempt([&] { structure_->write_chunk(item.entry, item.box.lo, item.bytes); });
     std::vector<std::byte> bytes;
     for (int rank = 1; rank < comm_.size(); ++rank) {
       for (size_t at = 0; at < all[rank].size(); at += header_words) {
         const auto entry = static_cast<int>(all[rank][at]);
         bytes.resize(all[rank][at + 1]);
         comm_.transfer({}, std::array{Message{rank, bytes}});
-        error.attempt([&] { structure_->write_chunk(entry, Coords(std::span(&all[rank][at + 2], arrays_[entry].shape.size())), bytes); });
+        error.attempt([&] {
+          structure_->write_chunk(entry, Coords(std::span(&all[rank][at + 2], arrays_[entry].shape.size())), bytes);
+        });
       }
     }
   }
@@ -115,15 +119,20 @@ void lay_out(OutputSpec& output) {
     const bool given = axes > 0 && output.chunks.size() == axes;
     chunks_used = chunks_used || given;
     if (axes == 0 || array.shape.product() == 0 || (!given && output.gzip_level == 0)) continue;
-    array.chunk = given ? output.chunks : contiguous_cell(array.shape, Coords::filled(axes, 1), default_chunk_bytes / bytes_of(array.dtype));
+    array.chunk =
+        given ? output.chunks
+              : contiguous_cell(array.shape, Coords::filled(axes, 1), default_chunk_bytes / bytes_of(array.dtype));
     for (int axis = 0; axis < axes; ++axis) array.chunk[axis] = std::min(array.chunk[axis], array.shape[axis]);
     if (array.chunk.product() * bytes_of(array.dtype) > largest_chunk_bytes) {
       refuse({}, "chunks of {} are more than {} each", describe(array.chunk), describe_bytes(largest_chunk_bytes));
     }
   }
-  if (!chunks_used) refuse({}, "'chunks' has {}, but no array in this file has", counted(output.chunks.size(), "axis", "axes"));
+  if (!chunks_used)
+    refuse({}, "'chunks' has {}, but no array in this file has", counted(output.chunks.size(), "axis", "axes"));
 }
 
-std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) { return std::make_unique<FileSink>(output, context); }
+std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
+  return std::make_unique<FileSink>(output, context);
+}
 
 }  // namespace slabflow::hdf5

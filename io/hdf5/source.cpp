@@ -17,7 +17,8 @@ std::vector<std::string> list_arrays(hid_t file) {
     const hid_t dataset = H5Dopen2(group, name, H5P_DEFAULT);
     if (dataset < 0) return 0;
     const hid_t type = H5Dget_type(dataset);
-    const bool numeric = H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT || H5Tget_class(type) == H5T_ENUM;
+    const bool numeric =
+        H5Tget_class(type) == H5T_INTEGER || H5Tget_class(type) == H5T_FLOAT || H5Tget_class(type) == H5T_ENUM;
     if (numeric) static_cast<std::vector<std::string>*>(list)->push_back(std::string("/") + name);
     H5Tclose(type);
     return H5Dclose(dataset);
@@ -33,12 +34,13 @@ std::string only_array(hid_t file, const std::string& name) {
   if (paths.empty()) refuse({}, "{} holds no numeric array", name);
   const size_t count = paths.size();
   paths.resize(std::min(count, most_listed));
-  refuse({}, "{} holds {} arrays; name one, as in {}:{}. They are {}{}", name, count, name, paths[0], fmt::join(paths, ", "),
-         count > most_listed ? ", ..." : "");
+  refuse({}, "{} holds {} arrays; name one, as in {}:{}. They are {}{}", name, count, name, paths[0],
+         fmt::join(paths, ", "), count > most_listed ? ", ..." : "");
 }
 
 Handle open_dataset(hid_t file, const std::string& name, const std::string& path) {
-  if (H5Lexists(file, path.c_str(), H5P_DEFAULT) <= 0) refuse({}, "{}: {}", name, unknown_name("dataset", path, list_arrays(file)));
+  if (H5Lexists(file, path.c_str(), H5P_DEFAULT) <= 0)
+    refuse({}, "{}: {}", name, unknown_name("dataset", path, list_arrays(file)));
   Handle object(H5Oopen(file, path.c_str(), H5P_DEFAULT), fmt::format("{}:{} is a broken link", name, path));
   if (H5Iget_type(object) != H5I_DATASET) refuse({}, "{}:{} is a group, not a dataset", name, path);
   return object;
@@ -48,8 +50,10 @@ Packing packing_of(hid_t dataset) {
   Packing packing;
   if (const auto scale = read_numbers(dataset, "scale_factor"); !scale.empty()) packing.scale = scale[0];
   if (const auto offset = read_numbers(dataset, "add_offset"); !offset.empty()) packing.offset = offset[0];
-  for (const char* name : {"_FillValue", "missing_value"}) std::ranges::copy(read_numbers(dataset, name), std::back_inserter(packing.missing));
-  if (const auto text = read_text(dataset, "_Unsigned"); text == "true" || text == "false") packing.is_unsigned = text == "true";
+  for (const char* name : {"_FillValue", "missing_value"})
+    std::ranges::copy(read_numbers(dataset, name), std::back_inserter(packing.missing));
+  if (const auto text = read_text(dataset, "_Unsigned"); text == "true" || text == "false")
+    packing.is_unsigned = text == "true";
   return packing;
 }
 
@@ -57,7 +61,8 @@ class Dataset : public Source {
  public:
   Dataset(const std::string& name, const std::string& path) {
     const auto held = lock();
-    const Handle file(H5Fopen(name.c_str(), H5F_ACC_RDONLY, unlocked_access()), fmt::format("cannot open {} as HDF5", name));
+    const Handle file(H5Fopen(name.c_str(), H5F_ACC_RDONLY, unlocked_access()),
+                      fmt::format("cannot open {} as HDF5", name));
     info_.dataset = path.empty() ? only_array(file, name) : (path.starts_with('/') ? path : "/" + path);
     context_ = fmt::format("cannot read {}:{}", name, info_.dataset);
     dataset_ = open_dataset(file, name, info_.dataset);
@@ -80,7 +85,8 @@ class Dataset : public Source {
     const Handle space = space_of(info_.shape);
     if (!info_.shape.empty()) {
       check(H5Sselect_hyperslab(space, H5S_SELECT_SET, sizes_of(region.start).data(), sizes_of(region.step).data(),
-                                sizes_of(region.count).data(), nullptr), context_);
+                                sizes_of(region.count).data(), nullptr),
+            context_);
     }
     check(H5Dread(dataset_, type_of(info_.dtype), space_of(region.count), space, H5P_DEFAULT, to), context_);
     if (info_.dtype != SLABFLOW_BOOL) return;
@@ -91,7 +97,9 @@ class Dataset : public Source {
   void describe_elements() {
     const Handle type(H5Dget_type(dataset_), context_);
     const std::optional<DType> dtype = element_type(type);
-    if (!dtype) refuse({}, "{}: it holds {}, and slabflow reads only real numbers, integers and bools", context_, describe_type(type));
+    if (!dtype)
+      refuse({}, "{}: it holds {}, and slabflow reads only real numbers, integers and bools", context_,
+             describe_type(type));
     info_.dtype = *dtype;
     const Handle space(H5Dget_space(dataset_), context_);
     if (H5Sget_simple_extent_type(space) == H5S_NULL) refuse({}, "{}: it has no shape and no value", context_);
@@ -122,9 +130,11 @@ class Dataset : public Source {
   void check_filters(hid_t creation) {
     for (int i = 0; i < H5Pget_nfilters(creation); ++i) {
       std::array<char, 64> name{};
-      const H5Z_filter_t filter = H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
+      const H5Z_filter_t filter =
+          H5Pget_filter2(creation, i, nullptr, nullptr, nullptr, name.size() - 1, name.data(), nullptr);
       if (H5Zfilter_avail(filter) <= 0) {
-        refuse({}, "{}: it needs the HDF5 filter {} ({}), which is not in HDF5_PLUGIN_PATH", context_, filter, name.data());
+        refuse({}, "{}: it needs the HDF5 filter {} ({}), which is not in HDF5_PLUGIN_PATH", context_, filter,
+               name.data());
       }
       info_.buffer_bytes = 3 * info_.chunk.product() * bytes_of(info_.dtype);
     }

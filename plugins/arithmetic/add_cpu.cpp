@@ -28,7 +28,8 @@ const T* widened(const Stretch& from, Index count, Piece& spare) {
         if (step == 1) {
           for (Index i = 0; i < count; ++i) to[i] = static_cast<T>(source[i]);  // NOLINT(bugprone-signed-char-misuse)
         } else {
-          for (Index i = 0; i < count; ++i) to[i] = static_cast<T>(source[i * step]);  // NOLINT(bugprone-signed-char-misuse)
+          for (Index i = 0; i < count; ++i)
+            to[i] = static_cast<T>(source[i * step]);  // NOLINT(bugprone-signed-char-misuse)
         }
       });
     }
@@ -41,13 +42,14 @@ void add_stretches(const Stretch& a, const Stretch& b, DType dtype, void* to, In
     using T = decltype(zero);
     if constexpr (is_signed<T> && sizeof(T) > 1) {
       std::array<Piece, 2> spare;
-      vectorized([=, x = widened<T>(a, count, spare[0]), y = widened<T>(b, count, spare[1]), sum = static_cast<T*>(to)] {
-        if (to_step == 1) {
-          for (Index i = 0; i < count; ++i) sum[i] = wrapping_add(x[i], y[i]);
-        } else {
-          for (Index i = 0; i < count; ++i) sum[i * to_step] = wrapping_add(x[i], y[i]);
-        }
-      });
+      vectorized(
+          [=, x = widened<T>(a, count, spare[0]), y = widened<T>(b, count, spare[1]), sum = static_cast<T*>(to)] {
+            if (to_step == 1) {
+              for (Index i = 0; i < count; ++i) sum[i] = wrapping_add(x[i], y[i]);
+            } else {
+              for (Index i = 0; i < count; ++i) sum[i * to_step] = wrapping_add(x[i], y[i]);
+            }
+          });
     }
   });
 }
@@ -62,13 +64,16 @@ void Add::run_cpu(const Call& call) const {
       const auto address = [&](size_t operand, DType dtype) {
         return rows.operands()[operand].data + (offsets[operand] + done * rows.step(operand)) * bytes_of(dtype);
       };
-      const auto input = [&](int i) { return Stretch{address(i + 1, call.input(i).dtype), call.input(i).dtype, rows.step(i + 1)}; };
+      const auto input = [&](int i) {
+        return Stretch{address(i + 1, call.input(i).dtype), call.input(i).dtype, rows.step(i + 1)};
+      };
       Stretch sum = input(0);
       for (int i = 1; i < call.input_count(); ++i) {
         const DType dtype = partial_types_[i - 1];
         const bool last = i + 1 == call.input_count();
         void* to = last ? static_cast<void*>(address(0, dtype)) : partial.at(i % 2).bytes.data();
-        add_stretches(sum, input(i), dtype, to, last ? rows.step(0) : 1, std::min(piece_length, rows.row_length() - done));
+        add_stretches(sum, input(i), dtype, to, last ? rows.step(0) : 1,
+                      std::min(piece_length, rows.row_length() - done));
         sum = {to, dtype, 1};
       }
     }
