@@ -53,7 +53,7 @@ function(slabflow_plugin name)
   slabflow_publish_folder(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE slabflow_sdk slabflow_options)
   target_link_options(${name} PRIVATE
-    $<HOST_LINK:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map,--no-undefined>)
+    $<HOST_LINK:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map> $<HOST_LINK:LINKER:--no-undefined>)
   set_target_properties(${name} PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slabflow/plugins)
 endfunction()

@@ -9,7 +9,8 @@ namespace {
 
 std::string describe_values(const slabflow_option& option) {
   constexpr std::array kinds{
-      "whole number", "number", "true or false", "", "axis", "number, nested lists or name of a small array"};
+      "whole number",   "number", "true or false", "", "axis", "number, nested lists or name of a small array",
+      "name or formula"};
   std::string text = option.kind == SLABFLOW_OPTION_CHOICE ? fmt::to_string(fmt::join(split(option.choices, ' '), ", "))
                                                            : kinds.at(option.kind);
   if (std::isfinite(option.minimum)) text += fmt::format(" from {}", option.minimum);

@@ -69,7 +69,12 @@ GraphBuilder::Results GraphBuilder::build_operation(const std::string& name, std
   for (const slabflow_option* option : invocation->options) {
     const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
     const Tree* tree = required ? &step.require(option->name, name) : step.find(option->name);
-    invocation->values.push_back(read_option(*option, tree, graph_[inputs[0]].domain.axes()));
+    if (option->kind != SLABFLOW_OPTION_INPUT || tree == nullptr) {
+      invocation->values.push_back(read_option(*option, tree, graph_[inputs[0]].domain.axes()));
+      continue;
+    }
+    invocation->values.push_back({true, tree->where, {}, {static_cast<double>(inputs.size())}, {}, {}});
+    inputs.push_back(build_formula(*tree));
   }
   const std::optional<DType> dtype = read_dtype(step);
   prepare(*invocation, inputs, dtype == SLABFLOW_FLOAT64);

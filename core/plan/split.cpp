@@ -1,5 +1,7 @@
 #include "core/plan/split.hpp"
 
+#include <tuple>
+
 namespace slabflow {
 namespace {
 

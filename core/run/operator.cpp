@@ -36,6 +36,12 @@ constexpr slabflow_host services{
     },
     [](void* context, void* to, const void* from, int64_t bytes) {
       return CallContext::of(context).serve([&] { CallContext::of(context).queue->upload(to, from, bytes); });
+    },
+    [](void* context, void* to, const void* from, int64_t bytes) {
+      return CallContext::of(context).serve([&] {
+        CallContext::of(context).queue->download(to, from, bytes);
+        CallContext::of(context).queue->finish();
+      });
     }};
 
 Block block_of(const View& view, const Coords& shape) {

@@ -113,8 +113,8 @@ SLABFLOW_INLINE To convert(From x) {
     const From whole = is_nan(x) ? From{0} : round_even(x);
     return whole >= past_top ? highest<To> : static_cast<To>(whole > bottom ? whole : bottom);
   } else {
-    if constexpr (digits < From >> digits<To>) x = x < From{highest<To>} ? x : From{highest<To>};
-    if constexpr (is_signed<From> && (!is_signed<To> || digits < From >> digits<To>)) {
+    if constexpr ((digits<To>) < digits<From>) x = x < From{highest<To>} ? x : From{highest<To>};
+    if constexpr (is_signed<From> && (!is_signed<To> || (digits<To>) < digits<From>)) {
       x = x > static_cast<From>(lowest<To>) ? x : static_cast<From>(lowest<To>);
     }
     return static_cast<To>(x);  // NOLINT(bugprone-signed-char-misuse): int8 is a number here

@@ -62,7 +62,8 @@ typedef enum slabflow_option_kind {
   SLABFLOW_OPTION_FLAG,   /* true or false, given as 1 or 0 */
   SLABFLOW_OPTION_CHOICE, /* one of `choices`, given as its position */
   SLABFLOW_OPTION_AXIS,   /* an axis of the first input; negative ones are resolved */
-  SLABFLOW_OPTION_ARRAY   /* a number, nested lists, or the name of a small array */
+  SLABFLOW_OPTION_ARRAY,  /* a number, nested lists, or the name of a small array */
+  SLABFLOW_OPTION_INPUT   /* an array of any size, which joins the inputs; given as its position among them */
 } slabflow_option_kind;
 
 enum {
@@ -118,9 +119,11 @@ typedef struct slabflow_host {
   uint32_t size;
   /* Records why the call fails. `option` may be NULL; otherwise the message points at it in the job. */
   void (*fail)(void* context, const char* option, const char* message);
-  /* These two work in CUDA kernels only, in the order of the call's stream. upload reads `from` before it returns. */
+  /* These work in CUDA kernels only, in the order of the call's stream. Copies are done with the host's memory when
+   * they return. */
   int (*launch)(void* context, const slabflow_launch* launch);
   int (*upload)(void* context, void* to, const void* from, int64_t bytes);
+  int (*download)(void* context, void* to, const void* from, int64_t bytes);
 } slabflow_host;
 
 typedef struct slabflow_request {

@@ -156,6 +156,10 @@ class Call {
   void upload(void* to, const void* from, Index bytes) const {
     if (raw_.host->upload(raw_.context, to, from, bytes) != 0) throw HostFailure{};
   }
+  /// Waits for all that was launched before.
+  void download(void* to, const void* from, Index bytes) const {
+    if (raw_.host->download(raw_.context, to, from, bytes) != 0) throw HostFailure{};
+  }
 
  private:
   const slabflow_call& raw_;

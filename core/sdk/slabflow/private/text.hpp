@@ -1,0 +1,42 @@
+// Builds the text of generated kernels and of messages.
+#pragma once
+
+#include <string>
+#include <type_traits>
+
+#include "slabflow/dtype.hpp"
+
+namespace slabflow {
+
+/// Appends each part as CUDA would spell it: text, whole numbers, bools and element types.
+template <class... Parts>
+void append(std::string& text, const Parts&... parts) {
+  const auto append_one = [&]<class Part>(const Part& part) {
+    if constexpr (is_same<Part, DType>) {
+      text += cuda_name_of(part);
+    } else if constexpr (is_same<Part, bool>) {
+      text += part ? "true" : "false";
+    } else if constexpr (std::is_integral_v<Part>) {
+      text += std::to_string(part);
+    } else {
+      text += part;
+    }
+  };
+  (append_one(parts), ...);
+}
+
+template <class... Parts>
+std::string joined(const Parts&... parts) {
+  std::string text;
+  append(text, parts...);
+  return text;
+}
+
+/// A program whose kernel `entry(parameters)` is the one statement `body`, inside the namespace slabflow.
+inline std::string kernel_source(const std::string& header, const std::string& bounds, const char* entry,
+                                 const std::string& parameters, const std::string& body) {
+  return joined("#include \"", header, "\"\nnamespace slabflow {\nextern \"C\" __global__ void __launch_bounds__(",
+                bounds, ") ", entry, "(", parameters, ") {\n", body, "\n}\n}\n");
+}
+
+}  // namespace slabflow
