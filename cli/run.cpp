@@ -37,6 +37,7 @@ void print_json(const Report& report, const Resources& resources) {
 }
 
 void print_summary(const Report& report, const Graph& graph) {
+  for (const std::string& note : report.notes) fmt::print(stderr, "slabflow: {}\n", note);
   for (const Output& output : graph.outputs) fmt::print(stderr, "slabflow: wrote {}\n", output.spec.path.string());
   fmt::print(stderr, "slabflow: done in {:.3f} s, in phases that overlap\n", report.seconds);
   for (size_t i = 0; i < phase_names.size(); ++i) {

@@ -1,5 +1,5 @@
 add_custom_target(slabflow_plugins)
-foreach(family arithmetic)
+foreach(family arithmetic filter reduce refine)
   add_subdirectory(${family})
   add_dependencies(slabflow_plugins ${family})
 endforeach()

@@ -124,7 +124,7 @@ Prepared Invocation::prepare(const Values& known) const {
   for (const Array& input : inputs) raw_inputs.push_back(&input);
 
   PluginFailure failure;
-  const slabflow_host host{sizeof(host), &PluginFailure::record, nullptr, nullptr, nullptr};
+  const slabflow_host host{sizeof(host), &PluginFailure::record, nullptr, nullptr, nullptr, nullptr};
   const slabflow_request request{sizeof(request),
                                  &host,
                                  static_cast<void*>(&failure),

@@ -10,6 +10,7 @@ struct CallContext {
   PluginFailure failure;
   Queue* queue = nullptr;
   std::vector<RowRun>* runs = nullptr;
+  std::vector<std::string> notes{};
 
   static CallContext& of(void* context) { return *static_cast<CallContext*>(context); }
 
@@ -42,7 +43,8 @@ constexpr slabflow_host services{
         CallContext::of(context).queue->download(to, from, bytes);
         CallContext::of(context).queue->finish();
       });
-    }};
+    },
+    [](void* context, const char* text) { CallContext::of(context).notes.emplace_back(text); }};
 
 Block block_of(const View& view, const Coords& shape) {
   Block block{sizeof(Block), view.dtype, view.box.axes(), view.data, {}, {}, {}, {}};
@@ -134,7 +136,7 @@ void Operator::merge(Index* into, const Index* from) const {
   }
 }
 
-std::vector<HostArray> Operator::finish(const Index* state, Index* carry) const {
+std::vector<HostArray> Operator::finish(const Index* state, Index* carry, std::vector<std::string>& notes) const {
   std::vector<HostArray> results(prepared_.results.size());
   std::vector<void*> addresses(results.size());
   for (size_t i = 0; i < results.size(); ++i) {
@@ -146,6 +148,7 @@ std::vector<HostArray> Operator::finish(const Index* state, Index* carry) const 
   CallContext context;
   const slabflow_outcome outcome{sizeof(outcome), &services, &context, node_.number, state, carry, addresses.data()};
   if (node_.invocation->operation->finish(prepared_.instance.get(), &outcome) != 0) report(context.failure);
+  notes = std::move(context.notes);
   return results;
 }
 

@@ -38,7 +38,7 @@ class Operator {
   Index identity() const;
   void merge(Index* into, const Index* from) const;
   /// Ends the round. In the last one, it gives every result that is neither a column nor dense; the others are empty.
-  std::vector<HostArray> finish(const Index* state, Index* carry) const;
+  std::vector<HostArray> finish(const Index* state, Index* carry, std::vector<std::string>& notes) const;
 
  private:
   void run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, slabflow_call call,

@@ -250,7 +250,7 @@ void PassRunner::conclude_reduction(size_t root, BoundRoot& bound) {
   }
   if (bound.table != nullptr) state_.discoveries.table_rows[id] = bound.table->number_rows(state_.comm);
   state_.error.attempt([&] {
-    std::vector<HostArray> results = reduction.finish(total.data(), bound.carry->data());
+    std::vector<HostArray> results = reduction.finish(total.data(), bound.carry->data(), state_.notes[id]);
     for (size_t i = 0; i < state_.graph[id].results.size(); ++i)
       state_.values[state_.graph[id].results[i]] = std::move(results[i]);
   });

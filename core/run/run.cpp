@@ -83,6 +83,9 @@ Report run_planned(const CheckedJob& job, RunState& state, const RunOptions& opt
   Report report;
   for (const NamedNode& scalar : state.graph.scalars)
     report.scalars.emplace_back(scalar.name, state.values[scalar.node]);
+  for (const auto& [id, notes] : state.notes) {
+    for (const std::string& note : notes) report.notes.push_back(state.graph[id].label + ": " + note);
+  }
   state.outputs->put_values(state.graph, state.known_values());
   measure(state, start, report);
   if (state.graph.outputs.empty()) return report;

@@ -16,6 +16,8 @@ struct RunOptions {
 /// The same on every rank.
 struct Report {
   std::vector<std::pair<std::string, HostArray>> scalars;
+  /// Lines for the summary, each beginning with its step.
+  std::vector<std::string> notes;
   /// For each phase, the longest time of any rank and the bytes of all.
   std::array<Meter::Reading, phase_names.size()> phases{};
   double seconds = 0;

@@ -20,8 +20,9 @@ struct RunState {
 
   std::vector<HostArray> values{};  ///< by node
   Discoveries discoveries{};
-  std::map<NodeId, std::vector<Index>> carries{};  ///< by the round that left them
-  std::vector<std::unique_ptr<Store>> stores{};    ///< null where this rank has no part
+  std::map<NodeId, std::vector<std::string>> notes{};  ///< what each reduction last had to say
+  std::map<NodeId, std::vector<Index>> carries{};      ///< by the round that left them
+  std::vector<std::unique_ptr<Store>> stores{};        ///< null where this rank has no part
   std::map<NodeId, std::unique_ptr<Table>> tables{};
   std::optional<OutputFiles> outputs{};
 

@@ -34,7 +34,11 @@ constexpr decltype(auto) with_type(DType dtype, Body&& body) {
     case SLABFLOW_FLOAT32: return body(float{});
     case SLABFLOW_FLOAT64: return body(double{});
   }
+#ifdef __CUDA_ARCH__
+  __builtin_unreachable();
+#else
   throw std::invalid_argument("unknown element type");
+#endif
 }
 
 template <class T>

@@ -124,6 +124,8 @@ typedef struct slabflow_host {
   int (*launch)(void* context, const slabflow_launch* launch);
   int (*upload)(void* context, void* to, const void* from, int64_t bytes);
   int (*download)(void* context, void* to, const void* from, int64_t bytes);
+  /* This works in finish only. It adds a line to the summary of the run. */
+  void (*note)(void* context, const char* text);
 } slabflow_host;
 
 typedef struct slabflow_request {

@@ -173,6 +173,7 @@ class Outcome {
   T* result(int position = 0) const {
     return static_cast<T*>(raw_.results[position]);
   }
+  void note(const std::string& text) const { raw_.host->note(raw_.context, text.c_str()); }
 
  private:
   const slabflow_outcome& raw_;

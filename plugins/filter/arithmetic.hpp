@@ -1,0 +1,103 @@
+// What filters do to single elements, on the CPU and the GPU alike.
+#pragma once
+
+#include "slabflow/element.hpp"
+
+namespace slabflow {
+
+/// How a pass joins the elements under its taps, from the first in C order to the last.
+enum class Join { weigh, add, least, greatest };
+
+/// What a chain of passes takes from each element. Sums of the halves of a 64-bit integer are exact in a double.
+enum class Reading { whole, upper_half, lower_half };
+
+/// What becomes of the result of a chain. The last three also take the result of the chains before.
+enum class Ending { plain, divide, square, add_square, magnitude, divide_halves };
+
+template <Reading How, class Sum, class T>
+SLABFLOW_INLINE Sum read_as(T x) {
+  if constexpr (How == Reading::upper_half) {
+    return static_cast<Sum>(x >> 32);
+  } else if constexpr (How == Reading::lower_half) {
+    return static_cast<Sum>(x & 0xffffffff);
+#ifdef __CUDA_ARCH__
+  } else if constexpr (is_same<Sum, float> && sizeof(T) < 4) {
+    // A GPU's own conversion has an eighth of the speed of an addition.
+    return bits_as<float>(0x4b400000 + x) - 0x1.8p23F;
+#endif
+  } else {
+    return static_cast<Sum>(x);  // NOLINT(bugprone-signed-char-misuse)
+  }
+}
+
+/// As lesser() and greater(), in one instruction where the GPU has it.
+template <Join How, class T>
+SLABFLOW_INLINE T pick(T a, T b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  if constexpr (is_same<T, float>) {
+    if constexpr (How == Join::least) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    if constexpr (How == Join::greatest) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
+  return How == Join::least ? lesser(a, b) : greater(a, b);
+}
+
+template <Join How, class Sum>
+SLABFLOW_INLINE Sum join_first(Sum x, Sum weight) {
+  return How == Join::weigh ? weight * x : x;
+}
+
+template <Join How, class Sum>
+SLABFLOW_INLINE Sum join(Sum sum, Sum x, Sum weight) {
+  if constexpr (How == Join::weigh) {
+    return multiply_add(weight, x, sum);
+  } else if constexpr (How == Join::add) {
+    return sum + x;
+  } else {
+    return pick<How>(sum, x);
+  }
+}
+
+template <Ending How, class Sum>
+SLABFLOW_INLINE Sum end_chain(Sum sum, Sum before, Sum divisor) {
+  if constexpr (How == Ending::plain) {
+    return sum;
+  } else if constexpr (How == Ending::divide) {
+    return sum / divisor;
+  } else if constexpr (How == Ending::divide_halves) {
+    // The whole sum may need two doubles. Its rest corrects the quotient.
+    const Sum upper = before * Sum{0x1p32};
+    const Sum whole = upper + sum;
+    const Sum quotient = whole / divisor;
+    return quotient + (multiply_add(-quotient, divisor, whole) + (sum - (whole - upper))) / divisor;
+  } else {
+    const Sum squares = How == Ending::square ? sum * sum : multiply_add(sum, sum, before);
+    return How == Ending::magnitude ? static_cast<Sum>(sqrt(squares)) : squares;
+  }
+}
+
+/// Differences come first, so that a large offset costs no digits.
+template <class Real>
+SLABFLOW_INLINE Real add_curvature(Real sum, Real before, Real centre, Real after, Real weight) {
+  return multiply_add((before - centre) + (after - centre), weight, sum);
+}
+
+/// The first derivative along one axis of a block.
+template <class Real>
+struct Slope {
+  Real spacing;
+  /// Positions in the block at which one neighbour is a copy of the element itself, or -1.
+  int32_t one_sided[2];
+  /// For uneven spacing: at each position, the weights of the differences behind and ahead.
+  const Real* weights;
+
+  SLABFLOW_INLINE Real even(int32_t position, Real before, Real after) const {
+    return (after - before) / (position == one_sided[0] || position == one_sided[1] ? spacing : 2 * spacing);
+  }
+  SLABFLOW_INLINE Real uneven(int64_t position, Real before, Real centre, Real after) const {
+    return weights[2 * position] * (centre - before) + weights[2 * position + 1] * (after - centre);
+  }
+};
+
+}  // namespace slabflow

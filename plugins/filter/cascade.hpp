@@ -1,0 +1,72 @@
+// A filter as passes of taps, one after another. An element's arithmetic never depends on where its block begins.
+#pragma once
+
+#include <memory>
+
+#include "plugins/filter/arithmetic.hpp"
+#include "plugins/filter/buffers.hpp"
+#include "plugins/filter/lazy.hpp"
+#include "plugins/filter/window_kernel.hpp"
+
+namespace slabflow {
+
+struct Tap {
+  Offset offset{};
+  double weight = 1;
+};
+
+struct Pass {
+  Reach reach;
+  std::vector<Tap> taps;  ///< in C order, and none with the weight 0
+
+  /// The first weight lies `before` the centre. Weights are rounded to `real`.
+  static Pass along(int axis, int before, const std::vector<double>& weights, DType real);
+  void add_tap(const Offset& offset, double weight, DType real);
+};
+
+/// Passes from the last axis to the first.
+struct Chain {
+  std::vector<Pass> passes;
+  Ending ending = Ending::plain;
+  Reading reading = Reading::whole;
+
+  /// A pass of ones along each axis of the window.
+  static Chain box(const Reach& window, int axes);
+  /// Of the passes from `first` on.
+  Reach reach(size_t first = 0) const;
+};
+
+struct Recipe {
+  Join join = Join::weigh;
+  DType sum = SLABFLOW_FLOAT32;  ///< the type between passes; the input's own for least and greatest
+  std::vector<Chain> chains{};   ///< all with one reach
+  double divisor = 1;
+};
+
+class Cascade {
+ public:
+  Cascade(const Array& input, Recipe recipe);
+
+  void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
+  Reach reach() const { return recipe_.chains[0].reach(); }
+
+ private:
+  /// The passes [first, end) of a chain, as one launch.
+  struct Stage {
+    size_t first = 0;
+    size_t end = 0;
+    bool unrolled = true;  ///< otherwise it is one pass, whose taps the kernel reads from a table
+  };
+  std::vector<Stage> stages_of(const Chain& chain) const;
+  std::vector<std::vector<WindowKernel>> write_kernels() const;
+  Index gpu_workspace_bytes(const Index* shape) const;
+  bool picks() const { return recipe_.join == Join::least || recipe_.join == Join::greatest; }
+
+  Array input_;
+  Recipe recipe_;
+  Lazy<std::vector<std::vector<WindowKernel>>> kernels_;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,177 @@
+#include "plugins/filter/cascade.hpp"
+
+namespace slabflow {
+namespace {
+
+template <class Sum>
+struct PlacedTap {
+  Index offset;
+  Sum weight;
+};
+
+template <class Vector, class Sum>
+SLABFLOW_INLINE void multiply_add_lanes(Vector& sum, const Vector& x, Sum weight) {
+  Vector result;
+#pragma omp simd
+  for (size_t lane = 0; lane < sizeof(Vector) / sizeof(Sum); ++lane)
+    result[lane] = multiply_add(weight, x[lane], sum[lane]);
+  sum = result;
+}
+
+/// `Count` results, which stay in registers while all taps go by.
+template <Join How, Index Count, class Sum>
+SLABFLOW_INLINE void join_stretch(Sum* to, const Sum* from, std::span<const PlacedTap<Sum>> taps, Sum divisor) {
+  using Vector[[gnu::vector_size(Count == 1 ? sizeof(Sum) : 32)]] = Sum;
+  constexpr Index lanes = sizeof(Vector) / sizeof(Sum);
+  Vector sums[Count / lanes];
+  const auto for_each_vector = [&](const Sum* first, auto body) {
+#pragma GCC unroll 8
+    for (Index i = 0; i < Count / lanes; ++i) {
+      Vector x;
+      std::memcpy(&x, first + i * lanes, sizeof(x));
+      body(sums[i], x);
+    }
+  };
+  for_each_vector(from + taps[0].offset, [weight = taps[0].weight](Vector& sum, const Vector& x) {
+    sum = How == Join::weigh ? x * weight : x;
+  });
+  for (const PlacedTap<Sum>& tap : taps.subspan(1)) {
+    for_each_vector(from + tap.offset, [weight = tap.weight](Vector& sum, const Vector& x) {
+      if constexpr (How == Join::weigh) {
+        multiply_add_lanes(sum, x, weight);
+      } else if constexpr (How == Join::add) {
+        sum += x;
+      } else {
+        sum = (How == Join::least ? x < sum : x > sum) ? x : sum;
+      }
+    });
+  }
+#pragma GCC unroll 8
+  for (Index i = 0; i < Count / lanes; ++i) {
+    if (How == Join::add && divisor != 1) sums[i] /= divisor;
+    std::memcpy(to + i * lanes, &sums[i], sizeof(Vector));
+  }
+}
+
+template <Join How, class Sum>
+void run_pass(const Block& to, const Block& from, const Pass& pass, Sum divisor) {
+  constexpr Index lanes = 32 / sizeof(Sum);
+  std::vector<PlacedTap<Sum>> placed;
+  placed.reserve(pass.taps.size());
+  for (const Tap& tap : pass.taps) placed.push_back({offset_in(from, tap.offset), static_cast<Sum>(tap.weight)});
+  for_each_row<Sum, Sum>(
+      to, from, [taps = std::span<const PlacedTap<Sum>>(placed), divisor](Sum* out, const Sum* in, Index length) {
+        if (taps.empty()) {
+          std::fill_n(out, length, 0);
+          return;
+        }
+        Index done = 0;
+        for (; done + 8 * lanes <= length; done += 8 * lanes)
+          join_stretch<How, 8 * lanes>(out + done, in + done, taps, divisor);
+        // The last vector overlaps the one before it.
+        for (; done < length && length >= lanes; done += lanes) {
+          const Index first = std::min(done, length - lanes);
+          join_stretch<How, lanes>(out + first, in + first, taps, divisor);
+        }
+        for (; done < length; ++done) join_stretch<How, 1>(out + done, in + done, taps, divisor);
+      });
+}
+
+void run_pass(Join join, const Block& to, const Block& from, const Pass& pass, double divisor) {
+  if (!is_real(to.dtype)) {
+    return with_key_type(to.dtype, [&](auto zero) {
+      join == Join::least ? run_pass<Join::least>(to, from, pass, zero)
+                          : run_pass<Join::greatest>(to, from, pass, zero);
+    });
+  }
+  with_real_type(to.dtype, [&](auto zero) {
+    const auto rounded = static_cast<decltype(zero)>(divisor);
+    join == Join::add ? run_pass<Join::add>(to, from, pass, rounded) : run_pass<Join::weigh>(to, from, pass, rounded);
+  });
+}
+
+template <class T>
+void read_half(const Block& to, const Block& from, Reading reading) {
+  for_each_row<double, T>(to, from, [reading](double* halves, const T* elements, Index length) {
+    for (Index i = 0; i < length; ++i) {
+      halves[i] = reading == Reading::upper_half ? read_as<Reading::upper_half, double>(elements[i])
+                                                 : read_as<Reading::lower_half, double>(elements[i]);
+    }
+  });
+}
+
+template <Ending How, class Sum>
+void end_rows(const Block& results, const Block& sums, double divisor) {
+  for_each_row<Sum, Sum>(results, sums, [divisor = static_cast<Sum>(divisor)](Sum* to, const Sum* from, Index length) {
+    for (Index i = 0; i < length; ++i) to[i] = end_chain<How>(from[i], to[i], divisor);
+  });
+}
+
+/// Ends one of several chains. `results` holds those of the chains before.
+void end_rows(Ending ending, const Block& results, const Block& sums, double divisor) {
+  with_real_type(sums.dtype, [&](auto zero) {
+    using Sum = decltype(zero);
+    switch (ending) {
+      case Ending::square: return end_rows<Ending::square, Sum>(results, sums, divisor);
+      case Ending::add_square: return end_rows<Ending::add_square, Sum>(results, sums, divisor);
+      case Ending::magnitude: return end_rows<Ending::magnitude, Sum>(results, sums, divisor);
+      case Ending::divide_halves: return end_rows<Ending::divide_halves, Sum>(results, sums, divisor);
+      default: return end_rows<Ending::plain, Sum>(results, sums, divisor);
+    }
+  });
+}
+
+void store(const Block& output, const Block& sums) {
+  if (!is_real(sums.dtype)) return from_keys(output, sums, false);
+  with_real_type(output.dtype, [&](auto out) {
+    with_real_type(sums.dtype, [&](auto sum) {
+      for_each_row<decltype(out), decltype(sum)>(
+          output, sums, [](auto* to, const auto* from, Index length) { std::copy_n(from, length, to); });
+    });
+  });
+}
+
+/// The input as the first pass takes it: in `workspace` unless it is right as it is.
+Block read_input(const Block& input, const Recipe& recipe, const Chain& chain, DType sum, Workspace workspace) {
+  if (is_real(sum) && chain.reading == Reading::whole) return as_real(input, chain.reach(), sum, workspace);
+  const Block source = grown(input, chain.reach());
+  const Block copy = workspace.take(source, sum);
+  if (!is_real(sum)) {
+    to_keys(copy, source, recipe.join == Join::greatest);
+  } else if (input.dtype == SLABFLOW_INT64) {
+    read_half<int64_t>(copy, source, chain.reading);
+  } else {
+    read_half<uint64_t>(copy, source, chain.reading);
+  }
+  return copy;
+}
+
+}  // namespace
+
+void Cascade::run_cpu(const Call& call) const {
+  const Block& output = call.output();
+  const DType sum = picks() ? key_type_of(input_.dtype) : recipe_.sum;
+  const bool several = recipe_.chains.size() > 1;
+  Workspace workspace(call);
+  const Block results = several ? workspace.take(output, sum) : output;
+  std::array halves{workspace, workspace};
+  halves[1].take(grown(output, reach()), sum);
+
+  for (const Chain& chain : recipe_.chains) {
+    Block from = read_input(call.input(), recipe_, chain, sum, halves[0]);
+    for (size_t i = 0; i < chain.passes.size(); ++i) {
+      const bool last = i + 1 == chain.passes.size();
+      const bool direct = last && !several && !picks() && output.dtype == sum;
+      const Block to = direct ? output : Workspace(halves.at((i + 1) % 2)).take(grown(output, chain.reach(i + 1)), sum);
+      run_pass(recipe_.join, to, at_box_of(from, to), chain.passes[i],
+               last && chain.ending == Ending::divide ? recipe_.divisor : 1);
+      if (direct) return;
+      from = to;
+    }
+    if (!several) return store(output, from);
+    end_rows(chain.ending, results, from, recipe_.divisor);
+  }
+  store(output, results);
+}
+
+}  // namespace slabflow

@@ -1,0 +1,71 @@
+// laplace and gradient: the filters that read only an element's nearest neighbours along each axis.
+#pragma once
+
+#include "plugins/filter/lazy.hpp"
+#include "plugins/filter/window_kernel.hpp"
+
+namespace slabflow {
+
+class Laplace {
+ public:
+  static Schema schema();
+  Laplace(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
+
+ private:
+  WindowKernel write_kernel() const;
+
+  Array input_;
+  Reach reach_;
+  std::array<double, max_axes> weights_{};
+  Lazy<WindowKernel> kernel_;
+};
+
+class Gradient {
+ public:
+  static Schema schema();
+  Gradient(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
+
+ private:
+  struct Axis {
+    int number = 0;
+    double spacing = 1;
+    std::vector<double> coordinates{};  ///< if the spacing is uneven
+  };
+
+  Axis read_axis(const Request& request, int number) const;
+  /// For uneven spacing: the two weights of each position of the block.
+  std::vector<double> weights_of(const Axis& axis, const Block& block) const;
+  WindowKernel write_kernel() const;
+
+  /// The slope of each axis. `place(weights)` puts weights where the kernel can read them.
+  template <class Real, class Place>
+  Values<Slope<Real>, max_axes> slopes_of(const Block& block, Place place) const {
+    Values<Slope<Real>, max_axes> slopes{};
+    for (const Axis& axis : axes_) {
+      Slope<Real>& slope = slopes.at[axis.number] = {static_cast<Real>(axis.spacing), {-1, -1}, nullptr};
+      const Index to_end = block.global_shape[axis.number] - block.origin[axis.number];
+      if (one_sided_ && block.origin[axis.number] == 0) slope.one_sided[0] = 0;
+      if (one_sided_ && to_end == block.shape[axis.number]) slope.one_sided[1] = static_cast<int32_t>(to_end - 1);
+      if (axis.coordinates.empty()) continue;
+      const std::vector<double> weights = weights_of(axis, block);
+      slope.weights = place(std::vector<Real>(weights.begin(), weights.end()));
+    }
+    return slopes;
+  }
+
+  Array input_;
+  Reach reach_;
+  /// With no mode, the runtime reflects, which repeats the last element; the difference there spans one spacing.
+  bool one_sided_;
+  bool magnitude_;
+  std::vector<Axis> axes_;
+  Lazy<WindowKernel> kernel_;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,75 @@
+#include "plugins/filter/derivatives.hpp"
+
+namespace slabflow {
+namespace {
+
+template <class Real>
+void laplace_rows(const Block& output, const Block& input, const std::array<double, max_axes>& weights) {
+  for_each_row<Real, Real>(output, input, [&](Real* out, const Real* in, Index length) {
+    for (int axis = input.ndim - 1; axis >= 0; --axis) {
+      const Index step = input.strides[axis];
+      const auto weight = static_cast<Real>(weights.at(axis));
+      if (axis == input.ndim - 1) {
+        for (Index i = 0; i < length; ++i) out[i] = add_curvature<Real>(0, in[i - step], in[i], in[i + step], weight);
+      } else {
+        for (Index i = 0; i < length; ++i) out[i] = add_curvature(out[i], in[i - step], in[i], in[i + step], weight);
+      }
+    }
+  });
+}
+
+/// Calls use(i, slope) for each element of a row, whose position along the axis is first + i × moves.
+template <class Real, class Use>
+void slope_row(Slope<Real> slope, const Real* in, Index step, int32_t length, int32_t first, int32_t moves, Use use) {
+  vectorized([=] {
+    if (slope.weights == nullptr) {
+      for (int32_t i = 0; i < length; ++i) use(i, slope.even(first + i * moves, in[i - step], in[i + step]));
+    } else {
+      for (int32_t i = 0; i < length; ++i) use(i, slope.uneven(first + i * moves, in[i - step], in[i], in[i + step]));
+    }
+  });
+}
+
+}  // namespace
+
+void Laplace::run_cpu(const Call& call) const {
+  Workspace workspace(call);
+  const Block input = as_real(call.input(), reach_, input_.real_dtype, workspace);
+  with_real_type(input.dtype, [&](auto zero) { laplace_rows<decltype(zero)>(call.output(), input, weights_); });
+}
+
+void Gradient::run_cpu(const Call& call) const {
+  Workspace workspace(call);
+  const Block& output = call.output();
+  const Block input = as_real(call.input(), reach_, input_.real_dtype, workspace);
+  const int last = input.ndim - 1;
+  const auto length = static_cast<int32_t>(output.shape[last]);
+  with_real_type(input.dtype, [&](auto zero) {
+    using Real = decltype(zero);
+    const auto slopes = slopes_of<Real>(output, [&](const std::vector<Real>& weights) {
+      auto* place = static_cast<Real*>(workspace.take(std::ssize(weights) * Index{sizeof(Real)}));
+      std::ranges::copy(weights, place);
+      return place;
+    });
+    for_each_offset(output.shape, last, [&](const Offset& row) {
+      const Real* in = static_cast<const Real*>(input.data) + offset_in(input, row);
+      Real* out = static_cast<Real*>(output.data) + offset_in(output, row);
+      if (magnitude_) std::fill_n(out, length, 0);
+      for (const Axis& axis : axes_) {
+        const auto run = [&](auto use) {
+          slope_row(slopes.at[axis.number], in, input.strides[axis.number], length, row.at(axis.number),
+                    axis.number == last ? 1 : 0, use);
+        };
+        if (!magnitude_) {
+          run([=](int32_t i, Real slope) { out[i] = slope; });
+        } else if (&axis != &axes_.back()) {
+          run([=](int32_t i, Real slope) { out[i] = end_chain<Ending::add_square, Real>(slope, out[i], 1); });
+        } else {
+          run([=](int32_t i, Real slope) { out[i] = end_chain<Ending::magnitude, Real>(slope, out[i], 1); });
+        }
+      }
+    });
+  });
+}
+
+}  // namespace slabflow

@@ -1,0 +1,93 @@
+#include "plugins/filter/derivatives.hpp"
+
+namespace slabflow {
+namespace {
+
+/// The names of an element and of its neighbours along an axis, as arguments.
+std::string neighbours(WindowKernel& kernel, Offset at, int axis, bool with_centre) {
+  const std::string centre = with_centre ? kernel.element(at) + ", " : "";
+  --at.at(axis);
+  const std::string before = kernel.element(at);
+  at.at(axis) += 2;
+  return joined(before, ", ", centre, kernel.element(at));
+}
+
+}  // namespace
+
+WindowKernel Laplace::write_kernel() const {
+  WindowShape shape{input_.ndim, input_.dtype, input_.real_dtype, input_.real_dtype, Reading::whole, reach_};
+  shape.slide_axis = input_.ndim > 1 ? 0 : -1;
+  shape.parameters = joined("Values<", shape.sum, ", ", max_axes, ">");
+  shape.registers = static_cast<int>(16 * bytes_of(shape.sum));
+  WindowKernel kernel(shape);
+  std::vector<std::string> values;
+  for (int column = 0; column < shape.width; ++column) {
+    std::string sum = "Sum{0}";
+    for (int axis = input_.ndim - 1; axis > shape.slide_axis; --axis) {
+      sum = kernel.let(joined("add_curvature(", sum, ", ", neighbours(kernel, kernel.column(column), axis, true),
+                              ", parameters.at[", axis, "])"));
+    }
+    if (shape.slide_axis < 0) {
+      values.push_back(sum);
+      continue;
+    }
+    // The row that has just been read completes the one before it.
+    const std::string unfinished = kernel.carried();
+    const std::string before = kernel.carried();
+    const std::string centre = kernel.carried();
+    const std::string after = kernel.element(kernel.column(column));
+    values.push_back(kernel.let(
+        joined("add_curvature(", unfinished, ", ", before, ", ", centre, ", ", after, ", parameters.at[0])")));
+    kernel.statement(joined(unfinished, " = ", sum, "; ", before, " = ", centre, "; ", centre, " = ", after, ";"));
+  }
+  kernel.store(values);
+  return kernel;
+}
+
+void Laplace::run_cuda(const Call& call) const {
+  with_real_type(input_.real_dtype, [&](auto zero) {
+    const std::vector<decltype(zero)> weights(weights_.begin(), weights_.end());
+    kernel_.get([&] { return write_kernel(); }).launch(call, call.input(), call.output(), weights.data());
+  });
+}
+
+WindowKernel Gradient::write_kernel() const {
+  WindowShape shape{input_.ndim, input_.dtype, input_.real_dtype, input_.real_dtype, Reading::whole, reach_};
+  shape.parameters = joined("Values<Slope<", shape.sum, ">, ", max_axes, ">");
+  WindowKernel kernel(shape);
+  std::vector<std::string> values;
+  for (int column = 0; column < shape.width; ++column) {
+    std::string value = "0";
+    for (const Axis& axis : axes_) {
+      const bool uneven = !axis.coordinates.empty();
+      std::string position = joined("site.position[", axis.number, "]");
+      if (axis.number + 1 == input_.ndim)
+        position = joined("max(0, min(", position, " + ", column, ", site.length - 1))");
+      const std::string slope =
+          kernel.let(joined("parameters.at[", axis.number, uneven ? "].uneven(" : "].even(", position, ", ",
+                            neighbours(kernel, kernel.column(column), axis.number, uneven), ")"));
+      const Ending ending =
+          !magnitude_ ? Ending::plain : (&axis == &axes_.back() ? Ending::magnitude : Ending::add_square);
+      value = kernel.let(joined("end_chain<", spelled("Ending", ending), ", Sum>(", slope, ", ", value, ", 1)"));
+    }
+    values.push_back(value);
+  }
+  kernel.store(values);
+  return kernel;
+}
+
+void Gradient::run_cuda(const Call& call) const {
+  Workspace workspace(call);
+  with_real_type(input_.real_dtype, [&](auto zero) {
+    using Real = decltype(zero);
+    const auto slopes = slopes_of<Real>(call.output(), [&](const std::vector<Real>& weights) {
+      const Index bytes = std::ssize(weights) * Index{sizeof(Real)};
+      auto* place = static_cast<Real*>(workspace.take(bytes));
+      call.upload(place, weights.data(), bytes);
+      return place;
+    });
+    kernel_.get([&] { return write_kernel(); }).launch(call, call.input(), call.output(), &slopes);
+  });
+}
+
+}  // namespace slabflow

@@ -1,0 +1,226 @@
+#include "plugins/filter/filters.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr double longest_radius = 1 << 19;
+constexpr const char* real_result = "The real type.";
+
+Recipe mean_recipe(const Request& request) {
+  const Array& input = request.input();
+  const Reach window = Reach::of_sizes(request);
+  Recipe recipe{Join::add, input.real_dtype, {Chain::box(window, input.ndim)}, static_cast<double>(window.volume())};
+  recipe.chains[0].ending = Ending::divide;
+  // Integers are summed in a type that holds every sum exactly, and the divisor is exact in any case.
+  if (std::ldexp(recipe.divisor, is_real(input.dtype) ? 0 : digits_of(input.dtype)) > 0x1p24)
+    recipe.sum = SLABFLOW_FLOAT64;
+  if (is_real(input.dtype) || bytes_of(input.dtype) < 8) return recipe;
+  const std::vector<Pass> passes = recipe.chains[0].passes;
+  recipe.chains = {{passes, Ending::plain, Reading::upper_half}, {passes, Ending::divide_halves, Reading::lower_half}};
+  return recipe;
+}
+
+/// The weights that correlate an array with a derivative of a Gaussian, from -radius to radius.
+std::vector<double> gaussian_weights(double sigma, Index order, int radius) {
+  std::vector<double> weights;
+  double total = 0;
+  for (int x = -radius; x <= radius; ++x) {
+    // Mirrored, the nth derivative is the bell times the Hermite polynomial He_n(x / sigma), over sigma^n.
+    const double scaled = x / sigma;
+    double lower = 0;
+    double hermite = 1;
+    for (Index n = 0; n < order; ++n) lower = std::exchange(hermite, scaled * hermite - static_cast<double>(n) * lower);
+    const double bell = std::exp(-0.5 * scaled * scaled);
+    weights.push_back(bell * hermite / std::pow(sigma, order));
+    total += bell;
+  }
+  for (double& weight : weights) weight /= total;
+  return weights;
+}
+
+Recipe gaussian_recipe(const Request& request) {
+  Recipe recipe{Join::weigh, request.input().real_dtype, {Chain{}}};
+  for (int axis = request.input().ndim - 1; axis >= 0; --axis) {
+    const double sigma = request.number("sigma", axis);
+    const double radius = std::floor(request.number("truncate") * sigma + 0.5);
+    if (!(radius <= longest_radius)) throw OptionError("sigma", "sigma times truncate may be 2^19 at most");
+    if (sigma <= 1e-15) continue;
+    recipe.chains[0].passes.push_back(
+        Pass::along(axis, static_cast<int>(radius),
+                    gaussian_weights(sigma, request.integer("order", axis), static_cast<int>(radius)), recipe.sum));
+  }
+  return recipe;
+}
+
+/// Convolution is correlation with mirrored weights. As in SciPy, that also mirrors the centre of an even length.
+Recipe weights_recipe(const Request& request, bool mirrored) {
+  const Array& input = request.input();
+  const slabflow_value& weights = request.value("weights");
+  if (weights.ndim > input.ndim) {
+    throw OptionError("weights",
+                      joined("the weights have ", weights.ndim, " axes, but the array has only ", input.ndim));
+  }
+  Pass pass;
+  for (int own = 0; own < weights.ndim; ++own) {
+    const int axis = input.ndim - weights.ndim + own;
+    const auto size = static_cast<int>(weights.shape[own]);
+    pass.reach.before.at(axis) = mirrored ? size - 1 - size / 2 : size / 2;
+    pass.reach.after.at(axis) = size - 1 - pass.reach.before.at(axis);
+  }
+  for (Index i = 0; i < weights.count; ++i) {
+    Offset offset{};
+    Index rest = i;
+    for (int axis = input.ndim - 1; axis >= 0; --axis) {
+      offset.at(axis) = static_cast<int>(rest % pass.reach.size(axis)) - pass.reach.before.at(axis);
+      rest /= pass.reach.size(axis);
+    }
+    pass.add_tap(offset, weights.numbers[mirrored ? weights.count - 1 - i : i], input.real_dtype);
+  }
+  return {Join::weigh, input.real_dtype, {Chain{{pass}}}};
+}
+
+Recipe sobel_recipe(const Request& request) {
+  Recipe recipe{Join::weigh, request.input().real_dtype};
+  for (const double derived : request.numbers("axis")) {
+    Chain& chain = recipe.chains.emplace_back();
+    chain.ending = recipe.chains.size() == 1 ? Ending::square : Ending::add_square;
+    for (int axis = request.input().ndim - 1; axis >= 0; --axis) {
+      chain.passes.push_back(
+          Pass::along(axis, 1, axis == derived ? std::vector{-1.0, 0.0, 1.0} : std::vector{1.0, 2.0, 1.0}, recipe.sum));
+    }
+  }
+  if (recipe.chains.empty()) throw OptionError("axis", "there must be at least one axis");
+  if (request.value("axis").ndim == 0) {
+    recipe.chains[0].ending = Ending::plain;
+    return recipe;
+  }
+  // The magnitude of one derivative: a chain with no taps adds nothing to its square.
+  if (recipe.chains.size() == 1) recipe.chains.push_back({{Pass{recipe.chains[0].reach(), {}}}});
+  recipe.chains.back().ending = Ending::magnitude;
+  return recipe;
+}
+
+Schema weights_schema(const char* name, const char* help) {
+  return {.name = name,
+          .help = help,
+          .result_help = real_result,
+          .pattern = SLABFLOW_WINDOW,
+          .options = {{.name = "weights",
+                       .kind = SLABFLOW_OPTION_ARRAY,
+                       .flags = SLABFLOW_OPTION_REQUIRED,
+                       .help = "With fewer axes than the array, they apply to its last axes."}}};
+}
+
+void declare_real(const Cascade& filter, const Request& request, Signature& signature) {
+  filter.reach().declare(signature);
+  declare_real_result(request, signature);
+}
+
+}  // namespace
+
+Recipe extreme_recipe(const Request& request, Join join) {
+  return {join, request.input().dtype, {Chain::box(Reach::of_sizes(request), request.input().ndim)}};
+}
+
+Schema MeanFilter::schema() {
+  return {.name = "mean_filter",
+          .alias = "uniform_filter",
+          .help = "Gives the mean of each element's window.",
+          .result_help = "The real type. For integers, the exact sum of the window, divided once.",
+          .pattern = SLABFLOW_WINDOW,
+          .options = {size_option()}};
+}
+
+MeanFilter::MeanFilter(const Request& request, Signature& signature) : Cascade(request.input(), mean_recipe(request)) {
+  declare_real(*this, request, signature);
+}
+
+Schema GaussianFilter::schema() {
+  return {.name = "gaussian_filter",
+          .help = "Smooths with a Gaussian, or with its derivatives.",
+          .result_help = real_result,
+          .pattern = SLABFLOW_WINDOW,
+          .options = {{.name = "sigma",
+                       .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
+                       .minimum = 0,
+                       .help = "The standard deviation, in elements. 0 skips the axis."},
+                      {.name = "order",
+                       .kind = SLABFLOW_OPTION_INTEGER,
+                       .flags = SLABFLOW_OPTION_PER_AXIS,
+                       .default_text = "0",
+                       .minimum = 0,
+                       .maximum = 32,
+                       .help = "Which derivative."},
+                      {.name = "truncate",
+                       .default_text = "4",
+                       .minimum = 0,
+                       .help = "The window ends this many sigmas from its centre."}}};
+}
+
+GaussianFilter::GaussianFilter(const Request& request, Signature& signature)
+    : Cascade(request.input(), gaussian_recipe(request)) {
+  declare_real(*this, request, signature);
+  signature->refuses_keep =
+      std::ranges::any_of(request.numbers("order"), [](double order) { return order > 0; }) ? 1 : 0;
+}
+
+Schema Convolve::schema() { return weights_schema("convolve", "Convolves with an array of weights."); }
+
+Convolve::Convolve(const Request& request, Signature& signature)
+    : Cascade(request.input(), weights_recipe(request, true)) {
+  declare_real(*this, request, signature);
+}
+
+Schema Correlate::schema() { return weights_schema("correlate", "Correlates with an array of weights."); }
+
+Correlate::Correlate(const Request& request, Signature& signature)
+    : Cascade(request.input(), weights_recipe(request, false)) {
+  declare_real(*this, request, signature);
+}
+
+Schema Sobel::schema() {
+  return {.name = "sobel",
+          .help = "Differentiates along one axis, and smooths along all the others.",
+          .result_help = real_result,
+          .pattern = SLABFLOW_WINDOW,
+          .options = {{.name = "axis",
+                       .kind = SLABFLOW_OPTION_AXIS,
+                       .flags = SLABFLOW_OPTION_LIST,
+                       .default_text = "-1",
+                       .help = "A list, or all, gives the magnitude over those axes."}}};
+}
+
+Sobel::Sobel(const Request& request, Signature& signature) : Cascade(request.input(), sobel_recipe(request)) {
+  declare_real(*this, request, signature);
+  signature->refuses_keep = 1;
+}
+
+Schema MinimumFilter::schema() {
+  return {.name = "minimum_filter",
+          .help = "Gives the least element of each window: on bools, erosion.",
+          .result_help = "The input's type.",
+          .pattern = SLABFLOW_WINDOW,
+          .options = {size_option()}};
+}
+
+MinimumFilter::MinimumFilter(const Request& request, Signature& signature)
+    : Cascade(request.input(), extreme_recipe(request, Join::least)) {
+  reach().declare(signature);
+  signature.result(request.input());
+}
+
+Schema MaximumFilter::schema() {
+  return {.name = "maximum_filter",
+          .help = "Gives the greatest element of each window: on bools, dilation.",
+          .result_help = "The input's type.",
+          .pattern = SLABFLOW_WINDOW,
+          .options = {size_option()}};
+}
+
+MaximumFilter::MaximumFilter(const Request& request, Signature& signature)
+    : Cascade(request.input(), extreme_recipe(request, Join::greatest)) {
+  reach().declare(signature);
+  signature.result(request.input());
+}
+
+}  // namespace slabflow

@@ -1,0 +1,43 @@
+#include "plugins/filter/median.hpp"
+
+#include "plugins/filter/filters.hpp"
+
+namespace slabflow {
+namespace {
+
+/// Beyond this, a network no longer fits a GPU thread's registers.
+constexpr Index largest_network_bytes = 81 * sizeof(float);
+
+}  // namespace
+
+Schema MedianFilter::schema() {
+  return {.name = "median_filter",
+          .help = "Gives the middle element of each window: of two, the greater.",
+          .result_help = "The input's type.",
+          .pattern = SLABFLOW_WINDOW,
+          .options = {size_option()}};
+}
+
+MedianFilter::MedianFilter(const Request& request, Signature& signature)
+    : input_(request.input()),
+      window_(Reach::of_sizes(request)),
+      maximum_(input_, extreme_recipe(request, Join::greatest)) {
+  if (window_.volume() * std::max<Index>(bytes_of(input_.dtype), sizeof(float)) > largest_network_bytes)
+    ranks_.emplace(input_, window_);
+  window_.declare(signature);
+  signature.result(input_);
+}
+
+Offset MedianFilter::tile_of(int inner_rows, int outer_rows) const {
+  Offset tile{1, 1, 1, 1, 1, 1};
+  for (int axis = input_.ndim - 2; axis >= 0; --axis) {
+    if (window_.size(axis) > 1) tile.at(axis) = std::exchange(inner_rows, std::exchange(outer_rows, 1));
+  }
+  return tile;
+}
+
+Index MedianFilter::workspace_bytes(const Index* shape, bool on_gpu) const {
+  return (on_gpu ? 0 : maximum_.workspace_bytes(shape, false)) + (ranks_ ? ranks_->workspace_bytes(shape, on_gpu) : 0);
+}
+
+}  // namespace slabflow

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "plugins/filter/cascade.hpp"
+#include "plugins/filter/network.hpp"
+#include "plugins/filter/ranks.hpp"
+
+namespace slabflow {
+
+/// A selection network for a small window, and ranks in a sorted tile for a large one.
+class MedianFilter {
+ public:
+  static Schema schema();
+  MedianFilter(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
+
+  /// A network as instructions over strips of keys.
+  struct Program {
+    struct Step {
+      int a, b;
+      int least, greatest;  ///< either may be -1
+    };
+    /// Slots are the elements of the network, then its results, then strips for what lies between.
+    std::vector<Offset> elements;
+    std::vector<Offset> results;
+    int slots = 0;
+    std::vector<Step> steps;
+    Offset tile;
+  };
+
+ private:
+  /// So many rows along the innermost two windowed axes before the last.
+  Offset tile_of(int inner_rows, int outer_rows) const;
+  Program write_program() const;
+  WindowKernel write_kernel() const;
+
+  Array input_;
+  Reach window_;
+  std::optional<RankMedian> ranks_;
+  /// On the CPU it puts NaN where a window holds one.
+  Cascade maximum_;
+  Lazy<Program> program_;
+  Lazy<WindowKernel> kernel_;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,46 @@
+#include "plugins/reduce/bin.hpp"
+
+#include "slabflow/private/text.hpp"
+#include "slabflow/private/unstable.hpp"
+
+namespace slabflow {
+
+Schema Bin::schema() {
+  return {.name = "bin",
+          .help = "Shrinks an array to the means of its blocks. A ragged end is dropped.",
+          .result_help = "The real type.",
+          .pattern = SLABFLOW_MAPPED,
+          .options = {{.name = "factor",
+                       .kind = SLABFLOW_OPTION_INTEGER,
+                       .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
+                       .minimum = 1,
+                       .help = "The edge of a block."}}};
+}
+
+Bin::Bin(const Request& request, Signature& signature) {
+  Array result = request.input();
+  result.dtype = result.real_dtype;
+  if (result.ndim == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  for (int axis = 0; axis < result.ndim; ++axis) {
+    const Index factor = factors_.at(axis) = request.integer("factor", axis);
+    if (result.bound[axis] > 0 && factor > result.bound[axis]) {
+      throw OptionError("factor", joined("a factor of ", factor, " leaves nothing of axis ", axis, ", whose length is ",
+                                         result.bound[axis]));
+    }
+    unstable(signature).maps[axis] = {axis, factor};
+    result.shape[axis] /= factor;
+    result.bound[axis] /= factor;
+  }
+  mean_.along_rows = factors_.at(result.ndim - 1) >= 8;
+  signature.result(result);
+}
+
+SlicedBlock Bin::slice(const Call& call) const {
+  const Block& output = call.output();
+  Operand corners = operand_of(call.input());
+  for (int axis = 0; axis < output.ndim; ++axis) corners.strides[axis] *= factors_.at(axis);
+  return {{output.shape, output.ndim, {corners, operand_of(output)}},
+          {factors_.data(), output.ndim, {operand_of(call.input())}}};
+}
+
+}  // namespace slabflow

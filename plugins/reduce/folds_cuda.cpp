@@ -1,0 +1,31 @@
+#include "plugins/reduce/folding.hpp"
+#include "plugins/reduce/folds.cuh"
+#include "plugins/reduce/sweep.hpp"
+
+namespace slabflow {
+
+void Folding::run_cuda(const Call& call, const SlicedBlock& sliced) const {
+  constexpr std::array folders{"RealSumFold", "WholeSumFold", "RealSumFold", "SpreadFold",    "SpreadFold",
+                               "NormFold",    "ExtremeFold",  "ExtremeFold", "PercentileFold"};
+  const DType dtype = call.input().dtype;
+  const FoldLaunch launch{lattice_of(sliced.across), lattice_of(sliced.within), options,
+                          call.input().data,         call.output().data,        static_cast<int32_t*>(call->workspace)};
+  const Index lanes = along_rows && launch.within.count >= 32 ? 32 : 1;
+  const std::string body = joined("fold_slices<", folders.at(static_cast<size_t>(options.fold)), ", ",
+                                  dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : dtype, ", ", call.output().dtype, ", ",
+                                  lanes, ", ", launch.within.axes == 1, ">(launch);");
+  const CudaKernel kernel{reduce_headers,
+                          kernel_source("plugins/reduce/folds.cuh", joined(sweep_threads), "fold",
+                                        "const __grid_constant__ FoldLaunch launch", body),
+                          "fold",
+                          {ceil_div(sliced.slice_count() * lanes, sweep_threads), 1, 1},
+                          {sweep_threads, 1, 1}};
+  const bool may_overflow = options.fold == Fold::whole_sum && bytes_of(dtype) == 8;
+  int32_t overflowed = 0;
+  if (may_overflow) call.upload(launch.overflowed, &overflowed, sizeof(overflowed));
+  call.launch(kernel, &launch);
+  if (may_overflow) call.download(&overflowed, launch.overflowed, sizeof(overflowed));
+  if (overflowed != 0) throw std::overflow_error(overflow_message);
+}
+
+}  // namespace slabflow

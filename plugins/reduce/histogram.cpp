@@ -1,0 +1,184 @@
+#include "plugins/reduce/histogram.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr int range_words = 2;
+constexpr double most_bins = 1 << 22;
+
+/// Whether the estimate is right for every value of a small integer type. Both it and the truth only ever rise.
+template <class T>
+bool is_always_right(const Binning& binning) {
+  for (int edge = 0; edge <= binning.bins; ++edge) {
+    for (const double step : {-1, 0, 1}) {
+      const T x = convert<T>(binning.edge(edge) + step);
+      int bin = 0;
+      if (!binning.estimate(x, bin) || (binning.holds(bin) ? bin : -1) != binning.locate(x)) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Option Counting::bins_option() {
+  return {.name = "bins",
+          .kind = SLABFLOW_OPTION_INTEGER,
+          .default_text = "256",
+          .minimum = 1,
+          .maximum = most_bins,
+          .help = "The number of bins, all of one width."};
+}
+
+Counting::Counting(const Request& request, Signature& signature, std::span<const double> range)
+    : axes_(request.input()), dtype_(request.input().dtype), bins_(static_cast<int>(request.integer("bins"))) {
+  if (!range.empty()) given_ = make_binning(range[0], range[1]);
+  signature.state(std::max(bins_, range_words), given_ ? SLABFLOW_MERGE_SUM : SLABFLOW_MERGE_CUSTOM);
+  signature->extra_rounds = given_ ? 0 : 1;
+  signature->carry_words = range_words;
+}
+
+void Counting::merge(int round, int64_t* into, const int64_t* from) const {
+  for (int i = 0; i < (finds_range(round) ? range_words : bins_); ++i) {
+    into[i] = finds_range(round) ? static_cast<int64_t>(std::max<uint64_t>(into[i], from[i])) : into[i] + from[i];
+  }
+}
+
+std::optional<std::array<double, 2>> Counting::found_range(const int64_t* claims) const {
+  if (claims[0] == 0 && claims[1] == 0) return std::nullopt;
+  return with_type(dtype_, [&](auto zero) {
+    using T = decltype(zero);
+    return std::array{static_cast<double>(from_claim<T>(claims[0], End::least)),
+                      static_cast<double>(from_claim<T>(claims[1], End::greatest))};
+  });
+}
+
+Binning Counting::binning(const int64_t* carry) const {
+  if (given_) return *given_;
+  const auto [low, high] = found_range(carry).value_or(std::array{0.0, 1.0});
+  return make_binning(low, high);
+}
+
+Binning Counting::make_binning(double low, double high) const {
+  if (low == high) {
+    low -= 0.5;
+    high += 0.5;
+  }
+  const double per_unit = bins_ / (high - low);
+  if (!std::isfinite(high - low) || !std::isfinite(per_unit)) {
+    throw OptionError("range", "float64 cannot cut this range into bins: it is too wide or too narrow");
+  }
+  const double offset = -low * per_unit - 0.5;
+  const double doubt = (std::abs(offset) + bins_) * 0x1p-21;
+  const bool in_reach = doubt < 0.25 && per_unit > 0x1p-100 && per_unit < 0x1p100;
+  const Binning cautious{low,
+                         high,
+                         (high - low) / bins_,
+                         per_unit,
+                         bins_,
+                         static_cast<float>(per_unit),
+                         static_cast<float>(offset),
+                         in_reach ? static_cast<float>(0.5 - doubt) : -1};
+  // Whole numbers often lie on edges, where a slight nudge may settle them all.
+  Binning nudged = cautious;
+  nudged.offset = static_cast<float>(offset + doubt);
+  nudged.certain = 1;
+  const bool settled = in_reach && with_type(dtype_, [&](auto zero) {
+                         if constexpr (sizeof(zero) <= 2) return is_always_right<decltype(zero)>(nudged);
+                         return false;
+                       });
+  return settled ? nudged : cautious;
+}
+
+Schema Histogram::schema() {
+  return {.name = "histogram",
+          .help = "Counts the elements in bins, by NumPy's rule in float64. NaN is left out.",
+          .result_help = ".counts, int64; .edges, float64, one more than the bins.",
+          .pattern = SLABFLOW_REDUCTION,
+          .options = {bins_option(),
+                      {.name = "range",
+                       .flags = SLABFLOW_OPTION_LIST | SLABFLOW_OPTION_LATE,
+                       .help = "The first and the last edge; by default the least and the greatest finite element."}}};
+}
+
+namespace {
+
+std::span<const double> checked_range(const Request& request) {
+  static constexpr std::array stand_in{0.0, 1.0};
+  const std::span<const double> range = request.numbers("range");
+  if (request.given("range") && range.size() != 2)
+    throw OptionError("range", "'range' must be two numbers: [low, high]");
+  if (request.value("range").pending != 0) return stand_in;
+  if (!range.empty() && !(std::isfinite(range[0]) && std::isfinite(range[1]) && range[0] <= range[1])) {
+    throw OptionError("range", "'range' must be finite, with the lower edge first");
+  }
+  return range;
+}
+
+}  // namespace
+
+Histogram::Histogram(const Request& request, Signature& signature)
+    : Counting(request, signature, checked_range(request)) {
+  signature.result(array_of(SLABFLOW_INT64, std::array{Index{bins()}}), "counts");
+  signature.result(array_of(SLABFLOW_FLOAT64, std::array{Index{bins()} + 1}), "edges");
+}
+
+void Histogram::finish(const Outcome& outcome) const {
+  if (finds_range(outcome->round)) {
+    std::copy_n(outcome->state, range_words, outcome->carry);
+    return;
+  }
+  std::copy_n(outcome->state, bins(), outcome.result<int64_t>(0));
+  const Binning edges = binning(outcome->carry);
+  for (int i = 0; i <= bins(); ++i) outcome.result<double>(1)[i] = edges.edge(i);
+}
+
+Schema Otsu::schema() {
+  Option bins = bins_option();
+  bins.minimum = 2;
+  return {
+      .name = "otsu",
+      .help = "Finds the threshold that best splits the finite elements into two classes.",
+      .result_help = "float64: the centre of the last bin of the lower class. If all elements are equal, their value.",
+      .pattern = SLABFLOW_REDUCTION,
+      .options = {bins}};
+}
+
+Otsu::Otsu(const Request& request, Signature& signature) : Counting(request, signature, {}) {
+  signature.result(SLABFLOW_FLOAT64);
+}
+
+void Otsu::finish(const Outcome& outcome) const {
+  if (finds_range(outcome->round)) {
+    std::copy_n(outcome->state, range_words, outcome->carry);
+    return;
+  }
+  double& threshold = *outcome.result<double>();
+  const std::optional<std::array<double, 2>> range = found_range(outcome->carry);
+  threshold = range ? range->front() : quiet_nan<double>();
+  if (!range || range->front() == range->back()) return;
+
+  // Bins are numbered in place of their centres, which changes no comparison and keeps the sums exact.
+  const std::span counts(outcome->state, bins());
+  long double all = 0;
+  long double all_moment = 0;
+  for (int bin = 0; bin < bins(); ++bin) {
+    all += counts[bin];
+    all_moment += static_cast<long double>(counts[bin]) * bin;
+  }
+  const Binning edges = binning(outcome->carry);
+  long double lower = 0;
+  long double lower_moment = 0;
+  long double best = -1;
+  for (int bin = 0; bin + 1 < bins(); ++bin) {
+    lower += counts[bin];
+    lower_moment += static_cast<long double>(counts[bin]) * bin;
+    const long double gap = all_moment * lower - lower_moment * all;
+    const long double between = gap * gap / (lower * (all - lower));
+    if (!(between > best)) continue;
+    best = between;
+    threshold = (edges.edge(bin) + edges.edge(bin + 1)) / 2;
+  }
+}
+
+}  // namespace slabflow

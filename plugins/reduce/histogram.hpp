@@ -1,0 +1,51 @@
+// histogram and otsu.
+#pragma once
+
+#include <optional>
+
+#include "plugins/reduce/axes.hpp"
+#include "plugins/reduce/binning.hpp"
+
+namespace slabflow {
+
+/// Counts in one round, after another that finds the range if none is given.
+class Counting {
+ public:
+  void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
+  void merge(int round, int64_t* into, const int64_t* from) const;
+
+ protected:
+  Counting(const Request& request, Signature& signature, std::span<const double> range);
+  static Option bins_option();
+
+  int bins() const { return bins_; }
+  bool finds_range(int round) const { return !given_ && round == 0; }
+  /// The least and greatest finite element, from the state of that round. Nothing if there is none.
+  std::optional<std::array<double, 2>> found_range(const int64_t* claims) const;
+  Binning binning(const int64_t* carry) const;
+
+ private:
+  Binning make_binning(double low, double high) const;
+
+  ReducedAxes axes_;
+  DType dtype_;
+  int bins_;
+  std::optional<Binning> given_;
+};
+
+class Histogram : public Counting {
+ public:
+  static Schema schema();
+  Histogram(const Request& request, Signature& signature);
+  void finish(const Outcome& outcome) const;
+};
+
+class Otsu : public Counting {
+ public:
+  static Schema schema();
+  Otsu(const Request& request, Signature& signature);
+  void finish(const Outcome& outcome) const;
+};
+
+}  // namespace slabflow

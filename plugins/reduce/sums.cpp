@@ -1,0 +1,111 @@
+#include "plugins/reduce/sums.hpp"
+
+#include "plugins/reduce/big_number.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr Index least_terms_per_slice = 16;
+
+BitRange bit_range_of(DType dtype) {
+  return with_type(dtype, [](auto zero) { return bit_range<decltype(zero)>(); });
+}
+
+/// The value of a sum that has terms that are not finite.
+std::optional<long double> special_value(const int64_t* words) {
+  const bool up = words[SumLayout::positive_infinities] > 0;
+  const bool down = words[SumLayout::negative_infinities] > 0;
+  if (words[SumLayout::nans] > 0 || (up && down)) return quiet_nan<double>();
+  if (up || down) return up ? HUGE_VALL : -HUGE_VALL;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Schema Sums::schema_of(Statistic statistic) {
+  constexpr const char* exact = "The exact int64, or the correctly rounded float64.";
+  constexpr const char* close = "float64, within 2 ulp of the true value. An array is in the real type.";
+  constexpr std::array<std::array<const char*, 3>, 6> texts{{
+      {"dot", "Sums the products of two arrays of one shape, exactly.", exact},
+      {"sum", "Sums an array.", "The exact int64, or the correctly rounded float64. A real array is in the real type."},
+      {"mean", "Gives the mean of an array.", close},
+      {"var", "Gives the variance of an array.", close},
+      {"std", "Gives the standard deviation of an array.", close},
+      {"norm", "Gives the square root of the sum of an array's squares.", close},
+  }};
+  const auto& [name, help, result] = texts.at(static_cast<size_t>(statistic));
+  Schema schema{.name = name, .help = help, .result_help = result, .pattern = SLABFLOW_REDUCTION};
+  if (statistic == Statistic::dot) {
+    schema.min_inputs = schema.max_inputs = 2;
+    return schema;
+  }
+  schema.options = ReducedAxes::options();
+  if (statistic == Statistic::var || statistic == Statistic::std) {
+    schema.options.push_back(
+        {.name = "ddof", .default_text = "0", .minimum = 0, .help = "The divisor is the count less this."});
+  }
+  return schema;
+}
+
+Sums::Sums(Statistic statistic, const Request& request, Signature& signature)
+    : statistic_(statistic),
+      axes_(statistic == Statistic::dot ? ReducedAxes(request.input()) : ReducedAxes(request, least_terms_per_slice)),
+      result_(axes_.real_dtype()) {
+  const DType first = request.input().dtype;
+  const DType last = request.input(request.input_count() - 1).dtype;
+  const bool spread = statistic == Statistic::var || statistic == Statistic::std;
+  if (statistic != Statistic::dot) skip_nan_ = request.flag("skip_nan") && is_real(first);
+  if (spread) ddof_ = request.number("ddof");
+  if (statistic != Statistic::norm) {
+    terms_ =
+        SumLayout::of_product(bit_range_of(first), statistic == Statistic::dot ? bit_range_of(last) : bit_range<One>());
+  }
+  if (spread || statistic == Statistic::norm)
+    squares_ = SumLayout::of_product(bit_range_of(first), bit_range_of(first));
+  if (statistic <= Statistic::sum && !is_real(first) && !is_real(last)) result_ = SLABFLOW_INT64;
+  axes_.declare(signature, result_);
+  if (!axes_.folds()) signature.state(axes_.slices() * slice_words(), SLABFLOW_MERGE_SUM);
+}
+
+Folding Sums::folding() const {
+  constexpr std::array kinds{Fold::sum, Fold::sum, Fold::mean, Fold::var, Fold::std, Fold::norm};
+  const Fold fold = result_ == SLABFLOW_INT64 ? Fold::whole_sum : kinds.at(static_cast<size_t>(statistic_));
+  return {{fold, skip_nan_, ddof_}, axes_.removes_last_axis()};
+}
+
+void Sums::finish(const Outcome& outcome) const {
+  for (Index slice = 0; slice < axes_.slices(); ++slice) {
+    const int64_t* state = outcome->state + slice * slice_words();
+    if (result_ == SLABFLOW_INT64) {
+      outcome.result<int64_t>()[slice] = whole_value_of(state);
+    } else {
+      put(outcome.result<void>(), result_, slice, static_cast<double>(value_of(state)));
+    }
+  }
+}
+
+int64_t Sums::whole_value_of(const int64_t* state) const {
+  const std::optional<int64_t> sum = BigNumber(*terms_, state + first_sum_word).as_int64();
+  if (!sum) throw std::overflow_error(Folding::overflow_message);
+  return *sum;
+}
+
+long double Sums::value_of(const int64_t* state) const {
+  const std::optional<long double> special = special_value(state + first_sum_word);
+  if (statistic_ == Statistic::norm) {
+    return special.value_or(std::sqrt(BigNumber(*squares_, state + squares_word()).rounded<long double>()));
+  }
+  const BigNumber sum(*terms_, state + first_sum_word);
+  if (statistic_ <= Statistic::sum) {
+    return special.value_or(result_ == SLABFLOW_FLOAT32 ? sum.rounded<float>() : sum.rounded<double>());
+  }
+  const Index count = axes_.terms() - state[skipped_word];
+  const auto real_count = static_cast<long double>(count);
+  if (statistic_ == Statistic::mean) return special.value_or(sum.rounded<long double>() / real_count);
+  if (special) return quiet_nan<double>();
+  const BigNumber spread = BigNumber(count) * BigNumber(*squares_, state + squares_word()) - sum * sum;
+  const long double variance = spread.rounded<long double>() / (real_count * std::max(real_count - ddof_, 0.0L));
+  return statistic_ == Statistic::var ? variance : std::sqrt(variance);
+}
+
+}  // namespace slabflow

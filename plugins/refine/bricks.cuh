@@ -1,0 +1,96 @@
+// The one read of the whole block: each thread summarises a brick, which is a small cell.
+#pragma once
+
+#include "plugins/refine/cell.hpp"
+#include "slabflow/private/rows.cuh"
+
+namespace slabflow {
+
+inline constexpr int brick_threads = 128;
+
+struct Bricks {
+  Operand input;
+  Operand tags;
+  Triple extents;
+  Rule rule;
+  Cell* cells;
+};
+
+#ifdef __CUDACC__
+
+template <class T>
+using RealFor = Either<(digits<T> <= digits<float>), float, double>;
+
+template <class T>
+__device__ __forceinline__ const T* address_of(const Operand& operand, Triple at) {
+  return reinterpret_cast<const T*>(operand.data) + at.at[0] * operand.strides[0] + at.at[1] * operand.strides[1] +
+         at.at[2];
+}
+
+/// Elements in memory, some of which may lie outside the block.
+template <class T, bool Tagged>
+struct StoredElements {
+  static constexpr int unrolled = 1;
+  const Bricks& bricks;
+
+  __device__ __forceinline__ Summary<RealFor<T>> operator()(Triple at) const {
+    if (!CellGrid(bricks.extents, 0).holds(at)) return {};
+    return Summary<RealFor<T>>::of(*address_of<T>(bricks.input, at), Tagged && *address_of<bool>(bricks.tags, at));
+  }
+};
+
+/// A whole brick in registers.
+template <class T, int Axes, int Level, bool Tagged>
+struct HeldElements {
+  static constexpr int unrolled = 8;
+  static constexpr int edge = 1 << Level;
+  static constexpr int groups = (1 << Axes * Level) / group_size;
+  Group<T> values[groups];
+  Group<bool> tags[groups];
+
+  __device__ __forceinline__ HeldElements(const Bricks& bricks, Triple brick) {
+#pragma unroll
+    for (int group = 0; group < groups; ++group) {
+      const int first = group * group_size;
+      const Triple at{{brick.at[0] * edge + first / edge / edge, brick.at[1] * edge + first / edge % edge,
+                       brick.at[2] * edge + first % edge}};
+      values[group] = *reinterpret_cast<const Group<T>*>(address_of<T>(bricks.input, at));
+      if constexpr (Tagged) tags[group] = *reinterpret_cast<const Group<bool>*>(address_of<bool>(bricks.tags, at));
+    }
+  }
+
+  __device__ __forceinline__ Summary<RealFor<T>> operator()(Triple at) const {
+    const int i = (at.at[0] * edge + at.at[1]) * edge + at.at[2];
+    return Summary<RealFor<T>>::of(values[i / group_size].at[i % group_size],
+                                   Tagged && tags[i / group_size].at[i % group_size]);
+  }
+};
+
+/// `Vector` says that every group of four in a row is aligned.
+template <class T, int Axes, int Level, bool Tagged, bool Vector>
+__device__ __forceinline__ void summarise_bricks(const Bricks& bricks) {
+  using Real = RealFor<T>;
+  const CellGrid grid(bricks.extents, Level);
+  const int32_t number = blockIdx.x * brick_threads + threadIdx.x;
+  if (number >= grid.size()) return;
+  const Triple brick = grid.cell_of(number);
+  const auto store = [&](const Summary<Real>& summary) {
+    bricks.cells[number] = {summary.low, summary.high, summary.sum, summary.leaves, summary.flags};
+  };
+  if constexpr (Vector && Level >= 2) {
+    bool whole = true;
+#pragma unroll
+    for (int axis = 3 - Axes; axis < 3; ++axis) whole = whole && brick.at[axis] < bricks.extents.at[axis] >> Level;
+    if (whole) {
+      const HeldElements<T, Axes, Level, Tagged> held(bricks, brick);
+      const Summary<Real> summary = summarise<Axes, Level, false, Real>(bricks.rule, {}, held);
+      return store(bricks.rule.splits(Level, summary) ? summarise<Axes, Level, true, Real>(bricks.rule, {}, held)
+                                                      : summary);
+    }
+  }
+  store(summarise<Axes, Level, true, Real>(bricks.rule, brick, StoredElements<T, Tagged>{bricks}));
+}
+
+#endif
+
+}  // namespace slabflow

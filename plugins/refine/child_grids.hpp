@@ -1,0 +1,49 @@
+// What the operations with dynamic parallelism share.
+#pragma once
+
+#include "slabflow/plugin.hpp"
+
+namespace slabflow {
+
+inline constexpr int grid_threads = 256;
+
+/// Through this, the thread blocks of a grid gather work for the one child grid that follows it. So a stream has one
+/// launch pending at any time, whatever the data, and the device's pool of launches never fills.
+struct Gathering {
+  uint32_t items;
+  uint32_t finished_blocks;
+};
+
+/// These throw with CUDA's own words.
+void check_cuda(int status, const char* action);
+void check_last_launch(const char* action);
+void clear_on_device(void* memory, Index bytes, void* stream);
+
+/// Turns counts into the sums of those before each, in place.
+Index scan_scratch_bytes(Index count);
+void scan_counts(uint32_t* counts, Index count, void* scratch, void* stream);
+
+#ifdef __CUDACC__
+
+SLABFLOW_INLINE unsigned blocks_for(int64_t threads) {
+  return static_cast<unsigned>((threads + grid_threads - 1) / grid_threads);
+}
+
+/// All threads call it at their end. It is true in one thread, once the whole grid has gathered its items.
+__device__ __forceinline__ bool ends_grid(Gathering& gathering) {
+  __syncthreads();
+  if (threadIdx.x != 0) return false;
+  __threadfence();
+  return atomicAdd(&gathering.finished_blocks, 1) + 1 == gridDim.x;
+}
+
+__device__ __forceinline__ uint32_t gathered_items(Gathering& gathering) { return atomicAdd(&gathering.items, 0); }
+
+/// Keeps the status of a launch from the device, for the host to find.
+__device__ __forceinline__ void check_child_launch(uint32_t* status) {
+  if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) *status = error;
+}
+
+#endif
+
+}  // namespace slabflow

@@ -1,0 +1,47 @@
+// refine on the GPU. Summaries, with the number of leaves under each cell, are built from the bricks up. Then the tree
+// is walked down with a grid for each level: it writes that level's leaves straight to their rows, gathers the cells
+// that split, and launches the child grid for those. The host is not asked between levels.
+#pragma once
+
+#include "plugins/refine/child_grids.hpp"
+#include "plugins/refine/leaves.hpp"
+
+namespace slabflow {
+
+/// A cell that splits.
+struct Branch {
+  int32_t number;
+  uint32_t first_leaf;
+};
+
+struct Descent {
+  Leaves leaves;
+  int32_t brick_level;
+  Cell* cells[highest_level + 1];  ///< from the bricks to the roots
+  /// For each root and once more, the leaves before it; and after those, the status of launches from the device.
+  uint32_t* first_leaves;
+  uint32_t* status;
+  Gathering* gatherings;  ///< for each level
+  Branch* branches[2];    ///< of even and odd levels
+  void* scan_scratch;
+
+  /// Finds room for all but `leaves`.
+  void lay_out(Allotment& workspace, Triple extents, int axes, int root_level) {
+    brick_level = std::min(brick_level_for(axes), root_level);
+    for (int level = brick_level; level <= root_level; ++level)
+      cells[level] = workspace.take<Cell>(CellGrid(extents, level).size());
+    const Index roots = CellGrid(extents, root_level).size();
+    first_leaves = workspace.take<uint32_t>(roots + 2);
+    status = bits_as<uint32_t*>(bits_as<uintptr_t>(first_leaves) + (roots + 1) * sizeof(uint32_t));
+    gatherings = workspace.take<Gathering>(highest_level + 1);
+    branches[1] = workspace.take<Branch>(CellGrid(extents, 1).size());
+    branches[0] = workspace.take<Branch>(CellGrid(extents, 2).size());
+    scan_scratch = workspace.take<std::byte>(scan_scratch_bytes(roots + 1));
+  }
+};
+
+/// Summarises the levels above the bricks, and numbers the leaves.
+void launch_ascent(const Descent& descent, void* stream);
+void launch_descent(const Descent& descent, void* stream);
+
+}  // namespace slabflow

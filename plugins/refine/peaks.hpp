@@ -1,0 +1,30 @@
+#pragma once
+
+#include "plugins/refine/peak_test.hpp"
+
+namespace slabflow {
+
+/// Finds the stretches of rows that pass the threshold, and tests elements only there.
+class FindPeaks {
+ public:
+  static Schema schema();
+  FindPeaks(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+#ifdef SLABFLOW_WITH_CUDA
+  void run_cuda(const Call& call) const;
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
+#endif
+  static void finish(const Outcome& outcome) { *outcome.result<Index>(peak_count) = outcome->state[0]; }
+
+ private:
+  PeakSearch search_of(const Call& call) const;
+  /// `indices` is that column in host memory. A block that is unbroken in the array's C order needs none.
+  static void emit_runs(const Call& call, const int64_t* indices, Index rows);
+  static bool is_unbroken(const Tile& tile);
+
+  int axes_;
+  double threshold_;
+  Triple radius_{};
+};
+
+}  // namespace slabflow

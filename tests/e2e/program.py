@@ -1,0 +1,104 @@
+"""Runs the program as a user would."""
+
+import functools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+JOBS = ROOT / "jobs"
+BUILD = Path(os.environ.get("SLABFLOW_BUILD", ROOT / "build"))
+EXECUTABLE = BUILD / "bin" / "slabflow"
+LAUNCHER_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_pml": "ob1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+
+
+@functools.cache
+def has_gpu():
+    return "GPU 0" in subprocess.run([EXECUTABLE, "info"], capture_output=True, text=True, check=True).stdout
+
+
+def read_arrays(path):
+    """Every saved array of an output, by its name in the job."""
+    arrays = {}
+
+    def collect(name, item):
+        if isinstance(item, h5py.Dataset) and not name.startswith("slabflow/"):
+            arrays[name.replace("/", ".")] = item[()]
+
+    with h5py.File(path) as file:
+        file.visititems(collect)
+    return arrays
+
+
+class Program:
+    def __init__(self, folder, backend):
+        self.folder = folder
+        self.backend = backend
+
+    def start(self, *arguments, ranks=1, environment=None, **more):
+        launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+        return subprocess.Popen(
+            [*launcher, EXECUTABLE, *map(str, arguments)],
+            cwd=self.folder,
+            env={**LAUNCHER_SETTINGS, **os.environ, **(environment or {})},
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **more},
+        )
+
+    def command(self, *arguments, status=0, **more):
+        with self.start(*arguments, **more) as process:
+            try:
+                stdout, stderr = process.communicate(timeout=240)
+            except subprocess.TimeoutExpired:
+                process.terminate()
+                raise
+        assert process.returncode == status, stderr
+        return subprocess.CompletedProcess(process.args, status, stdout, stderr)
+
+    def job_file(self, job):
+        """Takes a path, text or a dictionary."""
+        if isinstance(job, Path):
+            return job
+        (self.folder / "job.yaml").write_text(job if isinstance(job, str) else yaml.safe_dump(job, sort_keys=False))
+        return "job.yaml"
+
+    def run(self, job, *arguments, **more):
+        return self.command("run", self.job_file(job), "--backend", self.backend, *arguments, **more)
+
+    def report(self, job, *arguments, **more):
+        return json.loads(self.run(job, "--json", *arguments, **more).stdout)
+
+    def plan(self, job, *arguments):
+        return json.loads(self.command("check", self.job_file(job), "--json", "--backend", self.backend, *arguments).stdout)
+
+    def write(self, name, arrays, **options):
+        with h5py.File(self.folder / name, "w") as file:
+            for dataset, array in arrays.items():
+                file.create_dataset(dataset, data=array, **options)
+
+    def read(self, name):
+        return read_arrays(self.folder / name)
+
+    def job_of(self, inputs, steps, save=None):
+        self.write("in.h5", inputs)
+        return {"inputs": {name: f"in.h5:/{name}" for name in inputs}, "steps": steps, "outputs": {"out.h5": save or list(steps)}}
+
+    def compute(self, inputs, steps, *arguments, save=None, **more):
+        """Runs steps over NumPy arrays, and gives their results."""
+        self.run(self.job_of(inputs, steps, save), "--force", *arguments, **more)
+        return self.read("out.h5")
+
+    def files(self):
+        return sorted(str(path.relative_to(self.folder)) for path in self.folder.rglob("*") if path.is_file())
