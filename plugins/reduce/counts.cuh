@@ -39,7 +39,7 @@ static __device__ __noinline__ int locate_slowly(const Binning& binning, double 
 
 template <class Read, int Copies>
 __device__ __forceinline__ void count_values(const Sweep& sweep, const Binning& binning) {
-  count_bins<Read, Copies>(sweep, binning.bins, sweep.state, [&](const auto& batch, auto count) {
+  count_bins<Read, Copies>(sweep, binning.bins, sweep.state, [&](const auto batch, auto count) {
     int bins[batch.size];
     bool sure = true;
 #pragma unroll
@@ -84,7 +84,7 @@ __device__ __forceinline__ void count_digits(const Sweep& sweep, DigitRound roun
   const int64_t place = place_of_slice(sweep);
   const auto lower = static_cast<Key>(searches[place].prefixes[0]);
   const auto upper = static_cast<Key>(searches[place].prefixes[1]);
-  count_bins<Read, 1>(sweep, slice_words, sweep.state + place * slice_words, [&](const auto& batch, auto count) {
+  count_bins<Read, 1>(sweep, slice_words, sweep.state + place * slice_words, [&](const auto batch, auto count) {
 #pragma unroll
     for (int i = 0; i < batch.size; ++i) {
       if (batch.holds(i)) round.classify(batch.at[i], lower, upper, count);

@@ -1,0 +1,43 @@
+find_package(GTest REQUIRED)
+# The interpreter must have NumPy, SciPy, h5py, PyYAML and pytest. Debian's packages are for Debian's own.
+find_program(SLABFLOW_PYTHON NAMES python3 HINTS $ENV{VIRTUAL_ENV}/bin $ENV{CONDA_PREFIX}/bin /usr/bin)
+
+function(slabflow_test_program name)
+  add_executable(${name} ${ARGN})
+  slabflow_publish_folder(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE slabflow_io)
+  target_compile_options(${name} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O0>)
+  add_dependencies(${name} slabflow_plugins)
+endfunction()
+
+slabflow_test_program(slabflow_tests
+  support/main.cpp support/jobs.cpp support/memory_formats.cpp
+  unit/box_test.cpp unit/limits_test.cpp unit/plan_test.cpp
+  mpi/filter_test.cpp mpi/formula_test.cpp mpi/iterate_test.cpp mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp)
+target_link_libraries(slabflow_tests PRIVATE GTest::gmock)
+slabflow_test_program(time_step bench/time_step.cpp)
+if(SLABFLOW_WITH_CUDA)
+  slabflow_test_program(compile_kernels tools/compile_kernels.cpp)
+endif()
+
+add_library(faulty MODULE tools/faulty_plugin.cpp)
+target_link_libraries(faulty PRIVATE slabflow_sdk slabflow_options)
+set_target_properties(faulty PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
+
+set(launcher_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+  OMPI_MCA_mpi_yield_when_idle=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+function(slabflow_gtest name ranks filter)
+  add_test(NAME ${name}
+    COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:slabflow_tests> --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${launcher_settings}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+slabflow_gtest(unit 1 -*/cpu:*/cuda)
+foreach(backend cpu cuda)
+  foreach(ranks 1 2 3 5 7)
+    slabflow_gtest(${backend}.ranks_${ranks} ${ranks} */${backend})
+  endforeach()
+endforeach()
+
+add_test(NAME end_to_end COMMAND ${SLABFLOW_PYTHON} -m pytest -q -rs -n auto ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
+set_tests_properties(end_to_end PROPERTIES ENVIRONMENT SLABFLOW_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)

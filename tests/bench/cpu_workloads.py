@@ -1,0 +1,53 @@
+"""What the kernel benchmark times on one thread of a CPU: 4096 x 4096 elements."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+from workload import Array, Peer, Workload, calling
+
+try:
+    import cv2
+
+    cv2.setNumThreads(1)
+except ImportError:
+    cv2 = None
+
+copy = np.copyto
+to_host = np.asarray
+
+
+def wait() -> None:
+    """The CPU has no queue."""
+
+
+def hardware() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"one thread of {found[1] if found else 'this CPU'}"
+
+
+@cache
+def first() -> Array:
+    return np.random.default_rng(1).standard_normal((4096, 4096), np.float32)
+
+
+def opencv(function: str, *arguments: object) -> dict[str, Peer]:
+    if cv2 is None:
+        return {}
+    return {"OpenCV": lambda a: partial(getattr(cv2, function), a, *arguments, dst=a.copy())}
+
+
+def filtering(name: str, op: str, option: str, value: float, peers: dict[str, Peer]) -> Workload:
+    reference = partial(getattr(ndimage, op), **{option: value})
+    return Workload(name, {"a": first}, {"op": op, "input": "a", option: value}, reference, {"SciPy": calling(reference), **peers})
+
+
+def workloads() -> Iterator[Workload]:
+    yield filtering("mean 3x3", "uniform_filter", "size", 3, opencv("blur", (3, 3)))
+    yield filtering("Gaussian 2", "gaussian_filter", "sigma", 2, opencv("GaussianBlur", (17, 17), 2))
+    yield filtering("median 3x3", "median_filter", "size", 3, opencv("medianBlur", 3))
+    yield filtering("median 5x5", "median_filter", "size", 5, opencv("medianBlur", 5))
+    yield Workload("dot", {"a": first}, {"op": "dot", "input": ["a", "a"]}, lambda a: np.square(a, dtype=float).sum(), {"NumPy, inexact": calling(lambda a: np.einsum("ij,ij", a, a))}, 0, tolerance=1e-12)

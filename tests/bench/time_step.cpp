@@ -1,0 +1,97 @@
+// Times the step `result` of jobs, through the runtime that runs them, with their inputs already in the back end's
+// memory. Usage: time_step cpu|cuda. For each job file named on a line of standard input it prints the milliseconds
+// of one run of that step, after it has also run the whole job, so that the caller can check its outputs.
+#include <iostream>
+
+#include "core/run/run.hpp"
+#include "io/formats.hpp"
+#include "tests/support/plugins.hpp"
+
+namespace slabflow::test {
+namespace {
+
+constexpr const char* timed_step = "result";
+
+/// The inputs, and those results of the step that a job would keep.
+std::vector<NodeId> pinned_arrays(const CheckedJob& job) {
+  std::vector<NodeId> pinned;
+  for (const auto& [name, id] : job.graph().names) {
+    const bool is_column = name.starts_with(timed_step) && job.graph()[id].kind == NodeKind::column;
+    if (job.job().inputs.find(name) != nullptr || name == timed_step || is_column) pinned.push_back(id);
+  }
+  return pinned;
+}
+
+/// The median of several batches, each of about a fortieth of a second.
+double seconds_per_run(Executor& executor) {
+  const auto batch = [&](Index runs) {
+    const double start = Meter::now();
+    for (Index run = 0; run < runs; ++run) executor.repeat_next();
+    executor.finish();
+    return (Meter::now() - start) / static_cast<double>(runs);
+  };
+  batch(1);
+  const Index runs = std::max<Index>(convert<Index>(0.025 / batch(1)), 1);
+  std::array<double, 7> times{};
+  for (double& time : times) time = batch(runs);
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+double time_step(const CheckedJob& job, const Communicator& comm, const Machine& machine) {
+  Resources resources = machine.resources;
+  resources.pinned = pinned_arrays(job);
+  RunState state{comm, *machine.device, ".", job.graph(), job.plan(resources)};
+  const FileFormats formats;
+  state.outputs.emplace(state.graph, formats, comm, OutputFiles::Options{true, 0, {}});
+  Executor executor(state, [&](const Discoveries& found) { return job.rebuild(found); }, {});
+  const auto is_timed = [&](const Root& root) {
+    return state.graph[root.node].label == timed_step && root.kind != Root::Kind::output;
+  };
+  double seconds = 0;
+  for (int stage = 0; stage < std::ssize(state.plan.stages); ++stage) {
+    const Stage next = state.plan.stages[stage];
+    if (next.kind != Stage::Kind::pass || std::ranges::none_of(state.plan.passes[next.index].roots, is_timed)) continue;
+    executor.run_until(stage);
+    seconds += seconds_per_run(executor);
+  }
+  return seconds;
+}
+
+void serve(Backend backend) {
+  const Communicator comm(MPI_COMM_WORLD);
+  const Machine machine =
+      claim_machine(comm, {backend, std::nullopt, backend == Backend::cpu ? std::optional(1) : std::nullopt});
+  const FileFormats formats;
+  for (std::string file; std::getline(std::cin, file);) {
+    if (file.starts_with("K_")) {
+      const auto at = file.find('=');
+      if (at + 1 == file.size())
+        unsetenv(file.substr(0, at).c_str());
+      else
+        setenv(file.substr(0, at).c_str(), file.c_str() + at + 1, 1);
+      continue;
+    }
+    try {
+      const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
+      const double seconds = time_step(job, comm, machine);
+      run_job(job, comm, machine, {.force = true});
+      std::cout << 1000 * seconds << std::endl;
+    } catch (const std::exception& error) {
+      std::cerr << error.what() << '\n';
+      std::cout << "nan" << std::endl;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace slabflow::test
+
+int main(int argc, char** argv) {
+  using slabflow::Backend;
+  if (argc != 2) return 2;
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  slabflow::test::serve(std::string(argv[1]) == "cpu" ? Backend::cpu : Backend::cuda);
+  MPI_Finalize();
+}

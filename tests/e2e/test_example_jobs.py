@@ -1,0 +1,143 @@
+"""Every job in jobs/ against NumPy and SciPy."""
+
+import numpy as np
+import pytest
+from cases import assert_same_bits
+from numpy.testing import assert_allclose
+from program import JOBS
+from scipy import ndimage
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(5)
+
+
+def test_every_job_has_a_test():
+    tests = "".join(path.read_text() for path in (JOBS.parent / "tests" / "e2e").glob("test_*.py"))
+    assert [job.name for job in JOBS.glob("*.yaml") if f'JOBS / "{job.name}"' not in tests] == []
+
+
+def test_main(slabflow):
+    slabflow.run(JOBS / "make_scan.yaml", "--set", "angles=40", "--set", "rows=20")
+    printed = slabflow.report(JOBS / "main.yaml", "--set", "group=/")["results"]
+    scan, whole = slabflow.read("scan.h5"), slabflow.read("result.h5")
+    dark, flat = scan["data_dark"].mean(0), scan["data_white"].mean(0)
+    smooth = ndimage.uniform_filter(-np.log((scan["data"] - dark) / (flat - dark)), 3)
+    assert_allclose(whole["smooth"], smooth, atol=1e-6)
+    assert printed["energy"] == whole["energy"] == pytest.approx((smooth**2).sum(), rel=1e-6)
+    assert 0 < whole["mesh.error"] <= 0.25 * smooth.std()
+    assert np.minimum(whole["mesh.size"][:, None], smooth.shape - whole["mesh.origin"]).prod(1).sum() == smooth.size
+
+    slabflow.run(JOBS / "main.yaml", "--set", "group=/", "--set", "out=split.h5", ranks=4)
+    for name, array in slabflow.read("split.h5").items():
+        assert_same_bits(array, whole[name], name)
+
+
+def test_vector_add(slabflow):
+    slabflow.run(JOBS / "vector_add.yaml", ranks=3)
+    assert slabflow.read("vector_add.h5")["total"].tolist() == [i + i * i for i in range(10)]
+
+
+def test_matrix_sum(slabflow):
+    slabflow.run(JOBS / "matrix_sum.yaml", ranks=2)
+    expected = np.add.outer(np.arange(300), np.arange(200) / 2)
+    assert_same_bits(slabflow.read("matrix_sum.h5")["c"], expected.astype("float32"))
+    assert slabflow.read("matrix_sum.h5")["total"] == expected.sum()
+
+
+def test_dot(slabflow):
+    assert slabflow.run(JOBS / "dot.yaml", ranks=5).stdout == "product = 140\n"
+
+
+def test_image_mean(slabflow):
+    slabflow.run(JOBS / "image_mean.yaml", ranks=2)
+    image = np.arange(4096**2, dtype="int32").reshape(4096, 4096) % 255
+    image[1:-1, 1:-1] = sum(image[y : y + 4094, x : x + 4094] for y in range(3) for x in range(3)) // 9
+    assert_same_bits(slabflow.read("image_mean.h5")["blurred"], image)
+
+
+def test_accumulate(slabflow):
+    assert slabflow.report(JOBS / "accumulate.yaml", ranks=2)["results"] == {"loop.iterations": 100, "least": 200, "greatest": 200}
+
+
+def test_heat(slabflow):
+    slabflow.run(JOBS / "heat.yaml", "--set", "edge=48", ranks=3)
+    y, x = np.indices((48, 48))
+    u, rounds, change = np.where(np.hypot(y - 24, x - 16) < 6, 100.0, 0), 0, np.inf
+    while rounds % 10 != 0 or np.abs(change).max() >= 0.01:
+        change = 0.2 * ndimage.laplace(u)
+        u, rounds = u + change, rounds + 1
+    saved = slabflow.read("heat.h5")
+    assert (saved["heat.iterations"], saved["heat.converged"]) == (rounds, True)
+    assert_allclose(saved["heat.u"], u, atol=1e-4)
+
+
+def test_wave(slabflow):
+    slabflow.run(JOBS / "wave.yaml", "--set", "edge=64", ranks=3)
+    y, x = np.indices((64, 64))
+    now = before = np.exp(-((y - 16) ** 2 + (x - 32) ** 2) / 32)
+    for _ in range(200):
+        now, before = 2 * now - before + 0.25 * ndimage.laplace(now, mode="wrap"), now
+    assert_allclose(slabflow.read("wave.h5")["wave.now"], now, atol=1e-11)
+
+
+def otsu_threshold(values):
+    counts, edges = np.histogram(values.astype(float), 256)
+    centres = (edges[:-1] + edges[1:]) / 2
+    within = [sum(counts[part].sum() * np.cov(centres[part], fweights=counts[part], ddof=0) for part in (slice(cut), slice(cut, None))) for cut in range(1, 256)]
+    return centres[np.argmin(within)]
+
+
+def test_pores(slabflow, random):
+    key = np.array([2, 2, 1, 1, 1, *[0] * 9, 1, 2], "uint8")
+    pores = ndimage.gaussian_filter(random.normal(size=(16, 50, 60)), [0, 3, 3]) > 0.05
+    levels = np.select([key[:, None, None] == 2, key[:, None, None] == 1], [0, 1], np.where(pores, 0.9, 0.4))
+    frames = (100 + 9000 * levels + random.normal(0, 20, pores.shape)).astype("uint16")
+    frames[7, 20, 20] = 60000
+    slabflow.write("scan.nxs", {"/entry/instrument/detector/data": frames, "/entry/instrument/detector/image_key": key})
+    slabflow.run(JOBS / "pores.yaml", ranks=3)
+
+    dark = frames[key == 2].mean(0)
+    corrected = (frames[key == 0] - dark) / (frames[key == 1].mean(0) - dark)
+    typical = ndimage.median_filter(corrected, [1, 3, 3])
+    saved = slabflow.read("pores.h5")
+    assert_allclose(saved["smooth"], ndimage.gaussian_filter(np.where(abs(corrected - typical) > 0.2, typical, corrected), [0, 1, 1]), atol=1e-6)
+    assert saved["threshold"] == pytest.approx(otsu_threshold(saved["smooth"]), rel=1e-12)
+    assert_allclose(saved["fraction"], (saved["smooth"].astype(float) > saved["threshold"]).mean((1, 2)), rtol=1e-6)
+    assert_allclose(saved["fraction"], pores[key == 0].mean((1, 2)), atol=0.03)
+
+
+def test_vorticity(slabflow, random):
+    u, v, w = random.normal(size=(3, 12, 17, 40))
+    z = np.geomspace(1, 9, 12)
+    slabflow.write("flow.h5", {"u": u, "v": v, "w": w, "z": z})
+    slabflow.run(JOBS / "vorticity.yaml", ranks=2)
+    du, dv, dw = (np.gradient(part, z, 0.1, 0.05) for part in (u, v, w))
+    vorticity = np.sqrt((dw[1] - dv[0]) ** 2 + (du[0] - dw[2]) ** 2 + (dv[2] - du[1]) ** 2)
+    saved = slabflow.read("vorticity.h5")
+    assert_allclose(saved["vorticity"], vorticity, rtol=1e-11)
+    assert_allclose([saved["average"], saved["spread"], saved["extreme"]], [vorticity.mean(), vorticity.std(), np.percentile(vorticity, 99)])
+    assert saved["distribution.counts"].tolist() == np.histogram(vorticity, 64)[0].tolist()
+
+
+def test_spots(slabflow, random):
+    volume = random.poisson(20, (24, 40, 50)).astype("uint16")
+    slabflow.write("volume.h5", {"volume": volume})
+    slabflow.run(JOBS / "spots.yaml", ranks=3)
+    narrow, wide = (ndimage.gaussian_filter(volume.astype(float), sigma) for sigma in (1.5, 2.4))
+    assert_allclose(slabflow.read("spots.h5")["projection"], (narrow - wide).max(0), atol=3e-5)
+
+
+def test_deconvolve(slabflow, random):
+    truth = 1 + 100 * (random.random((60, 70)) < 0.01)
+    psf = np.outer(np.hanning(7), np.hanning(9) * np.arange(9))
+    psf /= psf.sum()
+    image = ndimage.convolve(truth.astype(float), psf)
+    slabflow.write("blurred.h5", {"image": image, "psf": psf})
+    slabflow.run(JOBS / "deconvolve.yaml", ranks=2)
+    estimate = np.full(image.shape, image.mean())
+    for _ in range(20):
+        estimate *= ndimage.correlate(image / ndimage.convolve(estimate, psf), psf)
+    assert_allclose(slabflow.read("deconvolved.h5")["restored.estimate"], estimate, rtol=1e-10)
+    assert np.abs(estimate - truth).mean() < np.abs(image - truth).mean()

@@ -1,0 +1,60 @@
+"""Kernels that are compiled at run time compile, for the oldest GPU and for Hopper. It needs no GPU."""
+
+import os
+import subprocess
+
+import numpy as np
+import pytest
+from cases import job_parts
+from filter_cases import FILTERS, filter_cases
+from program import BUILD, LAUNCHER_SETTINGS
+from reduction_cases import REDUCTIONS, reduction_cases
+
+COMPILER = BUILD / "bin" / "compile_kernels"
+COUNT = int(os.environ.get("SLABFLOW_KERNELS", 4))
+pytestmark = pytest.mark.skipif(not COMPILER.exists(), reason="built without CUDA")
+
+
+def compile_job(program, inputs, steps, capability):
+    """Gives the number of launches, and the messages. Results are all zero, and steps may object to that."""
+    job = program.job_file(program.job_of(inputs, steps))
+    environment = {**LAUNCHER_SETTINGS, "SLABFLOW_CACHE_DIR": "cache", **os.environ}
+    done = subprocess.run([COMPILER, job, str(capability)], cwd=program.folder, env=environment, capture_output=True, text=True, check=True)
+    assert "does not compile" not in done.stderr, done.stderr
+    return int(done.stdout)
+
+
+@pytest.mark.parametrize("capability", [75, 90])
+@pytest.mark.parametrize("family", [*FILTERS, *REDUCTIONS])
+def test_random_steps(on_cpu, family, capability):
+    cases = (filter_cases if family in FILTERS else reduction_cases)(family, capability, COUNT)
+    assert compile_job(on_cpu, *job_parts(cases), capability) >= 1
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64", "float32", "float64"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        "where(a > 1, a // 3, log(a) ** a) + random(1) + index(0) % 7",
+        {"op": "add", "input": ["a", "a"]},
+        {"op": "dot", "input": ["a", "a"]},
+        {"op": "refine", "input": "a", "tolerance": 1, "tag": "a > 0"},
+        {"op": "median_filter", "input": "a", "size": 15},
+    ],
+    ids=["formula", "add", "dot", "refine", "ranks"],
+)
+def test_other_steps(on_cpu, step, dtype):
+    assert compile_job(on_cpu, {"a": np.ones((40, 40), dtype)}, {"s": step}, 90) >= 1
+
+
+def test_the_cache_is_used_and_a_damaged_entry_is_rebuilt(on_cpu, monkeypatch):
+    monkeypatch.setenv("SLABFLOW_CACHE_DIR", "cache")
+    job = ({"a": np.ones(9)}, {"s": "a + 1"}, 90)
+    compile_job(on_cpu, *job)
+    (entry,) = (on_cpu.folder / "cache").iterdir()
+    whole, written = entry.read_bytes(), entry.stat().st_mtime_ns
+    compile_job(on_cpu, *job)
+    assert entry.stat().st_mtime_ns == written
+    entry.write_bytes(whole[:-9])
+    compile_job(on_cpu, *job)
+    assert entry.read_bytes() == whole

@@ -1,0 +1,147 @@
+// Random jobs give the same bits split and streamed as whole. SLABFLOW_SEEDS asks for more of them.
+#include "core/base/text.hpp"
+#include "tests/support/jobs.hpp"
+
+namespace slabflow::test {
+namespace {
+
+using Splits = BackendTest;
+SLABFLOW_ON_BOTH_BACKENDS(Splits);
+
+/// Steps that each make an array of the inputs' shape from earlier ones. They stand inside a loop of one round or
+/// more, or all in the open, so that both unsaved and saved steps are tried.
+class RandomJob {
+ public:
+  explicit RandomJob(unsigned seed) : random_(seed) {
+    const int axes = one_of<int>({1, 2, 2, 3, 3, 4});
+    const Index longest = std::array{9000, 140, 32, 12}.at(axes - 1);
+    while (shape_.size() < axes) shape_.push_back(1 + below(one_of<Index>({3, longest, longest})));
+    for (const std::string name : {"a", "b"}) {
+      Numbers elements = normal_numbers(shape_.product(), static_cast<unsigned>(random_()));
+      for (double& x : elements) x = 20 + 9 * x;
+      inputs[name] = array_of_type(one_of({SLABFLOW_UINT16, SLABFLOW_FLOAT32, SLABFLOW_FLOAT32, SLABFLOW_FLOAT64}),
+                                   shape_, elements);
+      arrays_.push_back(name);
+    }
+    const bool looped = below(2) == 0;
+    if (looped) arrays_.emplace_back("u");
+    for (Index count = 1 + below(6); count > 0; --count) add_array();
+    if (looped) {
+      steps =
+          fmt::format("loop: {{op: iterate, state: {{u: a * 1.0}}, times: {}, next: {{u: {}}}, steps: {{\n  {}}}}}\n",
+                      1 + below(3), arrays_.back(), fmt::join(lines_, ",\n  "));
+      arrays_ = {"loop.u"};
+      lines_.clear();
+    }
+    add_ending();
+    steps += fmt::to_string(fmt::join(lines_, "\n"));
+    limits = {Index{64} << (10 + below(7)), 1 + static_cast<int>(below(3))};
+  }
+
+  Arrays inputs;
+  std::string steps;
+  Limits limits;
+
+ private:
+  Index below(Index count) { return static_cast<Index>(random_() % count); }
+  template <class T>
+  T one_of(std::initializer_list<T> choices) {
+    return choices.begin()[below(std::ssize(choices))];
+  }
+  std::string any_array() { return below(2) == 0 ? arrays_.back() : arrays_[below(std::ssize(arrays_))]; }
+
+  std::string per_axis(std::initializer_list<const char*> choices) {
+    std::vector<const char*> chosen(shape_.size());
+    for (const char*& choice : chosen) choice = one_of(choices);
+    return fmt::format("[{}]", fmt::join(chosen, ", "));
+  }
+
+  std::string add(const std::string& definition) {
+    std::string name = fmt::format("s{}", names_++);
+    lines_.push_back(name + ": " + definition);
+    return name;
+  }
+
+  std::string add_operation(const std::string& op, const std::string& options) {
+    return add("{op: " + op + ", input: " + any_array() + ", " + options + "}");
+  }
+
+  std::string add_filter() {
+    const std::string modes = "mode: " + per_axis({"reflect", "mirror", "nearest", "wrap", "wrap", "constant", "keep"});
+    const Index kind = below(4);
+    if (kind == 0) return add_operation("gaussian_filter", modes + ", sigma: " + per_axis({"0", "0.5", "1"}));
+    if (kind == 1)
+      return add_operation(one_of({"laplace", "sobel"}),
+                           one_of({"mode: wrap", "mode: mirror", "mode: constant, cval: mean(a)"}));
+    return add_operation(one_of({"mean_filter", "mean_filter", "median_filter", "maximum_filter"}),
+                         modes + ", size: " + per_axis({"1", "2", "3", "3"}));
+  }
+
+  /// Something that broadcasts with the arrays.
+  std::string add_smaller() {
+    const Index axis = below(shape_.size());
+    if (below(2) == 0)
+      return add_operation(one_of({"mean", "max", "std", "median"}), fmt::format("axes: [{}], keepdims: true", axis));
+    std::string selection;
+    for (Index before = 0; before < axis; ++before) selection += ":, ";
+    return add_operation("select", "select: '" + selection + one_of({"-1:'", ":1'"}));
+  }
+
+  void add_array() {
+    const Index kind = below(10);
+    const std::string first = any_array();
+    const std::string second = any_array();
+    if (kind < 4) {
+      arrays_.push_back(add_filter());
+    } else if (kind < 6) {
+      arrays_.push_back(add(fmt::format(
+          fmt::runtime(one_of({"{} * 0.5 + {}", "{} - mean({})", "sqrt(abs({} - {})) + index(-1)"})), first, second)));
+    } else if (kind < 8) {
+      arrays_.push_back(add("{op: add, input: [" + first + ", " + add_smaller() + "]}"));
+    } else if (kind == 8 && shape_.size() <= 3) {
+      arrays_.push_back(add(add_operation("refine", "root: 4, tolerance: std(" + first + ")") + ".image + 1"));
+    } else {
+      arrays_.push_back(add("{op: add, input: [" + first + ", " + second + "]}"));
+    }
+  }
+
+  void add_ending() {
+    add("{op: dot, input: [" + any_array() + ", b]}");
+    const Index kind = below(4);
+    if (kind == 0) add_operation("bin", fmt::format("factor: {}", std::min<Index>(2, std::ranges::min(shape_))));
+    if (kind == 1 && shape_.size() <= 3) add("sum(" + add_operation("find_peaks", "threshold: 20") + ".position)");
+    if (kind == 2) add("{op: mean_filter, size: 3, input: " + add_operation("select", "select: '1::2'") + "}");
+    if (kind != 3) return;
+    inputs["key"] = array({shape_[0]}, normal_numbers(shape_[0], 1));
+    add("{op: mean_filter, size: 3, mode: wrap, input: " + add_operation("take", "where: key > 0") + "}");
+  }
+
+  std::mt19937_64 random_;
+  Coords shape_;
+  std::vector<std::string> arrays_;
+  std::vector<std::string> lines_;
+  int names_ = 0;
+};
+
+TEST_P(Splits, NeverChangeABit) {
+  const auto seeds =
+      static_cast<unsigned>(std::stoi(environment("SLABFLOW_SEEDS").value_or(GetParam() == "cpu" ? "100" : "20")));
+  for (unsigned seed = 0; seed < seeds; ++seed) {
+    RandomJob job(seed);
+    SCOPED_TRACE(fmt::format("seed {}, shape {}:\n{}", seed, describe(job.inputs.at("a").shape()), job.steps));
+    const Arrays whole = run(job.inputs, job.steps, {.alone = true});
+    Arrays split;
+    for (; split.empty(); job.limits.memory *= 2) {
+      try {
+        split = run(job.inputs, job.steps, job.limits);
+      } catch (const AgreedError& error) {
+        ASSERT_THAT(error.what(), testing::HasSubstr("too little for one block"));
+      }
+    }
+    for (const auto& [name, expected] : whole)
+      ASSERT_EQ(split.at(name), expected) << name << " in " << job.limits.memory / 2;
+  }
+}
+
+}  // namespace
+}  // namespace slabflow::test

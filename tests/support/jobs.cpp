@@ -1,0 +1,97 @@
+#include "tests/support/jobs.hpp"
+
+#include <unistd.h>
+
+#include "core/base/text.hpp"
+#include "core/device/cuda.hpp"
+#include "tests/support/plugins.hpp"
+
+namespace slabflow::test {
+namespace {
+
+std::map<std::string, Machine>& machines() {
+  static std::map<std::string, Machine> by_backend;
+  return by_backend;
+}
+
+}  // namespace
+
+void release_machines() { machines().clear(); }
+
+HostArray array_of_type(DType dtype, const Coords& shape, const Numbers& elements) {
+  HostArray result(dtype, shape);
+  with_type(dtype, [&](auto zero) {
+    std::ranges::transform(elements, reinterpret_cast<decltype(zero)*>(result.data()), convert<decltype(zero), double>);
+  });
+  return result;
+}
+
+Numbers numbers(const HostArray& array) {
+  Numbers all(array.shape().product());
+  for (Index i = 0; i < std::ssize(all); ++i) all[i] = array.get<double>(i);
+  return all;
+}
+
+Numbers normal_numbers(Index count, unsigned seed) {
+  std::mt19937 random(seed);
+  std::normal_distribution<double> normal;
+  Numbers all(count);
+  for (double& number : all) number = normal(random);
+  return all;
+}
+
+testing::Matcher<HostArray> holds(const Numbers& expected) {
+  const auto is_expected = [expected](const Numbers& got) {
+    return std::ranges::equal(got, expected, [](double a, double b) { return a == b || (is_nan(a) && is_nan(b)); });
+  };
+  return testing::ResultOf(testing::PrintToString(expected), numbers, testing::Truly(is_expected));
+}
+
+void BackendTest::SetUp() {
+  if (machines().contains(GetParam())) return;
+  if (GetParam() == "cuda" && survey_gpus().usable.empty()) {
+    ASSERT_FALSE(environment("SLABFLOW_REQUIRE_GPU")) << survey_gpus().why_none;
+    GTEST_SKIP() << survey_gpus().why_none;
+  }
+  machines()[GetParam()] =
+      claim_machine(Communicator(MPI_COMM_WORLD), {GetParam() == "cuda" ? Backend::cuda : Backend::cpu});
+}
+
+Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Limits& limits, const std::string& more) {
+  const Communicator comm(limits.alone ? MPI_COMM_SELF : MPI_COMM_WORLD);
+  const std::string output = comm.broadcast(fmt::format("{}slabflow-test-{}", testing::TempDir(), getpid()));
+  std::string text = "inputs:\n";
+  for (const auto& input : inputs) text += fmt::format("  {0}: {0}\n", input.first);
+  text += "steps:\n";
+  std::string saved;
+  for (const std::string& line : split(steps, '\n')) {
+    text += "  " + line + "\n";
+    if (!line.empty() && line[0] != ' ') saved += split(line, ':')[0] + ", ";
+  }
+  text += fmt::format("outputs:\n  {}: [{}{}]\n", output, saved, more);
+
+  Arrays results;
+  const MemoryFormats formats(inputs, results);
+  const CheckedJob job(parse_job(text, "job.yaml"), plugin_folder(), formats);
+  Machine machine = machines().at(GetParam());
+  machine.resources = {comm.size(), limits.threads, machine.resources.on_gpu, limits.memory, limits.memory};
+  run_job(job, comm, machine, {});
+  if (comm.rank() == 0) std::filesystem::remove(output);
+  comm.all_reduce(0, Combine::sum);
+  return results;
+}
+
+std::string BackendTest::failure(const Arrays& inputs, const std::string& step) {
+  try {
+    return "it gave " + testing::PrintToString(result(inputs, step));
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace slabflow::test
+
+void slabflow::PrintTo(const HostArray& array, std::ostream* stream) {
+  *stream << name_of(array.dtype()) << ' ' << describe(array.shape()) << ' '
+          << testing::PrintToString(test::numbers(array));
+}

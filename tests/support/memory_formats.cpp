@@ -1,0 +1,67 @@
+#include "tests/support/memory_formats.hpp"
+
+#include <fstream>
+
+namespace slabflow::test {
+namespace {
+
+class MemorySource : public Source {
+ public:
+  explicit MemorySource(const HostArray& array) : array_(array) {
+    info_.dtype = array.dtype();
+    info_.shape = array.shape();
+    info_.chunk = Coords::filled(array.shape().size(), 1);
+  }
+
+  const SourceInfo& info() const override { return info_; }
+
+  void read(const Region& region, std::byte* to) const override {
+    View from = array_.view().at({region.start, region.start});
+    for (int axis = 0; axis < region.step.size(); ++axis) from.strides[axis] *= region.step[axis];
+    copy_on_host(from, View::dense(to, array_.dtype(), Box::whole(region.count)));
+  }
+
+ private:
+  const HostArray& array_;
+  SourceInfo info_;
+};
+
+class MemorySink : public Sink {
+ public:
+  MemorySink(const SinkContext& context, Arrays& saved) : comm_(context.comm), saved_(saved) {
+    // The runtime gives this file the output's name at the end.
+    if (comm_.rank() == 0) std::ofstream(context.partial) << "";
+  }
+
+  void begin(int entry, const SavedArray& array) override {
+    open_[entry] = &(saved_[array.name] = HostArray(array.dtype, array.shape));
+  }
+  void write(int entry, const Box& box, const std::byte* data) override {
+    const View whole = open_.at(entry)->view();
+    copy_on_host(View::dense(const_cast<std::byte*>(data), whole.dtype, box), whole.at(box));
+  }
+  void end(int entry, uint64_t /*checksum*/) override {
+    comm_.all_reduce(open_.at(entry)->words(), Combine::bitwise_or);
+  }
+  void put(int /*entry*/, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
+    saved_[array.name] = value;
+  }
+  void close(const Provenance& /*provenance*/) override {}
+
+ private:
+  const Communicator& comm_;
+  Arrays& saved_;
+  std::map<int, HostArray*> open_;
+};
+
+}  // namespace
+
+std::shared_ptr<Source> MemoryFormats::open(const std::string& file, const std::string& /*dataset*/) const {
+  return std::make_shared<MemorySource>(inputs_.at(file));
+}
+
+std::unique_ptr<Sink> MemoryFormats::create(const OutputSpec& /*output*/, const SinkContext& context) const {
+  return std::make_unique<MemorySink>(context, saved_);
+}
+
+}  // namespace slabflow::test

@@ -1,0 +1,55 @@
+// Takes a job through the GPU's code paths with no GPU: each run-time kernel is compiled, and none is run.
+// Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were.
+#include "core/device/compiler.hpp"
+#include "core/device/cpu.hpp"
+#include "core/run/run.hpp"
+#include "io/formats.hpp"
+#include "tests/support/plugins.hpp"
+
+namespace slabflow::test {
+namespace {
+
+struct CompilingDevice : Device {
+  struct CompilingQueue : CpuQueue {
+    CompilingQueue(Meter& meter, CompilingDevice& owner) : CpuQueue(meter), device(owner) {}
+    void launch(const slabflow_launch& launch) override {
+      compile_cached(launch, device.capability, default_cache_folder());
+      ++device.launches;
+    }
+    CompilingDevice& device;
+  };
+
+  bool is_gpu() const override { return true; }
+  std::string name() const override { return "compiler"; }
+  int multiprocessors() const override { return 132; }
+  std::unique_ptr<Queue> make_queue(Meter& meter, bool /*urgent*/) override {
+    return std::make_unique<CompilingQueue>(meter, *this);
+  }
+
+  int capability = 0;
+  std::atomic<int> launches = 0;
+};
+
+int compile_job(const std::string& file, int capability) {
+  constexpr Index memory = Index{4} << 30;
+  const auto device = std::make_shared<CompilingDevice>();
+  device->capability = capability;
+  try {
+    const FileFormats formats;
+    const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
+    run_job(job, Communicator(MPI_COMM_WORLD), {device, {1, 1, true, memory, memory}}, {.force = true});
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}\n", error.what());
+  }
+  return device->launches;
+}
+
+}  // namespace
+}  // namespace slabflow::test
+
+int main(int argc, char** argv) {
+  if (argc != 3) return 2;
+  MPI_Init(nullptr, nullptr);
+  std::printf("%d\n", slabflow::test::compile_job(argv[1], std::atoi(argv[2])));
+  MPI_Finalize();
+}
