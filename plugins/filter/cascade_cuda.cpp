@@ -26,11 +26,26 @@ Index partials_of(const Pass& pass, int axes, DType sum) {
   return axis < 0 ? 0 : pass.reach.size(axis) * ceil_div(bytes_of(sum), 4);
 }
 
+/// A kernel's parameters are the divisor and then these. Fewer weights leave more registers.
+std::vector<double> distinct_weights(std::span<const Pass> passes) {
+  std::vector<double> weights;
+  for (const Pass& pass : passes) {
+    for (const Tap& tap : pass.taps) {
+      if (std::ranges::count(weights, tap.weight) == 0) weights.push_back(tap.weight);
+    }
+  }
+  return weights;
+}
+
 /// Writes the code of some passes.
 class PassWriter {
  public:
   PassWriter(WindowKernel& kernel, Join join, std::span<const Pass> passes)
-      : kernel_(kernel), join_(spelled("Join", join)), passes_(passes), known_(passes.size()) {}
+      : kernel_(kernel),
+        join_(spelled("Join", join)),
+        passes_(passes),
+        weights_(distinct_weights(passes)),
+        known_(passes.size()) {}
 
   /// The result of all passes for a column.
   std::string result(int column) {
@@ -63,10 +78,9 @@ class PassWriter {
 
   /// Joins to `sum`, which may be nothing, all taps of a pass or those in one row of the slide.
   std::string join_taps(size_t pass, const Offset& at, std::string sum, std::optional<int> row) {
-    size_t number = 0;
-    for (size_t earlier = 0; earlier < pass; ++earlier) number += passes_[earlier].taps.size();
     for (const Tap& tap : passes_[pass].taps) {
-      const std::string weight = joined("parameters.at[", ++number, "]");
+      const std::string weight =
+          joined("parameters.at[", std::ranges::find(weights_, tap.weight) - weights_.begin() + 1, "]");
       Offset place = at;
       for (int axis = 0; axis < max_axes; ++axis) place.at(axis) += tap.offset.at(axis);
       if (row && std::exchange(place.at(kernel_.shape().slide_axis), 0) != *row) continue;
@@ -80,6 +94,7 @@ class PassWriter {
   WindowKernel& kernel_;
   std::string join_;
   std::span<const Pass> passes_;
+  std::vector<double> weights_;
   std::vector<std::map<Offset, std::string>> known_;
 };
 
@@ -152,17 +167,14 @@ std::vector<std::vector<WindowKernel>> Cascade::write_kernels() const {
       WindowShape shape{input_.ndim, stage.first == 0 ? input_.dtype : recipe_.sum, sum,
                         ends && &chain == &recipe_.chains.back() ? result : recipe_.sum,
                         stage.first == 0 ? chain.reading : Reading::whole};
-      size_t taps = 0;
-      for (const Pass& pass : passes) {
-        shape.reach = shape.reach + pass.reach;
-        taps += pass.taps.size();
-      }
+      for (const Pass& pass : passes) shape.reach = shape.reach + pass.reach;
       const Index partials = stage.unrolled ? partials_of(passes.back(), input_.ndim, sum) : 0;
-      while (partials * shape.width > most_partials) shape.width /= 2;
+      while (partials * shape.width > (getenv("K_PARTIALS") ? atoi(getenv("K_PARTIALS")) : most_partials))
+        shape.width /= 2;
       shape.slide_axis = stage.unrolled ? slide_axis_of(passes.back(), input_.ndim) : -1;
       shape.registers = static_cast<int>(
           partials * shape.width + std::min(shape.reach.size(input_.ndim - 1), 17) * ceil_div(bytes_of(sum), 4) + 40);
-      shape.parameters = stage.unrolled ? joined("Values<", sum, ", ", taps + 1, ">")
+      shape.parameters = stage.unrolled ? joined("Values<", sum, ", ", distinct_weights(passes).size() + 1, ">")
                                         : joined("Table<", sum, ", ", segment_length_of(passes[0], input_.ndim), ">");
 
       WindowKernel& kernel = kernels.back().emplace_back(shape);
@@ -227,8 +239,9 @@ void Cascade::run_cuda(const Call& call) const {
         using Sum = Either<(sizeof(zero) < 4), int32_t, decltype(zero)>;
         if (stage.unrolled) {
           std::vector<Sum> values{static_cast<Sum>(recipe_.divisor)};
-          for (size_t pass = stage.first; pass < stage.end; ++pass) {
-            for (const Tap& tap : chain.passes[pass].taps) values.push_back(static_cast<Sum>(tap.weight));
+          for (const double weight :
+               distinct_weights(std::span(chain.passes).subspan(stage.first, stage.end - stage.first))) {
+            values.push_back(static_cast<Sum>(weight));
           }
           return kernel.launch(call, from, to, values.data(), &earlier);
         }

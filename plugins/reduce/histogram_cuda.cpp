@@ -19,7 +19,7 @@ void Counting::run_cuda(const Call& call) const {
       bins_ > most_shared_counts
           ? 0
           : static_cast<Index>(std::bit_floor<size_t>(std::clamp<Index>(usual_shared_counts / bins_, 1, 32)));
-  const SweepLaunch launch(call, sliced, 512);
+  const SweepLaunch launch(call, sliced, getenv("K_TERMS") ? atoi(getenv("K_TERMS")) : 512);
   CudaKernel kernel = launch.kernel("counts.cuh", "histogram", ", const __grid_constant__ Binning binning",
                                     joined("count_values<", launch.reader(), ", ", copies, ">(sweep, binning);"));
   kernel.shared_bytes = copies * bins_ * Index{sizeof(uint32_t)};
