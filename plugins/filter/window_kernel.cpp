@@ -11,12 +11,12 @@ int knob(const char* name, int usual) {
 }
 #define threads_per_block \
   Index { knob("K_THREADS", 128) }
-#define prefetched_rows knob("K_PREFETCH", 4)
+#define prefetched_rows knob("K_PREFETCH", (shape_.reach.size(shape_.slide_axis) > 9 ? 16 : 8) / shape_.width)
 #define least_slide \
-  Index { knob("K_SLIDE", 8) }
+  Index { knob("K_SLIDE", 4) }
 /// A thread slides this many times as far as it must run up, if the block is large enough.
 #define slide_per_run_up \
-  Index { knob("K_RUNUP", 8) }
+  Index { knob("K_RUNUP", run_up <= 4 ? 2 : (run_up <= 8 ? 4 : 8)) }
 
 /// How far a block's first column lies past a multiple of `width` in memory, or -1 if its rows differ in that.
 int misalignment(const Block& block, int width) {
@@ -120,7 +120,8 @@ std::string WindowKernel::source(bool vector_in, bool vector_out, bool vector_ea
     if (reads_earlier_) append(body, "before -= ", run_up, " * grid.before.strides[", axis, "];\n");
     append(body, "#pragma unroll\nfor (int ahead = 1; ahead < ", prefetched_rows, "; ++ahead) if (ahead < rows + ",
            run_up, ") prefetch(in + ahead * grid.input.strides[", axis, "]);\n");
-    append(body, "#pragma unroll ", knob("K_UNROLL", 2), "\nfor (int row = ", -run_up, "; row < rows; ++row) {\n");
+    append(body, "#pragma unroll ", knob("K_UNROLL", shape_.width < group_size ? 4 : 2), "\nfor (int row = ", -run_up,
+           "; row < rows; ++row) {\n");
     if (prefetched_rows > 0)
       append(body, "if (row + ", prefetched_rows, " < rows) prefetch(in + ", prefetched_rows, " * grid.input.strides[",
              axis, "]);\n");

@@ -135,6 +135,8 @@ SLABFLOW_INLINE void add_product(SumLayout layout, Factor a, Factor b, Add add) 
 // both exact. It serves products in this range, whose rounding error a fused multiply-add gives exactly.
 inline constexpr int least_fast_exponent = -960;
 inline constexpr int greatest_fast_exponent = 1000;
+/// The bits that one such split may take. 512 such parts add up within an int64.
+inline constexpr int peel_bits = 51;
 
 SLABFLOW_INLINE double power_of_two(int exponent) { return bits_as<double>(int64_t{exponent + 1023} << 52); }
 

@@ -8,6 +8,7 @@ namespace slabflow {
 void Counting::run_cuda(const Call& call) const {
   constexpr Index most_shared_counts = 12 << 10;
   constexpr Index usual_shared_counts = 8 << 10;
+  constexpr Index largest_cluster = 8;
   const SlicedBlock sliced = axes_.slice(call);
   if (finds_range(call->round)) {
     const SweepLaunch launch(call, sliced, 128);
@@ -15,14 +16,20 @@ void Counting::run_cuda(const Call& call) const {
         launch.kernel("counts.cuh", "finite_range", "", joined("find_finite_range<", launch.reader(), ">(sweep);")),
         launch.sweep());
   }
-  const Index copies =
-      bins_ > most_shared_counts
-          ? 0
-          : static_cast<Index>(std::bit_floor<size_t>(std::clamp<Index>(usual_shared_counts / bins_, 1, 32)));
-  const SweepLaunch launch(call, sliced, getenv("K_TERMS") ? atoi(getenv("K_TERMS")) : 512);
+  const auto blocks = static_cast<Index>(std::bit_ceil<size_t>(ceil_div(bins_, most_shared_counts)));
+  const auto copies = static_cast<Index>(std::bit_floor<size_t>(std::clamp<Index>(usual_shared_counts / bins_, 1, 32)));
+  const bool clusters = blocks > 1 && blocks <= largest_cluster && !getenv("K_GLOBAL");
+  const std::string counter = blocks == 1 ? joined("SharedCounter<", copies, ">")
+                                          : (clusters ? joined("ClusterCounter<", blocks, ">") : "GlobalCounter");
+  // A thread block must count far more elements than it has counts to hand on.
+  const SweepLaunch launch(call, sliced, std::max<Index>(256, std::min<Index>(bins_, most_shared_counts) / 8));
   CudaKernel kernel = launch.kernel("counts.cuh", "histogram", ", const __grid_constant__ Binning binning",
-                                    joined("count_values<", launch.reader(), ", ", copies, ">(sweep, binning);"));
-  kernel.shared_bytes = copies * bins_ * Index{sizeof(uint32_t)};
+                                    joined("count_values<", launch.reader(), ", ", counter, ">(sweep, binning);"));
+  if (blocks == 1 || clusters) kernel.shared_bytes = copies * ceil_div(bins_, blocks) * Index{sizeof(uint32_t)};
+  if (clusters) {
+    kernel.program.insert(kernel.program.find("__launch_bounds__"), joined("SLABFLOW_CLUSTER(", blocks, ") "));
+    kernel.grid[0] = round_up(kernel.grid[0], blocks);
+  }
   const Binning bins = binning(call->carry);
   call.launch(kernel, launch.sweep(), &bins);
 }

@@ -1,5 +1,6 @@
-// Exact sums on the GPU. A thread adds each term to a ladder of doubles, whose rungs count whole units of fixed, ever
-// smaller sizes. What no rung can take goes to the thread block's limbs in shared memory, as the rungs do at the end.
+// Exact sums on the GPU. A thread adds each term to a short ladder of doubles, whose rungs count whole units of fixed,
+// ever smaller sizes. A batch that does not fit the ladder is taken back, and peeled into units of its own instead.
+// Units go to the thread block's limbs in shared memory, and those to the state.
 #pragma once
 
 #include "plugins/reduce/exact_sum.hpp"
@@ -13,141 +14,195 @@ inline constexpr int most_terms_per_thread = 128;
 
 #ifdef __CUDACC__
 
-static __device__ __noinline__ void add_slowly(SumLayout layout, int64_t* words, Factor a, Factor b) {
-  add_product(layout, a, b, [=](int word, int64_t amount) { add_atomically(words + word, amount); });
+template <class A, class B>
+__device__ __noinline__ void add_slowly(SumLayout layout, int64_t* words, A a, B b) {
+  add_product(layout, factor_of(a), factor_of(b),
+              [=](int word, int64_t amount) { add_atomically(words + word, amount); });
 }
 
-template <class T>
-inline constexpr int factor_digits = digits<Either<is_same<T, One>, bool, T>> - (is_same<T, One> ? 1 : 0);
+// All lanes of a warp call the functions from here on together.
 
-/// The sum of a × b. All lanes of a warp call each method together, and keep their units the same.
+static __device__ __noinline__ void add_units_of_warp(SumLayout layout, int64_t* words, int64_t own,
+                                                      int unit_exponent) {
+  if (!__any_sync(whole_warp, own != 0)) return;
+  Factor units = factor_of(merge_over_warp(own, [](int64_t x, int64_t y) { return x + y; }));
+  if (threadIdx.x % 32 != 0) return;
+  add_finite(layout, units.negative, units.magnitude, unit_exponent,
+             [=](int word, int64_t amount) { add_atomically(words + word, amount); });
+}
+
+/// It sorts as the magnitude does, and is 0 only for zero.
+__device__ __forceinline__ int size_word(double x) {
+  return (__double2hiint(x) & highest<int>) | (__double2loint(x) != 0 ? 1 : 0);
+}
+
+/// An exponent above every lane's size word.
+__device__ __forceinline__ int exponent_above(int size) {
+  return (merge_over_warp(size, [](int x, int y) { return max(x, y); }) >> 20) - 1022;
+}
+
+template <int Count>
+__device__ __forceinline__ void peel(SumLayout layout, int64_t* words, double (&terms)[Count]) {
+  while (true) {
+    int size = 0;
+#pragma unroll
+    for (const double term : terms) size = max(size, size_word(term));
+    if (!__any_sync(whole_warp, size != 0)) return;
+    const int unit = max(exponent_above(size) - peel_bits, -1074);
+    const double anchor = anchor_for(unit);
+    int64_t units = 0;
+#pragma unroll
+    for (double& term : terms) {
+      const double raised = anchor + term;
+      term -= raised - anchor;
+      units += bits_as<int64_t>(raised) - bits_as<int64_t>(anchor);
+    }
+    add_units_of_warp(layout, words, units, unit);
+  }
+}
+
+/// The products a × b of a batch.
+template <class A, class B, int Count>
+struct Products {
+  static constexpr SumLayout layout = SumLayout::of_product(bit_range<A>(), bit_range<B>());
+  static constexpr int product_digits = digits<A> + (is_same<B, One> ? 0 : digits<Either<is_same<B, One>, bool, B>>);
+  static constexpr bool rounds = !is_same<B, One> && digits<double> < product_digits;
+
+  A a[Count];
+  B b[Count];
+
+  __device__ __forceinline__ double second(int i) const {
+    if constexpr (is_same<B, One>) {
+      return 1;
+    } else {
+      return static_cast<double>(b[i]);
+    }
+  }
+  __device__ __forceinline__ double term(int i) const { return static_cast<double>(a[i]) * second(i); }
+  __device__ __forceinline__ double error(int i) const {
+    return rounds ? fma(static_cast<double>(a[i]), second(i), -term(i)) : 0;
+  }
+
+  /// Whether the term is below `limit`, and with its error makes up the product.
+  __device__ __forceinline__ bool is_ordinary(int i, double limit) const {
+    constexpr bool may_underflow = rounds && (is_same<A, double> || is_same<B, double>);
+    const bool underflows =
+        may_underflow & (fabs(term(i)) < power_of_two(least_fast_exponent)) & (a[i] != 0) & (second(i) != 0);
+    return fits_double(a[i]) & fits_double(b[i]) & (fabs(term(i)) < limit) & !underflows;
+  }
+};
+
+template <class A, class B, int Count>
+__device__ __noinline__ void add_any_products(int64_t* words, const Products<A, B, Count> products) {
+  constexpr SumLayout layout = Products<A, B, Count>::layout;
+  uint32_t ordinary = 0;
+  double parts[Count];
+#pragma unroll
+  for (int i = 0; i < Count; ++i) {
+    const bool usual = products.is_ordinary(i, power_of_two(greatest_fast_exponent));
+    ordinary |= usual ? 1U << i : 0;
+    parts[i] = usual ? products.term(i) : 0;
+  }
+  peel(layout, words, parts);
+  if constexpr (Products<A, B, Count>::rounds) {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) parts[i] = (ordinary >> i & 1) != 0 ? products.error(i) : 0;
+    peel(layout, words, parts);
+  }
+#pragma unroll
+  for (int i = 0; i < Count; ++i) {
+    if ((ordinary >> i & 1) == 0) add_slowly(layout, words, products.a[i], products.b[i]);
+  }
+}
+
+/// Inlined, it would keep every term in a register.
+template <class A, class B, int Count>
+__device__ __noinline__ int exponent_above_all(const Products<A, B, Count> products) {
+  int size = 0;
+#pragma unroll
+  for (int i = 0; i < Count; ++i) size = max(size, __double2hiint(products.term(i)) & highest<int>);
+  return exponent_above(size);
+}
+
 template <class A, class B>
 class Ladder {
  public:
-  static constexpr SumLayout layout = SumLayout::of_product(bit_range<A>(), bit_range<B>());
+  using Product = Products<A, B, 1>;
+  static constexpr SumLayout layout = Product::layout;
 
-  __device__ __forceinline__ explicit Ladder(int64_t* shared_words) : words_(shared_words) { anchor(least_top); }
+  __device__ __forceinline__ explicit Ladder(int64_t* shared_words) : words_(shared_words) {}
 
   template <int Count>
   __device__ __forceinline__ void add(const A (&a)[Count], const B (&b)[Count]) {
-    double terms[Count];
-    double errors[Count];
-    int greatest = 0;
-    bool unusual = false;
+    Products<A, B, Count> products;
 #pragma unroll
     for (int i = 0; i < Count; ++i) {
-      terms[i] = real(a[i]) * real(b[i]);
-      errors[i] = rounds ? fma(real(a[i]), real(b[i]), -terms[i]) : 0;
-      greatest = max(greatest, upper_word(terms[i]));
-      unusual |= is_unusual(a[i], b[i], terms[i]);
+      products.a[i] = a[i];
+      products.b[i] = b[i];
     }
-    if (__any_sync(whole_warp, unusual || greatest >= upper_word_of_power(top_))) {
-      greatest = 0;
+    if (top_ == unanchored) anchor(exponent_above_all(products));
+    Rungs rungs = rungs_;
+    bool fits = true;
 #pragma unroll
-      for (int i = 0; i < Count; ++i) {
-        if (is_unusual(a[i], b[i], terms[i]) || upper_word(terms[i]) >= upper_word_of_power(greatest_fast_exponent)) {
-          add_slowly(layout, words_, factor_of(a[i]), factor_of(b[i]));
-          terms[i] = errors[i] = 0;
-        }
-        greatest = max(greatest, upper_word(terms[i]));
-      }
-      make_room(merge_over_warp(greatest, [](int x, int y) { return max(x, y); }));
+    for (int i = 0; i < Count; ++i) {
+      fits &= products.is_ordinary(i, power_of_two(top_)) & deposit(rungs, 0, products.term(i));
+      // An error is 2^53 times smaller than its term, so it starts one rung lower.
+      if constexpr (Product::rounds) fits &= deposit(rungs, 1, products.error(i));
     }
-    climb_down(terms, errors);
+    if (__all_sync(whole_warp, fits)) {
+      rungs_ = rungs;
+    } else {
+      add_any_products(words_, products);
+      flush();
+    }
   }
 
-  /// Moves the rungs to shared memory.
   __device__ __forceinline__ void flush() {
+    if (top_ == unanchored) return;
 #pragma unroll
     for (int rung = 0; rung < rung_count; ++rung) {
-      const int64_t own = bits_as<int64_t>(rungs_[rung]) - bits_as<int64_t>(anchor_for(unit_of(rung)));
-      if (!__any_sync(whole_warp, own != 0)) continue;
-      Factor units = factor_of(merge_over_warp(own, [](int64_t x, int64_t y) { return x + y; }));
-      units.exponent = unit_of(rung);
-      if (threadIdx.x % 32 == 0) add_slowly(layout, words_, units, {});
+      add_units_of_warp(layout, words_, bits_as<int64_t>(rungs_.at[rung]) - bits_as<int64_t>(anchor_for(unit_of(rung))),
+                        unit_of(rung));
     }
+    top_ = unanchored;
   }
 
  private:
-  static constexpr int product_digits = factor_digits<A> + factor_digits<B>;
-  static constexpr bool rounds = !is_same<B, One> && digits<double> < product_digits;
-  static constexpr int rung_count = is_float<A> || is_float<B> ? 8 : 3;
-  /// Rungs that take all of nearly every term, if terms are of like size.
-  static constexpr int usual_rungs = product_digits <= 16 ? 1 : 2;
-  /// Bits left free above the greatest term so far, so that the units seldom change.
+  /// Enough for all of nearly every term, if terms are of like size.
+  static constexpr int rungs_per_term = Product::product_digits <= 16 ? 1 : 2;
+  static constexpr int rung_count = rungs_per_term + (Product::rounds ? 1 : 0);
+  /// Bits left free above the greatest term of the first batch.
   static constexpr int headroom = 3;
-  static constexpr int least_top = -1074 + rung_count * rung_bits;
+  static constexpr int unanchored = lowest<int>;
 
-  template <class T>
-  static __device__ __forceinline__ double real(T x) {
-    if constexpr (is_same<T, One>) {
-      return 1;
-    } else {
-      return static_cast<double>(x);
-    }
-  }
-
-  static __device__ __forceinline__ int upper_word(double x) { return __double2hiint(x) & highest<int>; }
-  static __device__ __forceinline__ int upper_word_of_power(int exponent) { return (exponent + 1023) << 20; }
-
-  static __device__ __forceinline__ bool is_unusual(A a, B b, double term) {
-    constexpr bool may_underflow = rounds && (is_same<A, double> || is_same<B, double>);
-    return !fits_double(a) || !fits_double(b) ||
-           (may_underflow && upper_word(term) < upper_word_of_power(least_fast_exponent) && real(a) != 0 &&
-            real(b) != 0);
-  }
+  struct Rungs {
+    double at[rung_count];
+  };
 
   __device__ __forceinline__ int unit_of(int rung) const { return top_ - (rung + 1) * rung_bits; }
 
-  __device__ __forceinline__ void anchor(int top) {
-    top_ = top;
+  __device__ __forceinline__ void anchor(int exponent) {
+    top_ = max(-1074 + rung_count * rung_bits, min(exponent + headroom, greatest_fast_exponent));
 #pragma unroll
-    for (int rung = 0; rung < rung_count; ++rung) rungs_[rung] = anchor_for(unit_of(rung));
+    for (int rung = 0; rung < rung_count; ++rung) rungs_.at[rung] = anchor_for(unit_of(rung));
   }
 
-  __device__ __forceinline__ void make_room(int greatest_upper_word) {
-    if (greatest_upper_word < upper_word_of_power(top_)) return;
-    if (top_ != least_top || is_same<A, double> || is_same<B, double>) flush();
-    anchor((greatest_upper_word >> 20) - 1022 + headroom);
-  }
-
-  /// Leaves in `rest` what is less than a unit of the rung.
-  __device__ __forceinline__ void deposit(int rung, double& rest) {
-    const double raised = rungs_[rung] + rest;
-    rest -= raised - rungs_[rung];
-    rungs_[rung] = raised;
-  }
-
-  template <int Count>
-  static __device__ __forceinline__ bool any_left(const double (&terms)[Count], const double (&errors)[Count]) {
-    bool left = false;
+  /// Says whether the rungs took all of it.
+  static __device__ __forceinline__ bool deposit(Rungs& rungs, int first, double rest) {
+    double taken = 0;
 #pragma unroll
-    for (int i = 0; i < Count; ++i) left |= terms[i] != 0 || (rounds && errors[i] != 0);
-    return left;
-  }
-
-  /// An error is 2^53 times smaller than its term, so it goes one rung ahead.
-  template <int Count>
-  __device__ __forceinline__ void climb_down(double (&terms)[Count], double (&errors)[Count]) {
-#pragma unroll
-    for (int rung = 0; rung < rung_count; ++rung) {
-      if (rung >= usual_rungs && !any_left(terms, errors)) return;
-#pragma unroll
-      for (int i = 0; i < Count; ++i) {
-        deposit(rung, terms[i]);
-        if (rounds && rung + 1 < rung_count) deposit(rung + 1, errors[i]);
-      }
+    for (int rung = first; rung < first + rungs_per_term; ++rung) {
+      if (rung > first) rest -= taken;
+      const double raised = rungs.at[rung] + rest;
+      taken = raised - rungs.at[rung];
+      rungs.at[rung] = raised;
     }
-#pragma unroll
-    for (int i = 0; i < Count; ++i) {
-      if (terms[i] != 0) add_slowly(layout, words_, factor_of(terms[i]), {});
-      if (rounds && errors[i] != 0) add_slowly(layout, words_, factor_of(errors[i]), {});
-    }
+    return taken == rest;
   }
 
   int64_t* words_;
-  int top_;  // terms are below 2 to this power
-  double rungs_[rung_count];
+  int top_ = unanchored;  // terms are below 2 to this power
+  Rungs rungs_{};
 };
 
 /// A thread block's share of the state of a slice, with up to two sums of these many words.
@@ -158,6 +213,7 @@ struct SharedState {
   int64_t words[size];
 
   __device__ __forceinline__ void clear() {
+#pragma unroll 1
     for (int word = threadIdx.x; word < size; word += sweep_threads) words[word] = 0;
     __syncthreads();
   }

@@ -9,8 +9,6 @@ namespace {
 
 constexpr int piece_length = 512;
 constexpr int lanes = 4;
-/// A peel takes this many bits. 512 such parts add up within an int64.
-constexpr int peel_bits = 51;
 
 struct alignas(64) Piece {
   std::array<double, piece_length> at;

@@ -71,8 +71,7 @@ __device__ __forceinline__ bool settle(const Descent& descent, int level, const 
   }
   auto* state = reinterpret_cast<unsigned long long*>(leaves.state);
   unsigned long long error = is_leaf ? leaves.write(visit.first_leaf, level, visit.cell, visit.summary) : 0;
-  for (int distance = 1; distance < min(blockDim.x, 32U); distance *= 2)
-    error = max(error, __shfl_xor_sync(~0U, error, distance));
+  for (int distance = 1; distance < 32; distance *= 2) error = max(error, __shfl_xor_sync(~0U, error, distance));
   if (threadIdx.x % 32 == 0 && error > state[error_word]) atomicMax(state + error_word, error);
   const int count = __syncthreads_count(is_leaf);
   if (threadIdx.x == 0 && count > 0) atomicAdd(state + first_level_word + level, count);

@@ -130,7 +130,7 @@ def trees() -> Iterator[Workload]:
     def leaf_count(field: Array) -> Array:
         return cp.asarray(sum(len(means) for _, means in cupy_refine(field)))
 
-    for shape, spacings in ((IMAGE, (4600, 380, 33)), (STACK, (1250, 330, 31))):
+    for shape, spacings in ((IMAGE, (3300, 265, 24)), (STACK, (1350, 330, 31))):
         for share, spacing in zip(("0.1", "1", "10"), spacings, strict=True):
             yield Workload(
                 f"refine {len(shape)}-D, {share}%", {"a": terraces(shape, spacing)}, {"op": "refine", "input": "a", "tolerance": 0.5}, leaf_count,
@@ -150,4 +150,7 @@ def workloads() -> Iterator[Workload]:
         yield from reductions(suffix, source)
         yield from filters(suffix, source)
     yield Workload("median 31x31", {"a": first}, {"op": "median_filter", "input": "a", "size": 31}, median_of_sampled_windows)
+    counts = partial(cp.histogram, bins=65536, range=(0, 65536))
+    step = {"op": "histogram", "input": "a", "bins": 65536, "range": [0, 65536]}
+    yield Workload("histogram 65536, uint16", {"a": VARIANTS[", uint16"]}, step, lambda a: counts(a)[0], {"CuPy": calling(counts)}, 0, "result.counts", 0)
     yield from trees()

@@ -25,14 +25,15 @@ class StepTimer:
     def __init__(self, backend: str, folder: Path, to_host: Callable[[Array], Array]) -> None:
         self.folder = folder
         self.to_host = to_host
+        self.files: dict[Callable[[], Array], str] = {}
         self.process = subprocess.Popen([BUILD / "bin" / "time_step", backend], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def stored(self, make: Callable[[], Array]) -> str:
-        path = self.folder / f"{id(make)}.h5"
-        if not path.exists():
-            with h5py.File(path, "w") as file:
+        if make not in self.files:
+            self.files[make] = f"{len(self.files)}.h5"
+            with h5py.File(self.folder / self.files[make], "w") as file:
                 file["data"] = self.to_host(make())
-        return path.name
+        return self.files[make]
 
     def time(self, workload: Workload) -> tuple[float, Array]:
         """Gives the milliseconds of the step, and the answer."""
