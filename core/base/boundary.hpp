@@ -15,7 +15,8 @@ SLABFLOW_INLINE Index extended_index(Index index, Index length, Mode mode) {
   if (mode == Mode::constant) return -1;
   if (mode == Mode::nearest || mode == Mode::keep || length == 1) return index < 0 ? 0 : length - 1;
   const Index period = mode == Mode::wrap ? length : (mode == Mode::reflect ? 2 * length : 2 * length - 2);
-  const Index phase = (index % period + period) % period;
+  Index phase = index < 0 ? index + period : index;
+  if (phase < 0 || phase >= period) phase = (phase % period + period) % period;
   return phase < length ? phase : period - phase - (mode == Mode::reflect ? 1 : 0);
 }
 

@@ -91,9 +91,10 @@ struct Site {
   }
 };
 
-/// Loads through the read-only cache, which lets the compiler move loads ahead of stores.
-template <bool Vector, int Width, class T>
+/// Global memory is loaded through the read-only cache, which lets the compiler move loads ahead of stores.
+template <bool Vector, int Width, bool Shared = false, class T>
 __device__ __forceinline__ Columns<T, Width> load_columns(const T* from) {
+  if constexpr (Shared) return *reinterpret_cast<const Columns<T, Width>*>(from);
   constexpr int bytes = Vector ? alignof(Columns<T, Width>) : sizeof(T);
   using Word = Either<bytes == 16, uint4,
                       Either<bytes == 8, uint2, Either<bytes == 4, uint32_t, Either<bytes == 2, uint16_t, uint8_t>>>>;
@@ -107,6 +108,67 @@ __device__ __forceinline__ Columns<T, Width> load_columns(const T* from) {
 __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
+
+/// Brings the rows of a sliding warp to shared memory, some rows ahead of their use, with `Halo` groups on each side.
+/// GPUs before sm_80 copy at once instead.
+template <class T, int Halo, int Threads>
+class RowRing {
+ public:
+  /// `columns_left` counts from the thread's first column to the last that any window reads.
+  __device__ __forceinline__ RowRing(const T* first_row, int64_t stride, int rows, int columns_left)
+      : next_(reinterpret_cast<const Part*>(first_row) - Halo),
+        stride_(stride / group_size),
+        rows_left_(rows),
+        groups_left_(Halo + ((columns_left + group_size - 1) >> 2)) {
+    __shared__ Part rings[Threads / 32][stages][groups];
+    ring_ = rings[(threadIdx.y * blockDim.x + threadIdx.x) / 32];
+#pragma unroll
+    for (int ahead = 0; ahead + 1 < stages; ++ahead) request(ahead);
+  }
+
+  /// The thread's first column in the next row.
+  __device__ __forceinline__ const T* take() {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_group %0;" ::"n"(stages - 2) : "memory");
+#endif
+    __syncwarp();
+    request((taken_ + stages - 1) % stages);
+    return ring_[taken_++ % stages][threadIdx.x % 32 + Halo].at;
+  }
+
+ private:
+  using Part = Columns<T, group_size>;
+  static constexpr int stages = 4;
+  static constexpr int groups = 32 + 2 * Halo;
+
+  static __device__ __forceinline__ void copy(Part* to, const Part* from) {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(static_cast<uint32_t>(__cvta_generic_to_shared(to))),
+                 "l"(from), "n"(sizeof(Part))
+                 : "memory");
+#else
+    *to = *from;
+#endif
+  }
+
+  __device__ __forceinline__ void request(uint32_t stage) {
+    const int lane = threadIdx.x % 32;
+    if (rows_left_ > 0 && groups_left_ > 0) copy(&ring_[stage][lane], next_);
+    if (rows_left_ > 0 && groups_left_ > 32 && lane < 2 * Halo) copy(&ring_[stage][lane + 32], next_ + 32);
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.commit_group;");
+#endif
+    next_ += stride_;
+    --rows_left_;
+  }
+
+  Part (*ring_)[groups];
+  const Part* next_;
+  int64_t stride_;
+  int rows_left_;
+  int groups_left_;
+  uint32_t taken_ = 0;
+};
 
 /// A pass of any size, with its taps in a table.
 template <Join How, Reading Part, bool Vector, int Length, class Sum, class T>

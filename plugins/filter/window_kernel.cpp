@@ -9,14 +9,38 @@ int knob(const char* name, int usual) {
   const char* text = std::getenv(name);
   return text ? std::atoi(text) : usual;
 }
-#define threads_per_block \
-  Index { knob("K_THREADS", 128) }
-#define prefetched_rows knob("K_PREFETCH", (shape_.reach.size(shape_.slide_axis) > 9 ? 16 : 8) / shape_.width)
-#define least_slide \
-  Index { knob("K_SLIDE", 4) }
-/// A thread slides this many times as far as it must run up, if the block is large enough.
-#define slide_per_run_up \
-  Index { knob("K_RUNUP", run_up <= 4 ? 2 : (run_up <= 8 ? 4 : 8)) }
+
+constexpr Index register_file = 64 << 10;
+
+/// How the threads of a kernel stand and move. The numbers are those that were fastest on an H100.
+struct Gait {
+  Index threads = 128;
+  /// Threads whose windows share rows stand in one thread block, and so share its cache.
+  bool shares_rows = false;
+  int run_up = 0;  ///< rows that a sliding thread reads before its first result
+  Index longest_slide = 4;
+  int prefetched_rows = 0;
+  int unrolled_rows = 2;
+  /// Whether rows come through shared memory, which pays where each is read many times.
+  bool may_stage = false;
+
+  explicit Gait(const WindowShape& shape) {
+    const int last = shape.axes - 1;
+    if (shape.registers <= 64) threads = 256;
+    threads = knob("K_THREADS", threads);
+    shares_rows = last > 0 && shape.slide_axis != last - 1 && shape.reach.size(last - 1) > 1;
+    if (shape.slide_axis < 0) return;
+    run_up = shape.reach.size(shape.slide_axis) - 1;
+    // Short slides keep the reads of all threads close together. Long ones make up for a long run-up.
+    const bool down_rows = shape.slide_axis == last - 1;
+    longest_slide = std::max<Index>(knob("K_SLIDE", down_rows ? 4 : 32),
+                                    Index{run_up} * knob("K_RUNUP", run_up <= 4 ? 2 : (run_up <= 8 ? 4 : 8)));
+    prefetched_rows = knob("K_PREFETCH", down_rows ? (run_up > 8 ? 16 : 8) / shape.width : 0);
+    unrolled_rows = knob("K_UNROLL", shape.width < group_size || (!down_rows && !shares_rows) ? 4 : 2);
+    may_stage = knob("K_STAGE", down_rows && shape.reach.size(last) > 9) && shape.reach.size(last) <= 33 &&
+                shape.width == group_size && bytes_of(shape.input) <= 4;
+  }
+};
 
 /// How far a block's first column lies past a multiple of `width` in memory, or -1 if its rows differ in that.
 int misalignment(const Block& block, int width) {
@@ -64,8 +88,8 @@ std::string WindowKernel::element(const Offset& offset) {
   std::string& load = loads_[place];
   if (load.empty()) {
     load = joined("load", names_++);
-    append(step_, "const auto ", load, " = load_columns<vector_in, ", shape_.width, ">(", row, " + ", first_column,
-           ");\n");
+    append(step_, "const auto ", load, " = load_columns<vector_in, ", shape_.width, ", staged>(", row, " + ",
+           first_column, ");\n");
   }
   return name = let(joined("read_as<", spelled("Reading", shape_.reading), ", Sum>(", load, ".at[",
                            offset.at(last) - first_column, "])"));
@@ -101,39 +125,50 @@ void WindowKernel::store(const std::vector<std::string>& values, const Offset& r
   step_ += "}});\n}\n";
 }
 
-std::string WindowKernel::source(bool vector_in, bool vector_out, bool vector_earlier) const {
+std::string WindowKernel::slide(bool staged) const {
+  const Gait gait(shape_);
+  const int axis = shape_.slide_axis;
+  const auto stride = [&](const char* operand) { return joined("grid.", operand, ".strides[", axis, "]"); };
+  std::string before = joined("const int rows = min(grid.tile[", axis, "], site.left(grid, ", axis, "));\n",
+                              "in -= ", shape_.reach.before.at(axis), " * ", stride("input"), ";\n",
+                              "out -= ", gait.run_up, " * ", stride("output"), ";\n");
+  std::string each = joined(step_, "out += ", stride("output"), ";\n");
+  if (reads_earlier_) {
+    append(before, "before -= ", gait.run_up, " * ", stride("before"), ";\n");
+    append(each, "before += ", stride("before"), ";\n");
+  }
+  if (staged) {
+    const int reach = std::max(shape_.reach.before.at(shape_.axes - 1), shape_.reach.after.at(shape_.axes - 1));
+    append(before, "RowRing<In, ", ceil_div(reach, group_size), ", ", gait.threads, "> ring(in, ", stride("input"),
+           ", rows + ", gait.run_up, ", site.left(grid, site.last) + ", reach, ");\n");
+    each.insert(0, "in = ring.take();\n");
+  } else {
+    for (int ahead = 1; ahead < gait.prefetched_rows; ++ahead)
+      append(before, "prefetch(in + ", ahead, " * ", stride("input"), ");\n");
+    if (const int ahead = gait.prefetched_rows; ahead > 0)
+      each.insert(0, joined("if (row + ", ahead, " < rows) prefetch(in + ", ahead, " * ", stride("input"), ");\n"));
+    append(each, "in += ", stride("input"), ";\n");
+  }
+  return joined(before, "#pragma unroll ", gait.unrolled_rows, "\nfor (int row = ", -gait.run_up,
+                "; row < rows; ++row) {\n", each, "}");
+}
+
+std::string WindowKernel::source(const Variant& variant) const {
   std::string body =
       joined("using In = ", shape_.input, ";\nusing Sum = ", shape_.sum, ";\nusing Out = ", shape_.output, ";\n",
-             "constexpr bool vector_in = ", vector_in, ", vector_out = ", vector_out, ";\n", "const Site<", shape_.axes,
-             ", ", shape_.width, "> site(grid);\nif (!site.active) return;\n",
+             "constexpr bool vector_in = ", variant.vector_in, ", vector_out = ", variant.vector_out,
+             ", staged = ", variant.staged, ";\n", "const Site<", shape_.axes, ", ", shape_.width, "> site(grid);\n",
+             variant.staged ? "if (!__any_sync(~0U, site.active)) return;\n" : "if (!site.active) return;\n",
              "const In* in = site.in<In>(grid.input);\nOut* out = site.in<Out>(grid.output);\n");
   if (reads_earlier_)
-    append(body, "constexpr bool vector_earlier = ", vector_earlier,
+    append(body, "constexpr bool vector_earlier = ", variant.vector_earlier,
            ";\nconst Sum* before = site.in<Sum>(grid.before);\n");
-  if (const int axis = shape_.slide_axis; axis < 0) {
-    append(body, setup_, step_);
-  } else {
-    const int run_up = shape_.reach.size(axis) - 1;
-    append(body, setup_, "const int rows = min(grid.tile[", axis, "], site.left(grid, ", axis, "));\n",
-           "in -= ", shape_.reach.before.at(axis), " * grid.input.strides[", axis, "];\n", "out -= ", run_up,
-           " * grid.output.strides[", axis, "];\n");
-    if (reads_earlier_) append(body, "before -= ", run_up, " * grid.before.strides[", axis, "];\n");
-    append(body, "#pragma unroll\nfor (int ahead = 1; ahead < ", prefetched_rows, "; ++ahead) if (ahead < rows + ",
-           run_up, ") prefetch(in + ahead * grid.input.strides[", axis, "]);\n");
-    append(body, "#pragma unroll ", knob("K_UNROLL", shape_.width < group_size ? 4 : 2), "\nfor (int row = ", -run_up,
-           "; row < rows; ++row) {\n");
-    if (prefetched_rows > 0)
-      append(body, "if (row + ", prefetched_rows, " < rows) prefetch(in + ", prefetched_rows, " * grid.input.strides[",
-             axis, "]);\n");
-    append(body, step_, "in += grid.input.strides[", axis, "];\nout += grid.output.strides[", axis, "];\n");
-    if (reads_earlier_) append(body, "before += grid.before.strides[", axis, "];\n");
-    body += "}";
-  }
-  constexpr Index register_file = 64 << 10;
-  const Index resident = std::clamp<Index>(register_file / threads_per_block / knob("K_REGISTERS", shape_.registers), 1,
-                                           1024 / threads_per_block);
+  append(body, setup_, shape_.slide_axis < 0 ? step_ : slide(variant.staged));
+  const Index threads = Gait(shape_).threads;
+  const Index resident =
+      std::clamp<Index>(register_file / threads / knob("K_REGISTERS", shape_.registers), 1, 1024 / threads);
   return kernel_source(
-      "plugins/filter/window.cuh", joined(threads_per_block, ", ", resident), "window",
+      "plugins/filter/window.cuh", joined(threads, ", ", resident), "window",
       joined("const __grid_constant__ WindowGrid grid, const __grid_constant__ ", shape_.parameters, " parameters"),
       body);
 }
@@ -146,10 +181,10 @@ WindowGrid WindowKernel::grid_for(const Call& call, const Block& input, const Bl
     grid.extents[axis] = static_cast<int32_t>(output.shape[axis]);
     grid.tile[axis] = axis == last ? shape_.width : shape_.rows.at(axis);
     if (axis == shape_.slide_axis) {
-      const Index run_up = shape_.reach.size(axis) - 1;
+      const Gait gait(shape_);
       const Index fills_device =
           element_count(output.shape, output.ndim) / shape_.width / (Index{1024} * call->multiprocessors);
-      const Index wanted = std::max(least_slide, std::clamp(fills_device, run_up, slide_per_run_up * run_up));
+      const Index wanted = std::clamp<Index>(fills_device, std::max(gait.run_up, 4), gait.longest_slide);
       grid.tile[axis] = static_cast<int32_t>(ceil_div(output.shape[axis], ceil_div(output.shape[axis], wanted)));
     }
     grid.tiles[axis] =
@@ -163,16 +198,16 @@ void WindowKernel::launch(const Call& call, const Block& input, const Block& out
                           const Block* earlier) const {
   WindowGrid grid = grid_for(call, input, output);
   if (earlier != nullptr) grid.before = operand_of(*earlier);
-  // Threads whose windows share rows stand in one thread block, and so share its cache.
-  const int last = shape_.axes - 1;
-  const bool shares_rows = last > 0 && shape_.slide_axis != last - 1 && shape_.reach.size(last - 1) > 1;
-  const Index across = std::min<Index>(static_cast<Index>(std::bit_ceil(grid.tiles[last])),
-                                       shares_rows ? knob("K_ACROSS", 32) : threads_per_block);
-  const Index down = threads_per_block / across;
-  grid.blocks_per_row = static_cast<uint32_t>(ceil_div(grid.tiles[last], across));
+  const Gait gait(shape_);
+  const uint32_t tiles_per_row = grid.tiles[shape_.axes - 1];
+  const Index across = std::min<Index>(std::bit_ceil(tiles_per_row), gait.shares_rows ? 32 : gait.threads);
+  const Index down = gait.threads / across;
+  grid.blocks_per_row = static_cast<uint32_t>(ceil_div(tiles_per_row, across));
   const auto is_vector = [&](const Block& block) { return misalignment(block, shape_.width) == grid.lead; };
+  const Variant variant{is_vector(input), is_vector(output), earlier != nullptr && is_vector(*earlier),
+                        gait.may_stage && !reads_earlier_ && across >= 32 && is_vector(input)};
   const CudaKernel kernel{filter_headers,
-                          source(is_vector(input), is_vector(output), earlier != nullptr && is_vector(*earlier)),
+                          source(variant),
                           "window",
                           {grid.blocks_per_row * ceil_div(grid.rows, down), 1, 1},
                           {across, down, 1}};

@@ -53,8 +53,17 @@ class WindowKernel {
               const Block* earlier = nullptr) const;
 
  private:
+  /// What the blocks of a call decide about the code.
+  struct Variant {
+    bool vector_in;
+    bool vector_out;
+    bool vector_earlier;
+    bool staged;
+  };
+
   std::string row_pointer(const Offset& row);
-  std::string source(bool vector_in, bool vector_out, bool vector_earlier) const;
+  std::string slide(bool staged) const;
+  std::string source(const Variant& variant) const;
   WindowGrid grid_for(const Call& call, const Block& input, const Block& output) const;
 
   WindowShape shape_;

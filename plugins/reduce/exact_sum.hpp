@@ -138,6 +138,10 @@ inline constexpr int greatest_fast_exponent = 1000;
 /// The bits that one such split may take. 512 such parts add up within an int64.
 inline constexpr int peel_bits = 51;
 
+/// A double whose upper 32 bits, less the sign, are these or fewer is below 2 to this power. The least subnormal
+/// numbers get an exponent of their own, so that a split of them leaves nothing.
+SLABFLOW_INLINE int exponent_above(int upper_word) { return upper_word < 1 << 19 ? -1023 : (upper_word >> 20) - 1022; }
+
 SLABFLOW_INLINE double power_of_two(int exponent) { return bits_as<double>(int64_t{exponent + 1023} << 52); }
 
 /// Within 2^51 units of it, doubles are one unit of 2^unit_exponent apart.

@@ -6,9 +6,9 @@
 namespace slabflow {
 
 void Counting::run_cuda(const Call& call) const {
-  constexpr Index most_shared_counts = 12 << 10;
+  constexpr Index most_shared_counts = 16 << 10;
   constexpr Index usual_shared_counts = 8 << 10;
-  constexpr Index largest_cluster = 8;
+  constexpr Index largest_cluster = 4;
   const SlicedBlock sliced = axes_.slice(call);
   if (finds_range(call->round)) {
     const SweepLaunch launch(call, sliced, 128);

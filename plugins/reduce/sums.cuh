@@ -37,8 +37,8 @@ __device__ __forceinline__ int size_word(double x) {
 }
 
 /// An exponent above every lane's size word.
-__device__ __forceinline__ int exponent_above(int size) {
-  return (merge_over_warp(size, [](int x, int y) { return max(x, y); }) >> 20) - 1022;
+__device__ __forceinline__ int exponent_above_warp(int size) {
+  return exponent_above(merge_over_warp(size, [](int x, int y) { return max(x, y); }));
 }
 
 template <int Count>
@@ -48,7 +48,7 @@ __device__ __forceinline__ void peel(SumLayout layout, int64_t* words, double (&
 #pragma unroll
     for (const double term : terms) size = max(size, size_word(term));
     if (!__any_sync(whole_warp, size != 0)) return;
-    const int unit = max(exponent_above(size) - peel_bits, -1074);
+    const int unit = exponent_above_warp(size) - peel_bits;
     const double anchor = anchor_for(unit);
     int64_t units = 0;
 #pragma unroll
@@ -121,7 +121,7 @@ __device__ __noinline__ int exponent_above_all(const Products<A, B, Count> produ
   int size = 0;
 #pragma unroll
   for (int i = 0; i < Count; ++i) size = max(size, __double2hiint(products.term(i)) & highest<int>);
-  return exponent_above(size);
+  return exponent_above_warp(size);
 }
 
 template <class A, class B>

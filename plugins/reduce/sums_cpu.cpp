@@ -30,7 +30,7 @@ struct Ceiling {
   std::optional<int> exponent() const {
     const auto longs = reinterpret_cast<Longs>(words);
     const uint64_t top = std::max({longs[0], longs[1], longs[2], longs[3]});
-    return top == 0 ? std::nullopt : std::optional(static_cast<int>(top >> 52) - 1022);
+    return top == 0 ? std::nullopt : std::optional(exponent_above(static_cast<int>(top >> 32)));
   }
 };
 

@@ -12,7 +12,10 @@ void Sums::run_cuda(const Call& call) const {
                                ? joined("add_products<", launch.reader(0), ", ", launch.reader(1), ">(sweep);")
                                : joined("add_powers<", launch.reader(), ", ", terms_.has_value(), ", ",
                                         squares_.has_value(), ", ", skip_nan_, ">(sweep);");
-  call.launch(launch.kernel("sums.cuh", "exact_sums", "", body, getenv("K_RESIDENT") ? atoi(getenv("K_RESIDENT")) : 3),
+  call.launch(launch.kernel("sums.cuh", "exact_sums", "", body,
+                            getenv("K_RESIDENT")                ? atoi(getenv("K_RESIDENT"))
+                            : bytes_of(call.input().dtype) == 8 ? 2
+                                                                : 3),
               launch.sweep());
 }
 

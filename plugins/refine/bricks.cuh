@@ -14,7 +14,13 @@ struct Bricks {
   Triple extents;
   Rule rule;
   Cell* cells;
+  Cell* parents;  ///< of the next level, if the roots are larger than bricks
 };
+
+/// The thread blocks that summarise the bricks of this level.
+SLABFLOW_INLINE uint32_t brick_blocks(Triple extents, int axes, int level) {
+  return (CellGrid(extents, level + 1).size() - 1) / (brick_threads >> axes) + 1;
+}
 
 #ifdef __CUDACC__
 
@@ -68,15 +74,8 @@ struct HeldElements {
 
 /// `Vector` says that every group of four in a row is aligned.
 template <class T, int Axes, int Level, bool Tagged, bool Vector>
-__device__ __forceinline__ void summarise_bricks(const Bricks& bricks) {
+__device__ __forceinline__ Summary<RealFor<T>> summarise_brick(const Bricks& bricks, Triple brick) {
   using Real = RealFor<T>;
-  const CellGrid grid(bricks.extents, Level);
-  const int32_t number = blockIdx.x * brick_threads + threadIdx.x;
-  if (number >= grid.size()) return;
-  const Triple brick = grid.cell_of(number);
-  const auto store = [&](const Summary<Real>& summary) {
-    bricks.cells[number] = {summary.low, summary.high, summary.sum, summary.leaves, summary.flags};
-  };
   if constexpr (Vector && Level >= 2) {
     bool whole = true;
 #pragma unroll
@@ -84,11 +83,37 @@ __device__ __forceinline__ void summarise_bricks(const Bricks& bricks) {
     if (whole) {
       const HeldElements<T, Axes, Level, Tagged> held(bricks, brick);
       const Summary<Real> summary = summarise<Axes, Level, false, Real>(bricks.rule, {}, held);
-      return store(bricks.rule.splits(Level, summary) ? summarise<Axes, Level, true, Real>(bricks.rule, {}, held)
-                                                      : summary);
+      return bricks.rule.splits(Level, summary) ? summarise<Axes, Level, true, Real>(bricks.rule, {}, held) : summary;
     }
   }
-  store(summarise<Axes, Level, true, Real>(bricks.rule, brick, StoredElements<T, Tagged>{bricks}));
+  if (!CellGrid(bricks.extents, Level).holds(brick)) return {};
+  return summarise<Axes, Level, true, Real>(bricks.rule, brick, StoredElements<T, Tagged>{bricks});
+}
+
+/// Neighbouring threads take the bricks of one parent. A brick's summary is stored only if the descent will reach it.
+template <class T, int Axes, int Level, bool Tagged, bool Vector>
+__device__ __forceinline__ void summarise_bricks(const Bricks& bricks) {
+  using Own = Summary<RealFor<T>>;
+  constexpr int siblings = 1 << Axes;
+  const auto widened = [](const Own& summary) {
+    return Cell{summary.low, summary.high, summary.sum, summary.leaves, summary.flags};
+  };
+  const CellGrid parents(bricks.extents, Level + 1);
+  const int32_t number = blockIdx.x * (brick_threads / siblings) + threadIdx.x / siblings;
+  const Triple brick = child_of(parents.cell_of(min(number, parents.size() - 1)), threadIdx.x % siblings);
+  const Own own = summarise_brick<T, Axes, Level, Tagged, Vector>(bricks, brick);
+  Own parent;
+#pragma unroll
+  for (int child = 0; child < siblings; ++child) {
+    const auto of_child = [=](auto field) { return __shfl_sync(~0U, field, child, siblings); };
+    parent.absorb(
+        {of_child(own.low), of_child(own.high), of_child(own.sum), of_child(own.leaves), of_child(own.flags)});
+  }
+  if (number >= parents.size()) return;
+  const bool splits = bricks.parents == nullptr || bricks.rule.splits(Level + 1, parent);
+  if (splits && own.leaves > 0) bricks.cells[CellGrid(bricks.extents, Level).number_of(brick)] = widened(own);
+  if (!splits) parent.leaves = 1;
+  if (bricks.parents != nullptr && threadIdx.x % siblings == 0) bricks.parents[number] = widened(parent);
 }
 
 #endif

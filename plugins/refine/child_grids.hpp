@@ -9,7 +9,7 @@ inline constexpr int grid_threads = 256;
 
 /// Through this, the thread blocks of a grid gather work for the one child grid that follows it. So a stream has one
 /// launch pending at any time, whatever the data, and the device's pool of launches never fills.
-struct Gathering {
+struct alignas(8) Gathering {
   uint32_t items;
   uint32_t finished_blocks;
 };
@@ -29,15 +29,18 @@ SLABFLOW_INLINE unsigned blocks_for(int64_t threads) {
   return static_cast<unsigned>((threads + grid_threads - 1) / grid_threads);
 }
 
-/// All threads call it at their end. It is true in one thread, once the whole grid has gathered its items.
-__device__ __forceinline__ bool ends_grid(Gathering& gathering) {
-  __syncthreads();
-  if (threadIdx.x != 0) return false;
-  __threadfence();
-  return atomicAdd(&gathering.finished_blocks, 1) + 1 == gridDim.x;
-}
+/// A thread block's share of the items.
+struct Gathered {
+  uint32_t first;
+  uint32_t total;  ///< of the whole grid if this block was the last to report, else 0
+};
 
-__device__ __forceinline__ uint32_t gathered_items(Gathering& gathering) { return atomicAdd(&gathering.items, 0); }
+/// One thread of each block calls it, once. A child grid in the tail stream starts when all items have been written.
+__device__ __forceinline__ Gathered report_items(Gathering& gathering, uint32_t items) {
+  const auto before = bits_as<Gathering>(
+      atomicAdd(reinterpret_cast<unsigned long long*>(&gathering), bits_as<unsigned long long>(Gathering{items, 1})));
+  return {before.items, before.finished_blocks + 1 == gridDim.x ? before.items + items : 0};
+}
 
 /// Keeps the status of a launch from the device, for the host to find.
 __device__ __forceinline__ void check_child_launch(uint32_t* status) {

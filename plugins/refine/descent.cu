@@ -28,11 +28,9 @@ __global__ void list_leaf_counts(const __grid_constant__ Descent descent, int32_
 }
 
 template <int Axes>
-__global__ void __launch_bounds__(grid_threads)
+__global__ void __launch_bounds__(grid_threads, 4)
     descend(const __grid_constant__ Descent descent, int level, uint32_t count) {
-  descend_one_level<Axes>(descent, level, count);
-  if (!ends_grid(descent.gatherings[level])) return;
-  const uint32_t branches = gathered_items(descent.gatherings[level]);
+  const uint32_t branches = descend_one_level<Axes>(descent, level, count);
   if (branches == 0) return;
   descend<Axes>
       <<<blocks_for(int64_t{branches} << Axes), grid_threads, 0, cudaStreamTailLaunch>>>(descent, level - 1, branches);
@@ -60,7 +58,7 @@ void launch_ascent(const Descent& descent, void* stream) {
   const auto queue = static_cast<cudaStream_t>(stream);
   const Tile& input = descent.leaves.input;
   const Rule& rule = descent.leaves.rule;
-  for (int level = descent.brick_level + 1; level <= rule.root_level; ++level) {
+  for (int level = descent.brick_level + 2; level <= rule.root_level; ++level) {
     summarise_level<<<blocks_for(CellGrid(input.extents, level).size()), grid_threads, 0, queue>>>(
         descent.cells[level - 1], descent.cells[level], input.extents, input.axes, rule, level);
   }

@@ -5,11 +5,50 @@
 
 namespace slabflow {
 
-struct ElementsOfAnyType {
-  static constexpr int unrolled = 1;
-  const Leaves& leaves;
+/// The elements of a small cell, all loaded at once.
+template <int Axes, int Level>
+struct LoadedElements {
+  static constexpr int unrolled = 8;
+  static constexpr int edge = 1 << Level;
+  static constexpr int count = 1 << Axes * Level;
+  double values[count];
+  uint32_t present = 0;
+  uint32_t tagged = 0;
+
+  __device__ __forceinline__ LoadedElements(const Leaves& leaves, Triple cell) {
+    const auto place = [=](int i) {
+      return Triple{
+          {cell.at[0] * edge + i / edge / edge, cell.at[1] * edge + i / edge % edge, cell.at[2] * edge + i % edge}};
+    };
+#pragma unroll
+    for (int i = 0; i < count; ++i) present |= CellGrid(leaves.input.extents, 0).holds(place(i)) ? 1U << i : 0;
+    struct Values {
+      double at[count];
+    };
+    const Values loaded = with_type(
+        leaves.input.dtype, [ =, &input = leaves.input, present = present ](auto zero) __attribute__((always_inline)) {
+          const auto* corner = static_cast<const decltype(zero)*>(input.data) + input.offset_of(place(0));
+          Values all;
+#pragma unroll
+          for (int i = 0; i < count; ++i) {
+            all.at[i] = (present >> i & 1) != 0
+                            ? corner[i / edge / edge * input.strides[0] + i / edge % edge * input.strides[1] + i % edge]
+                            : zero;
+          }
+          return all;
+        });
+#pragma unroll
+    for (int i = 0; i < count; ++i) values[i] = loaded.at[i];
+#pragma unroll 1
+    for (int i = 0; leaves.tags.data != nullptr && i < count; ++i) {
+      if ((present >> i & 1) != 0 && static_cast<const bool*>(leaves.tags.data)[leaves.tags.offset_of(place(i))])
+        tagged |= 1U << i;
+    }
+  }
+
   __device__ __forceinline__ Cell operator()(Triple at) const {
-    return CellGrid(leaves.input.extents, 0).holds(at) ? leaves.element(at) : Cell{};
+    const int i = (at.at[0] * edge + at.at[1]) * edge + at.at[2];
+    return (present >> i & 1) != 0 ? Cell::of(values[i], (tagged >> i & 1) != 0) : Cell{};
   }
 };
 
@@ -22,7 +61,8 @@ __device__ __forceinline__ Cell summary_of(const Descent& descent, int level, Tr
   if constexpr (Level > 0) {
     if (level < Level) return summary_of<Axes, Level - 1>(descent, level, cell);
   }
-  return summarise<Axes, Level, true, double>(descent.leaves.rule, cell, ElementsOfAnyType{descent.leaves});
+  return summarise<Axes, Level, true, double>(descent.leaves.rule, {},
+                                              LoadedElements<Axes, Level>(descent.leaves, cell));
 }
 
 /// A thread's cell, which is none if it has no leaves.
@@ -59,41 +99,76 @@ __device__ __forceinline__ Visit visit_child(const Descent& descent, int level, 
   return visit;
 }
 
-/// Writes the cell if it is a leaf, and says whether it splits instead.
-__device__ __forceinline__ bool settle(const Descent& descent, int level, const Visit& visit) {
-  const Leaves& leaves = descent.leaves;
-  const bool splits = visit.summary.leaves > 0 && leaves.rule.splits(level, visit.summary);
-  const bool is_leaf = visit.summary.leaves > 0 && !splits;
-  if (leaves.paints()) {
-    // Larger leaves are painted by a thread for each element.
-    if (is_leaf && level < descent.brick_level) leaves.paint(level, visit.cell, visit.summary);
-    return splits;
-  }
-  auto* state = reinterpret_cast<unsigned long long*>(leaves.state);
-  unsigned long long error = is_leaf ? leaves.write(visit.first_leaf, level, visit.cell, visit.summary) : 0;
-  for (int distance = 1; distance < 32; distance *= 2) error = max(error, __shfl_xor_sync(~0U, error, distance));
-  if (threadIdx.x % 32 == 0 && error > state[error_word]) atomicMax(state + error_word, error);
-  const int count = __syncthreads_count(is_leaf);
-  if (threadIdx.x == 0 && count > 0) atomicAdd(state + first_level_word + level, count);
-  return splits;
+/// Stores or paints a leaf, and gives its error.
+__device__ __forceinline__ int64_t put_leaf(const Descent& descent, uint32_t row, int level, Triple cell,
+                                            const Cell& summary) {
+  if (!descent.leaves.paints()) return descent.leaves.write(row, level, cell, summary);
+  // Larger leaves are painted by a thread for each element.
+  if (level < descent.brick_level) descent.leaves.paint(level, cell, summary);
+  return 0;
 }
 
-/// Settles every child of `count` branches, or every root, and gathers those that split.
+/// What a thread block has found.
+struct Tally {
+  unsigned long long error;
+  uint32_t leaves;
+  uint32_t single_elements;
+  uint32_t branches;
+  Gathered gathered;
+};
+
+/// Puts the cell if it is a leaf, or its elements if it splits into those, and gives -1. Otherwise gives its place
+/// among the thread block's branches. The tally is complete when it returns.
 template <int Axes>
-__device__ __forceinline__ void descend_one_level(const Descent& descent, int level, uint32_t count) {
+__device__ __forceinline__ int settle(const Descent& descent, int level, const Visit& visit, Tally& tally) {
+  const bool splits = visit.summary.leaves > 0 && descent.leaves.rule.splits(level, visit.summary);
+  const bool is_leaf = visit.summary.leaves > 0 && !splits;
+  if (threadIdx.x == 0) tally = {};
+  __syncthreads();
+  unsigned long long error = is_leaf ? put_leaf(descent, visit.first_leaf, level, visit.cell, visit.summary) : 0;
+  if (splits && level == 1) {
+    const LoadedElements<Axes, 1> elements(descent.leaves, visit.cell);
+    uint32_t row = visit.first_leaf;
+#pragma unroll
+    for (int child = 0; child < 1 << Axes; ++child) {
+      const Cell element = elements(child_of({}, child));
+      if (element.leaves > 0)
+        error = max(error,
+                    static_cast<unsigned long long>(put_leaf(descent, row++, 0, child_of(visit.cell, child), element)));
+    }
+    atomicAdd(&tally.single_elements, visit.summary.leaves);
+  }
+  for (int distance = 1; distance < 32; distance *= 2) error = max(error, __shfl_xor_sync(~0U, error, distance));
+  if (threadIdx.x % 32 == 0 && error > 0) atomicMax(&tally.error, error);
+  if (is_leaf) atomicAdd(&tally.leaves, 1);
+  const int place = splits && level > 1 ? static_cast<int>(atomicAdd(&tally.branches, 1)) : -1;
+  __syncthreads();
+  if (threadIdx.x != 0 || descent.leaves.paints()) return place;
+  auto* state = reinterpret_cast<unsigned long long*>(descent.leaves.state);
+  if (tally.error > 0) atomicMax(state + error_word, tally.error);
+  if (tally.leaves > 0) atomicAdd(state + first_level_word + level, tally.leaves);
+  if (tally.single_elements > 0) atomicAdd(state + first_level_word, tally.single_elements);
+  return place;
+}
+
+/// Settles every child of `count` branches, or every root, and gathers those that split. One thread of the grid is
+/// given their number, and all others 0.
+template <int Axes>
+__device__ __forceinline__ uint32_t descend_one_level(const Descent& descent, int level, uint32_t count) {
+  __shared__ Tally tally;
   const uint32_t branch = (blockIdx.x * grid_threads + threadIdx.x) >> Axes;
   const Visit visit =
       level == descent.leaves.rule.root_level
           ? visit_root(descent)
           : visit_child<Axes>(descent, level, branch < count ? descent.branches[(level + 1) % 2] + branch : nullptr);
-  const bool splits = settle(descent, level, visit);
-  const uint32_t splitting = __ballot_sync(~0U, splits);
-  const int lane = threadIdx.x % 32;
-  const uint32_t first = __shfl_sync(
-      ~0U, lane == 0 && splitting != 0 ? atomicAdd(&descent.gatherings[level].items, __popc(splitting)) : 0, 0);
-  if (!splits) return;
-  descent.branches[level % 2][first + __popc(splitting & ((1U << lane) - 1))] = {
-      CellGrid(descent.leaves.input.extents, level).number_of(visit.cell), visit.first_leaf};
+  const int place = settle<Axes>(descent, level, visit, tally);
+  if (level <= 1) return 0;
+  if (threadIdx.x == 0) tally.gathered = report_items(descent.gatherings[level], tally.branches);
+  __syncthreads();
+  if (place >= 0)
+    descent.branches[level % 2][tally.gathered.first + place] = {
+        CellGrid(descent.leaves.input.extents, level).number_of(visit.cell), visit.first_leaf};
+  return threadIdx.x == 0 ? tally.gathered.total : 0;
 }
 
 }  // namespace slabflow

@@ -34,13 +34,13 @@ struct Descent {
     first_leaves = workspace.take<uint32_t>(roots + 2);
     status = bits_as<uint32_t*>(bits_as<uintptr_t>(first_leaves) + (roots + 1) * sizeof(uint32_t));
     gatherings = workspace.take<Gathering>(highest_level + 1);
-    branches[1] = workspace.take<Branch>(CellGrid(extents, 1).size());
+    branches[1] = workspace.take<Branch>(CellGrid(extents, 3).size());
     branches[0] = workspace.take<Branch>(CellGrid(extents, 2).size());
     scan_scratch = workspace.take<std::byte>(scan_scratch_bytes(roots + 1));
   }
 };
 
-/// Summarises the levels above the bricks, and numbers the leaves.
+/// Summarises the levels above the bricks' parents, and numbers the leaves.
 void launch_ascent(const Descent& descent, void* stream);
 void launch_descent(const Descent& descent, void* stream);
 

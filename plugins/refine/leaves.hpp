@@ -28,11 +28,6 @@ struct Leaves {
 
   SLABFLOW_INLINE bool paints() const { return dense_result >= 0; }
 
-  SLABFLOW_INLINE Cell element(Triple at) const {
-    return Cell::of(input.real_at(at),
-                    tags.data != nullptr && static_cast<const uint8_t*>(tags.data)[tags.offset_of(at)] != 0);
-  }
-
   /// The cell's elements along an axis.
   SLABFLOW_INLINE int32_t extent_of(int level, Triple cell, int axis) const {
     return lesser(1 << level, input.extents.at[axis] - (cell.at[axis] << level));

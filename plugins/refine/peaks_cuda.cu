@@ -31,8 +31,8 @@ struct Stretches {
   void* scan_scratch;
 
   SLABFLOW_INLINE uint32_t* status() const { return peaks + count + 1; }
-  SLABFLOW_INLINE Gathering* gathering() const { return reinterpret_cast<Gathering*>(peaks + count + 2); }
-  Index counter_words() const { return Index{count} + 4; }
+  SLABFLOW_INLINE Gathering* gathering() const { return reinterpret_cast<Gathering*>(peaks + count + 2 + count % 2); }
+  Index counter_words() const { return Index{count} + 5; }
 
   void lay_out(Allotment& workspace, Triple extents) {
     per_row = static_cast<uint32_t>(ceil_div(extents.at[2] + lead, group_size));
@@ -111,13 +111,21 @@ __device__ __forceinline__ bool passes(const Stretches& all, uint32_t stretch) {
 
 template <class T>
 __global__ void __launch_bounds__(grid_threads) find_stretches(const __grid_constant__ Stretches all) {
+  constexpr int warps = grid_threads / 32;
+  __shared__ uint32_t found[warps * stretches_per_warp];
+  __shared__ uint32_t found_count;
+  if (threadIdx.x == 0) found_count = 0;
+  __syncthreads();
   for (int i = 0; i < stretches_per_warp; ++i) {
-    const uint32_t stretch = (blockIdx.x * stretches_per_warp + i) * (grid_threads / 32) + threadIdx.x / 32;
+    const uint32_t stretch = (blockIdx.x * stretches_per_warp + i) * warps + threadIdx.x / 32;
     if (stretch < all.count && passes<T>(all, stretch) && threadIdx.x % 32 == 0)
-      all.listed[atomicAdd(&all.gathering()->items, 1)] = stretch;
+      found[atomicAdd(&found_count, 1)] = stretch;
   }
-  if (!ends_grid(*all.gathering())) return;
-  const int64_t listed = gathered_items(*all.gathering());
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  const Gathered gathered = report_items(*all.gathering(), found_count);
+  for (uint32_t i = 0; i < found_count; ++i) all.listed[gathered.first + i] = found[i];
+  const int64_t listed = gathered.total;
   if (listed == 0) return;
   mark_peaks<T><<<blocks_for(listed * stretch_words * 32), grid_threads, 0, cudaStreamTailLaunch>>>(all);
   check_child_launch(all.status());

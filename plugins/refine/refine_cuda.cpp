@@ -20,8 +20,12 @@ bool is_vector(const Tile& tile) {
 
 void launch_bricks(const Call& call, const Descent& descent) {
   const Leaves& leaves = descent.leaves;
-  const Bricks bricks{operand_of(leaves.input), operand_of(leaves.tags), leaves.input.extents, leaves.rule,
-                      descent.cells[descent.brick_level]};
+  const Bricks bricks{operand_of(leaves.input),
+                      operand_of(leaves.tags),
+                      leaves.input.extents,
+                      leaves.rule,
+                      descent.cells[descent.brick_level],
+                      descent.cells[descent.brick_level + 1]};
   const std::string body =
       joined("summarise_bricks<", leaves.input.dtype, ", ", leaves.input.axes, ", ", descent.brick_level, ", ",
              leaves.tags.data != nullptr, ", ", is_vector(leaves.input) && is_vector(leaves.tags), ">(bricks);");
@@ -29,7 +33,7 @@ void launch_bricks(const Call& call, const Descent& descent) {
                kernel_source("plugins/refine/bricks.cuh", joined(brick_threads), "summarise_all_bricks",
                              "const __grid_constant__ Bricks bricks", body),
                "summarise_all_bricks",
-               {ceil_div(CellGrid(bricks.extents, descent.brick_level).size(), brick_threads), 1, 1},
+               {brick_blocks(bricks.extents, leaves.input.axes, descent.brick_level), 1, 1},
                {brick_threads, 1, 1}},
               &bricks);
 }

@@ -31,11 +31,6 @@ struct Tile {
     return at.at[0] * strides[0] + at.at[1] * strides[1] + at.at[2] * strides[2];
   }
 
-  SLABFLOW_INLINE double real_at(Triple at) const {
-    return with_type(
-        dtype, [&](auto zero) { return static_cast<double>(static_cast<const decltype(zero)*>(data)[offset_of(at)]); });
-  }
-
   /// Of the last axes, the first that the tile does not span from end to end. Its stretches of that axis and all after
   /// it are unbroken in the C order of the whole array.
   int first_unbroken_axis() const {

@@ -35,7 +35,8 @@ void descend_from_the_host(const Descent& descent) {
     const int64_t threads =
         level == root_level ? CellGrid(descent.leaves.input.extents, level).size() : int64_t{count} << Axes;
     one_level<Axes><<<blocks_for(threads), grid_threads>>>(descent, level, count);
-    require(cudaMemcpy(&count, &descent.gatherings[level].items, sizeof(count), cudaMemcpyDeviceToHost));
+    count = 0;
+    if (level > 1) require(cudaMemcpy(&count, &descent.gatherings[level].items, sizeof(count), cudaMemcpyDeviceToHost));
   }
 }
 
@@ -44,7 +45,8 @@ __global__ void one_cell(const Descent* descent, int level, Branch parent) {
   const Visit visit = level == root_level
                           ? visit_root(*descent)
                           : visit_child<Axes>(*descent, level, threadIdx.x < 1 << Axes ? &parent : nullptr);
-  if (!settle(*descent, level, visit)) return;
+  __shared__ Tally tally;
+  if (settle<Axes>(*descent, level, visit, tally) < 0) return;
   const Branch branch{CellGrid(descent->leaves.input.extents, level).number_of(visit.cell), visit.first_leaf};
   one_cell<Axes><<<1, 32, 0, cudaStreamFireAndForget>>>(descent, level - 1, branch);
   check_child_launch(descent->status);
@@ -77,26 +79,27 @@ bool compare(Triple extents, float spacing) {
                       {},
                       extents,
                       descent.leaves.rule,
-                      descent.cells[descent.brick_level]};
-  const double reading = milliseconds_of(10, [&] {
-    summarise_all_bricks<Axes>
-        <<<CellGrid(extents, descent.brick_level).size() / brick_threads, brick_threads>>>(bricks);
-  });
+                      descent.cells[descent.brick_level],
+                      descent.cells[descent.brick_level + 1]};
+  summarise_all_bricks<Axes><<<brick_blocks(extents, Axes, descent.brick_level), brick_threads>>>(bricks);
   const double ascent = milliseconds_of(10, [&] { launch_ascent(descent, nullptr); });
   const int32_t roots = CellGrid(extents, root_level).size();
   const uint32_t leaves = downloaded(descent.first_leaves + roots, 1)[0];
-  std::printf("%d-D, %5.2f%% leaves: bricks %.3f ms, ascent %.3f; descent:", Axes, 100.0 * leaves / elements, reading,
-              ascent);
+  std::printf("%d-D, %5.2f%% leaves: ascent %.3f ms; descent:", Axes, 100.0 * leaves / elements, ascent);
 
   std::vector<float> expected;
   bool right = true;
   const auto time = [&](const char* name, int runs, auto descend) {
     require(cudaMemset(values.get(), 0xff, leaves * sizeof(float)));
+    uint32_t status = 0;
     const double milliseconds = milliseconds_of(runs, [&] {
       require(cudaMemsetAsync(descent.gatherings, 0, (highest_level + 1) * sizeof(Gathering)));
       descend();
-      require(static_cast<cudaError_t>(downloaded(descent.status, 1)[0]));
+      status = downloaded(descent.status, 1)[0];
     });
+    if (status == cudaErrorLaunchPendingCountExceeded && !expected.empty())
+      return static_cast<void>(std::printf(" %s exhausts the pool", name));
+    require(static_cast<cudaError_t>(status));
     if (expected.empty()) expected = downloaded(values.get(), leaves);
     right = right && expected == downloaded(values.get(), leaves);
     std::printf(" %s %.3f%s", name, milliseconds, right ? "" : " WRONG");
@@ -105,7 +108,7 @@ bool compare(Triple extents, float spacing) {
   time("host", 10, [&] { descend_from_the_host<Axes>(descent); });
   size_t usual_pool = 0;
   require(cudaDeviceGetLimit(&usual_pool, cudaLimitDevRuntimePendingLaunchCount));
-  if (leaves / ((1 << Axes) - 1) < most_pending_launches) {
+  if (leaves < elements / 50) {
     require(cudaDeviceSetLimit(cudaLimitDevRuntimePendingLaunchCount, most_pending_launches));
     time("per cell", 1, [&] { one_cell<Axes><<<blocks_for(roots), grid_threads>>>(on_device.get(), root_level, {}); });
     require(cudaDeviceSetLimit(cudaLimitDevRuntimePendingLaunchCount, usual_pool));

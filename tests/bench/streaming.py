@@ -62,6 +62,8 @@ class Study:
         self.slabflow(job, repeats=1)  # fills the cache of kernels
         seconds, report = self.slabflow(job)
         limited, limited_report = self.slabflow(job, "--memory", "512M")
+        if self.backend == "cuda":
+            self.timed([sys.executable, HERE / "streaming_peer.py", self.backend, kind, "stack.h5"], 1)  # fills CuPy's cache
         script, printed = self.timed([sys.executable, HERE / "streaming_peer.py", self.backend, kind, "stack.h5"])
         if not math.isclose(report["results"]["energy"], float(printed), rel_tol=1e-4) or report["results"] != limited_report["results"]:
             raise SystemExit(f"the answers differ: {report['results']}, {limited_report['results']} and {printed}")

@@ -90,6 +90,12 @@ TEST_P(Sums, DotRoundsOnceWhateverItsProductsAre) {
     EXPECT_THAT(result({{"a", array(a)}, {"b", array(b)}}, dot), holds({expected})) << testing::PrintToString(a);
 }
 
+TEST_P(Sums, SubnormalTermsAddUp) {
+  EXPECT_THAT(result({{"a", array<double>({0x1p-1074, 0x3p-1074, 0x1.8p-1023, 1, -1})}}, sum),
+              holds({0x1.8p-1023 + 0x4p-1074}));
+  EXPECT_THAT(result({{"a", array<float>({0x3p-149F, 0x4p-149F})}}, "{op: norm, input: a}"), holds({0x5p-149}));
+}
+
 TEST_P(Sums, IntegersAreExactOrAnError) {
   constexpr int64_t most = highest<int64_t>;
   EXPECT_EQ(result({{"a", array<int64_t>({most, most, -most, -1})}}, sum), HostArray::scalar(most - 1));
