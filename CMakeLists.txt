@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(slabflow LANGUAGES C CXX)
 
 set(SLABFLOW_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
-option(SLABFLOW_TESTS "Build the tests and benchmarks" ON)
+option(SLABFLOW_TESTS "Build the tests and benchmarks" OFF)
 option(SLABFLOW_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

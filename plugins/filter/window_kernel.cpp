@@ -37,8 +37,8 @@ struct Gait {
                                     Index{run_up} * knob("K_RUNUP", run_up <= 4 ? 2 : (run_up <= 8 ? 4 : 8)));
     prefetched_rows = knob("K_PREFETCH", down_rows ? (run_up > 8 ? 16 : 8) / shape.width : 0);
     unrolled_rows = knob("K_UNROLL", shape.width < group_size || (!down_rows && !shares_rows) ? 4 : 2);
-    may_stage = knob("K_STAGE", down_rows && shape.reach.size(last) > 9) && shape.reach.size(last) <= 33 &&
-                shape.width == group_size && bytes_of(shape.input) <= 4;
+    may_stage = knob("K_STAGE", down_rows && shape.reach.size(last) >= 9) && shape.reach.size(last) <= 33 &&
+                shape.width == group_size && bytes_of(shape.input) == 4;
   }
 };
 

@@ -95,18 +95,15 @@ SLABFLOW_INLINE void add_finite(SumLayout layout, bool negative, uint64_t magnit
     magnitude >>= -position;
     position = 0;
   }
-  int word = SumLayout::first_limb + position / SumLayout::limb_bits;
-  const int shift = position % SumLayout::limb_bits;
-  uint64_t part = magnitude << shift;
-  magnitude >>= SumLayout::limb_bits - shift;
-  while (true) {
+  const auto add_part = [&](int limb, uint64_t part) {
     const int64_t amount = static_cast<int64_t>(part) & SumLayout::limb_mask;
-    if (amount != 0) add(word, negative ? -amount : amount);
-    if (magnitude == 0) return;
-    ++word;
-    part = magnitude;
-    magnitude >>= SumLayout::limb_bits;
-  }
+    if (amount != 0) add(SumLayout::first_limb + position / SumLayout::limb_bits + limb, negative ? -amount : amount);
+  };
+  const int shift = position % SumLayout::limb_bits;
+  const uint64_t upper = magnitude >> (SumLayout::limb_bits - shift);
+  add_part(0, magnitude << shift);
+  add_part(1, upper);
+  add_part(2, upper >> SumLayout::limb_bits);
 }
 
 SLABFLOW_INLINE uint64_t high_half_of_product(uint64_t a, uint64_t b) {

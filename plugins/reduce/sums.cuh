@@ -14,10 +14,19 @@ inline constexpr int most_terms_per_thread = 128;
 
 #ifdef __CUDACC__
 
+/// Adds to a word of shared memory, in halves. A 64-bit atomic there is a spin loop, after which a warp need not be
+/// together again for its next vote, and hangs.
+__device__ __forceinline__ void add_in_shared(int64_t* word, int64_t amount) {
+  auto* halves = reinterpret_cast<uint32_t*>(word);
+  const auto lower = static_cast<uint32_t>(amount);
+  const uint32_t carry = atomicAdd(halves, lower) + lower < lower ? 1 : 0;
+  atomicAdd(halves + 1, static_cast<uint32_t>(amount >> 32) + carry);
+}
+
 template <class A, class B>
 __device__ __noinline__ void add_slowly(SumLayout layout, int64_t* words, A a, B b) {
   add_product(layout, factor_of(a), factor_of(b),
-              [=](int word, int64_t amount) { add_atomically(words + word, amount); });
+              [=](int word, int64_t amount) { add_in_shared(words + word, amount); });
 }
 
 // All lanes of a warp call the functions from here on together.
@@ -28,7 +37,7 @@ static __device__ __noinline__ void add_units_of_warp(SumLayout layout, int64_t*
   Factor units = factor_of(merge_over_warp(own, [](int64_t x, int64_t y) { return x + y; }));
   if (threadIdx.x % 32 != 0) return;
   add_finite(layout, units.negative, units.magnitude, unit_exponent,
-             [=](int word, int64_t amount) { add_atomically(words + word, amount); });
+             [=](int word, int64_t amount) { add_in_shared(words + word, amount); });
 }
 
 /// It sorts as the magnitude does, and is 0 only for zero.
@@ -58,6 +67,7 @@ __device__ __forceinline__ void peel(SumLayout layout, int64_t* words, double (&
       units += bits_as<int64_t>(raised) - bits_as<int64_t>(anchor);
     }
     add_units_of_warp(layout, words, units, unit);
+    __syncwarp();
   }
 }
 
@@ -287,7 +297,7 @@ __device__ __forceinline__ void add_powers(const Sweep& sweep) {
   if constexpr (Squares) squares.flush();
   if constexpr (SkipNan) {
     skipped = merge_over_warp(skipped, [](int x, int y) { return x + y; });
-    if (threadIdx.x % 32 == 0) add_atomically(state.words + skipped_word, skipped);
+    if (threadIdx.x % 32 == 0) add_in_shared(state.words + skipped_word, skipped);
   }
   state.add_to(sweep.state, place_of_slice(sweep));
 }

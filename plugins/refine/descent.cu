@@ -28,12 +28,22 @@ __global__ void list_leaf_counts(const __grid_constant__ Descent descent, int32_
 }
 
 template <int Axes>
-__global__ void __launch_bounds__(grid_threads, 4)
+__global__ void __launch_bounds__(grid_threads)
+    open_listed_bricks(const __grid_constant__ Descent descent, uint32_t count) {
+  open_bricks<Axes>(descent, descent.branches_of(descent.brick_level), count);
+}
+
+template <int Axes>
+__global__ void __launch_bounds__(grid_threads)
     descend(const __grid_constant__ Descent descent, int level, uint32_t count) {
   const uint32_t branches = descend_one_level<Axes>(descent, level, count);
   if (branches == 0) return;
-  descend<Axes>
-      <<<blocks_for(int64_t{branches} << Axes), grid_threads, 0, cudaStreamTailLaunch>>>(descent, level - 1, branches);
+  if (level == descent.brick_level) {
+    open_listed_bricks<Axes><<<blocks_for_bricks(branches), grid_threads, 0, cudaStreamTailLaunch>>>(descent, branches);
+  } else {
+    descend<Axes><<<blocks_for(int64_t{branches} << Axes), grid_threads, 0, cudaStreamTailLaunch>>>(descent, level - 1,
+                                                                                                    branches);
+  }
   check_child_launch(descent.status);
 }
 

@@ -1,6 +1,7 @@
 // refine on the GPU. Summaries, with the number of leaves under each cell, are built from the bricks up. Then the tree
 // is walked down with a grid for each level: it writes that level's leaves straight to their rows, gathers the cells
-// that split, and launches the child grid for those. The host is not asked between levels.
+// that split, and launches the child grid for those. The last grid opens the bricks that split, and does all their
+// levels at once. The host is not asked between levels.
 #pragma once
 
 #include "plugins/refine/child_grids.hpp"
@@ -22,8 +23,10 @@ struct Descent {
   uint32_t* first_leaves;
   uint32_t* status;
   Gathering* gatherings;  ///< for each level
-  Branch* branches[2];    ///< of even and odd levels
+  Branch* branches[2];    ///< of the bricks, of the level above, and so on in turn
   void* scan_scratch;
+
+  SLABFLOW_INLINE Branch* branches_of(int level) const { return branches[(level - brick_level) % 2]; }
 
   /// Finds room for all but `leaves`.
   void lay_out(Allotment& workspace, Triple extents, int axes, int root_level) {
@@ -34,8 +37,8 @@ struct Descent {
     first_leaves = workspace.take<uint32_t>(roots + 2);
     status = bits_as<uint32_t*>(bits_as<uintptr_t>(first_leaves) + (roots + 1) * sizeof(uint32_t));
     gatherings = workspace.take<Gathering>(highest_level + 1);
-    branches[1] = workspace.take<Branch>(CellGrid(extents, 3).size());
-    branches[0] = workspace.take<Branch>(CellGrid(extents, 2).size());
+    branches[1] = workspace.take<Branch>(CellGrid(extents, brick_level + 1).size());
+    branches[0] = workspace.take<Branch>(CellGrid(extents, brick_level).size());
     scan_scratch = workspace.take<std::byte>(scan_scratch_bytes(roots + 1));
   }
 };

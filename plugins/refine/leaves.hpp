@@ -28,6 +28,13 @@ struct Leaves {
 
   SLABFLOW_INLINE bool paints() const { return dense_result >= 0; }
 
+  SLABFLOW_INLINE Cell element(Triple at) const {
+    const double value = with_type(input.dtype, [&](auto zero) {
+      return static_cast<double>(static_cast<const decltype(zero)*>(input.data)[input.offset_of(at)]);
+    });
+    return Cell::of(value, tags.data != nullptr && static_cast<const bool*>(tags.data)[tags.offset_of(at)]);
+  }
+
   /// The cell's elements along an axis.
   SLABFLOW_INLINE int32_t extent_of(int level, Triple cell, int axis) const {
     return lesser(1 << level, input.extents.at[axis] - (cell.at[axis] << level));

@@ -42,7 +42,9 @@ def opencv(function: str, *arguments: object) -> dict[str, Peer]:
 
 def filtering(name: str, op: str, option: str, value: float, peers: dict[str, Peer]) -> Workload:
     reference = partial(getattr(ndimage, op), **{option: value})
-    return Workload(name, {"a": first}, {"op": op, "input": "a", option: value}, reference, {"SciPy": calling(reference), **peers})
+    return Workload(
+        name, {"a": first}, {"op": op, "input": "a", option: value}, reference, {"SciPy": calling(reference), **peers}
+    )
 
 
 def workloads() -> Iterator[Workload]:
@@ -50,4 +52,12 @@ def workloads() -> Iterator[Workload]:
     yield filtering("Gaussian 2", "gaussian_filter", "sigma", 2, opencv("GaussianBlur", (17, 17), 2))
     yield filtering("median 3x3", "median_filter", "size", 3, opencv("medianBlur", 3))
     yield filtering("median 5x5", "median_filter", "size", 5, opencv("medianBlur", 5))
-    yield Workload("dot", {"a": first}, {"op": "dot", "input": ["a", "a"]}, lambda a: np.square(a, dtype=float).sum(), {"NumPy, inexact": calling(lambda a: np.einsum("ij,ij", a, a))}, 0, tolerance=1e-12)
+    yield Workload(
+        "dot",
+        {"a": first},
+        {"op": "dot", "input": ["a", "a"]},
+        lambda a: np.square(a, dtype=float).sum(),
+        {"NumPy, inexact": calling(lambda a: np.einsum("ij,ij", a, a))},
+        0,
+        tolerance=1e-12,
+    )

@@ -41,7 +41,9 @@ def jax_gaussian(sigma: int) -> dict[str, Peer]:
         radius = 4 * sigma
         weights = jnp.exp(-0.5 * (jnp.arange(-radius, radius + 1) / sigma) ** 2)
         for axis, length in enumerate(array.shape):
-            padded = jnp.pad(array, [(radius, radius) if other == axis else (0, 0) for other in range(array.ndim)], "symmetric")
+            padded = jnp.pad(
+                array, [(radius, radius) if other == axis else (0, 0) for other in range(array.ndim)], "symmetric"
+            )
             shifted = (padded[(slice(None),) * axis + (slice(i, i + length),)] for i in range(2 * radius + 1))
             array = sum(weight * part for weight, part in zip(weights / weights.sum(), shifted, strict=True))
         return array
@@ -54,7 +56,12 @@ class Pair(ctypes.Structure):
 
 
 class NppContext(ctypes.Structure):
-    _fields_ = (("stream", ctypes.c_void_p), ("device", ctypes.c_int * 4), ("shared_bytes", ctypes.c_size_t), ("version", ctypes.c_int * 4))
+    _fields_ = (
+        ("stream", ctypes.c_void_p),
+        ("device", ctypes.c_int * 4),
+        ("shared_bytes", ctypes.c_size_t),
+        ("version", ctypes.c_int * 4),
+    )
 
 
 def npp(name: str, size: int = 0, weights: Array = None) -> dict[str, Peer]:
@@ -67,7 +74,12 @@ def npp(name: str, size: int = 0, weights: Array = None) -> dict[str, Peer]:
     def prepare(image: Array) -> Run:
         facts = cp.cuda.Device().attributes
         device = (0, facts["MultiProcessorCount"], facts["MaxThreadsPerMultiProcessor"], facts["MaxThreadsPerBlock"])
-        context = NppContext(None, device, facts["MaxSharedMemoryPerBlock"], (*divmod(int(cp.cuda.Device().compute_capability), 10), 0, 0))
+        context = NppContext(
+            None,
+            device,
+            facts["MaxSharedMemoryPerBlock"],
+            (*divmod(int(cp.cuda.Device().compute_capability), 10), 0, 0),
+        )
         region, mask = Pair(*image.shape[::-1]), Pair(size, size)
         window = [mask, Pair(size // 2, size // 2)] if size else []
         if weights is not None:
@@ -76,10 +88,20 @@ def npp(name: str, size: int = 0, weights: Array = None) -> dict[str, Peer]:
             needed = ctypes.c_uint()
             library.nppiFilterMedianGetBufferSize_32f_C1R_Ctx(region, mask, ctypes.byref(needed), context)
             window.append(cp.empty(needed.value + 1, cp.uint8))
-        arguments = [cp.pad(image, ((8, 8), (0, 0)))[8:], image.strides[0], cp.empty_like(image), image.strides[0], region, *window, context]
+        arguments = [
+            cp.pad(image, ((8, 8), (0, 0)))[8:],
+            image.strides[0],
+            cp.empty_like(image),
+            image.strides[0],
+            region,
+            *window,
+            context,
+        ]
 
         def run() -> None:
-            status = getattr(library, f"nppi{name}_32f_C1R_Ctx")(*(ctypes.c_void_p(one.data.ptr) if isinstance(one, cp.ndarray) else one for one in arguments))
+            status = getattr(library, f"nppi{name}_32f_C1R_Ctx")(
+                *(ctypes.c_void_p(one.data.ptr) if isinstance(one, cp.ndarray) else one for one in arguments)
+            )
             if status != 0:
                 raise RuntimeError(f"NPP's {name} gave the status {status}")
 
@@ -114,7 +136,10 @@ def textbook_dots() -> dict[str, Peer]:
 
         return run
 
-    return {name: partial(prepare, way) for way, name in enumerate(["tree and host sum", "tree and atomic", "atomics alone"])}
+    return {
+        name: partial(prepare, way)
+        for way, name in enumerate(["tree and host sum", "tree and atomic", "atomics alone"])
+    }
 
 
 def cupy_refine(field: Array, tolerance: float = 0.5, root_level: int = 6) -> list[tuple[Array, Array]]:
@@ -129,7 +154,9 @@ def cupy_refine(field: Array, tolerance: float = 0.5, root_level: int = 6) -> li
     levels = [(field, field, field)]
     for _ in range(root_level):
         low, high, total = levels[-1]
-        levels.append((halved(low, cp.minimum), halved(high, cp.maximum), halved(total, partial(cp.add, dtype=cp.float64))))
+        levels.append(
+            (halved(low, cp.minimum), halved(high, cp.maximum), halved(total, partial(cp.add, dtype=cp.float64)))
+        )
     leaves = []
     children = cp.indices((2,) * field.ndim).reshape(field.ndim, 1, -1)
     cells = cp.indices(levels[-1][0].shape).reshape(field.ndim, -1)

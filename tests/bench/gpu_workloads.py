@@ -49,7 +49,15 @@ VARIANTS = {
 
 def dot(name: str, inputs: dict[str, Maker], more: dict[str, Peer]) -> Workload:
     peers = {"cuBLAS": calling(lambda a, b: float(cublas.dot(a.ravel(), b.ravel()))), **more}
-    return Workload(name, inputs, {"op": "dot", "input": ["a", "b"]}, lambda a, b: (a.astype(float) * b).sum(), peers, 0, tolerance=1e-11)
+    return Workload(
+        name,
+        inputs,
+        {"op": "dot", "input": ["a", "b"]},
+        lambda a, b: (a.astype(float) * b).sum(),
+        peers,
+        0,
+        tolerance=1e-11,
+    )
 
 
 def arithmetic() -> Iterator[Workload]:
@@ -65,16 +73,35 @@ def arithmetic() -> Iterator[Workload]:
 
     frames = {"a": derived(first, lambda a: 100 + a), "b": second, "c": derived(first, lambda a: 200 - a)}
     in_cupy = partial(attenuation, cp)
-    yield Workload("-log((a-b)/(c-b))", frames, "-log((a - b) / (c - b))", in_cupy, {"CuPy": calling(in_cupy), **with_jax(attenuation)})
+    yield Workload(
+        "-log((a-b)/(c-b))",
+        frames,
+        "-log((a - b) / (c - b))",
+        in_cupy,
+        {"CuPy": calling(in_cupy), **with_jax(attenuation)},
+    )
 
 
 def reductions(suffix: str, source: Maker) -> Iterator[Workload]:
     def reduction(op: str, reference: Callable[[Array], Array], peers: dict[str, Peer], **options: Any) -> Workload:
         answer = "result.counts" if op == "histogram" else "result"
-        return Workload(op + suffix, {"a": source}, {"op": op, "input": "a", **options}, reference, {} if suffix else peers, 0, answer, 1e-9)
+        return Workload(
+            op + suffix,
+            {"a": source},
+            {"op": op, "input": "a", **options},
+            reference,
+            {} if suffix else peers,
+            0,
+            answer,
+            1e-9,
+        )
 
     yield reduction("sum", lambda a: a.sum(dtype=float), {"CuPy": calling(lambda a: float(a.sum()))})
-    yield reduction("std", lambda a: cp.sqrt(cp.square(a - a.sum(dtype=float) / a.size, dtype=float).sum() / a.size), {"CuPy": calling(cp.std), **with_jax(lambda jnp, a: jnp.std(a))})
+    yield reduction(
+        "std",
+        lambda a: cp.sqrt(cp.square(a - a.sum(dtype=float) / a.size, dtype=float).sum() / a.size),
+        {"CuPy": calling(cp.std), **with_jax(lambda jnp, a: jnp.std(a))},
+    )
     limits = {", uint8": (0, 256), ", uint16": (0, 65536)}.get(suffix, (-4, 4))
     counts = partial(cp.histogram, bins=256, range=limits)
     yield reduction("histogram", lambda a: counts(a.astype(float))[0], {"CuPy": calling(counts)}, range=limits)
@@ -82,18 +109,28 @@ def reductions(suffix: str, source: Maker) -> Iterator[Workload]:
 
 def filters(suffix: str, source: Maker) -> Iterator[Workload]:
     def filtering(name: str, op: str, peers: dict[str, Peer], array: Maker = source, **options: Any) -> Workload:
-        apply = partial(getattr(ndimage, op), **{key: cp.asarray(value, cp.float32) if key == "weights" else value for key, value in options.items()})
+        apply = partial(
+            getattr(ndimage, op),
+            **{key: cp.asarray(value, cp.float32) if key == "weights" else value for key, value in options.items()},
+        )
         keeps_type = op in ("median_filter", "maximum_filter")
         return Workload(
-            name + suffix, {"a": array}, {"op": op, "input": "a", **options}, lambda a: apply(a.astype(cp.float32)),
-            {} if suffix else {"CuPy": calling(apply), **peers}, array().itemsize if keeps_type else 4, tolerance=2e-5,
+            name + suffix,
+            {"a": array},
+            {"op": op, "input": "a", **options},
+            lambda a: apply(a.astype(cp.float32)),
+            {} if suffix else {"CuPy": calling(apply), **peers},
+            array().itemsize if keeps_type else 4,
+            tolerance=2e-5,
         )
 
     weights = np.random.default_rng(1).random((5, 5)).round(2) + 0.01
     yield filtering("mean 3x3", "uniform_filter", npp("FilterBox", 3), size=3)
     yield filtering("Sobel", "sobel", npp("FilterSobelVert"))
     yield filtering("median 3x3", "median_filter", npp("FilterMedian", 3), size=3)
-    yield filtering("correlate 5x5", "correlate", npp("Filter", 5, cp.asarray(weights, cp.float32)), weights=weights.tolist())
+    yield filtering(
+        "correlate 5x5", "correlate", npp("Filter", 5, cp.asarray(weights, cp.float32)), weights=weights.tolist()
+    )
     yield filtering("maximum 5x5", "maximum_filter", npp("FilterMax", 5), size=5)
     yield filtering("mean 9x9", "uniform_filter", npp("FilterBox", 9), size=9)
     yield filtering("Gaussian 2", "gaussian_filter", jax_gaussian(2), sigma=2)
@@ -130,18 +167,34 @@ def trees() -> Iterator[Workload]:
     def leaf_count(field: Array) -> Array:
         return cp.asarray(sum(len(means) for _, means in cupy_refine(field)))
 
-    for shape, spacings in ((IMAGE, (3300, 265, 24)), (STACK, (1350, 330, 31))):
+    for shape, spacings in ((IMAGE, (3300, 265, 24)), (STACK, (1000, 200, 19))):
         for share, spacing in zip(("0.1", "1", "10"), spacings, strict=True):
             yield Workload(
-                f"refine {len(shape)}-D, {share}%", {"a": terraces(shape, spacing)}, {"op": "refine", "input": "a", "tolerance": 0.5}, leaf_count,
-                {"CuPy": calling(cupy_refine)}, 0, "result.count", 0, lambda count, arrays: f"({count / arrays[0].size:.2%} leaves) ",
+                f"refine {len(shape)}-D, {share}%",
+                {"a": terraces(shape, spacing)},
+                {"op": "refine", "input": "a", "tolerance": 0.5},
+                leaf_count,
+                {"CuPy": calling(cupy_refine)},
+                0,
+                "result.count",
+                0,
+                lambda count, arrays: f"({count / arrays[0].size:.2%} leaves) ",
             )
 
     def peak_count(a: Array) -> Array:
         return ((a > 4.5) & (a == ndimage.maximum_filter(a, 3))).sum()
 
     for name, source in (("2-D", first), ("3-D", stack)):
-        yield Workload(f"find_peaks {name}", {"a": source}, {"op": "find_peaks", "input": "a", "threshold": 4.5}, peak_count, {"CuPy": calling(peak_count)}, 0, "result.count", 0)
+        yield Workload(
+            f"find_peaks {name}",
+            {"a": source},
+            {"op": "find_peaks", "input": "a", "threshold": 4.5},
+            peak_count,
+            {"CuPy": calling(peak_count)},
+            0,
+            "result.count",
+            0,
+        )
 
 
 def workloads() -> Iterator[Workload]:
@@ -149,8 +202,19 @@ def workloads() -> Iterator[Workload]:
     for suffix, source in VARIANTS.items():
         yield from reductions(suffix, source)
         yield from filters(suffix, source)
-    yield Workload("median 31x31", {"a": first}, {"op": "median_filter", "input": "a", "size": 31}, median_of_sampled_windows)
+    yield Workload(
+        "median 31x31", {"a": first}, {"op": "median_filter", "input": "a", "size": 31}, median_of_sampled_windows
+    )
     counts = partial(cp.histogram, bins=65536, range=(0, 65536))
     step = {"op": "histogram", "input": "a", "bins": 65536, "range": [0, 65536]}
-    yield Workload("histogram 65536, uint16", {"a": VARIANTS[", uint16"]}, step, lambda a: counts(a)[0], {"CuPy": calling(counts)}, 0, "result.counts", 0)
+    yield Workload(
+        "histogram 65536, uint16",
+        {"a": VARIANTS[", uint16"]},
+        step,
+        lambda a: counts(a)[0],
+        {"CuPy": calling(counts)},
+        0,
+        "result.counts",
+        0,
+    )
     yield from trees()

@@ -26,7 +26,9 @@ class StepTimer:
         self.folder = folder
         self.to_host = to_host
         self.files: dict[Callable[[], Array], str] = {}
-        self.process = subprocess.Popen([BUILD / "bin" / "time_step", backend], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.process = subprocess.Popen(
+            [BUILD / "bin" / "time_step", backend], cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
 
     def stored(self, make: Callable[[], Array]) -> str:
         if make not in self.files:
@@ -56,10 +58,21 @@ def measure(workload: Workload, timer: StepTimer, wait: Callable[[], None], with
     arrays = [make() for make in workload.inputs.values()]
     milliseconds, answer = timer.time(workload)
     expected = timer.to_host(workload.expected(arrays))
-    right = np.shape(answer) == np.shape(expected) and np.allclose(answer, expected, rtol=workload.tolerance, atol=workload.tolerance)
-    peers = {name: median_milliseconds(prepare(*arrays), wait) for name, prepare in workload.peers.items() if with_peers}
+    right = np.shape(answer) == np.shape(expected) and np.allclose(
+        answer, expected, rtol=workload.tolerance, atol=workload.tolerance
+    )
+    peers = {
+        name: median_milliseconds(prepare(*arrays), wait) for name, prepare in workload.peers.items() if with_peers
+    }
     moved = sum(array.nbytes for array in arrays) + arrays[0].size * workload.result_bytes
-    return {"name": workload.name, "ms": milliseconds, "right": bool(right), "bytes": moved, "peers": peers, "note": workload.note(answer, arrays)}
+    return {
+        "name": workload.name,
+        "ms": milliseconds,
+        "right": bool(right),
+        "bytes": moved,
+        "peers": peers,
+        "note": workload.note(answer, arrays),
+    }
 
 
 def main() -> int:
@@ -87,7 +100,10 @@ def main() -> int:
             row["limit_ms"] = copy * row["bytes"] / (2 * source.nbytes)
             peers = ", ".join(f"{name} {ms:.3f}" for name, ms in row["peers"].items())
             verdict = "" if row["right"] else "WRONG ANSWER "
-            print(f"{row['name']:<28}{row['ms']:>8.3f}{row['ms'] / copy:>8.2f}{row['limit_ms']:>8.3f}  {verdict}{row['note']}{peers}", flush=True)
+            print(
+                f"{row['name']:<28}{row['ms']:>8.3f}{row['ms'] / copy:>8.2f}{row['limit_ms']:>8.3f}  {verdict}{row['note']}{peers}",
+                flush=True,
+            )
             rows.append(row)
         timer.process.communicate()
     if options.json:

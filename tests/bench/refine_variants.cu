@@ -29,24 +29,31 @@ __global__ void __launch_bounds__(grid_threads)
 }
 
 template <int Axes>
+__global__ void __launch_bounds__(grid_threads) last_levels(const __grid_constant__ Descent descent, uint32_t count) {
+  open_bricks<Axes>(descent, descent.branches_of(descent.brick_level), count);
+}
+
+template <int Axes>
 void descend_from_the_host(const Descent& descent) {
   uint32_t count = 0;
-  for (int level = root_level; level == root_level || count > 0; --level) {
+  for (int level = root_level; level >= descent.brick_level; --level) {
     const int64_t threads =
         level == root_level ? CellGrid(descent.leaves.input.extents, level).size() : int64_t{count} << Axes;
     one_level<Axes><<<blocks_for(threads), grid_threads>>>(descent, level, count);
-    count = 0;
-    if (level > 1) require(cudaMemcpy(&count, &descent.gatherings[level].items, sizeof(count), cudaMemcpyDeviceToHost));
+    count = downloaded(&descent.gatherings[level].items, 1)[0];
+    if (count == 0) return;
   }
+  last_levels<Axes><<<blocks_for_bricks(count), grid_threads>>>(descent, count);
 }
 
 template <int Axes>
 __global__ void one_cell(const Descent* descent, int level, Branch parent) {
+  __shared__ Tally tally;
+  if (level < descent->brick_level) return open_bricks<Axes>(*descent, &parent, 1);
   const Visit visit = level == root_level
                           ? visit_root(*descent)
                           : visit_child<Axes>(*descent, level, threadIdx.x < 1 << Axes ? &parent : nullptr);
-  __shared__ Tally tally;
-  if (settle<Axes>(*descent, level, visit, tally) < 0) return;
+  if (settle(*descent, level, visit, tally) < 0) return;
   const Branch branch{CellGrid(descent->leaves.input.extents, level).number_of(visit.cell), visit.first_leaf};
   one_cell<Axes><<<1, 32, 0, cudaStreamFireAndForget>>>(descent, level - 1, branch);
   check_child_launch(descent->status);
@@ -124,6 +131,6 @@ int main() {
   using slabflow::test::compare;
   bool right = true;
   for (const float spacing : {3300.0F, 265.0F, 24.0F}) right = compare<2>({{1, 16384, 16384}}, spacing) && right;
-  for (const float spacing : {1350.0F, 330.0F, 31.0F}) right = compare<3>({{256, 1024, 1024}}, spacing) && right;
+  for (const float spacing : {1000.0F, 200.0F, 19.0F}) right = compare<3>({{256, 1024, 1024}}, spacing) && right;
   return right ? 0 : 1;
 }

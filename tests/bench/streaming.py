@@ -20,7 +20,10 @@ HERE = Path(__file__).resolve().parent
 SLABFLOW = Path(os.environ.get("SLABFLOW_BUILD", HERE.parents[1] / "build")) / "bin" / "slabflow"
 STEPS = {
     "stream": {"scaled": "(raw - 100) / 4096", "smooth": {"op": "mean_filter", "input": "scaled", "size": 3}},
-    "denoise": {"clean": {"op": "median_filter", "input": "raw", "size": [1, 3, 3]}, "smooth": {"op": "gaussian_filter", "input": "clean", "sigma": 2}},
+    "denoise": {
+        "clean": {"op": "median_filter", "input": "raw", "size": [1, 3, 3]},
+        "smooth": {"op": "gaussian_filter", "input": "clean", "sigma": 2},
+    },
 }
 
 
@@ -43,7 +46,9 @@ class Study:
 
     def slabflow(self, job: dict[str, Any], *options: str, repeats: int = 0) -> tuple[float, dict[str, Any]]:
         (self.folder / "job.yaml").write_text(json.dumps(job))
-        seconds, printed = self.timed([SLABFLOW, "run", "job.yaml", "--backend", self.backend, "--json", "--quiet", *options], repeats)
+        seconds, printed = self.timed(
+            [SLABFLOW, "run", "job.yaml", "--backend", self.backend, "--json", "--quiet", *options], repeats
+        )
         return seconds, json.loads(printed)
 
     def make_stack(self, name: str, shape: list[int]) -> None:
@@ -63,11 +68,18 @@ class Study:
         seconds, report = self.slabflow(job)
         limited, limited_report = self.slabflow(job, "--memory", "512M")
         if self.backend == "cuda":
-            self.timed([sys.executable, HERE / "streaming_peer.py", self.backend, kind, "stack.h5"], 1)  # fills CuPy's cache
+            self.timed(
+                [sys.executable, HERE / "streaming_peer.py", self.backend, kind, "stack.h5"], 1
+            )  # fills CuPy's cache
         script, printed = self.timed([sys.executable, HERE / "streaming_peer.py", self.backend, kind, "stack.h5"])
-        if not math.isclose(report["results"]["energy"], float(printed), rel_tol=1e-4) or report["results"] != limited_report["results"]:
+        if (
+            not math.isclose(report["results"]["energy"], float(printed), rel_tol=1e-4)
+            or report["results"] != limited_report["results"]
+        ):
             raise SystemExit(f"the answers differ: {report['results']}, {limited_report['results']} and {printed}")
-        print(f"{kind} {shape}: {seconds:.3f} s, {script / seconds:.1f} times as fast as the script's {script:.2f} s; in 512M {limited:.3f} s")
+        print(
+            f"{kind} {shape}: {seconds:.3f} s, {script / seconds:.1f} times as fast as the script's {script:.2f} s; in 512M {limited:.3f} s"
+        )
         print(f"  phases: {report['seconds']}")
 
     def beside_a_copy(self, shape: list[int]) -> None:
@@ -78,8 +90,19 @@ class Study:
             saved = sum(float(np.square(frame, dtype=float).sum()) for frame in file["smooth"])
         if not math.isclose(report["results"]["energy"], saved, rel_tol=1e-12):
             raise SystemExit(f"the saved array has the energy {saved}, not {report['results']['energy']}")
-        copy, _ = self.timed([sys.executable, HERE / "plain_copy.py", "stack.h5", "out.h5", str(4 * math.prod(shape)), str(report["threads"])])
-        print(f"saving: {seconds:.2f} s, {seconds / copy:.2f} times a plain copy's {copy:.2f} s; in 512M {limited:.2f} s")
+        copy, _ = self.timed(
+            [
+                sys.executable,
+                HERE / "plain_copy.py",
+                "stack.h5",
+                "out.h5",
+                str(4 * math.prod(shape)),
+                str(report["threads"]),
+            ]
+        )
+        print(
+            f"saving: {seconds:.2f} s, {seconds / copy:.2f} times a plain copy's {copy:.2f} s; in 512M {limited:.2f} s"
+        )
 
     def resident_memory(self, shape: list[int]) -> None:
         for frames in (shape[0] // 10, shape[0] // 10 * 10):
@@ -92,7 +115,10 @@ class Study:
         def seconds(times: int) -> float:
             steps = {"m": {"op": "mean_filter", "input": "u", "size": 3}}
             loop = {"op": "iterate", "state": {"u": "start"}, "steps": steps, "next": {"u": "m"}, "times": times}
-            job = {"inputs": {"start": {"formula": "random(1)", "shape": [edge, edge]}}, "steps": {"loop": loop, "drift": "mean(loop.u) - mean(start)"}}
+            job = {
+                "inputs": {"start": {"formula": "random(1)", "shape": [edge, edge]}},
+                "steps": {"loop": loop, "drift": "mean(loop.u) - mean(start)"},
+            }
             _, report = self.slabflow(job, repeats=2)
             if abs(report["results"]["drift"]) > 1e-4:
                 raise SystemExit(f"smoothing changed the mean: {report['results']}")

@@ -42,7 +42,9 @@ class Workload:
 
     def expected(self, arrays: list[Array]) -> Array:
         whole = self.reference(*arrays)
-        return whole if self.result_bytes == 0 else whole[tuple(slice(None, None, step) for step in self.sample_steps())]
+        return (
+            whole if self.result_bytes == 0 else whole[tuple(slice(None, None, step) for step in self.sample_steps())]
+        )
 
 
 def median_milliseconds(run: Run, wait: Callable[[], None]) -> float:

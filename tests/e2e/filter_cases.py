@@ -7,20 +7,31 @@ from cases import Case, choose, random_array, random_shape, real_type
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage
 
-PADDINGS = {"reflect": "symmetric", "mirror": "reflect", "nearest": "edge", "wrap": "wrap", "constant": "constant", "keep": "edge"}
+PADDINGS = {
+    "reflect": "symmetric",
+    "mirror": "reflect",
+    "nearest": "edge",
+    "wrap": "wrap",
+    "constant": "constant",
+    "keep": "edge",
+}
 
 
 def extended(array, reaches, step):
     for axis, (reach, mode) in enumerate(zip(reaches, step["mode"], strict=True)):
         widths = [(reach, reach) if other == axis else (0, 0) for other in range(array.ndim)]
-        array = np.pad(array, widths, PADDINGS[mode], **({"constant_values": step["cval"]} if mode == "constant" else {}))
+        array = np.pad(
+            array, widths, PADDINGS[mode], **({"constant_values": step["cval"]} if mode == "constant" else {})
+        )
     return array
 
 
 def filtered(array, step, sizes, apply, mirrored=False):
     """Applies a filter with a window of these sizes to the extended array."""
     reaches = [size // 2 for size in sizes]
-    result = apply(extended(array, reaches, step))[tuple(slice(r, r + n) for r, n in zip(reaches, array.shape, strict=True))]
+    result = apply(extended(array, reaches, step))[
+        tuple(slice(r, r + n) for r, n in zip(reaches, array.shape, strict=True))
+    ]
     for axis, size in enumerate(sizes):
         before, after = ((size - 1) // 2, size // 2) if mirrored else (size // 2, (size - 1) // 2)
         index = np.arange(array.shape[axis])
@@ -81,7 +92,9 @@ def weights_case(random, array):
     op = choose(random, ["convolve", "correlate"])
     step = with_modes(random, array, {"op": op, "weights": weights.tolist()})
     apply = getattr(ndimage, op)
-    return linear_case(array, step, sizes, lambda a: apply(a, weights.reshape(sizes)), np.abs(weights).sum() + 1, op == "convolve")
+    return linear_case(
+        array, step, sizes, lambda a: apply(a, weights.reshape(sizes)), np.abs(weights).sum() + 1, op == "convolve"
+    )
 
 
 def sobel_case(random, array):
@@ -92,7 +105,9 @@ def sobel_case(random, array):
             return np.sqrt(sum(ndimage.sobel(whole, one) ** 2 for one in range(array.ndim)))
         return ndimage.sobel(whole, axis)
 
-    return linear_case(array, with_modes(random, array, {"op": "sobel", "axis": axis}, True), [3] * array.ndim, sobel, 4**array.ndim)
+    return linear_case(
+        array, with_modes(random, array, {"op": "sobel", "axis": axis}, True), [3] * array.ndim, sobel, 4**array.ndim
+    )
 
 
 def laplace_case(random, array):
@@ -110,7 +125,9 @@ def gradient_case(random, array):
     axis = choose(random, ["all", int(random.integers(array.ndim))])
     central = random.random() < 0.3
     spacings = [
-        np.cumsum(random.integers(1, 4, length) / 2).tolist() if not central and random.random() < 0.4 else choose(random, [1, 0.25, -3])
+        np.cumsum(random.integers(1, 4, length) / 2).tolist()
+        if not central and random.random() < 0.4
+        else choose(random, [1, 0.25, -3])
         for length in array.shape
     ]
 
@@ -123,7 +140,12 @@ def gradient_case(random, array):
     if central:
         return linear_case(array, with_modes(random, array, step, True), [3] * array.ndim, gradient, 20)
     dtype = real_type(array.dtype)
-    return Case(array, step, gradient(array.astype(float)).astype(dtype), 200 * np.finfo(dtype).eps * (np.abs(array.astype(float)).max() + 1))
+    return Case(
+        array,
+        step,
+        gradient(array.astype(float)).astype(dtype),
+        200 * np.finfo(dtype).eps * (np.abs(array.astype(float)).max() + 1),
+    )
 
 
 def order_case(random, array):

@@ -81,7 +81,9 @@ class Program:
         return json.loads(self.run(job, "--json", *arguments, **more).stdout)
 
     def plan(self, job, *arguments):
-        return json.loads(self.command("check", self.job_file(job), "--json", "--backend", self.backend, *arguments).stdout)
+        return json.loads(
+            self.command("check", self.job_file(job), "--json", "--backend", self.backend, *arguments).stdout
+        )
 
     def write(self, name, arrays, **options):
         with h5py.File(self.folder / name, "w") as file:
@@ -93,7 +95,11 @@ class Program:
 
     def job_of(self, inputs, steps, save=None):
         self.write("in.h5", inputs)
-        return {"inputs": {name: f"in.h5:/{name}" for name in inputs}, "steps": steps, "outputs": {"out.h5": save or list(steps)}}
+        return {
+            "inputs": {name: f"in.h5:/{name}" for name in inputs},
+            "steps": steps,
+            "outputs": {"out.h5": save or list(steps)},
+        }
 
     def compute(self, inputs, steps, *arguments, save=None, **more):
         """Runs steps over NumPy arrays, and gives their results."""

@@ -53,7 +53,9 @@ def percentile_case(random, array):
     step, arguments = along_axes(random, array, choose(random, ["median", "percentile"]))
     if step["op"] == "percentile":
         step["q"] = choose(random, [0, 0.1, 25, 61.8, 99.9, 100])
-    return real_case(array, step, numpy_function(step, "percentile")(array.astype(float), step.get("q", 50), **arguments))
+    return real_case(
+        array, step, numpy_function(step, "percentile")(array.astype(float), step.get("q", 50), **arguments)
+    )
 
 
 def histogram_case(random, array):
@@ -71,15 +73,25 @@ def histogram_case(random, array):
 def bin_case(random, array):
     factors = [int(random.integers(1, min(length, choose(random, [3, 40])) + 1)) for length in array.shape]
     whole = array[tuple(slice(length - length % factor) for length, factor in zip(array.shape, factors, strict=True))]
-    blocks = whole.astype(float).reshape([n for length, factor in zip(whole.shape, factors, strict=True) for n in (length // factor, factor)])
+    blocks = whole.astype(float).reshape(
+        [n for length, factor in zip(whole.shape, factors, strict=True) for n in (length // factor, factor)]
+    )
     return real_case(array, {"op": "bin", "factor": factors}, blocks.mean(tuple(range(1, blocks.ndim, 2))))
 
 
-REDUCTIONS = {"sum": sum_case, "extreme": extreme_case, "percentile": percentile_case, "histogram": histogram_case, "bin": bin_case}
+REDUCTIONS = {
+    "sum": sum_case,
+    "extreme": extreme_case,
+    "percentile": percentile_case,
+    "histogram": histogram_case,
+    "bin": bin_case,
+}
 
 
 def reduction_cases(family, seed, count=16):
     random = np.random.default_rng(seed)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # slices of NaN alone
-        return [REDUCTIONS[family](random, random_array(random, random_shape(random, 20000), bits=40)) for _ in range(count)]
+        return [
+            REDUCTIONS[family](random, random_array(random, random_shape(random, 20000), bits=40)) for _ in range(count)
+        ]

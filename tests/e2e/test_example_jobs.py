@@ -58,7 +58,11 @@ def test_image_mean(slabflow):
 
 
 def test_accumulate(slabflow):
-    assert slabflow.report(JOBS / "accumulate.yaml", ranks=2)["results"] == {"loop.iterations": 100, "least": 200, "greatest": 200}
+    assert slabflow.report(JOBS / "accumulate.yaml", ranks=2)["results"] == {
+        "loop.iterations": 100,
+        "least": 200,
+        "greatest": 200,
+    }
 
 
 def test_heat(slabflow):
@@ -85,7 +89,13 @@ def test_wave(slabflow):
 def otsu_threshold(values):
     counts, edges = np.histogram(values.astype(float), 256)
     centres = (edges[:-1] + edges[1:]) / 2
-    within = [sum(counts[part].sum() * np.cov(centres[part], fweights=counts[part], ddof=0) for part in (slice(cut), slice(cut, None))) for cut in range(1, 256)]
+    within = [
+        sum(
+            counts[part].sum() * np.cov(centres[part], fweights=counts[part], ddof=0)
+            for part in (slice(cut), slice(cut, None))
+        )
+        for cut in range(1, 256)
+    ]
     return centres[np.argmin(within)]
 
 
@@ -102,7 +112,11 @@ def test_pores(slabflow, random):
     corrected = (frames[key == 0] - dark) / (frames[key == 1].mean(0) - dark)
     typical = ndimage.median_filter(corrected, [1, 3, 3])
     saved = slabflow.read("pores.h5")
-    assert_allclose(saved["smooth"], ndimage.gaussian_filter(np.where(abs(corrected - typical) > 0.2, typical, corrected), [0, 1, 1]), atol=1e-6)
+    assert_allclose(
+        saved["smooth"],
+        ndimage.gaussian_filter(np.where(abs(corrected - typical) > 0.2, typical, corrected), [0, 1, 1]),
+        atol=1e-6,
+    )
     assert saved["threshold"] == pytest.approx(otsu_threshold(saved["smooth"]), rel=1e-12)
     assert_allclose(saved["fraction"], (saved["smooth"].astype(float) > saved["threshold"]).mean((1, 2)), rtol=1e-6)
     assert_allclose(saved["fraction"], pores[key == 0].mean((1, 2)), atol=0.03)
@@ -117,7 +131,10 @@ def test_vorticity(slabflow, random):
     vorticity = np.sqrt((dw[1] - dv[0]) ** 2 + (du[0] - dw[2]) ** 2 + (dv[2] - du[1]) ** 2)
     saved = slabflow.read("vorticity.h5")
     assert_allclose(saved["vorticity"], vorticity, rtol=1e-11)
-    assert_allclose([saved["average"], saved["spread"], saved["extreme"]], [vorticity.mean(), vorticity.std(), np.percentile(vorticity, 99)])
+    assert_allclose(
+        [saved["average"], saved["spread"], saved["extreme"]],
+        [vorticity.mean(), vorticity.std(), np.percentile(vorticity, 99)],
+    )
     assert saved["distribution.counts"].tolist() == np.histogram(vorticity, 64)[0].tolist()
 
 

@@ -19,7 +19,14 @@ def compile_job(program, inputs, steps, capability):
     """Gives the number of launches, and the messages. Results are all zero, and steps may object to that."""
     job = program.job_file(program.job_of(inputs, steps))
     environment = {**LAUNCHER_SETTINGS, "SLABFLOW_CACHE_DIR": "cache", **os.environ}
-    done = subprocess.run([COMPILER, job, str(capability)], cwd=program.folder, env=environment, capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [COMPILER, job, str(capability)],
+        cwd=program.folder,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     assert "does not compile" not in done.stderr, done.stderr
     return int(done.stdout)
 

@@ -8,13 +8,6 @@
 #include "slabflow/element.hpp"
 #include "slabflow/plugin.h"
 
-// On a GPU, a call that is not inlined would move the caller's registers to memory.
-#ifdef __CUDA_ARCH__
-#define SLABFLOW_DISPATCH __attribute__((always_inline))
-#else
-#define SLABFLOW_DISPATCH
-#endif
-
 namespace slabflow {
 
 using DType = slabflow_dtype;
@@ -27,7 +20,7 @@ inline constexpr std::array all_dtypes{SLABFLOW_BOOL,   SLABFLOW_INT8,    SLABFL
 
 /// Calls `body` with a zero of the C++ type that `dtype` stands for.
 template <class Body>
-SLABFLOW_DISPATCH constexpr decltype(auto) with_type(DType dtype, Body&& body) {
+constexpr decltype(auto) with_type(DType dtype, Body&& body) {
   switch (dtype) {
     case SLABFLOW_BOOL: return body(bool{});
     case SLABFLOW_INT8: return body(int8_t{});

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Runs a job under Slurm, with one rank for each GPU. Options given to sbatch override those below.
+#
+#   sbatch --nodes 2 cluster/run-job.sbatch build/bin/slabflow jobs/main.yaml --set scan=tooth.h5
+#
+#SBATCH --job-name=slabflow
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=8
+#SBATCH --time=00:30:00
+set -euo pipefail
+
+slabflow=$1
+shift
+exec srun --mpi=pmix --kill-on-bad-exit --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$slabflow" run "$@"
