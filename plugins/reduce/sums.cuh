@@ -14,8 +14,7 @@ inline constexpr int most_terms_per_thread = 128;
 
 #ifdef __CUDACC__
 
-/// Adds to a word of shared memory, in halves. A 64-bit atomic there is a spin loop, after which a warp need not be
-/// together again for its next vote, and hangs.
+/// Adds to a word of shared memory in halves, since a 64-bit atomic there is a spin loop.
 __device__ __forceinline__ void add_in_shared(int64_t* word, int64_t amount) {
   auto* halves = reinterpret_cast<uint32_t*>(word);
   const auto lower = static_cast<uint32_t>(amount);
@@ -23,16 +22,10 @@ __device__ __forceinline__ void add_in_shared(int64_t* word, int64_t amount) {
   atomicAdd(halves + 1, static_cast<uint32_t>(amount >> 32) + carry);
 }
 
-template <class A, class B>
-__device__ __noinline__ void add_slowly(SumLayout layout, int64_t* words, A a, B b) {
-  add_product(layout, factor_of(a), factor_of(b),
-              [=](int word, int64_t amount) { add_in_shared(words + word, amount); });
-}
+// All lanes of a warp call the functions from here on together. One that is not inlined must bring them together again
+// before it returns: after a call, the compiler of CUDA 13.0 takes that for granted, and the next vote can hang.
 
-// All lanes of a warp call the functions from here on together.
-
-static __device__ __noinline__ void add_units_of_warp(SumLayout layout, int64_t* words, int64_t own,
-                                                      int unit_exponent) {
+__device__ __forceinline__ void add_units_of_warp(SumLayout layout, int64_t* words, int64_t own, int unit_exponent) {
   if (!__any_sync(whole_warp, own != 0)) return;
   Factor units = factor_of(merge_over_warp(own, [](int64_t x, int64_t y) { return x + y; }));
   if (threadIdx.x % 32 != 0) return;
@@ -67,7 +60,6 @@ __device__ __forceinline__ void peel(SumLayout layout, int64_t* words, double (&
       units += bits_as<int64_t>(raised) - bits_as<int64_t>(anchor);
     }
     add_units_of_warp(layout, words, units, unit);
-    __syncwarp();
   }
 }
 
@@ -119,10 +111,16 @@ __device__ __noinline__ void add_any_products(int64_t* words, const Products<A, 
     for (int i = 0; i < Count; ++i) parts[i] = (ordinary >> i & 1) != 0 ? products.error(i) : 0;
     peel(layout, words, parts);
   }
-#pragma unroll
-  for (int i = 0; i < Count; ++i) {
-    if ((ordinary >> i & 1) == 0) add_slowly(layout, words, products.a[i], products.b[i]);
+  if (ordinary != (1U << Count) - 1) {
+    const Products<A, B, Count> indexed = products;
+#pragma unroll 1
+    for (int i = 0; i < Count; ++i) {
+      if ((ordinary >> i & 1) != 0) continue;
+      add_product(layout, factor_of(indexed.a[i]), factor_of(indexed.b[i]),
+                  [=](int word, int64_t amount) { add_in_shared(words + word, amount); });
+    }
   }
+  __syncwarp();
 }
 
 /// Inlined, it would keep every term in a register.

@@ -1,5 +1,6 @@
 """What the kernel benchmark times on one thread of a CPU: 4096 x 4096 elements."""
 
+import importlib.util
 import re
 from collections.abc import Iterator
 from functools import cache, partial
@@ -8,13 +9,6 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 from workload import Array, Peer, Workload, calling
-
-try:
-    import cv2
-
-    cv2.setNumThreads(1)
-except ImportError:
-    cv2 = None
 
 copy = np.copyto
 to_host = np.asarray
@@ -35,8 +29,10 @@ def first() -> Array:
 
 
 def opencv(function: str, *arguments: object) -> dict[str, Peer]:
-    if cv2 is None:
+    if not importlib.util.find_spec("cv2"):
         return {}
+    cv2 = importlib.import_module("cv2")
+    cv2.setNumThreads(1)
     return {"OpenCV": lambda a: partial(getattr(cv2, function), a, *arguments, dst=a.copy())}
 
 

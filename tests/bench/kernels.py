@@ -100,10 +100,8 @@ def main() -> int:
             row["limit_ms"] = copy * row["bytes"] / (2 * source.nbytes)
             peers = ", ".join(f"{name} {ms:.3f}" for name, ms in row["peers"].items())
             verdict = "" if row["right"] else "WRONG ANSWER "
-            print(
-                f"{row['name']:<28}{row['ms']:>8.3f}{row['ms'] / copy:>8.2f}{row['limit_ms']:>8.3f}  {verdict}{row['note']}{peers}",
-                flush=True,
-            )
+            figures = f"{row['ms']:>8.3f}{row['ms'] / copy:>8.2f}{row['limit_ms']:>8.3f}"
+            print(f"{row['name']:<28}{figures}  {verdict}{row['note']}{peers}", flush=True)
             rows.append(row)
         timer.process.communicate()
     if options.json:

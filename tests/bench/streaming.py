@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times whole processes on a cached HDF5 stack, side by side with a script and a plain copy, and checks their answers."""
+"""Times whole processes on a cached HDF5 stack, beside a script and a plain copy, and checks their answers."""
 
 import argparse
 import json
@@ -18,7 +18,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 SLABFLOW = Path(os.environ.get("SLABFLOW_BUILD", HERE.parents[1] / "build")) / "bin" / "slabflow"
-STEPS = {
+STEPS: dict[str, dict[str, Any]] = {
     "stream": {"scaled": "(raw - 100) / 4096", "smooth": {"op": "mean_filter", "input": "scaled", "size": 3}},
     "denoise": {
         "clean": {"op": "median_filter", "input": "raw", "size": [1, 3, 3]},
@@ -77,10 +77,8 @@ class Study:
             or report["results"] != limited_report["results"]
         ):
             raise SystemExit(f"the answers differ: {report['results']}, {limited_report['results']} and {printed}")
-        print(
-            f"{kind} {shape}: {seconds:.3f} s, {script / seconds:.1f} times as fast as the script's {script:.2f} s; in 512M {limited:.3f} s"
-        )
-        print(f"  phases: {report['seconds']}")
+        print(f"{kind} {shape}: {seconds:.3f} s, {script / seconds:.1f} times as fast as the script's {script:.2f} s")
+        print(f"  in 512M {limited:.3f} s; phases: {report['seconds']}")
 
     def beside_a_copy(self, shape: list[int]) -> None:
         job = self.job("stream", "stack.h5", saves=True)
