@@ -4,19 +4,32 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "io/csv/csv.hpp"
 #include "io/hdf5/hdf5.hpp"
+#include "io/png/png.hpp"
 
 namespace slabflow {
 namespace {
 
 struct Writer {
   std::vector<std::string> extensions;
+  std::vector<std::string> options;
   void (*lay_out)(OutputSpec&);
   std::unique_ptr<Sink> (*create)(const OutputSpec&, const SinkContext&);
 };
 
 const Writer& writer_for(const std::filesystem::path& path) {
-  static const std::vector<Writer> writers{{{".h5", ".hdf5", ".nxs"}, hdf5::lay_out, hdf5::create}};
+  static const std::vector<Writer> writers{
+      {{".h5", ".hdf5", ".nxs"}, {"compression", "level", "chunks", "write"}, hdf5::lay_out, hdf5::create},
+      {{".vtkhdf"},
+       {"compression", "level", "chunks", "write", "spacing"},
+       hdf5::lay_out_for_vtk,
+       hdf5::create_for_vtk},
+      {{".csv"}, {"write"}, csv::lay_out, csv::create},
+#ifdef SLABFLOW_WITH_PNG
+      {{".png"}, {"colormap"}, png::lay_out, png::create},
+#endif
+  };
   std::string extension = path.extension();
   std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
   std::vector<std::string> known;
@@ -43,7 +56,15 @@ std::shared_ptr<Source> FileFormats::open(const std::string& file, const std::st
   return hdf5::open(file, dataset);
 }
 
-void FileFormats::lay_out(OutputSpec& output) const { writer_for(output.path).lay_out(output); }
+void FileFormats::lay_out(OutputSpec& output) const {
+  const Writer& writer = writer_for(output.path);
+  for (const std::string& option : output.options) {
+    if (std::ranges::count(writer.options, option) > 0) continue;
+    refuse({}, "'{}' means nothing for a {} file, which takes {}", option, output.path.extension().string(),
+           fmt::join(writer.options, ", "));
+  }
+  writer.lay_out(output);
+}
 
 std::unique_ptr<Sink> FileFormats::create(const OutputSpec& output, const SinkContext& context) const {
   return writer_for(output.path).create(output, context);

@@ -60,6 +60,20 @@ void SharedFile::pump(StickyError& error) {
   collective_->write(std::move(runs), error);
 }
 
+void SharedFile::put(int entry, const Box& box, const std::byte* data, StickyError& error) {
+  if (!box.empty()) error.attempt([&] { write(entry, box, data); });
+  pump(error);
+}
+
+HostArray SharedFile::read_rows(const File& file, int entry, Index first, Index end) const {
+  ArrayInFile array = arrays_.at(entry);
+  array.file = &file;
+  const Box rows = array.shape.empty() ? Box{} : Box::whole(array.shape).with_range(0, first, end);
+  HostArray values(array.dtype, rows.shape());
+  if (!rows.empty()) array.read(Region::of(rows), values.data());
+  return values;
+}
+
 void SharedFile::sync() {
   StickyError error;
   if (collective_) collective_->sync(error);

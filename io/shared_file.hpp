@@ -11,6 +11,24 @@ namespace slabflow {
 /// Whether ranks should write to this folder's file system through MPI-IO when they run on several nodes.
 bool is_network_file_system(const std::filesystem::path& folder);
 
+/// A rank's even share of some rows, in batches. All ranks have as many batches, of which some may be empty.
+class RowBatches {
+ public:
+  RowBatches(const Communicator& comm, Index rows, Index rows_at_once)
+      : share_(ceil_div(rows, comm.size())),
+        first_(std::min(rows, share_ * comm.rank())),
+        end_(std::min(rows, first_ + share_)),
+        length_(std::max<Index>(rows_at_once, 1)) {}
+  Index size() const { return ceil_div(share_, length_); }
+  Index start(Index batch) const { return std::min(first_ + batch * length_, end_); }
+
+ private:
+  Index share_;
+  Index first_;
+  Index end_;
+  Index length_;
+};
+
 /// A file in which all ranks write dense arrays, each by itself or together through MPI-IO.
 class SharedFile {
  public:
@@ -23,8 +41,13 @@ class SharedFile {
   void write(int entry, const Box& box, const std::byte* data);
   bool needs_pumping() const { return collective_.has_value(); }
   void pump(StickyError& error);
+  /// Collective, for the thread that runs the job. It writes at once, and the box may be empty.
+  void put(int entry, const Box& box, const std::byte* data, StickyError& error);
   /// Collective.
   void sync();
+
+  /// Reads rows of a placed array that all ranks have written and synced. `file` is this one, opened since then.
+  HostArray read_rows(const File& file, int entry, Index first, Index end) const;
 
  private:
   const Communicator& comm_;

@@ -18,11 +18,25 @@ struct SavedArray {
   Coords shape;
   /// Set by the format: it takes the array in whole boxes of this shape. Empty if any box will do.
   Coords chunk{};
+  /// Set by the format: it takes only this part of the array, as a job's `select` would name it.
+  std::string selection{};
+};
+
+/// A step with several results that an output names as a whole.
+struct SavedStep {
+  std::string name;
+  std::string operation;
+  Coords input_shape;
+  Index tile_edge = 1;
 };
 
 struct OutputSpec {
   std::filesystem::path path;
   std::vector<SavedArray> arrays;
+  std::vector<SavedStep> steps;
+  std::vector<std::string> options;  ///< the keys that the job gives, but for `save`
+  std::vector<double> spacing;
+  bool gray = false;
   int gzip_level = 0;
   Coords chunks;
   WriteMethod method = WriteMethod::automatic;
@@ -31,7 +45,8 @@ struct OutputSpec {
 class OutputChecker {
  public:
   virtual ~OutputChecker() = default;
-  /// Sets each array's chunk, or throws UserError if the file's format cannot hold what is asked. Touches no file.
+  /// Chooses how the arrays are stored, and may choose other results of the saved steps. Throws UserError if the file's
+  /// format cannot hold what is asked. Touches no file.
   virtual void lay_out(OutputSpec& output) const = 0;
 };
 

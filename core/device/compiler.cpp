@@ -26,6 +26,7 @@ std::vector<std::string> nvrtc_paths() {
   return paths;
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define SLABFLOW_IMPORT(function) decltype(::function)* function = library.find<decltype(::function)>(#function)
 struct Nvrtc {
   SharedLibrary library{nvrtc_paths(), "load the CUDA toolkit's module, or set CUDA_HOME"};

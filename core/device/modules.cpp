@@ -6,6 +6,7 @@
 namespace slabflow::gpu {
 namespace {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define SLABFLOW_IMPORT(function) decltype(::function)* function = library.find<decltype(::function)>(#function)
 struct Driver {
   SharedLibrary library{{"libcuda.so.1"}, "is the NVIDIA driver installed?"};

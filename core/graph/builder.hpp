@@ -89,6 +89,7 @@ class GraphBuilder {
 
   // structure.cpp
   NodeId build_select(const Tree& step);
+  NodeId sliced(NodeId input, const Tree& text);
   NodeId build_take(const Tree& step);
   Results build_iterate(const Tree& step);
   void build_loop_body(const Tree& step, int index);
@@ -97,7 +98,7 @@ class GraphBuilder {
   // outputs.cpp
   void build_output(const Tree& entry);
   void read_output_options(const Tree& entry, OutputSpec& spec);
-  void save(const Tree& name, Output& output);
+  void save(const Tree& name, OutputSpec& spec);
 
   const Job& job_;
   const GraphContext& context_;

@@ -26,13 +26,30 @@ void GraphBuilder::build_output(const Tree& entry) {
   if (names.kind == Tree::Kind::empty || names.as_list().empty()) {
     refuse(entry.key_where, "the output '{}' names nothing to save", entry.key);
   }
-  for (const Tree* name : names.as_list()) save(*name, output);
+  for (const Tree* name : names.as_list()) save(*name, output.spec);
   at_location(entry.key_where, [&] { context_.formats.lay_out(output.spec); });
+  for (SavedArray& array : output.spec.arrays) {
+    NodeId id = node_named(array.name, entry.key_where);
+    if (!array.selection.empty()) id = sliced(id, Tree::of_text(array.selection, entry.key_where));
+    array.dtype = graph_[id].dtype;
+    array.shape = graph_[id].domain.shape;
+    output.nodes.push_back(id);
+  }
   graph_.outputs.push_back(std::move(output));
 }
 
 void GraphBuilder::read_output_options(const Tree& entry, OutputSpec& spec) {
-  entry.allow_only({"save", "compression", "level", "chunks", "write"}, "output key");
+  entry.allow_only({"save", "compression", "level", "chunks", "write", "spacing", "colormap"}, "output key");
+  for (const Tree& option : entry.items) {
+    if (option.key != "save") spec.options.push_back(option.key);
+  }
+  if (const Tree* colormap = entry.find("colormap"))
+    spec.gray = read_word(*colormap, "colormap", {"color", "gray"}) == 1;
+  if (const Tree* spacing = entry.find("spacing")) {
+    const slabflow_option option{
+        sizeof(option), "spacing", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LIST, nullptr, 1e-300, 1e300, nullptr, ""};
+    spec.spacing = read_option(option, spacing, 0).numbers;
+  }
   if (const Tree* compression = entry.find("compression")) {
     spec.gzip_level = read_word(*compression, "compression", {"none", "gzip"}) == 0 ? 0 : default_gzip_level;
   }
@@ -46,21 +63,25 @@ void GraphBuilder::read_output_options(const Tree& entry, OutputSpec& spec) {
   }
 }
 
-void GraphBuilder::save(const Tree& name, Output& output) {
+void GraphBuilder::save(const Tree& name, OutputSpec& spec) {
   const std::string& text = name.as_text("a name");
   std::vector<NamedNode> saved;
   if (!is_identifier(text) || results_of(text, name.where)[0].name.empty()) {
     saved.push_back({text, node_named(name)});
   } else {
+    const Node& maker = graph_[graph_[results_of(text, name.where)[0].node].after.at(0)];
+    if (std::ranges::count(spec.steps, text, &SavedStep::name) == 0) {
+      spec.steps.push_back(
+          {text, maker.invocation ? maker.invocation->name : "iterate", maker.domain.shape, maker.tile_edge});
+    }
     for (const NamedNode& result : results_of(text, name.where)) {
       // Arrays that a tiled operation makes only on demand are saved only by their own names.
       if (graph_[result.node].kind != NodeKind::kernel) saved.push_back({text + "." + result.name, result.node});
     }
   }
   for (const NamedNode& one : saved) {
-    if (std::ranges::count(output.spec.arrays, one.name, &SavedArray::name) > 0) continue;
-    output.spec.arrays.push_back({one.name, graph_[one.node].dtype, graph_[one.node].domain.shape});
-    output.nodes.push_back(one.node);
+    if (std::ranges::count(spec.arrays, one.name, &SavedArray::name) > 0) continue;
+    spec.arrays.push_back({one.name, graph_[one.node].dtype, graph_[one.node].domain.shape});
   }
 }
 

@@ -39,7 +39,10 @@ std::vector<NodeId> invariants_of(const Graph& graph, int index) {
 NodeId GraphBuilder::build_select(const Tree& step) {
   step.allow_only({"op", "input", "dtype", "select"}, "select option");
   const NodeId input = node_named(only_input(step, "select"));
-  const Tree& text = step.require("select", "select");
+  return sliced(input, step.require("select", "select"));
+}
+
+NodeId GraphBuilder::sliced(NodeId input, const Tree& text) {
   const Domain source = graph_[input].domain;
   const auto parse = [&](const Coords& shape) {
     return at_location(text.where, [&] { return Selection::parse(text.as_text("a selection in quotes"), shape); });
@@ -49,6 +52,7 @@ NodeId GraphBuilder::build_select(const Tree& step) {
   Node node = new_node(NodeKind::slice, graph_[input].dtype, Domain::fixed(selection.shape));
   node.real = graph_[input].real;
   node.selection = selection;
+  if (node.label.empty()) node.label = graph_[input].label;
   node.domain.bound = widest.shape;
   for (int axis = 0; axis < source.axes(); ++axis) {
     const int to = selection.access.axes[axis].from;

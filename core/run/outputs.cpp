@@ -80,7 +80,8 @@ OutputFiles::OutputFiles(const Graph& graph, const Formats& formats, const Commu
     });
     file.path = comm.broadcast(file.path);
     if (options.on_partial_file) options.on_partial_file(file.path);
-    file.sink = formats.create(output.spec, {comm, file.path, options.queue_bytes / std::ssize(graph.outputs)});
+    file.sink = formats.create(
+        output.spec, {comm, file.path, options.queue_bytes / std::ssize(graph.outputs), options.on_partial_file});
   }
 }
 
@@ -89,8 +90,9 @@ void OutputFiles::put_values(const Graph& graph, const Values& values) {
     const Output& output = graph.outputs[file];
     for (int entry = 0; entry < std::ssize(output.nodes); ++entry) {
       if (!graph[output.nodes[entry]].is_replicated()) continue;
-      const HostArray value = values(output.nodes[entry]);
-      const uint64_t checksum = settle_and_sum(value.view(), value.shape());
+      HostArray value = values(output.nodes[entry]);
+      const uint64_t checksum =
+          settle_and_sum(View::dense(value.data(), value.dtype(), Box::whole(value.shape())), value.shape());
       sink(file).put(entry, output.spec.arrays[entry], value, checksum);
     }
   }

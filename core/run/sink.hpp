@@ -56,6 +56,8 @@ struct SinkContext {
   const Communicator& comm;
   std::filesystem::path partial;  ///< the file to write; messages use the name in the OutputSpec
   Index queue_bytes = 0;          ///< how much may wait for a pump
+  /// To be told of any other temporary file before it is made. It may be empty.
+  std::function<void(const std::filesystem::path&)> on_partial_file{};
 };
 
 class Formats : public SourceOpener, public OutputChecker {

@@ -11,6 +11,10 @@ std::shared_ptr<Source> open(const std::string& file, const std::string& dataset
 void lay_out(OutputSpec& output);
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);
 
+/// VTKHDF is such a file with one more group, which tells VTK about its arrays or its tree.
+void lay_out_for_vtk(OutputSpec& output);
+std::unique_ptr<Sink> create_for_vtk(const OutputSpec& output, const SinkContext& context);
+
 std::string version();
 
 }  // namespace slabflow::hdf5

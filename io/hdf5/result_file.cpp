@@ -23,8 +23,10 @@ HostArray array_of_lengths(const Coords& shape) {
 
 }  // namespace
 
-ResultFile::ResultFile(const OutputSpec& output, const std::filesystem::path& path)
-    : context_("cannot write " + output.path.string()), gzip_level_(output.gzip_level) {
+ResultFile::ResultFile(const OutputSpec& output, const std::filesystem::path& path, bool bools_as_bytes)
+    : context_("cannot write " + output.path.string()),
+      gzip_level_(output.gzip_level),
+      bools_as_bytes_(bools_as_bytes) {
   const auto held = lock();
   const Handle access = unlocked_access();
   check(H5Pset_alignment(access, least_aligned_bytes, page_bytes), context_);
@@ -49,9 +51,9 @@ Index ResultFile::create(int entry, const SavedArray& array) {
   }
   std::string path = array.name;
   std::ranges::replace(path, '.', '/');
-  datasets_[entry] =
-      Handle(H5Dcreate2(file_, path.c_str(), type_of(array.dtype), space_of(array.shape), links, creation, H5P_DEFAULT),
-             context_);
+  datasets_[entry] = Handle(
+      H5Dcreate2(file_, path.c_str(), stored_type(array.dtype), space_of(array.shape), links, creation, H5P_DEFAULT),
+      context_);
   return array.chunk.empty() && array.shape.product() > 0 ? static_cast<Index>(H5Dget_offset(datasets_[entry])) : 0;
 }
 
@@ -64,7 +66,8 @@ void ResultFile::write_chunk(int entry, const Coords& origin, std::span<const st
 void ResultFile::write_whole(int entry, const HostArray& value) {
   const auto held = lock();
   if (value.shape().product() == 0) return;
-  check(H5Dwrite(datasets_.at(entry), type_of(value.dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, value.data()), context_);
+  check(H5Dwrite(datasets_.at(entry), stored_type(value.dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, value.data()),
+        context_);
 }
 
 void ResultFile::seal(int entry, uint64_t checksum) {
@@ -100,6 +103,7 @@ void ResultFile::write_inputs(hid_t group, const std::vector<Provenance::Input>&
 void ResultFile::close(const Provenance& provenance) {
   const auto held = lock();
   {
+    datasets_.clear();
     write_attribute(file_, "slabflow_format", HostArray::scalar(format_version));
     const Handle group = make_group(file_, "slabflow");
     const Handle job(H5Dcreate2(group, "job", text_type(), space_of({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),

@@ -11,21 +11,27 @@ namespace slabflow::hdf5 {
 class ResultFile {
  public:
   /// Errors call the file by the name in `output`.
-  ResultFile(const OutputSpec& output, const std::filesystem::path& path);
+  ResultFile(const OutputSpec& output, const std::filesystem::path& path, bool bools_as_bytes);
 
   /// Gives the offset at which the elements of an array without chunks are to be written.
   Index create(int entry, const SavedArray& array);
   void write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes);
   void write_whole(int entry, const HostArray& value);
   void seal(int entry, uint64_t checksum);
+  /// The file's root group, for a format that builds on HDF5. The caller holds the lock.
+  hid_t root() const { return file_; }
   void close(const Provenance& provenance);
 
  private:
+  Handle stored_type(DType dtype) const {
+    return type_of(bools_as_bytes_ && dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : dtype);
+  }
   Handle make_group(hid_t parent, const std::string& name) const;
   void write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const;
 
   std::string context_;
   int gzip_level_;
+  bool bools_as_bytes_;
   Handle file_;
   std::map<int, Handle> datasets_;
 };

@@ -1,11 +1,9 @@
-// Writes one HDF5 file from many ranks. Rank 0 makes the structure. Every rank writes its own boxes of plain arrays;
-// chunks are encoded where they are made, and sent to rank 0, since only the library knows where they go.
+#include "io/hdf5/sink.hpp"
+
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "io/hdf5/chunk_encoder.hpp"
 #include "io/hdf5/hdf5.hpp"
-#include "io/hdf5/result_file.hpp"
-#include "io/shared_file.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -16,101 +14,89 @@ constexpr Index largest_chunk_bytes = Index{1} << 30;
 /// A chunk's entry, its length in bytes, and its origin.
 constexpr size_t header_words = 2 + max_axes;
 
-class FileSink : public Sink {
- public:
-  FileSink(const OutputSpec& output, const SinkContext& context)
-      : comm_(context.comm), arrays_(output.arrays), gzip_level_(output.gzip_level), chunks_(context.queue_bytes) {
-    on_first_rank([&] { structure_.emplace(output, context.partial); });
-    elements_.emplace(output, context);
-  }
-
-  void begin(int entry, const SavedArray& array) override {
-    arrays_[entry] = array;
-    Index offset = 0;
-    on_first_rank([&] { offset = structure_->create(entry, array); });
-    if (array.chunk.empty()) elements_->place(entry, array, offset);
-    open_chunked_ += array.chunk.empty() ? 0 : 1;
-  }
-
-  void write(int entry, const Box& box, const std::byte* data) override {
-    const SavedArray& array = arrays_[entry];
-    if (array.chunk.empty()) return elements_->write(entry, box, data);
-    const View view = View::dense(const_cast<std::byte*>(data), array.dtype, box);
-    const BoxGrid chunks(box, array.chunk);
-    for (Index i = 0; i < chunks.size(); ++i)
-      chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, gzip_level_)});
-  }
-
-  bool needs_pumping() const override { return open_chunked_ > 0 || elements_->needs_pumping(); }
-
-  void pump(StickyError& error) override {
-    elements_->pump(error);
-    if (open_chunked_ > 0) pump_chunks(error);
-  }
-
-  void end(int entry, uint64_t checksum) override {
-    open_chunked_ -= arrays_[entry].chunk.empty() ? 0 : 1;
-    on_first_rank([&] { structure_->seal(entry, checksum); });
-  }
-
-  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) override {
-    on_first_rank([&] {
-      structure_->create(entry, array);
-      structure_->write_whole(entry, value);
-      structure_->seal(entry, checksum);
-    });
-  }
-
-  void close(const Provenance& provenance) override {
-    elements_->sync();
-    on_first_rank([&] { structure_->close(provenance); });
-    elements_->sync();
-  }
-
- private:
-  template <class Body>
-  void on_first_rank(Body&& body) {
-    comm_.together([&] {
-      if (comm_.rank() == 0) body();
-    });
-  }
-
-  void pump_chunks(StickyError& error) {
-    std::vector<WriteQueue::Item> items = chunks_.take();
-    std::vector<Index> headers;
-    std::vector<Message> sends;
-    for (WriteQueue::Item& item : items) {
-      headers.insert(headers.end(), {item.entry, std::ssize(item.bytes)});
-      headers.insert(headers.end(), item.box.lo.data(), item.box.lo.data() + max_axes);
-      sends.push_back({0, item.bytes});
-    }
-    const std::vector<std::vector<Index>> all = comm_.all_gather(headers);
-    if (comm_.rank() != 0) return comm_.transfer(sends, {});
-    for (const WriteQueue::Item& item : items)
-      error.attempt([&] { structure_->write_chunk(item.entry, item.box.lo, item.bytes); });
-    std::vector<std::byte> bytes;
-    for (int rank = 1; rank < comm_.size(); ++rank) {
-      for (size_t at = 0; at < all[rank].size(); at += header_words) {
-        const auto entry = static_cast<int>(all[rank][at]);
-        bytes.resize(all[rank][at + 1]);
-        comm_.transfer({}, std::array{Message{rank, bytes}});
-        error.attempt([&] {
-          structure_->write_chunk(entry, Coords(std::span(&all[rank][at + 2], arrays_[entry].shape.size())), bytes);
-        });
-      }
-    }
-  }
-
-  const Communicator& comm_;
-  std::vector<SavedArray> arrays_;
-  int gzip_level_;
-  int open_chunked_ = 0;
-  std::optional<ResultFile> structure_;
-  std::optional<SharedFile> elements_;
-  WriteQueue chunks_;
-};
-
 }  // namespace
+
+FileSink::FileSink(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
+    : comm_(context.comm), gzip_level_(output.gzip_level), chunks_(context.queue_bytes) {
+  comm_.together([&] {
+    if (comm_.rank() == 0) structure_.emplace(output, context.partial, bools_as_bytes);
+  });
+  elements_.emplace(output, context);
+}
+
+void FileSink::on_first_rank(const std::function<void(ResultFile&)>& body) {
+  comm_.together([&] {
+    if (structure_) body(*structure_);
+  });
+}
+
+void FileSink::begin(int entry, const SavedArray& array) {
+  arrays_[entry] = array;
+  Index offset = 0;
+  on_first_rank([&](ResultFile& file) { offset = file.create(entry, array); });
+  if (array.chunk.empty()) elements_->place(entry, array, offset);
+  open_chunked_ += array.chunk.empty() ? 0 : 1;
+}
+
+void FileSink::write(int entry, const Box& box, const std::byte* data) {
+  const SavedArray& array = arrays_.at(entry);
+  if (array.chunk.empty()) return elements_->write(entry, box, data);
+  const View view = View::dense(const_cast<std::byte*>(data), array.dtype, box);
+  const BoxGrid chunks(box, array.chunk);
+  for (Index i = 0; i < chunks.size(); ++i)
+    chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, gzip_level_)});
+}
+
+void FileSink::pump(StickyError& error) {
+  elements_->pump(error);
+  if (open_chunked_ > 0) pump_chunks(error);
+}
+
+void FileSink::end(int entry, uint64_t checksum) {
+  open_chunked_ -= arrays_.at(entry).chunk.empty() ? 0 : 1;
+  on_first_rank([&](ResultFile& file) { file.seal(entry, checksum); });
+}
+
+void FileSink::put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) {
+  arrays_[entry] = array;
+  on_first_rank([&](ResultFile& file) {
+    file.create(entry, array);
+    file.write_whole(entry, value);
+    file.seal(entry, checksum);
+  });
+}
+
+void FileSink::close(const Provenance& provenance) {
+  elements_->sync();
+  on_first_rank([&](ResultFile& file) { file.close(provenance); });
+  elements_->sync();
+}
+
+void FileSink::pump_chunks(StickyError& error) {
+  std::vector<WriteQueue::Item> items = chunks_.take();
+  std::vector<Index> headers;
+  std::vector<Message> sends;
+  for (WriteQueue::Item& item : items) {
+    headers.insert(headers.end(), {item.entry, std::ssize(item.bytes)});
+    headers.insert(headers.end(), item.box.lo.data(), item.box.lo.data() + max_axes);
+    sends.push_back({0, item.bytes});
+  }
+  const std::vector<std::vector<Index>> all = comm_.all_gather(headers);
+  if (comm_.rank() != 0) return comm_.transfer(sends, {});
+  for (const WriteQueue::Item& item : items)
+    error.attempt([&] { structure_->write_chunk(item.entry, item.box.lo, item.bytes); });
+  std::vector<std::byte> bytes;
+  for (int rank = 1; rank < comm_.size(); ++rank) {
+    for (size_t at = 0; at < all[rank].size(); at += header_words) {
+      const auto entry = static_cast<int>(all[rank][at]);
+      bytes.resize(all[rank][at + 1]);
+      comm_.transfer({}, std::array{Message{rank, bytes}});
+      error.attempt([&] {
+        structure_->write_chunk(entry, Coords(std::span(&all[rank][at + 2], arrays_.at(entry).shape.size())), bytes);
+      });
+    }
+  }
+}
 
 void lay_out(OutputSpec& output) {
   bool chunks_used = output.chunks.empty();

@@ -38,12 +38,6 @@ Reach Reach::of_sizes(const Request& request) {
   return reach;
 }
 
-Index Reach::volume() const {
-  Index volume = 1;
-  for (int axis = 0; axis < max_axes; ++axis) volume *= size(axis);
-  return volume;
-}
-
 Reach Reach::operator+(const Reach& other) const {
   Reach sum = *this;
   for (int axis = 0; axis < max_axes; ++axis) {
@@ -149,7 +143,7 @@ bool to_keys(const Block& to, const Block& from, bool nan_is_greatest) {
     using T = Stored<decltype(zero)>;
     using Key = KeyOf<T>;
     const Key of_nan = nan_is_greatest ? highest<Key> : lowest<Key>;
-    for_each_row<Key, T>(to, from, [&any_nan, of_nan](Key* keys, const T* elements, Index length) {
+    for_each_row<Key, T>(to, from, [=, &any_nan](Key* keys, const T* elements, Index length) {
       Key found = 0;
       for (Index i = 0; i < length; ++i) {
         if constexpr (is_float<T>) {

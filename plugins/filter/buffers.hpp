@@ -17,7 +17,11 @@ struct Reach {
   /// An even size has its extra element before the centre, as in SciPy.
   static Reach of_sizes(const Request& request);
   int size(int axis) const { return before.at(axis) + after.at(axis) + 1; }
-  Index volume() const;
+  Index volume() const {
+    Index volume = 1;
+    for (int axis = 0; axis < max_axes; ++axis) volume *= size(axis);
+    return volume;
+  }
   Reach operator+(const Reach& other) const;
   void declare(Signature& signature) const;
 };
@@ -53,18 +57,24 @@ class Workspace {
   std::byte* next_;
 };
 
-/// Calls body(to, from, length) for each row of two blocks of one shape, with the widest vectors.
+/// Calls body(to, from, length) for each contiguous run of two blocks of one shape.
 template <class To, class From, class Body>
-void for_each_row(const Block& to, const Block& from, Body body) {
+void for_each_run(const Block& to, const Block& from, Body&& body) {
   const RowWalk walk(to.shape, to.ndim, {operand_of(to), operand_of(from)});
   const Index run = walk.step(0) == 1 && walk.step(1) == 1 ? walk.row_length() : 1;
   walk.for_each_row([&](const Index* offsets) {
     for (Index i = 0; i < walk.row_length(); i += run) {
-      vectorized([=, target = static_cast<To*>(to.data) + offsets[0] + i * walk.step(0),
-                  source = static_cast<const From*>(from.data) + offsets[1] + i * walk.step(1)] {
-        body(target, source, run);
-      });
+      body(static_cast<To*>(to.data) + offsets[0] + i * walk.step(0),
+           static_cast<const From*>(from.data) + offsets[1] + i * walk.step(1), run);
     }
+  });
+}
+
+/// The same, with the body's loops vectorized.
+template <class To, class From, class Body>
+void for_each_row(const Block& to, const Block& from, Body body) {
+  for_each_run<To, From>(to, from, [&](To* target, const From* source, Index length) {
+    vectorized([=] { body(target, source, length); });
   });
 }
 

@@ -12,16 +12,16 @@ struct PlacedTap {
 template <class Vector, class Sum>
 SLABFLOW_INLINE void multiply_add_lanes(Vector& sum, const Vector& x, Sum weight) {
   Vector result;
-#pragma omp simd
+#pragma omp simd simdlen(16)
   for (size_t lane = 0; lane < sizeof(Vector) / sizeof(Sum); ++lane)
     result[lane] = multiply_add(weight, x[lane], sum[lane]);
   sum = result;
 }
 
 /// `Count` results, which stay in registers while all taps go by.
-template <Join How, Index Count, class Sum>
+template <Join How, Index Count, Index Bytes, class Sum>
 SLABFLOW_INLINE void join_stretch(Sum* to, const Sum* from, std::span<const PlacedTap<Sum>> taps, Sum divisor) {
-  using Vector[[gnu::vector_size(Count == 1 ? sizeof(Sum) : 32)]] = Sum;
+  using Vector [[gnu::vector_size(Bytes)]] = Sum;
   constexpr Index lanes = sizeof(Vector) / sizeof(Sum);
   Vector sums[Count / lanes];
   const auto for_each_vector = [&](const Sum* first, auto body) {
@@ -36,7 +36,8 @@ SLABFLOW_INLINE void join_stretch(Sum* to, const Sum* from, std::span<const Plac
     sum = How == Join::weigh ? x * weight : x;
   });
   for (const PlacedTap<Sum>& tap : taps.subspan(1)) {
-    for_each_vector(from + tap.offset, [weight = tap.weight](Vector& sum, const Vector& x) {
+    [[maybe_unused]] const Sum weight = tap.weight;
+    for_each_vector(from + tap.offset, [=](Vector& sum, const Vector& x) {
       if constexpr (How == Join::weigh) {
         multiply_add_lanes(sum, x, weight);
       } else if constexpr (How == Join::add) {
@@ -53,28 +54,32 @@ SLABFLOW_INLINE void join_stretch(Sum* to, const Sum* from, std::span<const Plac
   }
 }
 
+template <Join How, Index Bytes, class Sum>
+SLABFLOW_INLINE void join_row(Sum* out, const Sum* in, Index length, std::span<const PlacedTap<Sum>> taps,
+                              Sum divisor) {
+  constexpr Index lanes = Bytes / sizeof(Sum);
+  Index done = 0;
+  for (; done + 8 * lanes <= length; done += 8 * lanes)
+    join_stretch<How, 8 * lanes, Bytes>(out + done, in + done, taps, divisor);
+  // The last vector overlaps the one before it.
+  for (; done < length && length >= lanes; done += lanes) {
+    const Index first = std::min(done, length - lanes);
+    join_stretch<How, lanes, Bytes>(out + first, in + first, taps, divisor);
+  }
+  for (; done < length; ++done) join_stretch<How, 1, sizeof(Sum)>(out + done, in + done, taps, divisor);
+}
+
 template <Join How, class Sum>
 void run_pass(const Block& to, const Block& from, const Pass& pass, Sum divisor) {
-  constexpr Index lanes = 32 / sizeof(Sum);
   std::vector<PlacedTap<Sum>> placed;
   placed.reserve(pass.taps.size());
   for (const Tap& tap : pass.taps) placed.push_back({offset_in(from, tap.offset), static_cast<Sum>(tap.weight)});
-  for_each_row<Sum, Sum>(
-      to, from, [taps = std::span<const PlacedTap<Sum>>(placed), divisor](Sum* out, const Sum* in, Index length) {
-        if (taps.empty()) {
-          std::fill_n(out, length, 0);
-          return;
-        }
-        Index done = 0;
-        for (; done + 8 * lanes <= length; done += 8 * lanes)
-          join_stretch<How, 8 * lanes>(out + done, in + done, taps, divisor);
-        // The last vector overlaps the one before it.
-        for (; done < length && length >= lanes; done += lanes) {
-          const Index first = std::min(done, length - lanes);
-          join_stretch<How, lanes>(out + first, in + first, taps, divisor);
-        }
-        for (; done < length; ++done) join_stretch<How, 1>(out + done, in + done, taps, divisor);
-      });
+  for_each_run<Sum, Sum>(to, from, [&](Sum* out, const Sum* in, Index length) {
+    if (placed.empty()) return std::fill(out, out + length, 0);
+    with_vector_bytes([=, taps = std::span<const PlacedTap<Sum>>(placed)]<Index Bytes> {
+      join_row<How, Bytes>(out, in, length, taps, divisor);
+    });
+  });
 }
 
 void run_pass(Join join, const Block& to, const Block& from, const Pass& pass, double divisor) {

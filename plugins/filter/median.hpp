@@ -44,4 +44,7 @@ class MedianFilter {
   Lazy<WindowKernel> kernel_;
 };
 
+/// The usual windows and types on the CPU, in registers. False if the output is still to be made.
+bool try_fixed_network(const Block& output, const Block& input, const Reach& window);
+
 }  // namespace slabflow

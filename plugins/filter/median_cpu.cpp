@@ -158,6 +158,7 @@ Program MedianFilter::write_program() const {
 }
 
 void MedianFilter::run_cpu(const Call& call) const {
+  if (try_fixed_network(call.output(), call.input(), window_)) return;
   const DType key_type = key_type_of(input_.dtype);
   const Block source = grown(call.input(), window_);
   Workspace workspace(call);

@@ -165,7 +165,7 @@ template <class T>
 SLABFLOW_INLINE T lesser(T a, T b) {
   if constexpr (is_float<T>) {
     const T pick = order_key(a) < order_key(b) ? a : b;
-    return (is_nan(a) | is_nan(b)) ? quiet_nan<T>() : pick;
+    return is_nan(a) || is_nan(b) ? quiet_nan<T>() : pick;
   } else {
     return a < b ? a : b;
   }
@@ -175,7 +175,7 @@ template <class T>
 SLABFLOW_INLINE T greater(T a, T b) {
   if constexpr (is_float<T>) {
     const T pick = order_key(a) > order_key(b) ? a : b;
-    return (is_nan(a) | is_nan(b)) ? quiet_nan<T>() : pick;
+    return is_nan(a) || is_nan(b) ? quiet_nan<T>() : pick;
   } else {
     return a > b ? a : b;
   }

@@ -14,6 +14,15 @@ template <class Body>
 SLABFLOW_WIDE __attribute__((flatten)) void run_wide(Body body) {
   body();
 }
+
+#define SLABFLOW_WIDEST __attribute__((target("avx2,fma,bmi2,avx512f,avx512bw,avx512vl")))
+
+inline bool has_widest_vectors() { return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"); }
+
+template <class Body>
+SLABFLOW_WIDEST __attribute__((flatten)) void run_widest(Body body) {
+  body();
+}
 #else
 inline bool has_wide_vectors() { return false; }
 #endif
@@ -26,6 +35,17 @@ void vectorized(Body body) {
   if (has_wide_vectors()) return run_wide(body);
 #endif
   body();
+}
+
+/// The same for a body that lays out vectors itself, and is given their bytes as a template argument. It also uses
+/// AVX-512, which pays only in loops that are bound by arithmetic.
+template <class Body>
+void with_vector_bytes(Body body) {
+#if defined(__x86_64__)
+  if (has_widest_vectors()) return run_widest([=] { body.template operator()<64>(); });
+  if (has_wide_vectors()) return run_wide([=] { body.template operator()<32>(); });
+#endif
+  body.template operator()<16>();
 }
 
 }  // namespace slabflow

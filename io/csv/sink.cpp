@@ -1,0 +1,182 @@
+// Columns arrive one after another, so they wait in a second temporary file. At the end each rank turns a share of the
+// rows into text: once to learn where its text goes, and again to write it.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <numeric>
+
+#include "core/base/error.hpp"
+#include "io/csv/csv.hpp"
+#include "io/shared_file.hpp"
+
+namespace slabflow::csv {
+namespace {
+
+constexpr Index values_at_once = 1 << 15;
+
+/// The step whose table the file holds, if it is such a file.
+const SavedStep* table_of(const OutputSpec& output) {
+  if (output.steps.size() != 1) return nullptr;
+  const SavedStep& step = output.steps[0];
+  const bool alone = std::ranges::all_of(
+      output.arrays, [&](const SavedArray& array) { return array.name.starts_with(step.name + "."); });
+  return alone && (step.operation == "refine" || step.operation == "find_peaks" || step.operation == "histogram")
+             ? &step
+             : nullptr;
+}
+
+Index rows_of(const SavedArray& array) { return array.shape.empty() ? 1 : array.shape[0]; }
+
+/// A histogram has one more edge than it has rows, and each row shows two.
+bool holds_edges(const OutputSpec& output, const SavedArray& array) {
+  return table_of(output) != nullptr && array.name.ends_with(".edges");
+}
+
+void append_value(std::string& text, const HostArray& values, Index position) {
+  const bool is_single = values.dtype() == SLABFLOW_FLOAT32 && std::isfinite(values.get<float>(position));
+  text += is_single ? fmt::to_string(values.get<float>(position)) : values.text(position);
+  text += ',';
+}
+
+/// A file that rank 0 makes, and that all ranks then write.
+SharedFile created(const OutputSpec& output, const SinkContext& context) {
+  context.comm.together([&] {
+    if (context.comm.rank() == 0) const File made(context.partial, O_WRONLY | O_CREAT | O_EXCL, output.path);
+  });
+  return {output, context};
+}
+
+class CsvSink : public Sink {
+ public:
+  CsvSink(const OutputSpec& output, const SinkContext& context)
+      : comm_(context.comm),
+        output_(output),
+        waiting_(context),
+        text_(created(output, context)),
+        columns_(created(output, {comm_, waiting_.path, context.queue_bytes})) {}
+
+  void begin(int entry, const SavedArray& array) override {
+    output_.arrays[entry] = array;
+    columns_.place(entry, array, std::exchange(used_, used_ + array.shape.product() * bytes_of(array.dtype)));
+  }
+  void write(int entry, const Box& box, const std::byte* data) override { columns_.write(entry, box, data); }
+  bool needs_pumping() const override { return columns_.needs_pumping(); }
+  void pump(StickyError& error) override { columns_.pump(error); }
+  void end(int /*entry*/, uint64_t /*checksum*/) override {}
+
+  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
+    begin(entry, array);
+    StickyError error;
+    columns_.put(entry, comm_.rank() == 0 ? Box::whole(array.shape) : Box::whole({0}), value.data(), error);
+    comm_.agree(error.error());
+  }
+
+  void close(const Provenance& /*provenance*/) override {
+    columns_.sync();
+    const std::string names = header();
+    const RowBatches batches(comm_, rows_of(output_.arrays[0]), values_at_once / (std::ranges::count(names, ',') + 1));
+    std::optional<File> columns;
+    std::vector<Index> lengths(comm_.size());
+    comm_.together([&] {
+      columns.emplace(waiting_.path, O_RDONLY, output_.path);
+      for (Index batch = 0; batch < batches.size(); ++batch)
+        lengths[comm_.rank()] += std::ssize(rows(*columns, batches.start(batch), batches.start(batch + 1)));
+    });
+    comm_.all_reduce(lengths, Combine::sum);
+    text_.place(0, {"", SLABFLOW_UINT8, {std::accumulate(lengths.begin(), lengths.end(), std::ssize(names))}}, 0);
+
+    StickyError error;
+    const auto put_text = [&](Index at, const std::string& text) {
+      text_.put(0, {{at}, {at + std::ssize(text)}}, reinterpret_cast<const std::byte*>(text.data()), error);
+      return at + std::ssize(text);
+    };
+    put_text(0, comm_.rank() == 0 ? names : "");
+    Index at = std::accumulate(lengths.begin(), lengths.begin() + comm_.rank(), std::ssize(names));
+    for (Index batch = 0; batch < batches.size(); ++batch) {
+      std::string text;
+      error.attempt([&] { text = rows(*columns, batches.start(batch), batches.start(batch + 1)); });
+      at = put_text(at, text);
+    }
+    comm_.agree(error.error());
+    text_.sync();
+  }
+
+ private:
+  /// The name of the second file, which goes with it.
+  struct WaitingRoom {
+    explicit WaitingRoom(const SinkContext& context)
+        : path(context.partial.string() + ".columns"), owned(context.comm.rank() == 0) {
+      if (context.on_partial_file) context.on_partial_file(path);
+    }
+    WaitingRoom(const WaitingRoom&) = delete;
+    WaitingRoom& operator=(const WaitingRoom&) = delete;
+    ~WaitingRoom() {
+      if (owned) unlink(path.c_str());
+    }
+    std::filesystem::path path;
+    bool owned;
+  };
+
+  /// Names are identifiers, so they need no quotes.
+  std::string header() const {
+    std::string text;
+    const SavedStep* table = table_of(output_);
+    for (const SavedArray& array : output_.arrays) {
+      const std::string name = array.name.substr(table == nullptr ? 0 : table->name.size() + 1);
+      if (array.shape.size() < 2) text += holds_edges(output_, array) ? "low,high," : name + ",";
+      for (Index column = 0; array.shape.size() == 2 && column < array.shape[1]; ++column)
+        text += fmt::format("{}_{},", name, column);
+    }
+    text.back() = '\n';
+    return text;
+  }
+
+  std::string rows(const File& columns, Index first, Index end) const {
+    std::vector<HostArray> arrays;
+    for (int entry = 0; entry < std::ssize(output_.arrays) && first < end; ++entry) {
+      arrays.push_back(
+          columns_.read_rows(columns, entry, first, end + (holds_edges(output_, output_.arrays[entry]) ? 1 : 0)));
+    }
+    std::string text;
+    for (Index row = 0; row < end - first; ++row) {
+      for (const HostArray& values : arrays) {
+        const Coords& shape = values.shape();
+        const Index width = shape.size() == 2 ? shape[1] : 1;
+        const Index shown = shape.size() == 1 && shape[0] > end - first ? 2 : width;
+        for (Index column = 0; column < shown; ++column) append_value(text, values, row * width + column);
+      }
+      text.back() = '\n';
+    }
+    return text;
+  }
+
+  const Communicator& comm_;
+  OutputSpec output_;
+  WaitingRoom waiting_;
+  SharedFile text_;
+  SharedFile columns_;
+  Index used_ = 0;
+};
+
+}  // namespace
+
+void lay_out(OutputSpec& output) {
+  if (table_of(output) != nullptr)
+    std::erase_if(output.arrays, [](const SavedArray& array) { return array.shape.empty(); });
+  const SavedArray& first = output.arrays[0];
+  for (const SavedArray& array : output.arrays) {
+    if (array.shape.size() > 2 || (array.shape.size() == 2 && array.shape[1] == 0))
+      refuse({}, "'{}' is {}, which makes no columns of a .csv file", array.name, describe(array.shape));
+    if (array.shape.empty() == first.shape.empty() &&
+        rows_of(array) - (holds_edges(output, array) ? 1 : 0) == rows_of(first))
+      continue;
+    refuse({}, "a .csv file holds scalars, arrays of one length, or one table, but '{}' is {} and '{}' is {}",
+           first.name, describe(first.shape), array.name, describe(array.shape));
+  }
+}
+
+std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
+  return std::make_unique<CsvSink>(output, context);
+}
+
+}  // namespace slabflow::csv

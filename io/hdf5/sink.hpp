@@ -1,0 +1,43 @@
+// Writes one HDF5 file from many ranks. Rank 0 makes the structure. Every rank writes its own boxes of plain arrays;
+// chunks are encoded where they are made, and sent to rank 0, since only the library knows where they go.
+#pragma once
+
+#include "io/hdf5/result_file.hpp"
+#include "io/shared_file.hpp"
+
+namespace slabflow::hdf5 {
+
+class FileSink : public Sink {
+ public:
+  /// With `bools_as_bytes`, a bool is stored as a uint8.
+  FileSink(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes = false);
+
+  void begin(int entry, const SavedArray& array) override;
+  void write(int entry, const Box& box, const std::byte* data) override;
+  bool needs_pumping() const override { return open_chunked_ > 0 || elements_->needs_pumping(); }
+  void pump(StickyError& error) override;
+  void end(int entry, uint64_t checksum) override;
+  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) override;
+  void close(const Provenance& provenance) override;
+
+ protected:
+  const Communicator& comm() const { return comm_; }
+  SharedFile& elements() { return *elements_; }
+  const SavedArray& array(int entry) const { return arrays_.at(entry); }
+
+  /// Collective.
+  void on_first_rank(const std::function<void(ResultFile&)>& body);
+
+ private:
+  void pump_chunks(StickyError& error);
+
+  const Communicator& comm_;
+  std::map<int, SavedArray> arrays_;
+  int gzip_level_;
+  int open_chunked_ = 0;
+  std::optional<ResultFile> structure_;
+  std::optional<SharedFile> elements_;
+  WriteQueue chunks_;
+};
+
+}  // namespace slabflow::hdf5

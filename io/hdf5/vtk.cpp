@@ -1,0 +1,205 @@
+// VTKHDF: arrays as the points of an image, or the leaves of a tree as the cells of an unstructured grid.
+// VTK's x is the last axis. Element i spans [i, i + 1) times the spacing, so arrays and trees lie over one another.
+#include <fcntl.h>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+#include "io/hdf5/attributes.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/sink.hpp"
+
+namespace slabflow::hdf5 {
+namespace {
+
+constexpr Index leaves_at_once = 4096;
+/// The entries of a tree: refine's own results in their order, and after them those that VTK needs.
+enum TreeEntry { origins, sizes, points = 100, connectivity, offsets, cell_types, first_count };
+
+const SavedStep* tree_of(const OutputSpec& output) {
+  const auto found = std::ranges::find(output.steps, "refine", &SavedStep::operation);
+  return found == output.steps.end() ? nullptr : &*found;
+}
+
+template <class T>
+HostArray list_of(const std::vector<T>& elements) {
+  HostArray list(dtype_of<T>, {std::ssize(elements)});
+  std::ranges::copy(elements, reinterpret_cast<T*>(list.data()));
+  return list;
+}
+
+/// Writes the group /VTKHDF. The caller holds the lock.
+class VtkGroup {
+ public:
+  VtkGroup(const ResultFile& file, const std::string& type, const char* data) : root_(file.root()) {
+    const bool exists = H5Lexists(root_, "VTKHDF", H5P_DEFAULT) > 0;
+    group_ = Handle(exists ? H5Gopen2(root_, "VTKHDF", H5P_DEFAULT)
+                           : H5Gcreate2(root_, "VTKHDF", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
+                    context_);
+    data_ = Handle(H5Gcreate2(group_, data, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), context_);
+    set("Version", list_of<int64_t>({1, 0}));
+    // VTK reads only ASCII of a fixed length here.
+    const Handle text(H5Tcopy(H5T_C_S1), context_);
+    check(H5Tset_size(text, type.size()), context_);
+    check(H5Tset_strpad(text, H5T_STR_NULLPAD), context_);
+    check(H5Awrite(Handle(H5Acreate2(group_, "Type", text, space_of({}), H5P_DEFAULT, H5P_DEFAULT), context_), text,
+                   type.data()),
+          context_);
+  }
+
+  void set(const std::string& name, const HostArray& value) const { write_attribute(group_, name, value); }
+
+  /// Shows a saved array to VTK, with no copy.
+  void show(std::string saved, const std::string& name) const {
+    std::ranges::replace(saved, '.', '/');
+    check(H5Lcreate_hard(root_, saved.c_str(), data_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT), context_);
+  }
+
+ private:
+  std::string context_ = "cannot write the group VTKHDF";
+  hid_t root_;
+  Handle group_;
+  Handle data_;
+};
+
+class VtkSink : public FileSink {
+ public:
+  VtkSink(const OutputSpec& output, const SinkContext& context)
+      : FileSink(output, context, true), output_(output), partial_(context.partial) {}
+
+  void close(const Provenance& provenance) override {
+    const SavedStep* tree = tree_of(output_);
+    if (tree != nullptr) write_cells(tree->input_shape);
+    on_first_rank([&](const ResultFile& file) {
+      const auto held = lock();
+      if (tree == nullptr) return describe_image(file);
+      const VtkGroup group(file, "UnstructuredGrid", "CellData");
+      for (const std::string name : {"value", "size"}) group.show(tree->name + "." + name, name);
+    });
+    FileSink::close(provenance);
+  }
+
+ private:
+  void describe_image(const ResultFile& file) const {
+    const Coords& shape = array(0).shape;
+    std::vector<int64_t> extent(6);
+    std::vector<double> spacing(3, 1);
+    std::vector<double> origin(3);
+    for (int x = 0; x < shape.size(); ++x) {
+      const int axis = shape.size() - 1 - x;
+      extent[2 * x + 1] = shape[axis] - 1;
+      spacing[x] = output_.spacing[axis];
+      origin[x] = spacing[x] / 2;
+    }
+    const VtkGroup group(file, "ImageData", "PointData");
+    group.set("WholeExtent", list_of(extent));
+    group.set("Spacing", list_of(spacing));
+    group.set("Origin", list_of(origin));
+    group.set("Direction", list_of<double>({1, 0, 0, 0, 1, 0, 0, 0, 1}));
+    for (const SavedArray& saved : output_.arrays) {
+      // VTK takes a dot for a part of a path.
+      std::string name = saved.name;
+      std::ranges::replace(name, '.', '_');
+      group.show(saved.name, name);
+    }
+  }
+
+  /// Each rank makes the corners of a share of the leaves, which it reads back from the file.
+  void write_cells(const Coords& shape) {
+    const Index leaves = array(sizes).shape[0];
+    const Index corners = Index{1} << shape.size();
+    begin(points, {"VTKHDF.Points", SLABFLOW_FLOAT64, {leaves * corners, 3}});
+    begin(connectivity, {"VTKHDF.Connectivity", SLABFLOW_INT64, {leaves * corners}});
+    begin(offsets, {"VTKHDF.Offsets", SLABFLOW_INT64, {leaves + 1}});
+    begin(cell_types, {"VTKHDF.Types", SLABFLOW_UINT8, {leaves}});
+    on_first_rank([&](ResultFile& file) {
+      int entry = first_count;
+      for (const auto& [name, count] : {std::pair("Cells", leaves), std::pair("Points", leaves * corners),
+                                        std::pair("ConnectivityIds", leaves * corners)}) {
+        file.create(entry, {std::string("VTKHDF.NumberOf") + name, SLABFLOW_INT64, {1}});
+        file.write_whole(entry++, list_of<Index>({count}));
+      }
+    });
+    elements().sync();
+
+    StickyError error;
+    std::optional<File> written;
+    error.attempt([&] { written.emplace(partial_, O_RDONLY, output_.path); });
+    const auto put_rows = [&]<class T>(int entry, Index first, Index end, const std::vector<T>& rows) {
+      elements().put(entry, Box::whole(array(entry).shape).with_range(0, first, end),
+                     reinterpret_cast<const std::byte*>(rows.data()), error);
+    };
+    put_rows(offsets, 0, comm().rank() == 0 ? 1 : 0, std::vector<Index>{0});
+    const RowBatches batches(comm(), leaves, leaves_at_once);
+    for (Index batch = 0; batch < batches.size(); ++batch) {
+      const Index first = batches.start(batch);
+      const Index end = batches.start(batch + 1);
+      std::vector<double> places;
+      error.attempt([&] {
+        places = corners_of(elements().read_rows(*written, origins, first, end),
+                            elements().read_rows(*written, sizes, first, end), shape);
+      });
+      put_rows(points, first * corners, end * corners, places);
+      put_rows(connectivity, first * corners, end * corners, counting(first * corners, 1, (end - first) * corners));
+      put_rows(offsets, first + 1, end + 1, counting((first + 1) * corners, corners, end - first));
+      constexpr std::array<uint8_t, 3> line_pixel_voxel{3, 8, 11};
+      put_rows(cell_types, first, end, std::vector(end - first, line_pixel_voxel.at(shape.size() - 1)));
+    }
+    comm().agree(error.error());
+  }
+
+  static std::vector<Index> counting(Index first, Index step, Index count) {
+    std::vector<Index> numbers(count);
+    for (Index i = 0; i < count; ++i) numbers[i] = first + i * step;
+    return numbers;
+  }
+
+  std::vector<double> corners_of(const HostArray& firsts, const HostArray& edges, const Coords& shape) const {
+    const int axes = shape.size();
+    std::vector<double> places(edges.shape()[0] * 3 << axes);
+    for (Index corner = 0; corner < edges.shape()[0] << axes; ++corner) {
+      const Index leaf = corner >> axes;
+      for (int x = 0; x < axes; ++x) {
+        const int axis = axes - 1 - x;
+        const Index index =
+            std::min(firsts.words()[leaf * axes + axis] + (corner >> x & 1) * edges.words()[leaf], shape[axis]);
+        places[3 * corner + x] = static_cast<double>(index) * output_.spacing[axis];
+      }
+    }
+    return places;
+  }
+
+  OutputSpec output_;
+  std::filesystem::path partial_;
+};
+
+}  // namespace
+
+void lay_out_for_vtk(OutputSpec& output) {
+  const SavedStep* tree = tree_of(output);
+  const Coords shape = tree != nullptr ? tree->input_shape : output.arrays[0].shape;
+  for (const SavedArray& array : output.arrays) {
+    const bool belongs = tree != nullptr ? array.name.starts_with(tree->name + ".")
+                                         : array.shape == shape && shape.size() >= 1 && shape.size() <= 3;
+    if (!belongs)
+      refuse({}, "a .vtkhdf file holds one refine step, or arrays of one shape with 1 to 3 axes, but '{}' is {}",
+             array.name, describe(array.shape));
+    if (split(array.name, '.')[0] == "VTKHDF") refuse({}, "the name VTKHDF belongs to the format; choose another");
+  }
+  if (tree != nullptr && (output.gzip_level > 0 || !output.chunks.empty()))
+    refuse({}, "a tree in a .vtkhdf file takes no compression and no chunks");
+  if (tree != nullptr && output.arrays[origins].name != tree->name + ".origin")
+    refuse({}, "name the step '{}' before any of its results", tree->name);
+  if (output.spacing.size() <= 1)
+    output.spacing.assign(shape.size(), output.spacing.empty() ? 1 : double{output.spacing[0]});
+  if (std::ssize(output.spacing) != shape.size()) {
+    refuse({}, "'spacing' has {}, but there are {}", counted(std::ssize(output.spacing), "value"),
+           counted(shape.size(), "axis", "axes"));
+  }
+  lay_out(output);
+}
+
+std::unique_ptr<Sink> create_for_vtk(const OutputSpec& output, const SinkContext& context) {
+  return std::make_unique<VtkSink>(output, context);
+}
+
+}  // namespace slabflow::hdf5

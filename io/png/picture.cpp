@@ -1,0 +1,86 @@
+#include "io/png/picture.hpp"
+
+#include <png.h>
+
+#include "core/base/error.hpp"
+
+namespace slabflow::png {
+namespace {
+
+using Colour = std::array<double, 3>;
+
+/// A small array is enlarged by a whole factor, up to this many pixels.
+constexpr Index enlarged_edge = 1024;
+constexpr Index strip_height = 48;
+/// The outlines of smaller leaves would hide their colour.
+constexpr Index least_outlined_pixels = 3;
+constexpr Colour nan_colour{255, 0, 255};
+/// From dark to light, so that it also reads in gray.
+constexpr std::array<Colour, 5> ramp{{{28, 22, 84}, {38, 92, 156}, {32, 158, 146}, {142, 206, 84}, {254, 238, 122}}};
+
+/// The finite values, but for the outermost thousandth at each end, so that a hot pixel does not flatten the rest.
+std::pair<double, double> shown_range(const HostArray& values) {
+  std::vector<double> finite;
+  for (Index i = 0; i < values.shape().product(); ++i) {
+    if (std::isfinite(values.get<double>(i))) finite.push_back(values.get<double>(i));
+  }
+  if (finite.empty()) return {0, 0};
+  std::ranges::sort(finite);
+  const size_t ignored = finite.size() / 1000;
+  const std::pair inner(finite[ignored], finite[finite.size() - 1 - ignored]);
+  return inner.first < inner.second ? inner : std::pair(finite.front(), finite.back());
+}
+
+Colour mixed(Colour from, const Colour& to, double share) {
+  for (size_t i = 0; i < from.size(); ++i) from.at(i) += (to.at(i) - from.at(i)) * share;
+  return from;
+}
+
+Colour colour_of(double value, std::pair<double, double> range, bool gray) {
+  if (std::isnan(value)) return nan_colour;
+  const auto [low, high] = range;
+  const double share = value <= low ? 0 : (value >= high ? 1 : (value / 2 - low / 2) / (high / 2 - low / 2));
+  if (gray) return mixed({0, 0, 0}, {255, 255, 255}, share);
+  const double position = share * (ramp.size() - 1);
+  const size_t below = std::min(static_cast<size_t>(position), ramp.size() - 2);
+  return mixed(ramp.at(below), ramp.at(below + 1), position - static_cast<double>(below));
+}
+
+}  // namespace
+
+std::vector<std::byte> Picture::encoded() const {
+  const Coords& shape = values.shape();
+  const bool is_strip = shape.size() == 1;
+  const Index zoom = std::max<Index>(enlarged_edge / std::ranges::max(shape), 1);
+  const Index width = shape.back() * zoom;
+  const Index height = is_strip ? strip_height : shape[0] * zoom;
+  const std::pair<double, double> range = shown_range(values);
+  std::vector<uint8_t> pixels;
+  pixels.reserve(3 * width * height);
+  for (Index y = 0; y < height; ++y) {
+    for (Index x = 0; x < width; ++x) {
+      const Index sample = (is_strip ? 0 : y / zoom * shape.back()) + x / zoom;
+      Colour colour = colour_of(values.get<double>(sample), range, gray);
+      const Index edge = levels ? root_edge >> levels->get<int>(sample) : 0;
+      const auto begins_leaf = [&](Index pixel) { return pixel % zoom == 0 && pixel / zoom * stride % edge < stride; };
+      if (edge * zoom >= least_outlined_pixels * stride && (begins_leaf(x) || (!is_strip && begins_leaf(y)))) {
+        colour = colour[1] < 128 ? mixed(colour, {255, 255, 255}, 0.4) : mixed(colour, {0, 0, 0}, 0.5);
+      }
+      for (const double part : colour) pixels.push_back(convert<uint8_t>(part));
+    }
+  }
+
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = static_cast<png_uint_32>(width);
+  image.height = static_cast<png_uint_32>(height);
+  image.format = PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::vector<std::byte> bytes(size);
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0)
+    fail("cannot encode a picture: {}", image.message);
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace slabflow::png

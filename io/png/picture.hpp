@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "core/base/host_array.hpp"
+
+namespace slabflow::png {
+
+/// Samples of an array with one axis or two, `stride` elements apart.
+struct Picture {
+  HostArray values;
+  /// For a tree: each sample's depth below its root, and the edge of a root.
+  std::optional<HostArray> levels;
+  Index root_edge = 1;
+  Index stride = 1;
+  bool gray = false;
+
+  /// The bytes of the file.
+  std::vector<std::byte> encoded() const;
+};
+
+}  // namespace slabflow::png

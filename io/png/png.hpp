@@ -1,0 +1,11 @@
+// A quick look at an image, the middle slice of a volume, or a tree with the outlines of its leaves.
+#pragma once
+
+#include "core/run/sink.hpp"
+
+namespace slabflow::png {
+
+void lay_out(OutputSpec& output);
+std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);
+
+}  // namespace slabflow::png

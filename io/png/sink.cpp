@@ -1,0 +1,85 @@
+// The graph makes only the samples that the picture shows. Ranks put theirs together, and rank 0 draws.
+#include <fcntl.h>
+
+#include "core/base/error.hpp"
+#include "io/png/picture.hpp"
+#include "io/png/png.hpp"
+
+namespace slabflow::png {
+namespace {
+
+constexpr Index longest_edge = 1536;
+
+bool is_tree(const OutputSpec& output) { return output.steps.size() == 1 && output.steps[0].operation == "refine"; }
+
+Index stride_for(const Coords& shape) {
+  return std::max<Index>(ceil_div(std::max(shape.back(), shape[std::max(shape.size() - 2, 0)]), longest_edge), 1);
+}
+
+class PngSink : public Sink {
+ public:
+  PngSink(const OutputSpec& output, const SinkContext& context)
+      : comm_(context.comm), output_(output), partial_(context.partial) {}
+
+  void begin(int entry, const SavedArray& array) override {
+    comm_.together([&] { samples_.at(entry) = HostArray(array.dtype, array.shape); });
+  }
+  void write(int entry, const Box& box, const std::byte* data) override {
+    const View whole = samples_.at(entry).view();
+    copy_on_host(View::dense(const_cast<std::byte*>(data), whole.dtype, box), whole.at(box));
+  }
+  void end(int entry, uint64_t /*checksum*/) override {
+    comm_.all_reduce(samples_.at(entry).words(), Combine::bitwise_or);
+  }
+  void put(int entry, const SavedArray& /*array*/, const HostArray& value, uint64_t /*checksum*/) override {
+    samples_.at(entry) = value;
+  }
+
+  void close(const Provenance& /*provenance*/) override {
+    comm_.together([&] {
+      if (comm_.rank() != 0) return;
+      Picture picture{std::move(samples_[0]), std::nullopt, 1, 1, output_.gray};
+      if (is_tree(output_)) {
+        picture.levels = std::move(samples_[1]);
+        picture.root_edge = output_.steps[0].tile_edge;
+        picture.stride = stride_for(output_.steps[0].input_shape);
+      }
+      const std::vector<std::byte> bytes = picture.encoded();
+      const File file(partial_, O_WRONLY | O_CREAT | O_EXCL, output_.path);
+      file.write(bytes.data(), std::ssize(bytes), 0);
+      file.sync();
+    });
+  }
+
+ private:
+  const Communicator& comm_;
+  OutputSpec output_;
+  std::filesystem::path partial_;
+  std::array<HostArray, 2> samples_;
+};
+
+}  // namespace
+
+void lay_out(OutputSpec& output) {
+  const std::string owner = is_tree(output) ? output.steps[0].name + "." : output.arrays[0].name;
+  for (const SavedArray& array : output.arrays) {
+    if (is_tree(output) ? array.name.starts_with(owner) : array.name == owner) continue;
+    refuse({}, "a .png file shows one array or one refine step, so '{}' needs a file of its own", array.name);
+  }
+  const Coords shape = is_tree(output) ? output.steps[0].input_shape : output.arrays[0].shape;
+  if (shape.empty() || shape.product() == 0)
+    refuse({}, "'{}' is {}, which makes no picture", output.arrays[0].name, describe(shape));
+  if (is_tree(output)) output.arrays = {{owner + "image", SLABFLOW_BOOL, {}}, {owner + "level", SLABFLOW_BOOL, {}}};
+  std::string selection;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    selection +=
+        axis + 2 < shape.size() ? fmt::format("{},", shape[axis] / 2) : fmt::format("::{},", stride_for(shape));
+  }
+  for (SavedArray& array : output.arrays) array.selection = selection;
+}
+
+std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
+  return std::make_unique<PngSink>(output, context);
+}
+
+}  // namespace slabflow::png

@@ -1,0 +1,203 @@
+"""What slabflow writes, read back by other programs."""
+
+import csv
+
+import h5py
+import numpy as np
+import pytest
+from cases import DTYPES, assert_same_bits, random_array
+from program import JOBS
+
+
+def checksum_of(array):
+    """As docs/job-format.md words it."""
+    flat = np.array(array).ravel()
+    if flat.dtype.kind == "f":
+        flat[np.isnan(flat)] = np.nan
+    x = flat.view(f"u{flat.itemsize}").astype("u8") + np.arange(1, flat.size + 1, dtype="u8") * np.uint64(
+        0x9E3779B97F4A7C15
+    )
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        x = (x ^ (x >> np.uint64(shift))) * np.uint64(factor)
+    return x.sum()
+
+
+@pytest.mark.parametrize("ranks", [1, 4])
+@pytest.mark.parametrize("options", [{}, {"write": "mpi-io"}, {"compression": "gzip"}, {"chunks": [3, 2]}], ids=str)
+def test_every_type_and_way_of_writing(slabflow, options, ranks):
+    random = np.random.default_rng(1)
+    arrays = {f"of_{dtype}": random_array(random, (7, 5), dtype) for dtype in DTYPES}
+    arrays |= {
+        "pair": np.array([1.0, -np.nan]),
+        "none": np.zeros((0, 3)),
+        "one": np.float32(2),
+        "wide": random.random((3, 70_000)),
+    }
+    if "chunks" in options:
+        del arrays["wide"]
+    slabflow.compute(arrays, {}, "--memory", "4M", save={"save": list(arrays), **options}, ranks=ranks)
+    with h5py.File(slabflow.folder / "out.h5") as file:
+        for name, array in arrays.items():
+            assert_same_bits(file[name][()], array, name)
+            assert file[name].attrs["checksum"] == checksum_of(array), name
+        assert file["of_int8"].compression == options.get("compression")
+
+
+def test_a_converted_array_is_not_garbled(slabflow):
+    steps = {"b": {"formula": "a", "dtype": "float32"}}
+    saved = slabflow.compute(
+        {"a": np.arange(35).reshape(7, 5)}, steps, save={"save": "b", "chunks": [3, 2], "compression": "gzip"}, ranks=3
+    )
+    assert_same_bits(saved["b"], np.arange(35, dtype="float32").reshape(7, 5))
+
+
+def test_provenance(slabflow):
+    slabflow.write("scan_0089.h5", {"/entry/data": np.arange(3)})
+    job = "params: {scan: 1}\ninputs:\n  a: scan_${scan}.h5\noutputs:\n  new/folder/out.h5: a\n"
+    slabflow.run(job, "--set", "scan=0089", ranks=2)
+    with h5py.File(slabflow.folder / "new/folder/out.h5") as file:
+        about = file["slabflow"]
+        assert file.attrs["slabflow_format"] == 1
+        assert about["job"][()].decode() == job
+        assert (about.attrs["backend"], about.attrs["ranks"], about["params"].attrs["scan"]) == (
+            slabflow.backend,
+            2,
+            "0089",
+        )
+        assert about["inputs/a"].attrs["dataset"] == "/entry/data"
+        assert about["inputs/a"].attrs["bytes"] == (slabflow.folder / "scan_0089.h5").stat().st_size
+        assert about["seconds"].attrs["total"] > 0
+
+
+def read_csv(path):
+    with open(path, newline="") as file:
+        header, *rows = csv.reader(file)
+    return dict(zip(header, zip(*rows, strict=True) if rows else [()] * len(header), strict=True))
+
+
+@pytest.mark.parametrize("ranks, way", [(1, "direct"), (3, "direct"), (3, "mpi-io")])
+def test_csv(slabflow, ranks, way):
+    field = np.random.default_rng(2).normal(size=(150, 130)).astype("float32")
+    steps = {
+        "mesh": {"op": "refine", "input": "a", "tolerance": 2, "root": 8},
+        "none": {"op": "find_peaks", "input": "a", "threshold": 99},
+        "counted": {"op": "histogram", "input": "a", "bins": 4, "range": [0, 2]},
+        "top": {"op": "max", "input": "a", "axes": [1]},
+        "high": "top > 2.5",
+        "total": "sum(a)",
+        "undefined": "nan",
+    }
+    job = slabflow.job_of({"a": field}, steps)
+    files = {
+        "mesh": "mesh",
+        "none": "none",
+        "counted": "counted",
+        "columns": ["top", "high"],
+        "row": ["total", "undefined"],
+    }
+    job["outputs"] |= {f"{name}.csv": {"save": saved, "write": way} for name, saved in files.items()}
+    slabflow.run(job, ranks=ranks)
+    saved = slabflow.read("out.h5")
+    mesh, none, counted, columns, row = (read_csv(slabflow.folder / f"{name}.csv") for name in files)
+
+    assert list(mesh) == ["origin_0", "origin_1", "size", "value"]
+    assert_same_bits(np.array([mesh["origin_0"], mesh["origin_1"]], "int64").T, saved["mesh.origin"])
+    assert_same_bits(np.array(mesh["value"], "float32"), saved["mesh.value"])
+    assert none == dict.fromkeys(["index_0", "index_1", "value", "position_0", "position_1"], ())
+    assert counted == {
+        "counts": tuple(map(str, np.histogram(field, 4, (0, 2))[0])),
+        "low": ("0.0", "0.5", "1.0", "1.5"),
+        "high": ("0.5", "1.0", "1.5", "2.0"),
+    }
+    assert_same_bits(np.array(columns["top"], "float32"), field.max(1))
+    assert columns["high"] == tuple(str(high).lower() for high in field.max(1) > 2.5)
+    assert (float(row["total"][0]), row["undefined"]) == (saved["total"], ("nan",))
+    assert not [name for name in slabflow.files() if name.startswith(".")]
+
+
+def read_png(path):
+    return np.asarray(pytest.importorskip("PIL.Image").open(path)).astype(int)
+
+
+def test_png_of_the_middle_slice(slabflow):
+    volume = np.zeros((5, 2, 4))
+    volume[2] = [[0, 51, 102, 153], [204, 255, np.nan, 0]]
+    job = slabflow.job_of({"a": volume, "long": np.ones((9, 4000))}, {})
+    slabflow.run(job | {"outputs": {"a.png": {"save": "a", "colormap": "gray"}, "long.png": "long"}}, ranks=3)
+    picture = read_png(slabflow.folder / "a.png")
+    assert picture.shape == (512, 1024, 3)
+    assert picture[::256, ::256, 1].tolist() == [[0, 51, 102, 153], [204, 255, 0, 0]]
+    assert picture[256, 512].tolist() == [255, 0, 255]
+    assert read_png(slabflow.folder / "long.png").shape == (3, 1334, 3)
+
+
+def test_png_outlines_leaves(slabflow):
+    field = np.zeros((16, 16))
+    field[15, 15] = 1
+    job = slabflow.job_of({"a": field}, {"mesh": {"op": "refine", "input": "a", "tolerance": 0.5, "root": 16}})
+    slabflow.run(job | {"outputs": {"mesh.png": "mesh"}}, ranks=2)
+    picture = read_png(slabflow.folder / "mesh.png")
+    for row, edges in ((2, [0, 8]), (9, [0, 8, 12]), (14, [0, 8, 12, 14, 15])):
+        line = picture[64 * row + 32]
+        assert np.flatnonzero((line != picture[32, 32]).any(1)).tolist() == [64 * edge for edge in edges]
+
+
+def read_vtk(path):
+    reader = pytest.importorskip("vtkmodules.vtkIOHDF").vtkHDFReader()
+    reader.SetFileName(str(path))
+    reader.Update()
+    return reader.GetOutput()
+
+
+def numpy_of(vtk_array):
+    return pytest.importorskip("vtkmodules.util.numpy_support").vtk_to_numpy(vtk_array)
+
+
+@pytest.mark.parametrize("shape", [(90,), (21, 34), (5, 9, 12)])
+@pytest.mark.parametrize("ranks, way", [(1, "direct"), (3, "mpi-io")])
+def test_vtk_reads_arrays_and_trees(slabflow, shape, ranks, way):
+    field = np.cumsum(np.random.default_rng(3).normal(size=shape), -1).astype("float32")
+    spacing = [0.5, 2, 3][: len(shape)]
+    job = slabflow.job_of(
+        {"a": field}, {"mask": "a > 0", "mesh": {"op": "refine", "input": "a", "tolerance": 5, "root": 8}}
+    )
+    job["outputs"] |= {
+        f"{name}.vtkhdf": {"save": saved, "spacing": spacing, "write": way}
+        for name, saved in (("image", ["a", "mask"]), ("tree", "mesh"))
+    }
+    slabflow.run(job, ranks=ranks)
+
+    image = read_vtk(slabflow.folder / "image.vtkhdf")
+    assert image.GetDimensions() == (*shape[::-1], 1, 1)[:3]
+    assert image.GetSpacing() == (*spacing[::-1], 1, 1)[:3]
+    assert_same_bits(numpy_of(image.GetPointData().GetArray("a")), field.ravel())
+    assert_same_bits(numpy_of(image.GetPointData().GetArray("mask")), (field.ravel() > 0).astype("uint8"))
+
+    tree, saved = read_vtk(slabflow.folder / "tree.vtkhdf"), slabflow.read("out.h5")
+    assert_same_bits(numpy_of(tree.GetCellData().GetArray("value")), saved["mesh.value"])
+    assert tree.GetNumberOfCells() == saved["mesh.count"]
+    for leaf, (origin, size) in enumerate(zip(saved["mesh.origin"], saved["mesh.size"], strict=True)):
+        cell = tree.GetCell(leaf)
+        bounds = np.reshape(cell.GetBounds(), (3, 2))[: len(shape)][::-1]
+        assert cell.GetCellDimension() == len(shape)
+        assert bounds.T.tolist() == (np.array([origin, np.minimum(origin + size, shape)]) * spacing).tolist()
+
+
+def test_the_shock_front_is_refined_and_the_rest_is_not(slabflow):
+    slabflow.run(JOBS / "shock.yaml", ranks=3)
+    mesh = slabflow.read("shock.vtkhdf")
+    y, x = (2 * (mesh["mesh.origin"] + mesh["mesh.size"][:, None] / 2) / 1024 - [0.625, 0.8]).T
+    from_front = np.abs(np.hypot(x, y) * (1 + 0.06 * np.sin(7 * np.arctan2(y, x))) - 0.5)
+    assert set(mesh["mesh.size"][from_front < 0.004]) == {4}
+    assert from_front[mesh["mesh.size"] == 4].max() < 0.03
+    assert mesh["mesh.count"] < 640 * 1024 / 100
+    assert read_png(slabflow.folder / "shock.png").shape == (640, 1024, 3)
+
+
+def test_beads_are_located(slabflow):
+    slabflow.run(JOBS / "beads.yaml", ranks=3)
+    table = read_csv(slabflow.folder / "beads.csv")
+    found = np.array([table[f"position_{axis}"] for axis in range(3)], float).T
+    lattice = np.indices((2, 4, 4)).reshape(3, -1).T * 32 + [15.3, 11.6, 20]
+    assert len(found) == len(lattice)
+    assert np.abs(found[:, None] - lattice).max(2).min(0).max() < 0.15
