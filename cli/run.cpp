@@ -53,14 +53,13 @@ void print_summary(const Report& report, const Graph& graph) {
              size(report.peak_host_bytes), size(report.peak_resident_bytes));
 }
 
-void run_on(const Communicator& comm, const JobArguments& arguments, const RunArguments& more) {
+void run_on(const Communicator& comm, const Formats& formats, const JobArguments& arguments, const RunArguments& more) {
   const bool speaks = comm.rank() == 0;
   std::string text;
   comm.together([&] {
     if (speaks) text = read_job_text(arguments.file);
   });
   text = comm.broadcast(text);
-  const FileFormats formats;
   std::optional<CheckedJob> job;
   MachineOptions wishes;
   comm.together([&] {
@@ -95,11 +94,12 @@ void run_on(const Communicator& comm, const JobArguments& arguments, const RunAr
 }  // namespace
 
 int run(const JobArguments& job, const RunArguments& arguments) {
+  const FileFormats formats;
   const MpiSession session;
   handle_signals();
   const Communicator comm(MPI_COMM_WORLD);
   try {
-    run_on(comm, job, arguments);
+    run_on(comm, formats, job, arguments);
     return done;
   } catch (const AgreedError& error) {
     if (comm.rank() == 0) fmt::print(stderr, "{}\n", error.what());

@@ -51,6 +51,8 @@ void check_readable(const std::filesystem::path& path) {
 
 }  // namespace
 
+FileFormats::FileFormats() { hdf5::start(); }
+
 std::shared_ptr<Source> FileFormats::open(const std::string& file, const std::string& dataset) const {
   check_readable(file);
   return hdf5::open(file, dataset);

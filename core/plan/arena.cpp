@@ -83,8 +83,8 @@ void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
     if (task.import.value_or(task.store == none ? Place::scratch : plan.stores[task.store].place) != Place::backend)
       continue;
     // Ghost cells may be written into a store only by a lane that is alone with it.
-    const bool alone =
-        plan.resources.on_gpu && pass.resident && std::ranges::count(pass.tasks, task.node, &Task::node) == 1;
+    const bool alone = (plan.resources.on_gpu || plan.most_lanes == 1) && pass.resident &&
+                       std::ranges::count(pass.tasks, task.node, &Task::node) == 1;
     const bool has_margin = task.aligned && !task.import && graph[task.node].domain.same_as(pass.domain);
     task.borrows = !task.ghosts || (alone && has_margin);
   }

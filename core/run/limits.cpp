@@ -38,11 +38,17 @@ double number_in_environment(const std::string& name) {
   return std::strtod(environment(name).value_or("0").c_str(), nullptr);
 }
 
-double available_memory(const fs::path& root) {
-  std::ifstream file(root / "proc/meminfo");
+/// The bytes on a line such as `MemAvailable: 12 kB`.
+std::optional<double> bytes_in(const fs::path& path, const std::string& label) {
+  std::ifstream file(path);
   for (std::string word; file >> word;) {
-    if (double kibibytes = 0; word == "MemAvailable:" && file >> kibibytes) return kibibytes * 1024;
+    if (double kibibytes = 0; word == label && file >> kibibytes) return kibibytes * 1024;
   }
+  return std::nullopt;
+}
+
+double available_memory(const fs::path& root) {
+  if (const std::optional<double> bytes = bytes_in(root / "proc/meminfo", "MemAvailable:")) return *bytes;
   return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
@@ -85,6 +91,9 @@ Index node_memory(const fs::path& root) {
   }
   return static_cast<Index>(least);
 }
+
+// getrusage would also count what the process held before it became slabflow.
+Index peak_resident_bytes() { return static_cast<Index>(bytes_in("/proc/self/status", "VmHWM:").value_or(0)); }
 
 bool slurm_gave_gpus() {
   return number_in_environment("SLURM_GPUS_ON_NODE") > 0 || environment("SLURM_JOB_GPUS") ||

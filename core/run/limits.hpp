@@ -19,6 +19,8 @@ std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 /// cgroup's limit and Slurm's.
 Index node_memory(const std::filesystem::path& root = "/");
 
+Index peak_resident_bytes();
+
 /// Whether Slurm has given this job GPUs.
 bool slurm_gave_gpus();
 

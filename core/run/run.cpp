@@ -1,8 +1,7 @@
 #include "core/run/run.hpp"
 
-#include <sys/resource.h>
-
 #include "core/base/text.hpp"
+#include "core/run/limits.hpp"
 
 namespace slabflow {
 namespace {
@@ -31,10 +30,8 @@ Provenance provenance_of(const Job& job, const RunState& state, const Report& re
 
 void measure(const RunState& state, double start, Report& report) {
   constexpr double ticks_per_second = 1e9;
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
   std::vector<Index> largest{static_cast<Index>((Meter::now() - start) * ticks_per_second),
-                             state.device.peak_host_bytes(), state.device.peak_device_bytes(), usage.ru_maxrss * 1024};
+                             state.device.peak_host_bytes(), state.device.peak_device_bytes(), peak_resident_bytes()};
   const size_t first_phase = largest.size();
   std::vector<Index> bytes;
   for (size_t i = 0; i < phase_names.size(); ++i) {

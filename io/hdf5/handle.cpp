@@ -78,6 +78,11 @@ Handle unlocked_access() {
   return access;
 }
 
+void start() {
+  const auto held = lock();
+  check(H5open(), internal);
+}
+
 std::string version() { return fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE); }
 
 }  // namespace slabflow::hdf5

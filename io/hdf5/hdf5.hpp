@@ -5,6 +5,8 @@
 
 namespace slabflow::hdf5 {
 
+void start();
+
 /// With no dataset, the file's only numeric array. Throws UserError.
 std::shared_ptr<Source> open(const std::string& file, const std::string& dataset);
 

@@ -55,12 +55,16 @@ SLABFLOW_INLINE void join_stretch(Sum* to, const Sum* from, std::span<const Plac
 }
 
 template <Join How, Index Bytes, class Sum>
-SLABFLOW_INLINE void join_row(Sum* out, const Sum* in, Index length, std::span<const PlacedTap<Sum>> taps,
-                              Sum divisor) {
+SLABFLOW_INLINE void join_row(Sum* out, const Sum* in, Index length, std::span<const PlacedTap<Sum>> taps, Sum divisor,
+                              const Sum* next_row) {
   constexpr Index lanes = Bytes / sizeof(Sum);
+  constexpr Index per_cache_line = 64 / sizeof(Sum);
   Index done = 0;
-  for (; done + 8 * lanes <= length; done += 8 * lanes)
+  for (; done + 8 * lanes <= length; done += 8 * lanes) {
+    for (Index i = 0; next_row != nullptr && i < 8 * lanes; i += per_cache_line)
+      __builtin_prefetch(next_row + done + i, 0, 2);
     join_stretch<How, 8 * lanes, Bytes>(out + done, in + done, taps, divisor);
+  }
   // The last vector overlaps the one before it.
   for (; done < length && length >= lanes; done += lanes) {
     const Index first = std::min(done, length - lanes);
@@ -69,29 +73,36 @@ SLABFLOW_INLINE void join_row(Sum* out, const Sum* in, Index length, std::span<c
   for (; done < length; ++done) join_stretch<How, 1, sizeof(Sum)>(out + done, in + done, taps, divisor);
 }
 
+/// Which side of a pass is not in the workspace, and so may have to come from memory.
+enum class Outside { neither, input, output };
+
 template <Join How, class Sum>
-void run_pass(const Block& to, const Block& from, const Pass& pass, Sum divisor) {
+void run_pass(const Block& to, const Block& from, const Pass& pass, Sum divisor, Outside outside) {
+  const Block& fetched = outside == Outside::input ? from : to;
+  const Index next_row = to.ndim > 1 ? fetched.strides[to.ndim - 2] : 0;
   std::vector<PlacedTap<Sum>> placed;
   placed.reserve(pass.taps.size());
   for (const Tap& tap : pass.taps) placed.push_back({offset_in(from, tap.offset), static_cast<Sum>(tap.weight)});
   for_each_run<Sum, Sum>(to, from, [&](Sum* out, const Sum* in, Index length) {
     if (placed.empty()) return std::fill(out, out + length, 0);
     with_vector_bytes([=, taps = std::span<const PlacedTap<Sum>>(placed)]<Index Bytes> {
-      join_row<How, Bytes>(out, in, length, taps, divisor);
+      join_row<How, Bytes>(out, in, length, taps, divisor,
+                           outside == Outside::neither ? nullptr : (outside == Outside::input ? in : out) + next_row);
     });
   });
 }
 
-void run_pass(Join join, const Block& to, const Block& from, const Pass& pass, double divisor) {
+void run_pass(Join join, const Block& to, const Block& from, const Pass& pass, double divisor, Outside outside) {
   if (!is_real(to.dtype)) {
     return with_key_type(to.dtype, [&](auto zero) {
-      join == Join::least ? run_pass<Join::least>(to, from, pass, zero)
-                          : run_pass<Join::greatest>(to, from, pass, zero);
+      join == Join::least ? run_pass<Join::least>(to, from, pass, zero, outside)
+                          : run_pass<Join::greatest>(to, from, pass, zero, outside);
     });
   }
   with_real_type(to.dtype, [&](auto zero) {
     const auto rounded = static_cast<decltype(zero)>(divisor);
-    join == Join::add ? run_pass<Join::add>(to, from, pass, rounded) : run_pass<Join::weigh>(to, from, pass, rounded);
+    join == Join::add ? run_pass<Join::add>(to, from, pass, rounded, outside)
+                      : run_pass<Join::weigh>(to, from, pass, rounded, outside);
   });
 }
 
@@ -169,7 +180,8 @@ void Cascade::run_cpu(const Call& call) const {
       const bool direct = last && !several && !picks() && output.dtype == sum;
       const Block to = direct ? output : Workspace(halves.at((i + 1) % 2)).take(grown(output, chain.reach(i + 1)), sum);
       run_pass(recipe_.join, to, at_box_of(from, to), chain.passes[i],
-               last && chain.ending == Ending::divide ? recipe_.divisor : 1);
+               last && chain.ending == Ending::divide ? recipe_.divisor : 1,
+               direct ? Outside::output : (from.data == call.input().data ? Outside::input : Outside::neither));
       if (direct) return;
       from = to;
     }

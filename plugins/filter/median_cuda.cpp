@@ -2,15 +2,10 @@
 
 namespace slabflow {
 
-static int knob(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}
-
 WindowKernel MedianFilter::write_kernel() const {
   WindowShape shape{input_.ndim,  input_.dtype,   bytes_of(input_.dtype) < 4 ? SLABFLOW_INT32 : input_.dtype,
                     input_.dtype, Reading::whole, window_};
-  shape.rows = tile_of(knob("K_ROWS", window_.volume() <= 9 ? 4 : 2), knob("K_PLANES", 1));
+  shape.rows = tile_of(window_.volume() <= 9 ? 4 : 2, 1);
   shape.registers =
       window_.volume() * bytes_of(shape.sum) <= 36 ? 64 : (window_.volume() * bytes_of(shape.sum) <= 108 ? 128 : 255);
   Offset tile = shape.rows;

@@ -5,11 +5,6 @@
 namespace slabflow {
 namespace {
 
-int knob(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}
-
 constexpr Index register_file = 64 << 10;
 
 /// How the threads of a kernel stand and move. The numbers are those that were fastest on an H100.
@@ -27,18 +22,16 @@ struct Gait {
   explicit Gait(const WindowShape& shape) {
     const int last = shape.axes - 1;
     if (shape.registers <= 64) threads = 256;
-    threads = knob("K_THREADS", threads);
     shares_rows = last > 0 && shape.slide_axis != last - 1 && shape.reach.size(last - 1) > 1;
     if (shape.slide_axis < 0) return;
     run_up = shape.reach.size(shape.slide_axis) - 1;
     // Short slides keep the reads of all threads close together. Long ones make up for a long run-up.
     const bool down_rows = shape.slide_axis == last - 1;
-    longest_slide = std::max<Index>(knob("K_SLIDE", down_rows ? 4 : 32),
-                                    Index{run_up} * knob("K_RUNUP", run_up <= 4 ? 2 : (run_up <= 8 ? 4 : 8)));
-    prefetched_rows = knob("K_PREFETCH", down_rows ? (run_up > 8 ? 16 : 8) / shape.width : 0);
-    unrolled_rows = knob("K_UNROLL", shape.width < group_size || (!down_rows && !shares_rows) ? 4 : 2);
-    may_stage = knob("K_STAGE", down_rows && shape.reach.size(last) >= 9) && shape.reach.size(last) <= 33 &&
-                shape.width == group_size && bytes_of(shape.input) == 4;
+    longest_slide = std::max<Index>(down_rows ? 4 : 32, Index{run_up} * (run_up <= 4 ? 2 : (run_up <= 8 ? 4 : 8)));
+    prefetched_rows = down_rows ? (run_up > 8 ? 16 : 8) / shape.width : 0;
+    unrolled_rows = shape.width < group_size || (!down_rows && !shares_rows) ? 4 : 2;
+    may_stage = down_rows && shape.reach.size(last) >= 9 && shape.reach.size(last) <= 33 && shape.width == group_size &&
+                bytes_of(shape.input) == 4;
   }
 };
 
@@ -165,8 +158,7 @@ std::string WindowKernel::source(const Variant& variant) const {
            ";\nconst Sum* before = site.in<Sum>(grid.before);\n");
   append(body, setup_, shape_.slide_axis < 0 ? step_ : slide(variant.staged));
   const Index threads = Gait(shape_).threads;
-  const Index resident =
-      std::clamp<Index>(register_file / threads / knob("K_REGISTERS", shape_.registers), 1, 1024 / threads);
+  const Index resident = std::clamp<Index>(register_file / threads / shape_.registers, 1, 1024 / threads);
   return kernel_source(
       "plugins/filter/window.cuh", joined(threads, ", ", resident), "window",
       joined("const __grid_constant__ WindowGrid grid, const __grid_constant__ ", shape_.parameters, " parameters"),

@@ -18,7 +18,7 @@ void Counting::run_cuda(const Call& call) const {
   }
   const auto blocks = static_cast<Index>(std::bit_ceil<size_t>(ceil_div(bins_, most_shared_counts)));
   const auto copies = static_cast<Index>(std::bit_floor<size_t>(std::clamp<Index>(usual_shared_counts / bins_, 1, 32)));
-  const bool clusters = blocks > 1 && blocks <= largest_cluster && !getenv("K_GLOBAL");
+  const bool clusters = blocks > 1 && blocks <= largest_cluster;
   const std::string counter = blocks == 1 ? joined("SharedCounter<", copies, ">")
                                           : (clusters ? joined("ClusterCounter<", blocks, ">") : "GlobalCounter");
   // A thread block must count far more elements than it has counts to hand on.

@@ -27,7 +27,7 @@ MISTAKES = [
     (START + "  s: raw ^ 2", "4:6", "a power is written **"),
     (START + "  s: t\n  t: s", "5:6", "cycle"),
     (START + "  s: sum(raw)\n  s: 1", "5:3", "twice"),
-    (START + "\ts: 1", "4:1", "tab"),
+    (START + "\ts: 1", "4:3", "tab"),
     (
         START + "  r: {op: select, input: raw, select: ':, :2'}\n  s: {op: dot, input: [raw, r]}",
         "5:6",

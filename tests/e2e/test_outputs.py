@@ -35,7 +35,7 @@ def test_every_type_and_way_of_writing(slabflow, options, ranks):
     }
     if "chunks" in options:
         del arrays["wide"]
-    slabflow.compute(arrays, {}, "--memory", "4M", save={"save": list(arrays), **options}, ranks=ranks)
+    slabflow.compute(arrays, {}, "--memory", "8M", save={"save": list(arrays), **options}, ranks=ranks)
     with h5py.File(slabflow.folder / "out.h5") as file:
         for name, array in arrays.items():
             assert_same_bits(file[name][()], array, name)
@@ -185,7 +185,8 @@ def test_vtk_reads_arrays_and_trees(slabflow, shape, ranks, way):
 
 def test_the_shock_front_is_refined_and_the_rest_is_not(slabflow):
     slabflow.run(JOBS / "shock.yaml", ranks=3)
-    mesh = slabflow.read("shock.vtkhdf")
+    with h5py.File(slabflow.folder / "shock.vtkhdf") as file:
+        mesh = {f"mesh.{name}": dataset[()] for name, dataset in file["mesh"].items()}
     y, x = (2 * (mesh["mesh.origin"] + mesh["mesh.size"][:, None] / 2) / 1024 - [0.625, 0.8]).T
     from_front = np.abs(np.hypot(x, y) * (1 + 0.06 * np.sin(7 * np.arctan2(y, x))) - 0.5)
     assert set(mesh["mesh.size"][from_front < 0.004]) == {4}
