@@ -161,6 +161,7 @@ class CudaDevice : public Device {
   bool is_gpu() const override { return true; }
   std::string name() const override { return gpu_.name; }
   int multiprocessors() const override { return multiprocessors_; }
+  int capability() const override { return gpu_.capability; }
   Index free_bytes() const override {
     size_t free = 0;
     size_t total = 0;

@@ -53,6 +53,8 @@ class Device {
   virtual bool is_gpu() const { return false; }
   virtual std::string name() const = 0;
   virtual int multiprocessors() const { return 0; }
+  /// 90 for sm_90.
+  virtual int capability() const { return 0; }
   virtual Index free_bytes() const { return 0; }
 
   /// Memory that kernels use.

@@ -82,6 +82,7 @@ void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<
   call.workspace = at.workspace;
   call.stream = at.queue.stream();
   call.multiprocessors = at.device.multiprocessors();
+  call.capability = at.device.capability();
   const slabflow_operation& operation = *node_.invocation->operation;
   if ((at.device.is_gpu() ? operation.run_cuda : operation.run_cpu)(prepared_.instance.get(), &call) != 0)
     report(context.failure);

@@ -170,6 +170,8 @@ std::vector<std::vector<WindowKernel>> Cascade::write_kernels() const {
       for (const Pass& pass : passes) shape.reach = shape.reach + pass.reach;
       const Index partials = stage.unrolled ? partials_of(passes.back(), input_.ndim, sum) : 0;
       while (shape.width > 1 && partials * shape.width > most_fused_partials) shape.width /= 2;
+      // A wider thread converts each small integer fewer times.
+      if (stage.unrolled && partials == 0 && bytes_of(shape.input) < 4 && shape.reach.size(input_.ndim - 1) > 17) shape.width *= 2;
       shape.slide_axis = stage.unrolled ? slide_axis_of(passes.back(), input_.ndim) : -1;
       shape.registers = static_cast<int>(
           partials * shape.width + std::min(shape.reach.size(input_.ndim - 1), 17) * ceil_div(bytes_of(sum), 4) + 40);

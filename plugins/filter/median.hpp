@@ -33,7 +33,7 @@ class MedianFilter {
   /// So many rows along the innermost two windowed axes before the last.
   Offset tile_of(int inner_rows, int outer_rows) const;
   Program write_program() const;
-  WindowKernel write_kernel() const;
+  WindowKernel write_kernel(int capability) const;
 
   Array input_;
   Reach window_;

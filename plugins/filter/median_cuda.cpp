@@ -2,7 +2,7 @@
 
 namespace slabflow {
 
-WindowKernel MedianFilter::write_kernel() const {
+WindowKernel MedianFilter::write_kernel(int capability) const {
   WindowShape shape{input_.ndim,  input_.dtype,   bytes_of(input_.dtype) < 4 ? SLABFLOW_INT32 : input_.dtype,
                     input_.dtype, Reading::whole, window_};
   shape.rows = tile_of(window_.volume() <= 9 ? 4 : 2, 1);
@@ -12,20 +12,34 @@ WindowKernel MedianFilter::write_kernel() const {
   tile.at(input_.ndim - 1) = shape.width;
   const Network network = median_network(window_, tile, input_.ndim);
 
+  // In pairs, the network also serves a second tile, below the first.
+  const bool in_pairs = capability >= 90 && bytes_of(input_.dtype) <= 2 && input_.ndim > 1 && window_.volume() > 9;
+  const auto below = [&](Offset offset) {
+    offset.at(input_.ndim - 2) += tile.at(input_.ndim - 2);
+    return offset;
+  };
+  if (in_pairs) shape.rows = below(shape.rows);
+
   WindowKernel kernel(shape);
   std::vector<std::string> names;
   for (const Network::Node& node : network.nodes) {
     using Kind = Network::Node::Kind;
-    names.push_back(node.kind == Kind::element
-                        ? kernel.element(network.elements[node.a])
-                        : kernel.let(joined(node.kind == Kind::least ? "pick<Join::least>(" : "pick<Join::greatest>(",
-                                            names[node.a], ", ", names[node.b], ")")));
+    if (node.kind == Kind::element) {
+      const Offset& at = network.elements[node.a];
+      names.push_back(in_pairs ? kernel.let(joined("pair_of(", kernel.element(at), ", ", kernel.element(below(at)), ")")) : kernel.element(at));
+    } else {
+      const char* join = node.kind == Kind::least ? "Join::least" : "Join::greatest";
+      names.push_back(kernel.let(joined(in_pairs ? "pick_pairs<" : "pick<", join, in_pairs ? ", In>(" : ">(", names[node.a], ", ", names[node.b], ")")));
+    }
   }
   for (size_t first = 0; first < network.results.size(); first += shape.width) {
-    std::vector<std::string> values;
-    for (const Network::Result& result : std::span(network.results).subspan(first, shape.width))
-      values.push_back(names[result.node]);
-    kernel.store(values, network.results[first].offset);
+    const auto values = [&](const char* part) {
+      std::vector<std::string> row;
+      for (const Network::Result& result : std::span(network.results).subspan(first, shape.width)) row.push_back(names[result.node] + part);
+      return row;
+    };
+    kernel.store(values(in_pairs ? " & 0xffff" : ""), network.results[first].offset);
+    if (in_pairs) kernel.store(values(" >> 16"), below(network.results[first].offset));
   }
   return kernel;
 }
@@ -33,7 +47,7 @@ WindowKernel MedianFilter::write_kernel() const {
 void MedianFilter::run_cuda(const Call& call) const {
   if (ranks_) return ranks_->run_cuda(call);
   constexpr int no_parameters = 0;
-  kernel_.get([&] { return write_kernel(); }).launch(call, call.input(), call.output(), &no_parameters);
+  kernel_.get([&] { return write_kernel(call->capability); }).launch(call, call.input(), call.output(), &no_parameters);
 }
 
 }  // namespace slabflow

@@ -104,6 +104,15 @@ __device__ __forceinline__ Columns<T, Width> load_columns(const T* from) {
   return bits_as<Columns<T, Width>>(words);
 }
 
+/// Two elements of up to 16 bits in one register, which Hopper compares in one instruction.
+__device__ __forceinline__ int32_t pair_of(int32_t lower, int32_t upper) { return __byte_perm(lower, upper, 0x5410); }
+
+template <Join How, class T>
+__device__ __forceinline__ int32_t pick_pairs(int32_t a, int32_t b) {
+  if constexpr (is_signed<T>) return How == Join::least ? __vmins2(a, b) : __vmaxs2(a, b);
+  return How == Join::least ? __vminu2(a, b) : __vmaxu2(a, b);
+}
+
 /// Has the second-level cache fetch a row that will soon be needed. Any address will do.
 __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

@@ -5,6 +5,7 @@ import importlib.util
 import os
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import cupy as cp
@@ -66,10 +67,11 @@ class NppContext(ctypes.Structure):
 
 def npp(name: str, size: int = 0, weights: Array = None) -> dict[str, Peer]:
     """NPP's filter of this name. It has no border to make: its windows reach into spare rows."""
-    try:
-        library = ctypes.CDLL(f"{cp.cuda.get_cuda_path()}/lib64/libnppif.so")
-    except OSError:
+    folders = [os.environ.get("CUDA_HOME", "/usr/local/cuda"), cp.cuda.get_cuda_path()]
+    paths = [path for folder in folders for path in Path(folder).glob("lib*/libnppif.so*")]
+    if not paths:
         return {}
+    library = ctypes.CDLL(str(paths[0]))
 
     def prepare(image: Array) -> Run:
         facts = cp.cuda.Device().attributes

@@ -9,7 +9,7 @@ import numpy as np
 from cupy import cublas
 from cupyx.scipy import ndimage
 from gpu_peers import cupy_refine, jax_gaussian, npp, pytorch_add, textbook_dots, with_jax
-from workload import Array, Peer, Workload, calling
+from workload import Array, Peer, Workload, calling, median_milliseconds
 
 IMAGE = (16384, 16384)
 STACK = (256, 1024, 1024)
@@ -153,6 +153,13 @@ def median_of_sampled_windows(image: Array) -> Array:
     return result
 
 
+def cost_of_sorting(_answer: Array, arrays: list[Array]) -> str:
+    """Sorting every window would take minutes, so one in 4,096 is sorted."""
+    windows = cp.ascontiguousarray(cp.lib.stride_tricks.sliding_window_view(arrays[0], (31, 31))[::64, ::64])
+    windows = windows.reshape(-1, 31 * 31)
+    return f"(at CuPy's rate, sorting each window: {median_milliseconds(lambda: cp.sort(windows), wait) * arrays[0].size / len(windows):.0f}) "
+
+
 def terraces(shape: tuple[int, ...], spacing: int) -> Maker:
     """Noise on round steps of height 1."""
 
@@ -167,7 +174,7 @@ def trees() -> Iterator[Workload]:
     def leaf_count(field: Array) -> Array:
         return cp.asarray(sum(len(means) for _, means in cupy_refine(field)))
 
-    for shape, spacings in ((IMAGE, (3300, 265, 24)), (STACK, (1000, 200, 19))):
+    for shape, spacings in ((IMAGE, (3300, 265, 24)), (STACK, (1160, 200, 19))):
         for share, spacing in zip(("0.1", "1", "10"), spacings, strict=True):
             yield Workload(
                 f"refine {len(shape)}-D, {share}%",
@@ -203,7 +210,11 @@ def workloads() -> Iterator[Workload]:
         yield from reductions(suffix, source)
         yield from filters(suffix, source)
     yield Workload(
-        "median 31x31", {"a": first}, {"op": "median_filter", "input": "a", "size": 31}, median_of_sampled_windows
+        "median 31x31",
+        {"a": first},
+        {"op": "median_filter", "input": "a", "size": 31},
+        median_of_sampled_windows,
+        note=cost_of_sorting,
     )
     counts = partial(cp.histogram, bins=65536, range=(0, 65536))
     step = {"op": "histogram", "input": "a", "bins": 65536, "range": [0, 65536]}

@@ -42,7 +42,7 @@ def test_modes_mean_what_they_do_in_scipy(slabflow, mode):
     check_cases(slabflow, cases, 1)
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16", "float32"])
 def test_the_usual_medians_of_a_wide_image(slabflow, dtype):
     image = random_array(np.random.default_rng(2), (3, 41, 301), dtype)
     sizes = [[1, 3, 3], [1, 5, 5], [1, 7, 7], [1, 9, 9], [3, 3, 3], [5, 5, 5], [1, 31, 31]]

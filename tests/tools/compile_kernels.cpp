@@ -13,7 +13,7 @@ struct CompilingDevice : Device {
   struct CompilingQueue : CpuQueue {
     CompilingQueue(Meter& meter, CompilingDevice& owner) : CpuQueue(meter), device(owner) {}
     void launch(const slabflow_launch& launch) override {
-      compile_cached(launch, device.capability, default_cache_folder());
+      compile_cached(launch, device.target, default_cache_folder());
       ++device.launches;
     }
     CompilingDevice& device;
@@ -22,18 +22,19 @@ struct CompilingDevice : Device {
   bool is_gpu() const override { return true; }
   std::string name() const override { return "compiler"; }
   int multiprocessors() const override { return 132; }
+  int capability() const override { return target; }
   std::unique_ptr<Queue> make_queue(Meter& meter, bool /*urgent*/) override {
     return std::make_unique<CompilingQueue>(meter, *this);
   }
 
-  int capability = 0;
+  int target = 0;
   std::atomic<int> launches = 0;
 };
 
 int compile_job(const std::string& file, int capability) {
   constexpr Index memory = Index{4} << 30;
   const auto device = std::make_shared<CompilingDevice>();
-  device->capability = capability;
+  device->target = capability;
   try {
     const FileFormats formats;
     const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);

@@ -187,6 +187,7 @@ typedef struct slabflow_call {
   const int64_t* carry; /* in host memory */
   void* stream;         /* a cudaStream_t */
   int32_t multiprocessors;
+  int32_t capability; /* 90 for sm_90 */
   void* unstable;
 } slabflow_call;
 
