@@ -153,6 +153,11 @@ Value Builder::power(const Value& base, const Value& exponent) {
   int product = widened(constant(HostArray::scalar(int64_t{1}), true), computed);
   int square = base.type.dtype == SLABFLOW_UINT64 ? program_.emit({Op::wrap_to_signed, SLABFLOW_INT64, {base.at}})
                                                   : widened(base, computed);
+  if (times == 0) {
+    // The result still has the shape of the base, so it must read it.
+    const int zero = program_.emit({Op::subtract, computed, {square, square}});
+    return {program_.emit({Op::add, computed, {product, zero}}), type};
+  }
   for (Index rest = times; rest > 0; rest /= 2) {
     if (rest % 2 == 1) product = program_.emit({Op::multiply, computed, {product, square}});
     if (rest > 1) square = program_.emit({Op::multiply, computed, {square, square}});

@@ -88,7 +88,8 @@ class Compiler {
     if (symbol.kind == Symbol::Kind::constant) return build_.constant(symbol.constant, false);
     if (symbol.kind == Symbol::Kind::scalar) return build_.scalar(symbol.id, symbol.type.dtype);
     if (in_float64_) symbol.type.real = SLABFLOW_FLOAT64;
-    return build_.array(symbol.id, symbol.type);
+    const Value array = build_.array(symbol.id, symbol.type);
+    return in_float64_ && symbol.type.dtype != SLABFLOW_BOOL ? build_.converted(array, SLABFLOW_FLOAT64) : array;
   }
 
   Value literal(double number) { return build_.constant(HostArray::scalar(number), true); }

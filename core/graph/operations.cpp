@@ -96,9 +96,13 @@ void GraphBuilder::prepare(Invocation& invocation, std::vector<NodeId>& inputs, 
     invocation.inputs.push_back(describe_to_plugin(graph_[input], in_float64));
   }
   invocation.prepared = invocation.prepare();
-  if (!needs_real_ghosts(invocation)) return;
-  inputs[0] = converted(inputs[0], invocation.inputs[0].real_dtype);
-  invocation.inputs[0] = describe_to_plugin(graph_[inputs[0]], in_float64);
+  const std::vector<Prepared::Result>& results = invocation.prepared.results;
+  const bool stays_whole = results.size() == 1 && !is_real(results[0].array.dtype);
+  if (!needs_real_ghosts(invocation) && !(in_float64 && stays_whole)) return;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    inputs[i] = converted(inputs[i], invocation.inputs[i].real_dtype);
+    invocation.inputs[i] = describe_to_plugin(graph_[inputs[i]], in_float64);
+  }
   invocation.prepared = invocation.prepare();
 }
 

@@ -80,21 +80,30 @@ class VtkSink : public FileSink {
 
  private:
   void describe_image(const ResultFile& file) const {
+    // The axes that were kept become the image's first, and its direction turns each to its place in space.
     const Coords& shape = array(0).shape;
+    const std::vector<std::string> selection = split(array(0).selection, ',');
+    const int axes = static_cast<int>(output_.spacing.size());
+    std::array in_space{0, 1, 2};
+    std::ranges::stable_partition(
+        in_space, [&](int x) { return x < axes && (selection[0].empty() || selection[axes - 1 - x] == ":"); });
     std::vector<int64_t> extent(6);
     std::vector<double> spacing(3, 1);
     std::vector<double> origin(3);
-    for (int x = 0; x < shape.size(); ++x) {
-      const int axis = shape.size() - 1 - x;
-      extent[2 * x + 1] = shape[axis] - 1;
-      spacing[x] = output_.spacing[axis];
-      origin[x] = spacing[x] / 2;
+    std::vector<double> direction(9);
+    for (int own = 0; own < 3; ++own) {
+      const int x = in_space.at(own);
+      direction[3 * x + own] = 1;
+      if (own < shape.size()) extent[2 * own + 1] = shape[shape.size() - 1 - own] - 1;
+      if (x >= axes) continue;
+      spacing[own] = output_.spacing[axes - 1 - x];
+      origin[x] = spacing[own] / 2;
     }
     const VtkGroup group(file, "ImageData", "PointData");
     group.set("WholeExtent", list_of(extent));
     group.set("Spacing", list_of(spacing));
     group.set("Origin", list_of(origin));
-    group.set("Direction", list_of<double>({1, 0, 0, 0, 1, 0, 0, 0, 1}));
+    group.set("Direction", list_of(direction));
     for (const SavedArray& saved : output_.arrays) {
       // VTK takes a dot for a part of a path.
       std::string name = saved.name;
@@ -172,6 +181,22 @@ class VtkSink : public FileSink {
   std::filesystem::path partial_;
 };
 
+/// VTK reads no array that has an axis of length 1 before its last, and no empty one.
+void drop_single_axes(OutputSpec& output) {
+  for (SavedArray& array : output.arrays) {
+    if (array.shape.product() == 0)
+      refuse({}, "'{}' is {}, and VTK reads no empty image", array.name, describe(array.shape));
+    Coords kept;
+    std::string selection;
+    for (int axis = 0; axis < array.shape.size(); ++axis) {
+      const bool keeps = array.shape[axis] > 1 || axis + 1 == array.shape.size();
+      if (keeps) kept.push_back(array.shape[axis]);
+      selection += keeps ? ":," : "0,";
+    }
+    if (std::exchange(array.shape, kept) != kept) array.selection = selection;
+  }
+}
+
 }  // namespace
 
 void lay_out_for_vtk(OutputSpec& output) {
@@ -180,6 +205,8 @@ void lay_out_for_vtk(OutputSpec& output) {
   for (const SavedArray& array : output.arrays) {
     const bool belongs = tree != nullptr ? array.name.starts_with(tree->name + ".")
                                          : array.shape == shape && shape.size() >= 1 && shape.size() <= 3;
+    if (!output.steps.empty() && output.steps[0].operation == "find_peaks")
+      refuse({}, "peaks go in a .csv or .h5 file, not a .vtkhdf one");
     if (!belongs)
       refuse({}, "a .vtkhdf file holds one refine step, or arrays of one shape with 1 to 3 axes, but '{}' is {}",
              array.name, describe(array.shape));
@@ -195,6 +222,7 @@ void lay_out_for_vtk(OutputSpec& output) {
     refuse({}, "'spacing' has {}, but there are {}", counted(std::ssize(output.spacing), "value"),
            counted(shape.size(), "axis", "axes"));
   }
+  if (tree == nullptr) drop_single_axes(output);
   lay_out(output);
 }
 

@@ -11,8 +11,8 @@ enum class Join { weigh, add, least, greatest };
 /// What a chain of passes takes from each element. Sums of the halves of a 64-bit integer are exact in a double.
 enum class Reading { whole, upper_half, lower_half };
 
-/// What becomes of the result of a chain. The last three also take the result of the chains before.
-enum class Ending { plain, divide, square, add_square, magnitude, divide_halves };
+/// What becomes of the result of a chain. The last two also take the result of the chains before.
+enum class Ending { plain, divide, magnitude, divide_halves };
 
 template <Reading How, class Sum, class T>
 SLABFLOW_INLINE Sum read_as(T x) {
@@ -72,8 +72,8 @@ SLABFLOW_INLINE Sum end_chain(Sum sum, Sum before, Sum divisor) {
     const Sum quotient = whole / divisor;
     return quotient + (multiply_add(-quotient, divisor, whole) + (sum - (whole - upper))) / divisor;
   } else {
-    const Sum squares = How == Ending::square ? sum * sum : multiply_add(sum, sum, before);
-    return How == Ending::magnitude ? static_cast<Sum>(sqrt(squares)) : squares;
+    // Squares leave the range of float32 long before magnitudes do.
+    return static_cast<Sum>(sqrt(multiply_add(double{sum}, double{sum}, double{before} * before)));
   }
 }
 

@@ -128,8 +128,6 @@ void end_rows(Ending ending, const Block& results, const Block& sums, double div
   with_real_type(sums.dtype, [&](auto zero) {
     using Sum = decltype(zero);
     switch (ending) {
-      case Ending::square: return end_rows<Ending::square, Sum>(results, sums, divisor);
-      case Ending::add_square: return end_rows<Ending::add_square, Sum>(results, sums, divisor);
       case Ending::magnitude: return end_rows<Ending::magnitude, Sum>(results, sums, divisor);
       case Ending::divide_halves: return end_rows<Ending::divide_halves, Sum>(results, sums, divisor);
       default: return end_rows<Ending::plain, Sum>(results, sums, divisor);

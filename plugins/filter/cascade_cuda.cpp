@@ -171,7 +171,8 @@ std::vector<std::vector<WindowKernel>> Cascade::write_kernels() const {
       const Index partials = stage.unrolled ? partials_of(passes.back(), input_.ndim, sum) : 0;
       while (shape.width > 1 && partials * shape.width > most_fused_partials) shape.width /= 2;
       // A wider thread converts each small integer fewer times.
-      if (stage.unrolled && partials == 0 && bytes_of(shape.input) < 4 && shape.reach.size(input_.ndim - 1) > 17) shape.width *= 2;
+      if (stage.unrolled && partials == 0 && bytes_of(shape.input) < 4 && shape.reach.size(input_.ndim - 1) > 17)
+        shape.width *= 2;
       shape.slide_axis = stage.unrolled ? slide_axis_of(passes.back(), input_.ndim) : -1;
       shape.registers = static_cast<int>(
           partials * shape.width + std::min(shape.reach.size(input_.ndim - 1), 17) * ceil_div(bytes_of(sum), 4) + 40);
@@ -191,7 +192,7 @@ std::vector<std::vector<WindowKernel>> Cascade::write_kernels() const {
       for (int column = 0; column < shape.width; ++column) {
         values.push_back(joined("end_chain<", spelled("Ending", ending), ", Sum>(",
                                 stage.unrolled ? writer.result(column) : joined("sums.at[", column, "]"), ", ",
-                                ending >= Ending::add_square ? kernel.earlier(column) : "0", ", parameters.at[0])"));
+                                ending >= Ending::magnitude ? kernel.earlier(column) : "0", ", parameters.at[0])"));
       }
       kernel.store(values);
     }

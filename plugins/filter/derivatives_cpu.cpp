@@ -62,8 +62,6 @@ void Gradient::run_cpu(const Call& call) const {
         };
         if (!magnitude_) {
           run([=](int32_t i, Real slope) { out[i] = slope; });
-        } else if (&axis != &axes_.back()) {
-          run([=](int32_t i, Real slope) { out[i] = end_chain<Ending::add_square, Real>(slope, out[i], 1); });
         } else {
           run([=](int32_t i, Real slope) { out[i] = end_chain<Ending::magnitude, Real>(slope, out[i], 1); });
         }

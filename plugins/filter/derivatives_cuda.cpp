@@ -66,8 +66,7 @@ WindowKernel Gradient::write_kernel() const {
       const std::string slope =
           kernel.let(joined("parameters.at[", axis.number, uneven ? "].uneven(" : "].even(", position, ", ",
                             neighbours(kernel, kernel.column(column), axis.number, uneven), ")"));
-      const Ending ending =
-          !magnitude_ ? Ending::plain : (&axis == &axes_.back() ? Ending::magnitude : Ending::add_square);
+      const Ending ending = magnitude_ ? Ending::magnitude : Ending::plain;
       value = kernel.let(joined("end_chain<", spelled("Ending", ending), ", Sum>(", slope, ", ", value, ", 1)"));
     }
     values.push_back(value);

@@ -83,20 +83,17 @@ Recipe sobel_recipe(const Request& request) {
   Recipe recipe{Join::weigh, request.input().real_dtype};
   for (const double derived : request.numbers("axis")) {
     Chain& chain = recipe.chains.emplace_back();
-    chain.ending = recipe.chains.size() == 1 ? Ending::square : Ending::add_square;
+    chain.ending = recipe.chains.size() == 1 ? Ending::plain : Ending::magnitude;
     for (int axis = request.input().ndim - 1; axis >= 0; --axis) {
       chain.passes.push_back(
           Pass::along(axis, 1, axis == derived ? std::vector{-1.0, 0.0, 1.0} : std::vector{1.0, 2.0, 1.0}, recipe.sum));
     }
   }
   if (recipe.chains.empty()) throw OptionError("axis", "there must be at least one axis");
-  if (request.value("axis").ndim == 0) {
-    recipe.chains[0].ending = Ending::plain;
-    return recipe;
-  }
   // The magnitude of one derivative: a chain with no taps adds nothing to its square.
-  if (recipe.chains.size() == 1) recipe.chains.push_back({{Pass{recipe.chains[0].reach(), {}}}});
-  recipe.chains.back().ending = Ending::magnitude;
+  if (request.value("axis").ndim > 0 && recipe.chains.size() == 1) {
+    recipe.chains.push_back({{Pass{recipe.chains[0].reach(), {}}}, Ending::magnitude});
+  }
   return recipe;
 }
 

@@ -26,16 +26,20 @@ WindowKernel MedianFilter::write_kernel(int capability) const {
     using Kind = Network::Node::Kind;
     if (node.kind == Kind::element) {
       const Offset& at = network.elements[node.a];
-      names.push_back(in_pairs ? kernel.let(joined("pair_of(", kernel.element(at), ", ", kernel.element(below(at)), ")")) : kernel.element(at));
+      names.push_back(in_pairs
+                          ? kernel.let(joined("pair_of(", kernel.element(at), ", ", kernel.element(below(at)), ")"))
+                          : kernel.element(at));
     } else {
       const char* join = node.kind == Kind::least ? "Join::least" : "Join::greatest";
-      names.push_back(kernel.let(joined(in_pairs ? "pick_pairs<" : "pick<", join, in_pairs ? ", In>(" : ">(", names[node.a], ", ", names[node.b], ")")));
+      names.push_back(kernel.let(joined(in_pairs ? "pick_pairs<" : "pick<", join, in_pairs ? ", In>(" : ">(",
+                                        names[node.a], ", ", names[node.b], ")")));
     }
   }
   for (size_t first = 0; first < network.results.size(); first += shape.width) {
     const auto values = [&](const char* part) {
       std::vector<std::string> row;
-      for (const Network::Result& result : std::span(network.results).subspan(first, shape.width)) row.push_back(names[result.node] + part);
+      for (const Network::Result& result : std::span(network.results).subspan(first, shape.width))
+        row.push_back(names[result.node] + part);
       return row;
     };
     kernel.store(values(in_pairs ? " & 0xffff" : ""), network.results[first].offset);

@@ -8,8 +8,7 @@ namespace slabflow {
 /// Folds each slice of a block into its element of the output.
 struct Folding {
   static constexpr Index workspace_bytes = sizeof(int32_t);
-  static constexpr const char* overflow_message =
-      "the sum does not fit int64; convert the input to float64 to have it rounded";
+  static constexpr const char* overflow_message = "the sum does not fit int64; with 'dtype: float64' it is rounded";
 
   FoldOptions options;
   /// The elements of a slice are neighbours, so that a GPU gives a long slice to a warp rather than to a thread.

@@ -157,7 +157,8 @@ def cost_of_sorting(_answer: Array, arrays: list[Array]) -> str:
     """Sorting every window would take minutes, so one in 4,096 is sorted."""
     windows = cp.ascontiguousarray(cp.lib.stride_tricks.sliding_window_view(arrays[0], (31, 31))[::64, ::64])
     windows = windows.reshape(-1, 31 * 31)
-    return f"(at CuPy's rate, sorting each window: {median_milliseconds(lambda: cp.sort(windows), wait) * arrays[0].size / len(windows):.0f}) "
+    each = median_milliseconds(lambda: cp.sort(windows), wait) / len(windows)
+    return f"(sorting each window, at CuPy's rate: {each * arrays[0].size:.0f}) "
 
 
 def terraces(shape: tuple[int, ...], spacing: int) -> Maker:
@@ -174,7 +175,7 @@ def trees() -> Iterator[Workload]:
     def leaf_count(field: Array) -> Array:
         return cp.asarray(sum(len(means) for _, means in cupy_refine(field)))
 
-    for shape, spacings in ((IMAGE, (3300, 265, 24)), (STACK, (1160, 200, 19))):
+    for shape, spacings in ((IMAGE, (3300, 265, 24)), (STACK, (1220, 200, 19))):
         for share, spacing in zip(("0.1", "1", "10"), spacings, strict=True):
             yield Workload(
                 f"refine {len(shape)}-D, {share}%",

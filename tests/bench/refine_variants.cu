@@ -131,6 +131,6 @@ int main() {
   using slabflow::test::compare;
   bool right = true;
   for (const float spacing : {3300.0F, 265.0F, 24.0F}) right = compare<2>({{1, 16384, 16384}}, spacing) && right;
-  for (const float spacing : {1160.0F, 200.0F, 19.0F}) right = compare<3>({{256, 1024, 1024}}, spacing) && right;
+  for (const float spacing : {1220.0F, 200.0F, 19.0F}) right = compare<3>({{256, 1024, 1024}}, spacing) && right;
   return right ? 0 : 1;
 }

@@ -183,6 +183,17 @@ def test_vtk_reads_arrays_and_trees(slabflow, shape, ranks, way):
         assert bounds.T.tolist() == (np.array([origin, np.minimum(origin + size, shape)]) * spacing).tolist()
 
 
+@pytest.mark.parametrize("shape", [(1, 3, 4), (3, 1, 4), (1, 1, 4), (3, 4, 1), (1, 1, 1)])
+def test_vtk_places_arrays_with_axes_of_one_element(on_cpu, shape):
+    field = np.arange(np.prod(shape), dtype="float32").reshape(shape)
+    on_cpu.run(
+        on_cpu.job_of({"a": field}, {}) | {"outputs": {"a.vtkhdf": {"save": "a", "spacing": [2, 4, 6]}}}, ranks=2
+    )
+    image = read_vtk(on_cpu.folder / "a.vtkhdf")
+    assert_same_bits(numpy_of(image.GetPointData().GetArray("a")), field.ravel())
+    assert image.GetPoint(field.size - 1)[::-1] == tuple((np.array(shape) - 0.5) * [2, 4, 6])
+
+
 def test_the_shock_front_is_refined_and_the_rest_is_not(slabflow):
     slabflow.run(JOBS / "shock.yaml", ranks=3)
     with h5py.File(slabflow.folder / "shock.vtkhdf") as file:

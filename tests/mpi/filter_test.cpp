@@ -119,6 +119,12 @@ TEST_P(Filters, UnsignedDerivativesDoNotWrap) {
   EXPECT_THAT(result({{"a", array<uint8_t>({200, 200, 0, 0})}}, "{op: sobel, input: a}"), holds({0, -200, -200, 0}));
 }
 
+TEST_P(Filters, MagnitudesOutliveTheirSquares) {
+  const Arrays inputs{{"a", array<float>({0, 0x1p70, 0, 0, 0x1p-100, 0})}};
+  EXPECT_THAT(result(inputs, "{op: gradient, input: a, axis: all}"), holds({0x1p70, 0, 0x1p69, 0x1p-101, 0, 0x1p-100}));
+  EXPECT_THAT(result(inputs, "{op: sobel, input: a, axis: all}"), holds({0x1p70, 0, 0x1p70, 0x1p-100, 0, 0x1p-100}));
+}
+
 TEST_P(Filters, AnIntegerArrayMayMeetAConstantThatItsTypeCannotHold) {
   EXPECT_THAT(
       result({{"a", array<uint8_t>({1, 2})}}, "{op: mean_filter, input: a, size: 2, mode: constant, cval: -0.5}"),

@@ -52,6 +52,9 @@ TEST_P(Formulas, TypesFollowTheContract) {
       {"not (i > 0 or f > 1)", array<bool>({true, false})},
       {"{formula: f * 5, dtype: uint8}", array<uint8_t>({2, 0})},
       {"{formula: i * 100, dtype: int8}", array<int8_t>({-128, 127})},
+      {"u ** 0", array<int8_t>({1, 1})},
+      {"{formula: big * 2, dtype: float64}", array<double>({0x1p65, 6})},
+      {"{op: sum, input: big, dtype: float64}", HostArray::scalar(0x1p64)},
       {"-2 ** 2 + 010", HostArray::scalar(int64_t{6})}};
   for (const auto& [formula, expected] : cases) {
     EXPECT_EQ(result(inputs, formula), expected) << formula;
