@@ -143,6 +143,9 @@ def test_png_outlines_leaves(slabflow):
 
 
 def read_vtk(path):
+    version = pytest.importorskip("vtkmodules.vtkCommonCore").vtkVersion
+    if (version.GetVTKMajorVersion(), version.GetVTKMinorVersion()) <= (9, 1):
+        pytest.skip("VTK 9.1 crashes on images with fewer than 3 axes")
     reader = pytest.importorskip("vtkmodules.vtkIOHDF").vtkHDFReader()
     reader.SetFileName(str(path))
     reader.Update()
