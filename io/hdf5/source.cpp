@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/virtual_sources.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -117,6 +118,9 @@ class Dataset : public Source {
       check(H5Pget_chunk(creation, info_.shape.size(), sizes.data()), context_);
       for (int axis = 0; axis < info_.shape.size(); ++axis) info_.chunk[axis] = static_cast<Index>(sizes[axis]);
       check_filters(creation);
+    }
+    if (H5Pget_layout(creation) == H5D_VIRTUAL) {
+      std::ranges::copy(virtual_sources(creation, holder, context_), std::back_inserter(info_.files));
     }
     // Plain contiguous data are read around the library, by all threads at once.
     const bool plain = H5Pget_layout(creation) == H5D_CONTIGUOUS && H5Pget_external_count(creation) == 0 &&
