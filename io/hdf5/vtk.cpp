@@ -204,7 +204,7 @@ void lay_out_for_vtk(OutputSpec& output) {
   const Coords shape = tree != nullptr ? tree->input_shape : output.arrays[0].shape;
   for (const SavedArray& array : output.arrays) {
     const bool belongs = tree != nullptr ? array.name.starts_with(tree->name + ".")
-                                         : array.shape == shape && shape.size() >= 1 && shape.size() <= 3;
+                                         : array.shape == shape && !shape.empty() && shape.size() <= 3;
     if (!output.steps.empty() && output.steps[0].operation == "find_peaks")
       refuse({}, "peaks go in a .csv or .h5 file, not a .vtkhdf one");
     if (!belongs)
