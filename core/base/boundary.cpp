@@ -5,8 +5,13 @@ namespace slabflow {
 void fill_ghosts_on_host(const GhostFill& fill) {
   const View& view = fill.view;
   Index constant = fill.constant;
-  // Inner axes first, so that the outer ones copy long rows whose own ghosts are already there.
   Box filled = intersection(view.box, fill.known);
+  for (int axis = 0; axis < view.box.axes(); ++axis) {
+    // A wrapped ghost comes from the far side, which may lie outside the view and needs its inner ghosts too.
+    if (fill.modes[axis] == Mode::wrap && filled.extent(axis) < view.box.extent(axis))
+      filled = filled.with_range(axis, fill.known.lo[axis], fill.known.hi[axis]);
+  }
+  // Inner axes first, so that the outer ones copy long rows whose own ghosts are already there.
   for (int axis = view.box.axes() - 1; axis >= 0; --axis) {
     const auto fill_layer = [&](Index index) {
       const View target = view.at(filled.with_range(axis, index, index + 1));

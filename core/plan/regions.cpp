@@ -38,11 +38,17 @@ std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const
   std::vector<TaskExtents> extents;
   extents.reserve(pass.tasks.size());
   for (const Task& task : pass.tasks) extents.push_back({{}, Coords::filled(graph[task.node].domain.axes(), 0)});
-  // Boxes of one task are nested, since reach is symmetric, so the largest extent covers them all.
+  // Boxes of one task are nested, since reach is symmetric, so the largest extent covers them all. The exception is a
+  // box that the array has clipped at both ends, beyond which a smaller one's ghost cells may still stand out.
+  std::vector<std::array<Index, max_axes>> widest_reach(pass.tasks.size());
   const auto request = [&](const Task::Input& input, const Coords& result) {
     Coords& room = extents[input.task].room;
     const Coords needed = input.access.needed_extents(result);
-    for (int axis = 0; axis < room.size(); ++axis) room[axis] = std::max(room[axis], needed[axis]);
+    for (int axis = 0; axis < room.size(); ++axis) {
+      room[axis] = std::max(room[axis], needed[axis]);
+      Index& reach = widest_reach[input.task].at(axis);
+      if (input.access.local) reach = std::max(reach, input.access.axes[axis].high);
+    }
   };
   for (const Root& root : pass.roots) {
     for (const Task::Input& input : root.inputs) request(input, block);
@@ -56,6 +62,8 @@ std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const
       const bool on_tiles = task.origin != Task::Origin::computed || (task.aligned && task.halo[axis] == 0);
       room[axis] += on_tiles ? 0 : 2 * (node.tile_edge - 1);
       box[axis] = std::min(room[axis], node.domain.shape[axis]);
+      if (box[axis] == node.domain.shape[axis])
+        room[axis] = std::max(room[axis], box[axis] + 2 * widest_reach[i].at(axis));
     }
     if (!task.ghosts) room = box;
     for (const Task::Input& input : task.inputs) request(input, box);

@@ -61,6 +61,16 @@ TEST_P(Filters, MeansInEveryModeEqualPlainLoops) {
   }
 }
 
+TEST_P(Filters, AWideWindowAndANarrowOneShareAnInputWithShortAxes) {
+  const Arrays inputs{{"a", array({3, 10, 7, 7}, normal_numbers(1470, 1))},
+                      {"b", array({3, 10, 7, 7}, normal_numbers(1470, 2))}};
+  const std::string steps =
+      "c: a + b\n"
+      "wide: {op: gaussian_filter, input: c, sigma: [1, 0, 1, 1]}\n"
+      "narrow: {op: maximum_filter, input: b, mode: wrap, size: 3}";
+  EXPECT_EQ(run(inputs, steps), run(inputs, steps, {.alone = true}));
+}
+
 TEST_P(Filters, AHaloMayBeDeeperThanANeighboursPart) {
   EXPECT_THAT(result({{"a", array<float>({5, 1, 9, 3, 7, 2})}}, "{op: median_filter, input: a, size: 5}"),
               holds({5, 5, 5, 3, 3, 3}));
