@@ -3,6 +3,7 @@ project(slabflow LANGUAGES C CXX)
 
 set(SLABFLOW_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is found")
 option(SLABFLOW_TESTS "Build the tests and benchmarks" OFF)
+set(SLABFLOW_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
 option(SLABFLOW_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -33,6 +33,7 @@ struct RunArguments {
 
 int run(const JobArguments& job, const RunArguments& arguments);
 int check(const JobArguments& job, int ranks);
+int inspect(const std::string& file, bool json);
 int ops(const std::string& name, bool markdown);
 int info();
 

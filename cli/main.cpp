@@ -47,6 +47,12 @@ int dispatch(int argc, char** argv) {
   add_job_options(check_command, job);
   check_command.add_option("--ranks", ranks, "Plans for this many ranks")->check(CLI::Range(1, 1 << 20));
 
+  std::string file;
+  CLI::App& inspect_command = *app.add_subcommand("inspect", "Lists the arrays in a file");
+  inspect_command.add_option("file", file, "An HDF5, TIFF, .npy or text file, or any input as a job names it")
+      ->required();
+  inspect_command.add_flag("--json", job.json, "Prints one JSON object");
+
   std::string operation;
   bool markdown = false;
   CLI::App& ops_command = *app.add_subcommand("ops", "Lists operations, or documents one");
@@ -70,6 +76,7 @@ int dispatch(int argc, char** argv) {
   }
   if (run_command) return run(job, run_arguments);
   if (check_command) return check(job, ranks);
+  if (inspect_command) return inspect(file, job.json);
   if (ops_command) return ops(operation, markdown);
   if (info_command) return info();
   return report_once(app.help(), mistake);

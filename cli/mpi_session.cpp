@@ -19,6 +19,8 @@ MpiSession::MpiSession() {
   if (!launcher_rank() && !environment("SLURM_STEP_ID")) {
     // A process that is alone needs no daemon and no network, and Open MPI then starts ten times as fast.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    // All such processes would share one session folder, and remove it under one another.
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
   }

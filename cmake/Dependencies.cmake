@@ -12,6 +12,12 @@ find_package(PNG)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+# Each of these that is absent turns its format or its filter off.
+pkg_check_modules(tiff IMPORTED_TARGET libtiff-4>=4.5 pugixml)
+pkg_check_modules(BLOSC IMPORTED_TARGET blosc>=1.16)
+pkg_check_modules(LZ4 IMPORTED_TARGET liblz4)
+pkg_check_modules(LZF IMPORTED_TARGET liblzf)
+pkg_check_modules(ZSTD IMPORTED_TARGET libzstd)
 # Without SLEEF, exp, log and their kin use the C library, one element at a time.
 pkg_check_modules(sleef IMPORTED_TARGET sleef)
 

@@ -9,6 +9,11 @@ if(SLABFLOW_WERROR)
   target_compile_options(slabflow_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings -Xcompiler=-Werror>)
 endif()
+if(SLABFLOW_SANITIZE)
+  target_compile_options(slabflow_options INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${SLABFLOW_SANITIZE} -fno-sanitize-recover=all -g1 -fno-omit-frame-pointer>)
+  target_link_options(slabflow_options INTERFACE $<HOST_LINK:-fsanitize=${SLABFLOW_SANITIZE}>)
+endif()
 if(SLABFLOW_WITH_CUDA)
   target_compile_definitions(slabflow_options INTERFACE SLABFLOW_WITH_CUDA)
 endif()
@@ -56,4 +61,12 @@ function(slabflow_plugin name)
     $<HOST_LINK:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map> $<HOST_LINK:LINKER:--no-undefined>)
   set_target_properties(${name} PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slabflow/plugins)
+endfunction()
+
+# Only loops over elements gain from -O3, and the rest of a target builds much faster without it.
+function(slabflow_optimize_only target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  if(ARGN)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  endif()
 endfunction()

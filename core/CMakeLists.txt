@@ -2,7 +2,7 @@ add_library(slabflow_sdk INTERFACE)
 target_include_directories(slabflow_sdk INTERFACE sdk)
 
 slabflow_library(base base
-  SOURCES boundary.cpp box.cpp file.cpp host_array.cpp text.cpp view.cpp
+  SOURCES boundary.cpp box.cpp file.cpp host_array.cpp patterns.cpp source.cpp text.cpp view.cpp
   USES slabflow_sdk fmt::fmt)
 
 slabflow_library(job job SOURCES job.cpp tree.cpp yaml.cpp USES slabflow_base)
@@ -24,7 +24,8 @@ slabflow_library(graph graph
   USES slabflow_job slabflow_formula ${CMAKE_DL_LIBS})
 
 slabflow_library(plan plan
-  SOURCES arena.cpp blocks.cpp cuts.cpp granules.cpp places.cpp plan.cpp regions.cpp schedule.cpp split.cpp tasks.cpp
+  SOURCES arena.cpp blocks.cpp cuts.cpp granules.cpp places.cpp plan.cpp readers.cpp regions.cpp schedule.cpp
+    split.cpp tasks.cpp
   USES slabflow_graph)
 
 slabflow_library(device device SOURCES cpu.cpp device.cpp meter.cpp USES slabflow_base)
@@ -43,8 +44,7 @@ slabflow_library(run run
     outputs.cpp pass_runner.cpp run.cpp store.cpp table.cpp task_kernel.cpp
   USES slabflow_plan slabflow_device slabflow_comm Threads::Threads)
 
-# Only loops over elements gain from -O3. The rest builds much faster without it.
-foreach(target job graph plan comm run)
-  target_compile_options(slabflow_${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+foreach(target job graph plan comm)
+  slabflow_optimize_only(slabflow_${target})
 endforeach()
-set_source_files_properties(run/checksum.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+slabflow_optimize_only(slabflow_run run/checksum.cpp)

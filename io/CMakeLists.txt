@@ -1,7 +1,12 @@
 slabflow_library(io .
-  SOURCES formats.cpp shared_file.cpp csv/sink.cpp
-    hdf5/attributes.cpp hdf5/chunk_encoder.cpp hdf5/handle.cpp hdf5/result_file.cpp hdf5/sink.cpp hdf5/source.cpp
-    hdf5/virtual_sources.cpp hdf5/vtk.cpp
+  SOURCES formats.cpp framed_sink.cpp readers.cpp shared_file.cpp
+    codecs/encoder.cpp codecs/filters.cpp codecs/shuffle.cpp
+    hdf5/attributes.cpp hdf5/catalog.cpp hdf5/dataset.cpp hdf5/extras.cpp hdf5/filters.cpp hdf5/handle.cpp
+    hdf5/listing.cpp hdf5/result_file.cpp hdf5/sink.cpp hdf5/source.cpp hdf5/virtual_dataset.cpp hdf5/vtk.cpp
+    npy/header.cpp npy/npy.cpp
+    read/chunk_cache.cpp read/chunked_source.cpp read/frames.cpp read/mosaic.cpp read/plain_source.cpp
+    read/stored_type.cpp
+    text/fields.cpp text/layout.cpp text/lines.cpp text/preamble.cpp text/sink.cpp text/source.cpp
   USES slabflow_run)
 target_link_libraries(slabflow_io PRIVATE HDF5::HDF5 PkgConfig::deflate)
 if(PNG_FOUND)
@@ -9,3 +14,17 @@ if(PNG_FOUND)
   target_compile_definitions(slabflow_io PRIVATE SLABFLOW_WITH_PNG)
   target_link_libraries(slabflow_io PRIVATE PNG::PNG)
 endif()
+if(tiff_FOUND)
+  target_sources(slabflow_io PRIVATE tiff/ome.cpp tiff/pages.cpp tiff/series.cpp tiff/sink.cpp tiff/source.cpp)
+  target_compile_definitions(slabflow_io PRIVATE SLABFLOW_WITH_TIFF)
+  target_link_libraries(slabflow_io PRIVATE PkgConfig::tiff nlohmann_json::nlohmann_json)
+endif()
+foreach(codec BLOSC LZ4 LZF ZSTD)
+  if(${codec}_FOUND)
+    target_compile_definitions(slabflow_io PRIVATE SLABFLOW_WITH_${codec})
+    target_link_libraries(slabflow_io PRIVATE PkgConfig::${codec})
+  endif()
+endforeach()
+
+slabflow_optimize_only(slabflow_io codecs/filters.cpp codecs/shuffle.cpp png/picture.cpp read/stored_type.cpp
+  text/fields.cpp text/lines.cpp tiff/pages.cpp)

@@ -28,6 +28,13 @@ SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
   if (comm_.all_reduce(wanted ? 1 : 0, Combine::max) == 1) collective_.emplace(comm_, context.partial, output.path);
 }
 
+SharedFile SharedFile::created(const OutputSpec& output, const SinkContext& context) {
+  context.comm.together([&] {
+    if (context.comm.rank() == 0) const File made(context.partial, O_WRONLY | O_CREAT | O_EXCL, output.path);
+  });
+  return {output, context};
+}
+
 void SharedFile::place(int entry, const SavedArray& array, Index offset) {
   offset = comm_.all_reduce(comm_.rank() == 0 ? offset : 0, Combine::max);
   arrays_[entry] = {&*file_, offset, array.dtype, array.shape};
@@ -65,12 +72,23 @@ void SharedFile::put(int entry, const Box& box, const std::byte* data, StickyErr
   pump(error);
 }
 
-HostArray SharedFile::read_rows(const File& file, int entry, Index first, Index end) const {
-  ArrayInFile array = arrays_.at(entry);
-  array.file = &file;
-  const Box rows = array.shape.empty() ? Box{} : Box::whole(array.shape).with_range(0, first, end);
-  HostArray values(array.dtype, rows.shape());
-  if (!rows.empty()) array.read(Region::of(rows), values.data());
+void SharedFile::put_whole(int entry, const HostArray& value) {
+  StickyError error;
+  put(entry, comm_.rank() == 0 ? Box::whole(value.shape()) : Box::whole({0}), value.data(), error);
+  comm_.agree(error.error());
+}
+
+void SharedFile::put_once(int entry, const std::string& bytes, Index offset) {
+  HostArray value(SLABFLOW_UINT8, {std::ssize(bytes)});
+  std::ranges::copy(bytes, reinterpret_cast<char*>(value.data()));
+  place(entry, {"", value.dtype(), value.shape()}, offset);
+  put_whole(entry, value);
+}
+
+HostArray SharedFile::read_flat(const File& file, int entry, Index first, Index count) const {
+  const ArrayInFile& array = arrays_.at(entry);
+  HostArray values(array.dtype, {count});
+  file.read(values.data(), count * bytes_of(array.dtype), array.offset + first * bytes_of(array.dtype));
   return values;
 }
 

@@ -35,6 +35,9 @@ class SharedFile {
   /// Collective. The file exists.
   SharedFile(const OutputSpec& output, const SinkContext& context);
 
+  /// Collective. Rank 0 makes the file.
+  static SharedFile created(const OutputSpec& output, const SinkContext& context);
+
   /// Collective. Claims the disk space for an array at the offset that rank 0 gives.
   void place(int entry, const SavedArray& array, Index offset);
   /// These have the contracts of a Sink's.
@@ -43,11 +46,16 @@ class SharedFile {
   void pump(StickyError& error);
   /// Collective, for the thread that runs the job. It writes at once, and the box may be empty.
   void put(int entry, const Box& box, const std::byte* data, StickyError& error);
+  /// Collective. Rank 0 writes a placed array.
+  void put_whole(int entry, const HostArray& value);
+  /// Collective. Rank 0 writes its bytes at its offset, as an entry of their own.
+  void put_once(int entry, const std::string& bytes, Index offset);
   /// Collective.
   void sync();
 
-  /// Reads rows of a placed array that all ranks have written and synced. `file` is this one, opened since then.
-  HostArray read_rows(const File& file, int entry, Index first, Index end) const;
+  /// Reads `count` elements of a placed array, from the flat index `first`, once all ranks have written and synced it.
+  /// `file` is this one, opened since then.
+  HostArray read_flat(const File& file, int entry, Index first, Index count) const;
 
  private:
   const Communicator& comm_;

@@ -26,6 +26,14 @@ if(SLABFLOW_WITH_CUDA)
   set_target_properties(refine_variants PROPERTIES CUDA_ARCHITECTURES 90 CUDA_SEPARABLE_COMPILATION ON)
 endif()
 
+# Other builds only compile the harness.
+add_library(fuzz_harness OBJECT fuzz/parsers.cpp)
+target_link_libraries(fuzz_harness PUBLIC slabflow_io)
+if(SLABFLOW_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz_parsers)
+  target_link_libraries(fuzz_parsers PRIVATE fuzz_harness -fsanitize=fuzzer)
+endif()
+
 add_library(faulty MODULE tools/faulty_plugin.cpp)
 target_link_libraries(faulty PRIVATE slabflow_sdk slabflow_options)
 set_target_properties(faulty PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)

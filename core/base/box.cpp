@@ -1,11 +1,20 @@
 #include "core/base/box.hpp"
 
+#include <cmath>
+
 #include <fmt/format.h>
 
 namespace slabflow {
 
 std::string describe(const Coords& shape) {
   return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
+}
+
+bool is_addressable(const Coords& shape) {
+  long double elements = 1;
+  for (const Index length : shape)
+    elements *= length < 0 ? HUGE_VALL : static_cast<long double>(std::max<Index>(length, 1));
+  return elements <= 0x1p56L;
 }
 
 Coords dense_strides(const Coords& shape) {

@@ -1,6 +1,7 @@
 #include "core/base/file.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -29,6 +30,29 @@ std::pair<RowWalk, Index> walk_region(const Coords& shape, const Region& region)
 }
 
 }  // namespace
+
+Box Region::positions_in(const Box& box) const {
+  Box positions = Box::whole(count);
+  for (int axis = 0; axis < count.size(); ++axis) {
+    const auto position = [&](Index index) {
+      return std::clamp<Index>(ceil_div(index - start[axis], step[axis]), 0, count[axis]);
+    };
+    positions = positions.with_range(axis, position(box.lo[axis]), position(box.hi[axis]));
+  }
+  return positions;
+}
+
+Region Region::part(const Box& positions) const {
+  Region region{start, step, positions.shape()};
+  for (int axis = 0; axis < count.size(); ++axis) region.start[axis] += positions.lo[axis] * step[axis];
+  return region;
+}
+
+View Region::within(const View& view) const {
+  View elements{view.at({start, start}).data, view.dtype, Box::whole(count), view.strides};
+  for (int axis = 0; axis < count.size(); ++axis) elements.strides[axis] *= step[axis];
+  return elements;
+}
 
 File::File(const std::filesystem::path& path, int flags, std::string label)
     : label_(label.empty() ? path.string() : std::move(label)) {
@@ -65,6 +89,12 @@ void File::fail_to(const char* action) const {
   fail("cannot {} {}: {}", action, label_, std::generic_category().message(errno));
 }
 
+Index File::size() const {
+  struct stat status {};
+  if (::fstat(descriptor_, &status) != 0) fail_to("read");
+  return status.st_size;
+}
+
 void File::read(std::byte* to, Index bytes, Index offset) const {
   for (Index done = 0; done < bytes;) {
     const ssize_t got = ::pread(descriptor_, to + done, bytes - done, offset + done);
@@ -72,6 +102,12 @@ void File::read(std::byte* to, Index bytes, Index offset) const {
     if (got < 0 && errno != EINTR) fail_to("read");
     done += std::max<ssize_t>(got, 0);
   }
+}
+
+std::string File::head(Index bytes) const {
+  std::string text(std::min(bytes, size()), '\0');
+  read(reinterpret_cast<std::byte*>(text.data()), std::ssize(text), 0);
+  return text;
 }
 
 void File::write(const std::byte* from, Index bytes, Index offset) const {

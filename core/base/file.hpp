@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "core/base/box.hpp"
+#include "core/base/view.hpp"
 
 namespace slabflow {
 
@@ -16,6 +16,13 @@ struct Region {
   Coords count;
 
   static Region of(const Box& box) { return {box.lo, Coords::filled(box.axes(), 1), box.shape()}; }
+
+  /// Positions count the region's elements along each axis. These are the ones of those that lie in `box`.
+  Box positions_in(const Box& box) const;
+  /// The elements at these positions.
+  Region part(const Box& positions) const;
+  /// The elements, in a view of a box that holds them all.
+  View within(const View& view) const;
 };
 
 /// An open file. Any number of threads may read and write at once. Errors name the file and the system's reason.
@@ -32,7 +39,11 @@ class File {
   ~File();
 
   int descriptor() const { return descriptor_; }
+  const std::string& label() const { return label_; }
+  Index size() const;
   void read(std::byte* to, Index bytes, Index offset) const;
+  /// The first bytes, or all if there are fewer.
+  std::string head(Index bytes) const;
   void write(const std::byte* from, Index bytes, Index offset) const;
   /// Claims the disk space now where the file system can, so that a full disk is found early.
   void reserve(Index offset, Index bytes) const;

@@ -3,14 +3,33 @@
 
 #include <filesystem>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "core/base/box.hpp"
+#include "core/base/source.hpp"
 
 namespace slabflow {
 
 /// How many ranks write one file.
 enum class WriteMethod { automatic, direct, collective };
+
+struct Compression {
+  enum Method { none, gzip, zstd };
+  Method method = none;
+  int level = 0;
+};
+
+/// A dataset or a group that an output takes over from another file.
+struct CopiedObject {
+  InputAddress from;
+  std::string to;
+};
+
+struct SavedAttribute {
+  std::string object;  ///< its path in the file
+  std::string name;
+  std::variant<std::string, HostArray> value;
+};
 
 struct SavedArray {
   std::string name;  ///< `step` or `step.result`
@@ -37,16 +56,18 @@ struct OutputSpec {
   std::vector<std::string> options;  ///< the keys that the job gives, but for `save`
   std::vector<double> spacing;
   bool gray = false;
-  int gzip_level = 0;
+  Compression compression;
   Coords chunks;
   WriteMethod method = WriteMethod::automatic;
+  std::vector<CopiedObject> copies;
+  std::vector<SavedAttribute> attributes;
 };
 
 class OutputChecker {
  public:
   virtual ~OutputChecker() = default;
   /// Chooses how the arrays are stored, and may choose other results of the saved steps. Throws UserError if the file's
-  /// format cannot hold what is asked. Touches no file.
+  /// format cannot hold what is asked. Writes no file.
   virtual void lay_out(OutputSpec& output) const = 0;
 };
 

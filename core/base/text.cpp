@@ -1,5 +1,7 @@
 #include "core/base/text.hpp"
 
+#include <iconv.h>
+
 #include <cctype>
 #include <charconv>
 #include <cstdlib>
@@ -11,6 +13,7 @@ namespace slabflow {
 namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_continuation(char c) { return (c & 0xc0) == 0x80; }
 char lower(char c) { return static_cast<char>(std::tolower(static_cast<unsigned char>(c))); }
 
 /// Edits between two names, ignoring case, where swapping neighbours is one edit.
@@ -58,6 +61,67 @@ std::vector<std::string> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  std::ranges::transform(lowered, lowered.begin(), lower);
+  return lowered;
+}
+
+std::string excerpt(std::string_view text) {
+  size_t length = std::min<size_t>(text.size(), 40);
+  while (length > 0 && length < text.size() && is_continuation(text[length])) --length;
+  std::string shown(text.substr(0, length));
+  std::ranges::replace_if(
+      shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  return length < text.size() ? shown + "..." : shown;
+}
+
+std::string table_of(const std::vector<std::vector<std::string>>& rows) {
+  const auto width_of = [](const std::string& cell) {
+    return cell.size() - std::ranges::count_if(cell, is_continuation);
+  };
+  std::vector<size_t> widths;
+  for (const std::vector<std::string>& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+  }
+  std::string table;
+  for (const std::vector<std::string>& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(widths[i] - width_of(row[i]) + 2, ' ');
+    table += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+  }
+  return table;
+}
+
+const char* wide_encoding_of(std::string_view text) {
+  using namespace std::string_view_literals;
+  if (text.starts_with("\xff\xfe\0\0"sv) || text.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) return "UTF-16";
+  // With no mark, YAML goes by the zeros in the first characters.
+  if (text.size() < 4 || (text[0] == 0) == (text[1] == 0) || (text[0] == 0) != (text[2] == 0) ||
+      (text[1] == 0) != (text[3] == 0))
+    return nullptr;
+  return text[0] == 0 ? "UTF-16BE" : "UTF-16LE";
+}
+
+std::string as_utf8(std::string text) {
+  const char* encoding = wide_encoding_of(text);
+  if (encoding == nullptr) return text.erase(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  std::string converted(2 * text.size(), '\0');
+  char* from = text.data();
+  char* to = converted.data();
+  size_t left = text.size();
+  size_t room = converted.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<intptr_t>(converter) != -1) {
+    iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+  }
+  if (left > 0) refuse({}, "it begins as {}, but is not that at byte {}", encoding, text.size() - left);
+  return converted.erase(converted.size() - room);
+}
+
 bool is_identifier(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, [](char c) {
     return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
@@ -81,8 +145,7 @@ std::optional<HostArray> parse_number(std::string_view text) {
 Index parse_bytes(std::string_view text) {
   const size_t digits_end = std::min(text.find_first_not_of("0123456789._"), text.size());
   const std::optional<HostArray> number = parse_number(text.substr(0, digits_end));
-  std::string unit(trimmed(text.substr(digits_end)));
-  std::ranges::transform(unit, unit.begin(), lower);
+  const std::string unit = lower_case(trimmed(text.substr(digits_end)));
   double scale = 1;
   for (const std::string prefix : {"", "k", "m", "g", "t"}) {
     if (number && (unit == prefix || unit == prefix + "b" || unit == prefix + "ib")) {

@@ -15,6 +15,18 @@ std::string_view trimmed(std::string_view text);
 /// Every part, empty ones too.
 std::vector<std::string> split(std::string_view text, char separator);
 
+std::string lower_case(std::string_view text);
+/// As much of a user's text as a message should show, with no control characters.
+std::string excerpt(std::string_view text);
+/// Lines with their cells in columns.
+std::string table_of(const std::vector<std::vector<std::string>>& rows);
+
+inline constexpr std::string_view byte_order_mark = "\ufeff";
+/// iconv's name for the UTF-16 or UTF-32 that a text begins in; null for any other.
+const char* wide_encoding_of(std::string_view text);
+/// Without a byte order mark. Throws UserError.
+std::string as_utf8(std::string text);
+
 /// Letters, digits and `_`, not starting with a digit.
 bool is_identifier(std::string_view text);
 

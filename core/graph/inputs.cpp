@@ -2,23 +2,24 @@
 #include "core/base/text.hpp"
 #include "core/graph/builder.hpp"
 
+#include <cmath>
+
 namespace slabflow {
 namespace {
 
 using formula::Op;
 using formula::Value;
 
-/// Splits `file:dataset` at the last colon that leaves the name of an existing file, or else at `:/`.
-std::pair<std::string, std::string> split_address(const std::string& text) {
-  std::error_code unreadable;
-  if (std::filesystem::exists(text, unreadable)) return {text, ""};
-  size_t colon = text.rfind(':');
-  while (colon != std::string::npos && colon > 0 && !std::filesystem::exists(text.substr(0, colon), unreadable)) {
-    colon = text.rfind(':', colon - 1);
-  }
-  if (colon == std::string::npos || colon == 0) colon = text.find(":/");
-  if (colon == std::string::npos) return {text, ""};
-  return {text.substr(0, colon), text.substr(colon + 1)};
+char read_mark(const Tree& tree, const std::map<std::string, char>& marks, const char* valid) {
+  const auto found = marks.find(tree.as_text("a character in quotes"));
+  if (found == marks.end()) refuse(tree.where, "'{}' must be {}, not '{}'", tree.key, valid, tree.text);
+  return found->second;
+}
+
+/// The nearest float16.
+double rounded_to_half(double value) {
+  const int unit = std::max(std::ilogb(value), -14) - 10;
+  return std::isnormal(value) ? std::ldexp(std::nearbyint(std::ldexp(value, -unit)), unit) : value;
 }
 
 DType with_signedness(DType dtype, std::optional<bool> is_unsigned) {
@@ -36,7 +37,7 @@ DType unpacked_type(DType stored, const Packing& packing) {
   return narrow ? real_type_of(stored) : SLABFLOW_FLOAT64;
 }
 
-HostArray read_missing(const Tree& tree, DType stored) {
+HostArray read_missing(const Tree& tree, DType stored, bool as_half) {
   const std::optional<HostArray> number = parse_number(tree.as_text("a number"));
   if (!number && (tree.text == "inf" || tree.text == "-inf") && is_real(stored)) {
     return HostArray::scalar(tree.text == "inf" ? HUGE_VAL : -HUGE_VAL);
@@ -45,7 +46,7 @@ HostArray read_missing(const Tree& tree, DType stored) {
   if (!is_real(stored) && !number->fits(stored)) {
     refuse(tree.where, "the array is stored as {}, which cannot hold the value {}", name_of(stored), tree.text);
   }
-  return number->converted(stored);
+  return (as_half ? HostArray::scalar(rounded_to_half(number->get<double>())) : *number).converted(stored);
 }
 
 }  // namespace
@@ -64,17 +65,27 @@ NodeId GraphBuilder::build_generated(const Tree& entry) {
 }
 
 NodeId GraphBuilder::build_read(const Tree& entry) {
-  entry.allow_only({"file", "dataset", "select", "dtype", "missing", "decode", "formula"}, "input key");
+  entry.allow_only(
+      {"file", "dataset", "select", "dtype", "missing", "decode", "separator", "decimal", "skip_rows", "formula"},
+      "input key");
   const Tree& file = entry.is_text() ? entry : entry.require("file", "an input");
   const Tree* dataset = entry.find("dataset");
-  const std::string& address = file.as_text("a file name");
-  const auto names = dataset != nullptr ? std::pair(address, dataset->as_text("a dataset")) : split_address(address);
-  const std::shared_ptr<Source> source =
-      at_location(file.where, [&] { return context_.sources.open(names.first, names.second); });
-  const SourceInfo& info = source->info();
+  InputAddress address{file.as_text("a file name"), dataset != nullptr ? dataset->as_text("a dataset") : ""};
+  if (dataset == nullptr) address = split_address(address.file);
+  if (const Tree* decode = entry.find("decode")) address.decodes = decode->as_flag();
+  if (const Tree* separator = entry.find("separator")) {
+    address.text.separator = read_mark(
+        *separator, {{",", ','}, {";", ';'}, {"|", '|'}, {"\t", '\t'}, {"tab", '\t'}, {" ", ' '}, {"space", ' '}},
+        R"(",", ";", "|", tab or space)");
+  }
+  if (const Tree* decimal = entry.find("decimal"))
+    address.text.decimal = read_mark(*decimal, {{".", '.'}, {",", ','}}, R"("." or ",")");
+  if (const Tree* rows = entry.find("skip_rows")) address.text.skip_rows = read_integer(*rows, "skip_rows", 0);
 
-  const Tree* decode = entry.find("decode");
-  const Packing packing = decode == nullptr || decode->as_flag() ? info.packing : Packing{};
+  const std::shared_ptr<Source> source = at_location(file.where, [&] { return context_.sources.open(address); });
+  const SourceInfo& info = source->info();
+  const Packing packing = address.decodes ? info.packing : Packing{};
+
   Selection selection = Selection::everything(info.shape);
   if (const Tree* select = entry.find("select")) {
     selection = at_location(select->where,
@@ -99,7 +110,7 @@ NodeId GraphBuilder::decoded(NodeId id, const Packing& packing, const Tree* miss
       absent.emplace_back(stored, Coords{}).words() = value.converted(in_file).words();
     }
   }
-  if (missing != nullptr) absent.push_back(read_missing(*missing, stored));
+  if (missing != nullptr) absent.push_back(read_missing(*missing, stored, graph_[id].source->info().stored_as_half));
   std::erase_if(absent, [](const HostArray& value) { return std::isnan(value.exact()); });
   if (absent.empty() && !packing.scale && !packing.offset) return id;
 

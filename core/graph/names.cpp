@@ -6,7 +6,6 @@ namespace slabflow {
 namespace {
 
 constexpr size_t deepest_forward_reference = 256;
-constexpr long double most_elements = 0x1p56L;
 
 }  // namespace
 
@@ -164,9 +163,8 @@ Node GraphBuilder::new_node(NodeKind kind, DType dtype, const Domain& domain) co
 }
 
 NodeId GraphBuilder::add(Node node) {
-  long double elements = 1;
-  for (const Index length : node.domain.bound) elements *= static_cast<long double>(std::max<Index>(length, 1));
-  if (elements > most_elements) refuse(node.where, "an array of {} has more than 2^56 elements", describe(node.domain));
+  if (!is_addressable(node.domain.bound))
+    refuse(node.where, "an array of {} has more than 2^56 elements", describe(node.domain));
   for (const NodeId dependency : node.dependencies()) node.loop = std::max(node.loop, graph_[dependency].loop);
   graph_.nodes.push_back(std::move(node));
   return next_id() - 1;

@@ -6,11 +6,62 @@ namespace slabflow {
 namespace {
 
 constexpr int default_gzip_level = 4;
+constexpr int default_zstd_level = 3;
 
 size_t read_word(const Tree& tree, const char* what, const std::vector<std::string>& words) {
   const auto found = std::ranges::find(words, tree.as_text("a word"));
   if (found == words.end()) throw UserError(tree.where, unknown_name(what, tree.text, words));
   return found - words.begin();
+}
+
+/// A path in an output, from that or from the name of a step or a result.
+std::string path_of(std::string name) {
+  if (name.starts_with('/')) return name;
+  std::ranges::replace(name, '.', '/');
+  return "/" + name;
+}
+
+std::vector<CopiedObject> read_copies(const Tree& tree) {
+  std::vector<const Tree*> items = tree.as_list();
+  if (tree.is_map()) items.clear();
+  for (size_t i = 0; tree.is_map() && i < tree.items.size(); ++i) items.push_back(&tree.items[i]);
+  std::vector<CopiedObject> copies;
+  for (const Tree* item : items) {
+    const InputAddress from = split_address(item->as_text("FILE:/PATH"));
+    if (from.dataset.empty()) refuse(item->where, "name what to copy from {0}, as in {0}:/exchange/theta", from.file);
+    const std::string& to = tree.is_map() ? item->key : from.dataset;
+    copies.push_back({from, to.starts_with('/') ? to : "/" + to});
+  }
+  return copies;
+}
+
+/// Numbers stay numbers unless they are in quotes.
+std::variant<std::string, HostArray> read_attribute(const Tree& tree) {
+  std::vector<HostArray> numbers;
+  for (const Tree* item : tree.as_list()) {
+    const std::optional<HostArray> number = parse_number(item->as_text("text, a number or a list of numbers"));
+    if (!tree.is_list() && (!number || tree.quoted)) return tree.text;
+    if (!number) refuse(item->where, "a list in an attribute holds numbers, not '{}'", item->text);
+    numbers.push_back(*number);
+  }
+  if (!tree.is_list()) return numbers[0];
+  const bool whole = std::ranges::count(numbers, SLABFLOW_INT64, &HostArray::dtype) == std::ssize(numbers);
+  HostArray list(whole ? SLABFLOW_INT64 : SLABFLOW_FLOAT64, {std::ssize(numbers)});
+  for (size_t i = 0; i < numbers.size(); ++i) list.words()[i] = numbers[i].converted(list.dtype()).words()[0];
+  return list;
+}
+
+std::vector<SavedAttribute> read_attributes(const Tree& objects) {
+  std::vector<SavedAttribute> attributes;
+  for (const Tree& object : objects.as_map("the attributes of each array")) {
+    if (!object.is_map())
+      refuse(object.where, "attributes stand under the array that they belong to, as in smooth: {{units: K}}");
+    for (const Tree& attribute : object.items) {
+      object.refuse_if_cut(attribute);
+      attributes.push_back({path_of(object.key), attribute.key, read_attribute(attribute)});
+    }
+  }
+  return attributes;
 }
 
 }  // namespace
@@ -39,7 +90,8 @@ void GraphBuilder::build_output(const Tree& entry) {
 }
 
 void GraphBuilder::read_output_options(const Tree& entry, OutputSpec& spec) {
-  entry.allow_only({"save", "compression", "level", "chunks", "write", "spacing", "colormap"}, "output key");
+  entry.allow_only({"save", "compression", "level", "chunks", "write", "spacing", "colormap", "copy", "attributes"},
+                   "output key");
   for (const Tree& option : entry.items) {
     if (option.key != "save") spec.options.push_back(option.key);
   }
@@ -51,12 +103,18 @@ void GraphBuilder::read_output_options(const Tree& entry, OutputSpec& spec) {
     spec.spacing = read_option(option, spacing, 0).numbers;
   }
   if (const Tree* compression = entry.find("compression")) {
-    spec.gzip_level = read_word(*compression, "compression", {"none", "gzip"}) == 0 ? 0 : default_gzip_level;
+    const size_t method = read_word(*compression, "compression", {"none", "gzip", "zstd"});
+    spec.compression = {static_cast<Compression::Method>(method),
+                        std::array{0, default_gzip_level, default_zstd_level}.at(method)};
   }
   if (const Tree* level = entry.find("level")) {
-    if (spec.gzip_level == 0) refuse(level->key_where, "'level' needs 'compression: gzip'");
-    spec.gzip_level = static_cast<int>(read_integer(*level, "level", 1, 9));
+    if (spec.compression.method == Compression::none)
+      refuse(level->key_where, "'level' needs 'compression: gzip' or zstd");
+    spec.compression.level =
+        static_cast<int>(read_integer(*level, "level", 1, spec.compression.method == Compression::gzip ? 9 : 22));
   }
+  if (const Tree* copies = entry.find("copy")) spec.copies = read_copies(*copies);
+  if (const Tree* objects = entry.find("attributes")) spec.attributes = read_attributes(*objects);
   if (const Tree* chunks = entry.find("chunks")) spec.chunks = read_shape(*chunks, "chunks", 1);
   if (const Tree* method = entry.find("write")) {
     spec.method = static_cast<WriteMethod>(read_word(*method, "way to write", {"auto", "direct", "mpi-io"}));

@@ -126,6 +126,7 @@ void check_names_differ(const Job& job) {
   std::map<std::string, int> lines;
   for (const Tree* names : {&job.params, &job.inputs, &job.steps}) {
     for (const Tree& entry : names->items) {
+      if (names != &job.params || !is_identifier(entry.key)) names->refuse_if_cut(entry);
       check_name(entry);
       const auto [first, is_new] = lines.emplace(entry.key, entry.key_where.line);
       if (!is_new) refuse(entry.key_where, "the name '{}' is already used on line {}", entry.key, first->second);
@@ -145,6 +146,7 @@ void check_name(const Tree& entry) {
 }
 
 Job parse_job(std::string text, std::string file, const std::vector<std::string>& settings) {
+  text = at_location({file}, [&] { return as_utf8(std::move(text)); });
   const Tree root = parse_yaml(text, file);
   if (root.as_map("a job").empty()) refuse({file}, "the job is empty");
   root.allow_only({"version", "params", "plugins", "inputs", "steps", "outputs", "slurm"}, "key");

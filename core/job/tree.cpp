@@ -65,14 +65,16 @@ const Tree& Tree::require(std::string_view name, std::string_view owner) const {
   return *found;
 }
 
+void Tree::refuse_if_cut(const Tree& entry) const {
+  const Tree* before = &entry == items.data() ? nullptr : &entry - 1;
+  if (before != nullptr && entry.kind == Kind::empty && before->is_text() && before->where.line == entry.key_where.line)
+    refuse(before->where, "the value of '{}' is cut at a comma inside {{...}}; quote it", before->key);
+}
+
 void Tree::allow_only(const std::vector<std::string>& names, std::string_view what) const {
-  for (size_t i = 0; i < items.size(); ++i) {
-    const Tree& entry = items[i];
+  for (const Tree& entry : items) {
     if (std::ranges::find(names, entry.key) != names.end()) continue;
-    if (i > 0 && entry.kind == Kind::empty && items[i - 1].is_text() &&
-        items[i - 1].where.line == entry.key_where.line) {
-      refuse(items[i - 1].where, "the value of '{}' is cut at a comma inside {{...}}; quote it", items[i - 1].key);
-    }
+    refuse_if_cut(entry);
     throw UserError(entry.key_where, unknown_name(what, entry.key, names));
   }
 }

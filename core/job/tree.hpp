@@ -34,6 +34,8 @@ struct Tree {
 
   const Tree* find(std::string_view name) const;
   const Tree& require(std::string_view name, std::string_view owner) const;
+  /// Refuses an entry of this map that seems to be the rest of the value before it.
+  void refuse_if_cut(const Tree& entry) const;
   void allow_only(const std::vector<std::string>& names, std::string_view what) const;
 };
 

@@ -19,9 +19,12 @@ constexpr size_t most_text_bytes = 16 << 20;
 
 class TreeBuilder : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(std::string file) : file_(std::move(file)) {}
+  TreeBuilder(std::string file, const std::vector<std::string>& lines) : file_(std::move(file)), lines_(lines) {}
   Tree take() { return std::move(root_); }
   Location locate(const YAML::Mark& mark) const { return {file_, mark.line + 1, mark.column + 1}; }
+
+  /// Where a quote began that ran over a line end, which is the likely cause of any error after it.
+  const std::optional<Location>& long_quote() const { return long_quote_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     if (started_) refuse(locate(mark), "a job is one YAML document, but something else starts here");
@@ -40,6 +43,11 @@ class TreeBuilder : public YAML::EventHandler {
                 const std::string& text) override {
     Tree tree = Tree::of_text(text, locate(mark));
     tree.quoted = tag == "!";
+    if (tag.starts_with('!') && !tree.quoted)
+      refuse(tree.where, "YAML takes '{}' for a tag; quote it, and write 'not' for '!'", tag);
+    if (tree.quoted) note_quote(tree.where);
+    if (!tree.quoted && in_braces() && std::ranges::count(text, '(') > std::ranges::count(text, ')'))
+      refuse(tree.where, "'{}' is cut at a comma inside {{...}} or [...]; quote it", text);
     spend(tree, 0);
     finish(std::move(tree), anchor);
   }
@@ -52,12 +60,12 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value /*style*/) override {
-    begin(Tree::Kind::list, mark, anchor);
+                       YAML::EmitterStyle::value style) override {
+    begin(Tree::Kind::list, mark, anchor, style);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
-    begin(Tree::Kind::map, mark, anchor);
+                  YAML::EmitterStyle::value style) override {
+    begin(Tree::Kind::map, mark, anchor, style);
   }
   void OnSequenceEnd() override { end(); }
   void OnMapEnd() override { end(); }
@@ -66,6 +74,7 @@ class TreeBuilder : public YAML::EventHandler {
   struct Open {
     Tree tree;
     YAML::anchor_t anchor = YAML::NullAnchor;
+    bool in_braces = false;
     std::optional<Tree> key;
     std::set<std::string> keys;
     std::vector<Tree> merged;
@@ -82,8 +91,23 @@ class TreeBuilder : public YAML::EventHandler {
     for (const Tree& item : tree.items) spend(item, depth + 1);
   }
 
-  void begin(Tree::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  bool in_braces() const { return !open_.empty() && open_.back().in_braces; }
+
+  /// yaml-cpp lets a quote that never closes swallow the rest of the file, line breaks and all.
+  void note_quote(const Location& where) {
+    const size_t line = where.line - 1;
+    const size_t column = where.column - 1;
+    if (line >= lines_.size() || column >= lines_[line].size()) return;
+    const char quote = lines_[line][column];
+    if ((quote != '"' && quote != '\'') || lines_[line].find(quote, column + 1) != std::string::npos) return;
+    long_quote_ = where;
+    const auto closes = [&](const std::string& later) { return later.find(quote) != std::string::npos; };
+    if (std::none_of(lines_.begin() + where.line, lines_.end(), closes)) refuse(where, "this quote is never closed");
+  }
+
+  void begin(Tree::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor, YAML::EmitterStyle::value style) {
     Open& open = open_.emplace_back();
+    open.in_braces = style == YAML::EmitterStyle::Flow;
     open.tree.kind = kind;
     open.tree.where = locate(mark);
     open.anchor = anchor;
@@ -106,6 +130,8 @@ class TreeBuilder : public YAML::EventHandler {
     } else if (open_.back().tree.is_list()) {
       open_.back().tree.items.push_back(std::move(tree));
     } else if (!open_.back().key) {
+      if (in_braces() && !tree.is_text())
+        refuse(open_.back().tree.where, "a value in this {{...}} holds a comma, a colon or brackets; quote it");
       tree.as_text("a name before the colon");
       open_.back().key = std::move(tree);
     } else {
@@ -133,6 +159,8 @@ class TreeBuilder : public YAML::EventHandler {
   }
 
   std::string file_;
+  const std::vector<std::string>& lines_;
+  std::optional<Location> long_quote_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Tree> anchors_;
   Tree root_;
@@ -154,35 +182,40 @@ std::string explain(const YAML::Exception& error, const std::vector<std::string>
   return "this is not valid YAML: " + error.msg + "; if a value holds a colon, a comma or brackets, quote it";
 }
 
-/// yaml-cpp lets a quote that never closes swallow the rest of the file, line breaks and all.
-void refuse_runaway_quotes(const Tree& tree, const std::vector<std::string>& lines) {
-  for (const Tree& item : tree.items) refuse_runaway_quotes(item, lines);
-  const size_t line = tree.where.line - 1;
-  const size_t column = tree.where.column - 1;
-  if (!tree.quoted || line >= lines.size() || column >= lines[line].size()) return;
-  const char quote = lines[line][column];
-  if (quote != '"' && quote != '\'') return;
-  for (size_t i = line; i < lines.size(); ++i) {
-    if (lines[i].find(quote, i == line ? column + 1 : 0) != std::string::npos) return;
+/// With LF for every line end. Refuses what yaml-cpp would take for the end of the text, or for a part of a name.
+std::string plain_lines(const std::string& text, const std::string& file) {
+  std::string plain;
+  Location where{file, 1, 1};
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text.compare(i, 2, "\r\n") == 0) continue;
+    if (text[i] == '\0' || text[i] == '\x04')
+      refuse(where, "this is not text: it holds the byte {}", static_cast<int>(text[i]));
+    if (text.compare(i, 2, "\u00a0") == 0 && plain.find_last_not_of(' ') + 1 + where.column - 1 == plain.size())
+      refuse(where, "this line is indented with a no-break space; use plain spaces");
+    plain += text[i] == '\r' ? '\n' : text[i];
+    where.column = plain.back() == '\n' ? 1 : where.column + 1;
+    where.line += plain.back() == '\n' ? 1 : 0;
   }
-  refuse(tree.where, "this quote is never closed");
+  return plain;
 }
 
 }  // namespace
 
 Tree parse_yaml(const std::string& text, const std::string& file) {
-  const std::vector<std::string> lines = split(text, '\n');
-  TreeBuilder builder(file);
+  const std::string plain = plain_lines(text, file);
+  const std::vector<std::string> lines = split(plain, '\n');
+  TreeBuilder builder(file, lines);
   try {
-    std::istringstream stream(text);
+    std::istringstream stream(plain);
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    if (builder.long_quote())
+      refuse(*builder.long_quote(), "this quote is not closed on its line, and what follows is not valid YAML");
     throw UserError(builder.locate(error.mark), explain(error, lines));
   }
   Tree root = builder.take();
-  refuse_runaway_quotes(root, lines);
   if (root.where.file.empty()) root.where.file = file;
   return root;
 }

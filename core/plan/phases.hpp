@@ -28,4 +28,10 @@ PlaceBytes place_stores(const Graph& graph, PlaceBytes budget, std::set<NodeId>&
 /// Chooses lanes, block and tile, and lays out the arena, within `bytes` for all lanes. False if nothing fits.
 bool size_blocks(const Graph& graph, const Plan& plan, Index bytes, Pass& pass);
 
+/// Lets each source decode on as many lanes, and keep as many chunks, as `bytes` allow. Gives the host memory that
+/// this takes, which is more if one chunk of each needs more.
+Index allow_readers(const Graph& graph, Index bytes, Plan& plan);
+/// Takes back the chunks that the planned blocks would never use again, and gives the host memory that is left in use.
+Index trim_readers(const Graph& graph, Plan& plan);
+
 }  // namespace slabflow

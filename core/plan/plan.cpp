@@ -13,13 +13,7 @@ constexpr Index most_block_reserve = Index{1} << 30;
 Index plan_transfers(const Graph& graph, Plan& plan) {
   const Resources& resources = plan.resources;
   const Index limit = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
-  Index source_buffers = 0;
   Index least = least_staging;
-  for (const Node& node : graph.nodes) {
-    if (node.kind != NodeKind::input) continue;
-    source_buffers += node.source->info().buffer_bytes;
-    least = std::max(least, std::min(node.source->info().chunk.product() * bytes_of(node.dtype), limit / 16));
-  }
   for (const Output& output : graph.outputs) {
     for (const SavedArray& array : output.spec.arrays)
       least = std::max(least, array.chunk.product() * bytes_of(array.dtype));
@@ -32,7 +26,7 @@ Index plan_transfers(const Graph& graph, Plan& plan) {
     plan.most_lanes = (plan.most_lanes + 1) / 2;
   const Index usual = resources.on_gpu ? 2 << 20 : 512 << 10;
   plan.staging_bytes = round_up(std::max(least, std::min(usual, limit / 4 / buffers())), least_staging);
-  return source_buffers + buffers() * plan.staging_bytes;
+  return buffers() * plan.staging_bytes;
 }
 
 std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
@@ -40,7 +34,8 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
   empty.resources = resources;
   const Index host_fixed = plan_transfers(graph, empty);
   const Index device_fixed = (empty.most_lanes + 1) * empty.staging_bytes;
-  const Index host_free = resources.host_bytes - host_fixed;
+  const Index host_free =
+      resources.host_bytes - host_fixed - allow_readers(graph, resources.frugal ? 0 : resources.host_bytes / 3, empty);
   const Index backend_free = resources.on_gpu ? resources.device_bytes - device_fixed : host_free;
   if (host_free <= 0 || backend_free <= 0) return std::nullopt;
   const Index reserve = resources.frugal ? backend_free : std::min(backend_free / 4, most_block_reserve);
@@ -66,7 +61,7 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
     plan.arena_bytes = std::max(plan.arena_bytes, pass.lanes * pass.arena_bytes);
   }
   const Index backend = at(peak, Place::backend) + plan.arena_bytes;
-  plan.peak_host_bytes = host_fixed + (resources.on_gpu ? at(peak, Place::host) : backend);
+  plan.peak_host_bytes = host_fixed + trim_readers(graph, plan) + (resources.on_gpu ? at(peak, Place::host) : backend);
   plan.peak_device_bytes = resources.on_gpu ? device_fixed + backend : 0;
   plan.peak_scratch_bytes = at(peak, Place::scratch);
   return plan;

@@ -127,6 +127,7 @@ struct Plan {
   std::vector<Pass> passes;
   std::vector<StorePlan> stores;
   std::vector<TablePlan> tables;
+  std::map<NodeId, ReadAllowance> readers;  ///< by the first input of each source that decodes
   std::map<NodeId, int> store_of;
   std::map<NodeId, int> next_store_of;  ///< by a loop's current state
   std::vector<bool> live;               ///< the nodes that are computed

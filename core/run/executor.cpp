@@ -18,6 +18,7 @@ bool opens_an_axis(const Graph& graph, NodeId gather) {
 
 Executor::Executor(RunState& state, Rebuild rebuild, Observer observer)
     : state_(state), rebuild_(std::move(rebuild)), observer_(std::move(observer)), work_total_(count_work()) {
+  allow_readers();
   state.values.resize(state.graph.nodes.size());
   state.stores.resize(state.plan.stores.size());
   state.comm.together([&] {
@@ -25,6 +26,10 @@ Executor::Executor(RunState& state, Rebuild rebuild, Observer observer)
     state.courier.emplace(state.device, state.meter, state.plan.staging_bytes, true);
     state.messages = state.device.allocate_staging(2 * state.plan.staging_bytes);
   });
+}
+
+void Executor::allow_readers() const {
+  for (const auto& [input, allowance] : state_.plan.readers) state_.graph[input].source->allow(allowance);
 }
 
 double Executor::count_work() const {
@@ -189,6 +194,7 @@ void Executor::discover(const Pass& pass) {
     plan.staging_bytes = state_.plan.staging_bytes;
     state_.plan = std::move(plan);
   });
+  allow_readers();
   work_total_ = count_work();
 }
 

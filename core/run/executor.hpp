@@ -31,6 +31,7 @@ class Executor {
   void finish();
 
  private:
+  void allow_readers() const;
   void enter_stage();
   void leave_stage();
   void run_pass(const Stage& stage);

@@ -44,13 +44,19 @@ void Mover::deliver(std::byte* staging, const View& to) {
 void Mover::upload(const View& to, const Exchange& read, const Coords& chunk) {
   if (to.box.empty()) return;
   if (!device_.is_gpu() && to.is_dense()) return read(to.box, to.data);
-  const BoxGrid pieces = pieces_of(to, chunk);
-  for (Index i = 0; i < pieces.size(); ++i) {
-    const int number = std::exchange(next_slot_, 1 - next_slot_);
-    queue_->wait(number);
-    read(pieces[i], slot(number));
-    deliver(slot(number), to.at(pieces[i]));
-    queue_->mark(number);
+  // A chunk that takes several pieces is finished before the next is begun, so that it need be decoded only once.
+  const bool by_chunk = chunk.product() * bytes_of(to.dtype) > staging_bytes_;
+  const BoxGrid parts =
+      by_chunk ? BoxGrid(to.box, chunk, Coords::filled(chunk.size(), 0)) : BoxGrid(to.box, to.box.shape());
+  for (Index part = 0; part < parts.size(); ++part) {
+    const BoxGrid pieces = pieces_of(to.at(parts[part]), chunk);
+    for (Index i = 0; i < pieces.size(); ++i) {
+      const int number = std::exchange(next_slot_, 1 - next_slot_);
+      queue_->wait(number);
+      read(pieces[i], slot(number));
+      deliver(slot(number), to.at(pieces[i]));
+      queue_->mark(number);
+    }
   }
 }
 

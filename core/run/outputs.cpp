@@ -38,6 +38,9 @@ std::vector<std::string> check_output_paths(const Graph& graph, const std::strin
   for (const Node& node : graph.nodes) {
     if (node.kind == NodeKind::input) std::ranges::copy(node.source->info().files, std::back_inserter(inputs));
   }
+  for (const Output& output : graph.outputs) {
+    for (const CopiedObject& copy : output.spec.copies) inputs.emplace_back(copy.from.file);
+  }
   std::vector<fs::path> seen;
   std::vector<std::string> existing;
   for (const Output& output : graph.outputs) {

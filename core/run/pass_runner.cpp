@@ -14,6 +14,22 @@ Index count_blocks(const std::vector<BoxGrid>& work) {
   return count;
 }
 
+/// Blocks follow the chunks of the input: they begin where those do, and finish one before they begin the next.
+void add_blocks(const Pass& pass, const Box& box, std::vector<BoxGrid>& work) {
+  constexpr Index most_cells = 1 << 16;
+  Coords anchor = box.lo;
+  Coords cell = box.shape();
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    if (pass.block[axis] >= box.extent(axis)) continue;
+    anchor[axis] = round_down(box.lo[axis], pass.preferred_granule[axis]);
+    cell[axis] = std::max(pass.block[axis], pass.preferred_granule[axis]);
+  }
+  const BoxGrid blocks(box, pass.block, anchor);
+  const BoxGrid cells(box, cell, anchor);
+  if (cells.size() >= blocks.size() || cells.size() > most_cells) return work.push_back(blocks);
+  for (Index i = 0; i < cells.size(); ++i) work.emplace_back(cells[i], pass.block);
+}
+
 bool has_outputs(const Pass& pass) { return std::ranges::count(pass.roots, Root::Kind::output, &Root::kind) > 0; }
 
 }  // namespace
@@ -75,8 +91,7 @@ void PassRunner::divide_work() {
       }
     }
     if (overlaps_ && !interior.empty()) interior_.emplace_back(interior, pass_.block);
-    for (const Box& box : overlaps_ ? difference(part, interior) : std::vector{part})
-      rest_.emplace_back(box, pass_.block);
+    for (const Box& box : overlaps_ ? difference(part, interior) : std::vector{part}) add_blocks(pass_, box, rest_);
   }
   lane_count_ =
       static_cast<int>(std::clamp<Index>(std::max(count_blocks(interior_), count_blocks(rest_)), 1, pass_.lanes));

@@ -93,9 +93,9 @@ Report run_planned(const CheckedJob& job, RunState& state, const RunOptions& opt
 
 }  // namespace
 
-std::shared_ptr<Source> CheckedJob::OpenSources::open(const std::string& file, const std::string& dataset) const {
-  std::shared_ptr<Source>& source = open_[{file, dataset}];
-  if (!source) source = opener_.open(file, dataset);
+std::shared_ptr<Source> CheckedJob::OpenSources::open(const InputAddress& address) const {
+  std::shared_ptr<Source>& source = open_[address];
+  if (!source) source = opener_.open(address);
   return source;
 }
 

@@ -45,11 +45,11 @@ class CheckedJob {
   class OpenSources : public SourceOpener {
    public:
     explicit OpenSources(const SourceOpener& opener) : opener_(opener) {}
-    std::shared_ptr<Source> open(const std::string& file, const std::string& dataset) const override;
+    std::shared_ptr<Source> open(const InputAddress& address) const override;
 
    private:
     const SourceOpener& opener_;
-    mutable std::map<std::pair<std::string, std::string>, std::shared_ptr<Source>> open_;
+    mutable std::map<InputAddress, std::shared_ptr<Source>> open_;
   };
 
   Job job_;

@@ -39,6 +39,9 @@ std::string describe_type(hid_t type) {
     case H5T_REFERENCE: return "references";
     case H5T_VLEN: return "lists of varying length";
     case H5T_ARRAY: return "arrays as elements";
+#if H5_VERSION_GE(2, 0, 0)
+    case H5T_COMPLEX: return "complex numbers";
+#endif
     default: return "values of an unknown kind";
   }
 }

@@ -1,6 +1,7 @@
 #include "io/hdf5/handle.hpp"
 
 #include "core/base/error.hpp"
+#include "io/hdf5/filters.hpp"
 #include "io/hdf5/hdf5.hpp"
 
 namespace slabflow::hdf5 {
@@ -81,6 +82,7 @@ Handle unlocked_access() {
 void start() {
   const auto held = lock();
   check(H5open(), internal);
+  register_codecs();
 }
 
 std::string version() { return fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE); }

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "core/run/sink.hpp"
+#include "io/read/reader.hpp"
 
 namespace slabflow::hdf5 {
 
 void start();
 
-/// With no dataset, the file's only numeric array. Throws UserError.
-std::shared_ptr<Source> open(const std::string& file, const std::string& dataset);
+std::shared_ptr<Source> open(const Opening& opening);
+std::vector<Listing> list(const Opening& opening);
 
 void lay_out(OutputSpec& output);
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);

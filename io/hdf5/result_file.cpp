@@ -4,7 +4,9 @@
 #include <sys/stat.h>
 
 #include "core/base/version.hpp"
+#include "io/codecs/filters.hpp"
 #include "io/hdf5/attributes.hpp"
+#include "io/hdf5/extras.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -24,15 +26,14 @@ HostArray array_of_lengths(const Coords& shape) {
 }  // namespace
 
 ResultFile::ResultFile(const OutputSpec& output, const std::filesystem::path& path, bool bools_as_bytes)
-    : context_("cannot write " + output.path.string()),
-      gzip_level_(output.gzip_level),
-      bools_as_bytes_(bools_as_bytes) {
+    : context_("cannot write " + output.path.string()), output_(output), bools_as_bytes_(bools_as_bytes) {
   const auto held = lock();
   const Handle access = unlocked_access();
   check(H5Pset_alignment(access, least_aligned_bytes, page_bytes), context_);
   // The sieve buffer would read and write back the neighbours of a small array, which other ranks may be writing.
   check(H5Pset_sieve_buf_size(access, 0), context_);
   file_ = Handle(H5Fcreate(path.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access), context_);
+  copy_objects(output, file_);
 }
 
 Index ResultFile::create(int entry, const SavedArray& array) {
@@ -46,8 +47,12 @@ Index ResultFile::create(int entry, const SavedArray& array) {
     check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY), context_);
   } else {
     check(H5Pset_chunk(creation, array.chunk.size(), sizes_of(array.chunk).data()), context_);
-    if (gzip_level_ > 0) check(H5Pset_shuffle(creation), context_);
-    if (gzip_level_ > 0) check(H5Pset_deflate(creation, gzip_level_), context_);
+    const auto [method, level] = output_.compression;
+    const auto setting = static_cast<unsigned>(level);
+    if (method != Compression::none) check(H5Pset_shuffle(creation), context_);
+    if (method == Compression::gzip) check(H5Pset_deflate(creation, setting), context_);
+    if (method == Compression::zstd)
+      check(H5Pset_filter(creation, zstd_filter, H5Z_FLAG_OPTIONAL, 1, &setting), context_);
   }
   std::string path = array.name;
   std::ranges::replace(path, '.', '/');
@@ -104,6 +109,7 @@ void ResultFile::close(const Provenance& provenance) {
   const auto held = lock();
   {
     datasets_.clear();
+    set_attributes(output_, file_);
     write_attribute(file_, "slabflow_format", HostArray::scalar(format_version));
     const Handle group = make_group(file_, "slabflow");
     const Handle job(H5Dcreate2(group, "job", text_type(), space_of({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),

@@ -30,7 +30,7 @@ class ResultFile {
   void write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const;
 
   std::string context_;
-  int gzip_level_;
+  OutputSpec output_;
   bool bools_as_bytes_;
   Handle file_;
   std::map<int, Handle> datasets_;

@@ -2,7 +2,9 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "io/hdf5/chunk_encoder.hpp"
+#include "io/codecs/encoder.hpp"
+#include "io/codecs/filters.hpp"
+#include "io/hdf5/extras.hpp"
 #include "io/hdf5/hdf5.hpp"
 
 namespace slabflow::hdf5 {
@@ -17,7 +19,7 @@ constexpr size_t header_words = 2 + max_axes;
 }  // namespace
 
 FileSink::FileSink(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
-    : comm_(context.comm), gzip_level_(output.gzip_level), chunks_(context.queue_bytes) {
+    : comm_(context.comm), compression_(output.compression), chunks_(context.queue_bytes) {
   comm_.together([&] {
     if (comm_.rank() == 0) structure_.emplace(output, context.partial, bools_as_bytes);
   });
@@ -44,7 +46,7 @@ void FileSink::write(int entry, const Box& box, const std::byte* data) {
   const View view = View::dense(const_cast<std::byte*>(data), array.dtype, box);
   const BoxGrid chunks(box, array.chunk);
   for (Index i = 0; i < chunks.size(); ++i)
-    chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, gzip_level_)});
+    chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, compression_)});
 }
 
 void FileSink::pump(StickyError& error) {
@@ -99,12 +101,15 @@ void FileSink::pump_chunks(StickyError& error) {
 }
 
 void lay_out(OutputSpec& output) {
+  if (output.compression.method == Compression::zstd && codec_for(zstd_filter) == nullptr)
+    refuse({}, "this slabflow was built without zstd; use gzip");
+  check_extras(output);
   bool chunks_used = output.chunks.empty();
   for (SavedArray& array : output.arrays) {
     const int axes = array.shape.size();
     const bool given = axes > 0 && output.chunks.size() == axes;
     chunks_used = chunks_used || given;
-    if (axes == 0 || array.shape.product() == 0 || (!given && output.gzip_level == 0)) continue;
+    if (axes == 0 || array.shape.product() == 0 || (!given && output.compression.method == Compression::none)) continue;
     array.chunk =
         given ? output.chunks
               : contiguous_cell(array.shape, Coords::filled(axes, 1), default_chunk_bytes / bytes_of(array.dtype));

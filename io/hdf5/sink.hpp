@@ -33,7 +33,7 @@ class FileSink : public Sink {
 
   const Communicator& comm_;
   std::map<int, SavedArray> arrays_;
-  int gzip_level_;
+  Compression compression_;
   int open_chunked_ = 0;
   std::optional<ResultFile> structure_;
   std::optional<SharedFile> elements_;

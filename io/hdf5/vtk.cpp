@@ -144,8 +144,8 @@ class VtkSink : public FileSink {
       const Index end = batches.start(batch + 1);
       std::vector<double> places;
       error.attempt([&] {
-        places = corners_of(elements().read_rows(*written, origins, first, end),
-                            elements().read_rows(*written, sizes, first, end), shape);
+        places = corners_of(elements().read_flat(*written, origins, first * shape.size(), (end - first) * shape.size()),
+                            elements().read_flat(*written, sizes, first, end - first), shape);
       });
       put_rows(points, first * corners, end * corners, places);
       put_rows(connectivity, first * corners, end * corners, counting(first * corners, 1, (end - first) * corners));
@@ -212,7 +212,7 @@ void lay_out_for_vtk(OutputSpec& output) {
              array.name, describe(array.shape));
     if (split(array.name, '.')[0] == "VTKHDF") refuse({}, "the name VTKHDF belongs to the format; choose another");
   }
-  if (tree != nullptr && (output.gzip_level > 0 || !output.chunks.empty()))
+  if (tree != nullptr && (output.compression.method != Compression::none || !output.chunks.empty()))
     refuse({}, "a tree in a .vtkhdf file takes no compression and no chunks");
   if (tree != nullptr && output.arrays[origins].name != tree->name + ".origin")
     refuse({}, "name the step '{}' before any of its results", tree->name);

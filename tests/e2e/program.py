@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -41,6 +42,12 @@ def read_arrays(path):
     with h5py.File(path) as file:
         file.visititems(collect)
     return arrays
+
+
+def text_of_index(item):
+    if isinstance(item, slice):
+        return ":".join("" if part is None else str(part) for part in (item.start, item.stop, item.step))
+    return "..." if item is ... else str(item)
 
 
 class Program:
@@ -105,6 +112,26 @@ class Program:
         """Runs steps over NumPy arrays, and gives their results."""
         self.run(self.job_of(inputs, steps, save), "--force", *arguments, **more)
         return self.read("out.h5")
+
+    def assert_reads(self, inputs, *arguments, select=None, **more):
+        """`inputs` gives the array that each address should be read as, in value, shape and type."""
+        items = select if isinstance(select, tuple) else (select,)
+        options = {"select": ", ".join(map(text_of_index, items))} if select else {}
+        job = {"inputs": {f"a{i}": {"file": address, **options} for i, address in enumerate(inputs)}}
+        job["outputs"] = {"read.h5": list(job["inputs"])}
+        self.run(job, "--force", *arguments, **more)
+        read = self.read("read.h5")
+        for i, (address, whole) in enumerate(inputs.items()):
+            expected = whole[select] if select else whole
+            dtype = "f4" if expected.dtype.char == "e" else expected.dtype.newbyteorder("=")
+            np.testing.assert_array_equal(read[f"a{i}"], expected.astype(dtype), address, strict=True)
+
+    def refusal_of(self, address):
+        job = self.job_file({"inputs": {"a": address}, "outputs": {"read.h5": "a"}})
+        return self.command("check", job, status=2).stderr
+
+    def inspect(self, file):
+        return {array["path"]: array for array in json.loads(self.command("inspect", file, "--json").stdout)["arrays"]}
 
     def files(self):
         return sorted(str(path.relative_to(self.folder)) for path in self.folder.rglob("*") if path.is_file())

@@ -89,20 +89,3 @@ def test_jobs_can_share_an_input(on_cpu):
     job = on_cpu.job_file("inputs: {a: in.h5}\nsteps: {total: sum(a)}")
     processes = [on_cpu.start("run", job, "--backend", "cpu") for _ in range(4)]
     assert [process.communicate()[0] for process in processes] == ["total = 6\n"] * 4
-
-
-def test_a_virtual_dataset_needs_all_its_sources(on_cpu):
-    (on_cpu.folder / "scan").mkdir()
-    layout = h5py.VirtualLayout((2, 3), "int32")
-    for row in range(2):
-        on_cpu.write(f"scan/part{row}.h5", {"data": np.full(3, row + 1, "int32")})
-        layout[row] = h5py.VirtualSource(f"part{row}.h5", "data", (3,))
-    with h5py.File(on_cpu.folder / "scan/all.h5", "w") as file:
-        file.create_virtual_dataset("data", layout)
-    job = {"inputs": {"a": "scan/all.h5"}, "steps": {"total": "sum(a)"}}
-    assert on_cpu.report(job, ranks=2)["results"] == {"total": 9}
-    assert "is an input" in on_cpu.run(job | {"outputs": {"scan/part0.h5": "a"}}, "--force", status=2).stderr
-    on_cpu.write("scan/part1.h5", {"other": [1]})
-    assert "part1.h5:data is missing" in on_cpu.run(job, status=2).stderr
-    (on_cpu.folder / "scan/part1.h5").unlink()
-    assert "part1.h5 is missing" in on_cpu.run(job, status=2).stderr

@@ -16,9 +16,7 @@ class MemorySource : public Source {
   const SourceInfo& info() const override { return info_; }
 
   void read(const Region& region, std::byte* to) const override {
-    View from = array_.view().at({region.start, region.start});
-    for (int axis = 0; axis < region.step.size(); ++axis) from.strides[axis] *= region.step[axis];
-    copy_on_host(from, View::dense(to, array_.dtype(), Box::whole(region.count)));
+    copy_on_host(region.within(array_.view()), View::dense(to, array_.dtype(), Box::whole(region.count)));
   }
 
  private:
@@ -56,8 +54,8 @@ class MemorySink : public Sink {
 
 }  // namespace
 
-std::shared_ptr<Source> MemoryFormats::open(const std::string& file, const std::string& /*dataset*/) const {
-  return std::make_shared<MemorySource>(inputs_.at(file));
+std::shared_ptr<Source> MemoryFormats::open(const InputAddress& address) const {
+  return std::make_shared<MemorySource>(inputs_.at(address.file));
 }
 
 std::unique_ptr<Sink> MemoryFormats::create(const OutputSpec& /*output*/, const SinkContext& context) const {

@@ -6,10 +6,11 @@
 #include <numeric>
 
 #include "core/base/error.hpp"
-#include "io/csv/csv.hpp"
 #include "io/shared_file.hpp"
+#include "io/text/preamble.hpp"
+#include "io/text/text.hpp"
 
-namespace slabflow::csv {
+namespace slabflow::text_file {
 namespace {
 
 constexpr Index values_at_once = 1 << 15;
@@ -25,35 +26,35 @@ const SavedStep* table_of(const OutputSpec& output) {
              : nullptr;
 }
 
-Index rows_of(const SavedArray& array) { return array.shape.empty() ? 1 : array.shape[0]; }
+Index width_of(const SavedArray& array) { return array.shape.size() < 2 ? 1 : array.shape.back(); }
+Index rows_of(const SavedArray& array) { return array.shape.product() / std::max<Index>(width_of(array), 1); }
 
 /// A histogram has one more edge than it has rows, and each row shows two.
 bool holds_edges(const OutputSpec& output, const SavedArray& array) {
   return table_of(output) != nullptr && array.name.ends_with(".edges");
 }
 
-void append_value(std::string& text, const HostArray& values, Index position) {
-  const bool is_single = values.dtype() == SLABFLOW_FLOAT32 && std::isfinite(values.get<float>(position));
-  text += is_single ? fmt::to_string(values.get<float>(position)) : values.text(position);
-  text += ',';
+/// numpy.loadtxt reads no `true`.
+void append_value(std::string& text, const HostArray& values, Index position, bool is_csv) {
+  if (values.dtype() == SLABFLOW_BOOL && !is_csv) {
+    text += values.get<bool>(position) ? '1' : '0';
+  } else if (values.dtype() == SLABFLOW_FLOAT32 && std::isfinite(values.get<float>(position))) {
+    text += fmt::to_string(values.get<float>(position));
+  } else {
+    text += values.text(position);
+  }
+  text += is_csv ? ',' : ' ';
 }
 
-/// A file that rank 0 makes, and that all ranks then write.
-SharedFile created(const OutputSpec& output, const SinkContext& context) {
-  context.comm.together([&] {
-    if (context.comm.rank() == 0) const File made(context.partial, O_WRONLY | O_CREAT | O_EXCL, output.path);
-  });
-  return {output, context};
-}
-
-class CsvSink : public Sink {
+class TextSink : public Sink {
  public:
-  CsvSink(const OutputSpec& output, const SinkContext& context)
+  TextSink(const OutputSpec& output, const SinkContext& context, bool is_csv)
       : comm_(context.comm),
+        is_csv_(is_csv),
         output_(output),
         waiting_(context),
-        text_(created(output, context)),
-        columns_(created(output, {comm_, waiting_.path, context.queue_bytes})) {}
+        text_(SharedFile::created(output, context)),
+        columns_(SharedFile::created(output, {comm_, waiting_.path, context.queue_bytes})) {}
 
   void begin(int entry, const SavedArray& array) override {
     output_.arrays[entry] = array;
@@ -66,15 +67,15 @@ class CsvSink : public Sink {
 
   void put(int entry, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
     begin(entry, array);
-    StickyError error;
-    columns_.put(entry, comm_.rank() == 0 ? Box::whole(array.shape) : Box::whole({0}), value.data(), error);
-    comm_.agree(error.error());
+    columns_.put_whole(entry, value);
   }
 
   void close(const Provenance& /*provenance*/) override {
     columns_.sync();
-    const std::string names = header();
-    const RowBatches batches(comm_, rows_of(output_.arrays[0]), values_at_once / (std::ranges::count(names, ',') + 1));
+    const std::string names = is_csv_ ? header() : shape_line();
+    Index width = 1;
+    for (const SavedArray& array : output_.arrays) width += width_of(array);
+    const RowBatches batches(comm_, rows_of(output_.arrays[0]), values_at_once / width);
     std::optional<File> columns;
     std::vector<Index> lengths(comm_.size());
     comm_.together([&] {
@@ -131,19 +132,24 @@ class CsvSink : public Sink {
     return text;
   }
 
+  std::string shape_line() const {
+    const Coords& shape = output_.arrays[0].shape;
+    return shape.size() > 2 ? fmt::format("{}{}\n", shape_comment, describe(shape)) : "";
+  }
+
   std::string rows(const File& columns, Index first, Index end) const {
-    std::vector<HostArray> arrays;
+    std::vector<std::pair<HostArray, Index>> arrays;  // with how many more values a row shows than it has
     for (int entry = 0; entry < std::ssize(output_.arrays) && first < end; ++entry) {
-      arrays.push_back(
-          columns_.read_rows(columns, entry, first, end + (holds_edges(output_, output_.arrays[entry]) ? 1 : 0)));
+      const Index width = width_of(output_.arrays[entry]);
+      const Index more = is_csv_ && holds_edges(output_, output_.arrays[entry]) ? 1 : 0;
+      arrays.emplace_back(columns_.read_flat(columns, entry, first * width, (end - first) * width + more), more);
     }
     std::string text;
     for (Index row = 0; row < end - first; ++row) {
-      for (const HostArray& values : arrays) {
-        const Coords& shape = values.shape();
-        const Index width = shape.size() == 2 ? shape[1] : 1;
-        const Index shown = shape.size() == 1 && shape[0] > end - first ? 2 : width;
-        for (Index column = 0; column < shown; ++column) append_value(text, values, row * width + column);
+      for (size_t entry = 0; entry < arrays.size(); ++entry) {
+        const Index width = width_of(output_.arrays[entry]);
+        for (Index column = 0; column < width + arrays[entry].second; ++column)
+          append_value(text, arrays[entry].first, row * width + column, is_csv_);
       }
       text.back() = '\n';
     }
@@ -151,6 +157,7 @@ class CsvSink : public Sink {
   }
 
   const Communicator& comm_;
+  bool is_csv_;
   OutputSpec output_;
   WaitingRoom waiting_;
   SharedFile text_;
@@ -160,7 +167,7 @@ class CsvSink : public Sink {
 
 }  // namespace
 
-void lay_out(OutputSpec& output) {
+void lay_out_csv(OutputSpec& output) {
   if (table_of(output) != nullptr)
     std::erase_if(output.arrays, [](const SavedArray& array) { return array.shape.empty(); });
   const SavedArray& first = output.arrays[0];
@@ -175,8 +182,12 @@ void lay_out(OutputSpec& output) {
   }
 }
 
-std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
-  return std::make_unique<CsvSink>(output, context);
+std::unique_ptr<Sink> create_csv(const OutputSpec& output, const SinkContext& context) {
+  return std::make_unique<TextSink>(output, context, true);
 }
 
-}  // namespace slabflow::csv
+std::unique_ptr<Sink> create_plain(const OutputSpec& output, const SinkContext& context) {
+  return std::make_unique<TextSink>(output, context, false);
+}
+
+}  // namespace slabflow::text_file

@@ -1,0 +1,73 @@
+#include "core/base/patterns.hpp"
+
+#include <glob.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "core/base/error.hpp"
+
+namespace slabflow {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Sorts as text what the name means: each run of digits is replaced by its length and its significant digits.
+std::string natural_key(const std::string& name) {
+  constexpr const char* digits = "0123456789";
+  std::string key;
+  for (size_t at = 0; at < name.size();) {
+    const size_t end = std::min(name.find_first_not_of(digits, at), name.size());
+    if (end == at) {
+      key += name[at++];
+      continue;
+    }
+    const size_t first = std::min(name.find_first_not_of('0', at), end);
+    key += fmt::format("{:04}{}", end - first, name.substr(first, end - first));
+    at = end;
+  }
+  return key;
+}
+
+/// Folders that exist under their own names mean themselves, even with brackets in those.
+std::string with_folders_escaped(const std::string& pattern) {
+  size_t literal = 0;
+  std::error_code unreadable;
+  for (size_t slash = pattern.find('/', 1);
+       slash != std::string::npos && fs::is_directory(pattern.substr(0, slash), unreadable);
+       slash = pattern.find('/', slash + 1))
+    literal = slash;
+  std::string escaped;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] == '\\' || (i < literal && std::string_view("*?[").find(pattern[i]) != std::string::npos))
+      escaped += '\\';
+    escaped += pattern[i];
+  }
+  return escaped;
+}
+
+}  // namespace
+
+bool is_pattern(const std::string& name) {
+  std::error_code unreadable;
+  return name.find_first_of("*?[") != std::string::npos && !fs::exists(name, unreadable);
+}
+
+std::vector<std::string> files_matching(const std::string& pattern) {
+  glob_t found{};
+  const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, &globfree);
+  glob(with_folders_escaped(pattern).c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found);
+  std::vector<std::pair<std::string, std::string>> keyed;
+  for (const std::string name : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (!name.ends_with('/')) keyed.emplace_back(natural_key(name), name);
+  }
+  if (keyed.empty()) refuse({}, "no file matches {}", pattern);
+  std::ranges::sort(keyed);
+  std::vector<std::string> files;
+  for (auto& entry : keyed) files.push_back(std::move(entry.second));
+  return files;
+}
+
+}  // namespace slabflow

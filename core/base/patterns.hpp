@@ -1,0 +1,14 @@
+// File names with wildcards.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace slabflow {
+
+/// Whether the name has `*`, `?` or `[`, and is not itself that of a file.
+bool is_pattern(const std::string& name);
+/// In natural order, where 2 comes before 10. Throws UserError if there are none.
+std::vector<std::string> files_matching(const std::string& pattern);
+
+}  // namespace slabflow

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "core/base/output.hpp"
+#include "core/base/view.hpp"
+
+namespace slabflow {
+
+/// A chunk as it lies in an HDF5 file: padded to its full shape and, if it is compressed, shuffled before that.
+/// `part` begins where the chunk does. All threads can encode at once.
+std::vector<std::byte> encode_chunk(const View& part, const Coords& chunk, const Compression& compression);
+
+}  // namespace slabflow

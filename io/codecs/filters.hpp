@@ -1,0 +1,44 @@
+// HDF5's common filters, undone without the library, so that all threads can do it at once.
+#pragma once
+
+#include <vector>
+
+#include "io/read/buffer.hpp"
+
+namespace slabflow {
+
+/// The numbers under which they are registered.
+enum FilterId : int {
+  gzip_filter = 1,
+  shuffle_filter = 2,
+  fletcher32_filter = 3,
+  lzf_filter = 32000,
+  blosc_filter = 32001,
+  lz4_filter = 32004,
+  bitshuffle_filter = 32008,
+  zstd_filter = 32015,
+};
+
+struct Codec {
+  int id;
+  const char* name;
+  /// Gives the number of bytes, or -1 if they would not fit `to`. It throws if `from` is damaged.
+  Index (*undo)(std::span<const std::byte> from, std::span<const unsigned> settings, std::span<std::byte> to);
+};
+
+/// Those of this build.
+std::span<const Codec> codecs();
+/// Null if there is none.
+const Codec* codec_for(int id);
+
+/// One stage of a dataset's pipeline.
+struct Filter {
+  const Codec* codec = nullptr;
+  std::vector<unsigned> settings;
+};
+
+/// Undoes the filters, from the last to the first, on the bytes in bench[0]. Bit i of `skipped` leaves filter i out.
+/// Throws unless that fills `to` exactly.
+void decode_chunk(std::span<const Filter> filters, uint32_t skipped, Workbench& bench, std::span<std::byte> to);
+
+}  // namespace slabflow

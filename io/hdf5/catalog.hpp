@@ -1,0 +1,29 @@
+// Finds the objects of a file. The caller holds the lock.
+#pragma once
+
+#include "io/hdf5/handle.hpp"
+
+namespace slabflow::hdf5 {
+
+/// For reading, with the default driver.
+Handle open_file(const std::string& name);
+/// Follows links. Refuses a path that leads nowhere, and says where it stops. `name` is the file's.
+Handle open_object(hid_t file, const std::string& name, const std::string& path);
+
+struct Link {
+  std::string path;
+  H5L_type_t type = H5L_TYPE_HARD;
+};
+
+/// Every link below a group, each group's only once. Paths begin with a slash.
+std::vector<Link> links_below(hid_t group);
+/// Where a soft or external link leads, as `/path` or `file:/path`. Empty for any other.
+std::string target_of(hid_t file, const std::string& path);
+/// Whether it only stands for a netCDF dimension, or holds a MATLAB file's inner workings.
+bool is_bookkeeping(hid_t dataset, const std::string& path);
+
+/// The path of the dataset that an input means: the one it names, the NeXus signal of the group or file that it names,
+/// or the file's only numeric array.
+std::string choose_dataset(hid_t file, const std::string& name, const std::string& wanted);
+
+}  // namespace slabflow::hdf5

@@ -1,0 +1,117 @@
+#include "io/hdf5/extras.hpp"
+
+#include <set>
+
+#include "core/base/error.hpp"
+#include "io/hdf5/attributes.hpp"
+#include "io/hdf5/catalog.hpp"
+
+namespace slabflow::hdf5 {
+namespace {
+
+std::string normal(const std::string& path) {
+  const std::filesystem::path plain = std::filesystem::path(path).lexically_normal();
+  return plain.has_filename() ? plain : plain.parent_path();
+}
+
+bool is_within(const std::string& path, const std::string& group) {
+  return path == group || group == "/" || path.starts_with(group + "/");
+}
+
+/// The paths of an object and of all below it, relative to it.
+std::vector<std::string> members_of(hid_t object) {
+  std::vector<std::string> paths{""};
+  if (H5Iget_type(object) != H5I_GROUP) return paths;
+  for (const Link& link : links_below(object)) {
+    if (H5Oexists_by_name(object, ("." + link.path).c_str(), H5P_DEFAULT) > 0) paths.push_back(link.path);
+  }
+  return paths;
+}
+
+/// Gives the members of what is copied.
+std::vector<std::string> check_copy(const InputAddress& from) {
+  const std::string context = fmt::format("cannot copy {}:{}", from.file, from.dataset);
+  const Handle file = open_file(from.file);
+  const Handle object = open_object(file, from.file, from.dataset);
+  std::vector<std::string> members = members_of(object);
+  for (const std::string& member : members) {
+    const Handle dataset(H5Oopen(object, ("." + member).c_str(), H5P_DEFAULT), context);
+    if (H5Iget_type(dataset) != H5I_DATASET) continue;
+    const Handle creation(H5Dget_create_plist(dataset), context);
+    if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
+      refuse({}, "{}: the elements of {}{} lie elsewhere, and would be lost; make it an input, and save that", context,
+             from.dataset, member);
+    }
+  }
+  return members;
+}
+
+void remove_attribute(hid_t object, const std::string& name, const std::string& context) {
+  if (H5Aexists(object, name.c_str()) > 0) check(H5Adelete(object, name.c_str()), context);
+}
+
+}  // namespace
+
+void check_extras(const OutputSpec& output) {
+  const auto held = lock();
+  std::vector<std::string> taken{"/slabflow", "/VTKHDF"};
+  std::set<std::string> objects;
+  for (const SavedArray& array : output.arrays) {
+    std::ranges::replace(taken.emplace_back("/" + array.name), '.', '/');
+    objects.insert(taken.back());
+  }
+  for (const CopiedObject& copy : output.copies) {
+    const std::string to = normal(copy.to);
+    for (const std::string& path : taken) {
+      if (is_within(to, path) || is_within(path, to))
+        refuse({}, "a copy at {} would collide with {}; place it with copy: {{/other/path: FILE:PATH}}", to, path);
+    }
+    taken.push_back(to);
+    try {
+      for (const std::string& member : check_copy(copy.from)) objects.insert(to + member);
+    } catch (const std::runtime_error& error) {
+      throw UserError(error.what());
+    }
+  }
+  for (const SavedAttribute& attribute : output.attributes) {
+    const std::string object = normal(attribute.object);
+    if (std::ranges::none_of(objects, [&](const std::string& path) { return is_within(path, object); }))
+      refuse({}, "there are attributes for {}, but this file does not hold that", object);
+    if (attribute.name.empty() || attribute.name == "checksum" || attribute.name.starts_with("slabflow_"))
+      refuse({}, "an attribute cannot be called '{}'", attribute.name);
+  }
+}
+
+void copy_objects(const OutputSpec& output, hid_t file) {
+  for (const CopiedObject& copy : output.copies) {
+    const std::string context =
+        fmt::format("cannot copy {}:{} to {}", copy.from.file, copy.from.dataset, output.path.string());
+    const Handle links(H5Pcreate(H5P_LINK_CREATE), context);
+    check(H5Pset_create_intermediate_group(links, 1), context);
+    const Handle how(H5Pcreate(H5P_OBJECT_COPY), context);
+    check(H5Pset_copy_object(how, H5O_COPY_EXPAND_SOFT_LINK_FLAG | H5O_COPY_EXPAND_EXT_LINK_FLAG), context);
+    const std::string to = normal(copy.to);
+    check(H5Ocopy(open_object(open_file(copy.from.file), copy.from.file, copy.from.dataset), ".", file, to.c_str(), how,
+                  links),
+          context);
+
+    // netCDF ties variables to their dimensions by addresses and numbers, which mean nothing in another file.
+    for (const std::string& member : members_of(Handle(H5Oopen(file, to.c_str(), H5P_DEFAULT), context))) {
+      const Handle object(H5Oopen(file, (to + member).c_str(), H5P_DEFAULT), context);
+      for (const char* name :
+           {"DIMENSION_LIST", "REFERENCE_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates", "CLASS", "NAME"})
+        remove_attribute(object, name, context);
+    }
+  }
+}
+
+void set_attributes(const OutputSpec& output, hid_t file) {
+  const std::string context = "cannot write " + output.path.string();
+  for (const SavedAttribute& attribute : output.attributes) {
+    const Handle object(H5Oopen(file, normal(attribute.object).c_str(), H5P_DEFAULT), context);
+    remove_attribute(object, attribute.name, context);
+    std::visit([&](const auto& value) { write_attribute(object, attribute.name, value); }, attribute.value);
+  }
+}
+
+}  // namespace slabflow::hdf5

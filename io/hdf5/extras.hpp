@@ -1,0 +1,16 @@
+// What an output holds beside its results: objects copied from other files, and the job's own attributes.
+#pragma once
+
+#include "core/base/output.hpp"
+#include "io/hdf5/handle.hpp"
+
+namespace slabflow::hdf5 {
+
+/// Throws UserError unless every copy can be made and every attribute has an object.
+void check_extras(const OutputSpec& output);
+
+/// The caller of these holds the lock.
+void copy_objects(const OutputSpec& output, hid_t file);
+void set_attributes(const OutputSpec& output, hid_t file);
+
+}  // namespace slabflow::hdf5

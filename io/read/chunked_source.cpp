@@ -1,0 +1,46 @@
+#include "io/read/chunked_source.hpp"
+
+#include "core/base/error.hpp"
+
+namespace slabflow {
+
+ChunkedSource::ChunkedSource(const Opening& opening, SourceInfo info)
+    : info_(std::move(info)), cache_(opening.cache), number_(cache_->number_of(opening.file + '\0' + info_.dataset)) {
+  Coords counts;
+  for (int axis = 0; axis < info_.shape.size(); ++axis)
+    counts.push_back(ceil_div(info_.shape[axis], info_.chunk[axis]));
+  grid_strides_ = dense_strides(counts);
+  info_.chunk_bytes = info_.chunk.product() * bytes_of(info_.dtype);
+}
+
+void ChunkedSource::read(const Region& region, std::byte* to) const {
+  read_chunks(region, View::dense(to, info_.dtype, Box::whole(region.count)), {});
+}
+
+/// `origin` has the axes along which a chunk has been chosen. `to` is in positions of the region.
+void ChunkedSource::read_chunks(const Region& region, const View& to, Coords origin) const {
+  const int axis = origin.size();
+  if (axis < region.count.size()) {
+    origin.push_back(0);
+    for (Index position = 0; position < region.count[axis];) {
+      origin[axis] = round_down(region.start[axis] + position * region.step[axis], info_.chunk[axis]);
+      const Index end = std::min(ceil_div(origin[axis] + info_.chunk[axis] - region.start[axis], region.step[axis]),
+                                 region.count[axis]);
+      read_chunks(region, to.at(to.box.with_range(axis, std::exchange(position, end), end)), origin);
+    }
+    return;
+  }
+
+  const Box whole = Box{origin, origin}.grown(Coords::filled(axis, 0), info_.chunk);
+  Index chunk_number = 0;
+  for (int i = 0; i < axis; ++i) chunk_number += origin[i] / info_.chunk[i] * grid_strides_[i];
+  const auto fill = [&](Buffer& chunk, Workbench& bench) {
+    const View view = View::dense(chunk.resize(info_.chunk_bytes), info_.dtype, whole);
+    decode(view.at(intersection(whole, Box::whole(info_.shape))), bench);
+  };
+  cache_->with_chunk({number_, chunk_number}, fill, [&](const std::byte* chunk) {
+    copy_on_host(region.part(to.box).within(View::dense(const_cast<std::byte*>(chunk), info_.dtype, whole)), to);
+  });
+}
+
+}  // namespace slabflow

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "io/read/reader.hpp"
+
+namespace slabflow {
+
+/// An array that is decoded a chunk at a time, on whichever threads read it.
+class ChunkedSource : public Source {
+ public:
+  const SourceInfo& info() const override { return info_; }
+  void allow(const ReadAllowance& allowance) const override { cache_->allow(allowance); }
+  void read(const Region& region, std::byte* to) const override;
+
+ protected:
+  /// `info` has a chunk shape and its `decoder_bytes`.
+  ChunkedSource(const Opening& opening, SourceInfo info);
+
+  /// Fills `to`, a part of a buffer that holds the whole chunk densely, also where that overhangs the array.
+  /// Many threads call it at once.
+  virtual void decode(const View& to, Workbench& bench) const = 0;
+
+ private:
+  void read_chunks(const Region& region, const View& to, Coords origin) const;
+
+  SourceInfo info_;
+  std::shared_ptr<ChunkCache> cache_;
+  Index number_;
+  Coords grid_strides_;
+};
+
+}  // namespace slabflow

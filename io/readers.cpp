@@ -1,0 +1,129 @@
+#include "io/readers.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "core/base/error.hpp"
+#include "core/base/patterns.hpp"
+#include "core/base/text.hpp"
+#include "io/hdf5/hdf5.hpp"
+#include "io/npy/header.hpp"
+#include "io/npy/npy.hpp"
+#include "io/read/frames.hpp"
+#include "io/text/text.hpp"
+#include "io/tiff/tiff.hpp"
+
+namespace slabflow {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::string_view_literals;
+
+struct Reader {
+  OpenFile open;
+  std::vector<Listing> (*list)(const Opening&);
+};
+
+void check_readable(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored))
+    refuse({}, "{} is a folder, not a file; a pattern such as \"{}\" stacks files", path.string(),
+           (path / "*.tif").string());
+  if (access(path.c_str(), R_OK) == 0 && !fs::is_regular_file(path, ignored))
+    refuse({}, "{} is not a plain file", path.string());
+  if (access(path.c_str(), R_OK) == 0) return;
+  if (errno != ENOENT) refuse({}, "cannot read {}: {}", path.string(), std::generic_category().message(errno));
+  const std::string start = path.is_absolute() ? "" : " in " + fs::current_path(ignored).string();
+  refuse({}, "there is no file {}{}", path.string(), start);
+}
+
+/// The signature may follow a user block, whose size is a power of two.
+bool is_hdf5(const File& file) {
+  constexpr std::string_view signature = "\x89HDF\r\n\x1a\n";
+  std::array<char, signature.size()> found{};
+  const Index size = file.size();
+  for (Index at = 0; at + std::ssize(found) <= size; at = std::max<Index>(2 * at, 512)) {
+    file.read(reinterpret_cast<std::byte*>(found.data()), found.size(), at);
+    if (std::ranges::equal(found, signature)) return true;
+  }
+  return false;
+}
+
+void refuse_other_formats(const std::string& name, std::string_view head) {
+  constexpr const char* netcdf = "netCDF-3, which is not HDF5; convert it with: nccopy -k nc4 OLD.nc NEW.nc";
+  constexpr std::array<std::pair<std::string_view, const char*>, 10> others{{
+      {"CDF\x01", netcdf},
+      {"CDF\x02", netcdf},
+      {"CDF\x05", netcdf},
+      {"\x0e\x03\x13\x01", "HDF4; convert it with h4toh5"},
+      {"MATLAB 5.0", "a MATLAB file of before version 7.3; save it again with save(..., '-v7.3')"},
+      {"PK\x03\x04", "a zip archive, such as .npz or .xlsx; unzip the .npy files, or save the sheet as .csv"},
+      {"\x1f\x8b", "compressed as a whole; undo that with gunzip"},
+      {"\x89PNG", "a PNG picture; save it as TIFF"},
+      {"\xff\xd8\xff", "a JPEG picture; save it as TIFF"},
+      {"SIMPLE  =", "FITS; save the image as HDF5, TIFF or .npy"},
+  }};
+  for (const auto& [start, what] : others) {
+    if (head.starts_with(start)) refuse({name}, "it is {}", what);
+  }
+  if (head.empty()) refuse({name}, "the file is empty");
+  const std::string extension = lower_case(fs::path(name).extension().string());
+  for (const char* binary : {".h5", ".hdf5", ".hdf", ".nxs", ".nc", ".tif", ".tiff", ".npy"}) {
+    if (extension == binary) refuse({name}, "it does not begin as an HDF5, TIFF or .npy file does");
+  }
+}
+
+Reader reader_for(const std::string& name) {
+  check_readable(name);
+  const File file(name, O_RDONLY);
+  const std::string head = file.head(16);
+  if (head.starts_with(npy::magic)) return {npy::open, npy::list};
+  for (const std::string_view start : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+#ifdef SLABFLOW_WITH_TIFF
+    if (head.starts_with(start)) return {tif::open, tif::list};
+#else
+    if (head.starts_with(start))
+      refuse({name}, "it is TIFF, and this slabflow was built without libtiff 4.5 and pugixml");
+#endif
+  }
+  if (is_hdf5(file)) return {hdf5::open, hdf5::list};
+  refuse_other_formats(name, head);
+  return {text_file::open, text_file::list};
+}
+
+std::shared_ptr<Source> open_file(const Opening& opening) {
+  const Reader reader = reader_for(opening.file);
+  if (reader.open != text_file::open && opening.text != TextOptions{})
+    refuse({opening.file}, "it is not text, so 'separator', 'decimal' and 'skip_rows' mean nothing for it");
+  return reader.open(opening);
+}
+
+/// Before a run, whatever is wrong with an input is the user's to mend.
+template <class Body>
+auto as_mistake(Body&& body) {
+  try {
+    return body();
+  } catch (const std::runtime_error& error) {
+    throw UserError(error.what());
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Source> open_input(const InputAddress& address) {
+  const Opening opening{address, std::make_shared<ChunkCache>()};
+  return as_mistake([&] { return is_pattern(address.file) ? open_frames(opening, open_file) : open_file(opening); });
+}
+
+std::vector<Listing> list_arrays(const std::string& file) {
+  const InputAddress address = split_address(file);
+  if (!address.dataset.empty() || is_pattern(address.file)) {
+    const SourceInfo info = open_input(address)->info();
+    Listing listing = Listing::of(info);
+    if (info.chunk.product() > 1) listing.chunks.assign(info.chunk.begin(), info.chunk.end());
+    return {listing};
+  }
+  return as_mistake([&] { return reader_for(file).list({address, std::make_shared<ChunkCache>()}); });
+}
+
+}  // namespace slabflow

@@ -1,0 +1,116 @@
+#include "io/text/fields.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <string>
+
+#include "core/base/text.hpp"
+
+namespace slabflow::text_file {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\x1a'; }
+
+/// What spreadsheets write for a cell without a value. It begins no comment.
+bool starts_with_cell_error(std::string_view text) {
+  constexpr std::array<std::string_view, 7> errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
+  return std::ranges::any_of(errors, [&](std::string_view error) { return text.starts_with(error); });
+}
+
+std::optional<Number> read_word(std::string_view text) {
+  constexpr size_t longest_word = 8;
+  const std::string word = lower_case(text.substr(0, longest_word));
+  if (word == "true" || word == "false")
+    return Number{word == "true" ? 1.0 : 0.0, true, false, word == "true" ? 1U : 0U};
+  for (const char* missing : {"", "na", "n/a", "#n/a", "null", "none"}) {
+    if (word == missing) return Number{NAN};
+  }
+  return std::nullopt;
+}
+
+/// For the form that C++ reads.
+std::optional<Number> read_plain(std::string_view text) {
+  Number number;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number.value);
+  if (text.empty() || stop != end) return std::nullopt;
+  number.negative = text[0] == '-';
+  if (error == std::errc::result_out_of_range) {
+    const size_t exponent = text.find_first_of("eE");
+    if (exponent == std::string_view::npos) return std::nullopt;
+    number.value = std::copysign(text[exponent + 1] == '-' ? 0 : HUGE_VAL, number.negative ? -1 : 1);
+  }
+  const auto digits = std::from_chars(text.data() + (number.negative ? 1 : 0), end, number.magnitude);
+  number.whole = digits.ptr == end && digits.ec == std::errc{};
+  return number;
+}
+
+size_t group_mark_length(std::string_view text, char decimal, bool allows_space) {
+  if (text.empty()) return 0;
+  if (text[0] == (decimal == '.' ? ',' : '.') || text[0] == '\'' || (text[0] == ' ' && allows_space)) return 1;
+  // No-break, narrow and thin spaces, and a typographic apostrophe; and the first in Latin-1.
+  for (const std::string_view mark : {"\u00a0", "\u202f", "\u2009", "\u2019", "\xa0"}) {
+    if (text.starts_with(mark)) return mark.size();
+  }
+  return 0;
+}
+
+std::optional<Number> read_written(std::string_view text, char decimal, bool allows_space) {
+  constexpr std::string_view minus_sign = "\u2212";
+  std::string plain = text.starts_with('-') || text.starts_with(minus_sign) ? "-" : "";
+  if (!plain.empty() || text.starts_with('+')) text.remove_prefix(text.starts_with(minus_sign) ? minus_sign.size() : 1);
+  if (text.starts_with('-')) return std::nullopt;
+  const auto take_digits = [&] {
+    const auto count = static_cast<size_t>(std::ranges::find_if_not(text, is_digit) - text.begin());
+    plain += text.substr(0, count);
+    text.remove_prefix(count);
+    return count;
+  };
+  const bool starts_with_zero = text.starts_with('0');
+  const size_t leading = take_digits();
+  while (const size_t mark = group_mark_length(text, decimal, allows_space)) {
+    text.remove_prefix(mark);
+    if (leading == 0 || leading > 3 || starts_with_zero || take_digits() != 3) return std::nullopt;
+  }
+  for (const char c : text) {
+    if (c == '.' && decimal != '.') return std::nullopt;
+    // Fortran writes the exponent of a double with a D.
+    plain += c == decimal ? '.' : (c == 'D' || c == 'd' ? 'e' : c);
+  }
+  return read_plain(plain);
+}
+
+}  // namespace
+
+void split_fields(std::string_view line, char separator, std::vector<Field>& fields) {
+  fields.clear();
+  const auto separates = [&](char c) { return separator == ' ' ? is_blank(c) : c == separator; };
+  size_t at = 0;
+  const auto at_end = [&] {
+    return at == line.size() || (line[at] == '#' && !starts_with_cell_error(line.substr(at)));
+  };
+  while (at < line.size() && is_blank(line[at])) ++at;
+  if (at_end() || line[at] == '%') return;
+  for (at = 0;; ++at) {
+    while (at < line.size() && is_blank(line[at]) && (separator == ' ' || line[at] != separator)) ++at;
+    if (separator == ' ' && at_end()) return;
+    const size_t start = at;
+    for (bool in_quotes = false; at < line.size() && (in_quotes || !(separates(line[at]) || at_end())); ++at)
+      in_quotes = line[start] == '"' && in_quotes != (line[at] == '"');
+    std::string_view text = line.substr(start, at - start);
+    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+    const bool quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
+    fields.push_back({quoted ? trimmed(text.substr(1, text.size() - 2)) : text, quoted});
+    if (at_end()) return;
+  }
+}
+
+std::optional<Number> read_number(const Field& field, char decimal, char separator) {
+  std::optional<Number> number = decimal == '.' ? read_plain(field.text) : std::nullopt;
+  if (!number) number = read_written(field.text, decimal, field.quoted || separator == ';');
+  return number ? number : read_word(field.text);
+}
+
+}  // namespace slabflow::text_file

@@ -1,0 +1,19 @@
+// Numbers as lines of text.
+#pragma once
+
+#include "core/run/sink.hpp"
+#include "io/read/reader.hpp"
+
+namespace slabflow::text_file {
+
+/// The dataset, if there is one, is the name of a column.
+std::shared_ptr<Source> open(const Opening& opening);
+std::vector<Listing> list(const Opening& opening);
+
+/// Scalars as one row, or arrays as columns, under a header.
+void lay_out_csv(OutputSpec& output);
+std::unique_ptr<Sink> create_csv(const OutputSpec& output, const SinkContext& context);
+/// One array, with a line for each run of its last axis.
+std::unique_ptr<Sink> create_plain(const OutputSpec& output, const SinkContext& context);
+
+}  // namespace slabflow::text_file

@@ -1,0 +1,133 @@
+#include "io/tiff/series.hpp"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "core/base/error.hpp"
+#include "core/base/text.hpp"
+
+namespace slabflow::tif {
+namespace {
+
+/// The shape that tifffile has noted on a page.
+std::optional<std::vector<Index>> noted_shape(const std::string& description) {
+  std::string text = description;
+  if (text.starts_with("shape=(") && text.ends_with(')'))
+    text = "{\"shape\": [" + text.substr(7, text.size() - 8) + "]}";
+  if (!text.starts_with('{')) return std::nullopt;
+  const nlohmann::json note = nlohmann::json::parse(text, nullptr, false);
+  if (!note.is_object() || !note.contains("shape") || !note["shape"].is_array()) return std::nullopt;
+  std::vector<Index> lengths;
+  for (const nlohmann::json& length : note["shape"])
+    lengths.push_back(length.is_number_integer() ? length.get<Index>() : -1);
+  return lengths;
+}
+
+/// Takes the next pages. Beyond 4 GiB, or to save space, only the first of them may be there.
+void take_pages(Series& series, const std::vector<Page>& pages, size_t& next, bool may_be_one) {
+  const size_t first = next;
+  for (; next < pages.size() && std::ssize(series.pages) < series.page_count(); ++next) {
+    if (next > first && may_be_one && noted_shape(pages[next].description)) break;
+    if (next == first || !pages[next].is_preview) series.pages.push_back(next);
+  }
+  const bool is_one = may_be_one && series.pages.size() == 1 && pages[first].plain_at;
+  if (std::ssize(series.pages) < series.page_count() && !is_one && series.problem.empty())
+    series.problem = fmt::format("it should have {} pages, but has {}", series.page_count(), series.pages.size());
+}
+
+std::vector<Series> noted_series(const std::vector<Page>& pages) {
+  std::vector<Series> all;
+  for (size_t next = 0; next < pages.size();) {
+    const Page& page = pages[next];
+    if (page.is_preview && next > 0) {
+      ++next;
+      continue;
+    }
+    // Tools copy a description to pages that it does not describe.
+    const std::optional<std::vector<Index>> lengths = noted_shape(page.description);
+    if (!lengths || !all.emplace_back(Series::of(*lengths, page.form, "")).problem.empty()) return {};
+    take_pages(all.back(), pages, next, page.description.find("\"truncated\": true") != std::string::npos);
+  }
+  return all;
+}
+
+std::vector<Series> imagej_series(const std::vector<Page>& pages) {
+  if (!pages[0].description.starts_with("ImageJ=") && !pages[0].description.starts_with("SCIFIO=")) return {};
+  std::map<std::string, Index> counts{{"images", 1}, {"frames", 1}, {"slices", 1}, {"channels", 1}};
+  for (const std::string& line : split(pages[0].description, '\n')) {
+    const std::vector<std::string> parts = split(line, '=');
+    const std::optional<HostArray> count = parse_number(trimmed(parts.back()));
+    if (count && counts.contains(parts[0]))
+      counts[parts[0]] = std::clamp<Index>(count->get<Index>(), 1, highest<int32_t>);
+  }
+  const PageForm& form = pages[0].form;
+  if (form.planar && counts["channels"] == form.samples) counts["channels"] = 1;
+  std::vector<Index> lengths{counts["frames"], counts["slices"], counts["channels"]};
+  std::string axes;
+  for (size_t i = 0; i < lengths.size(); ++i) axes += lengths[i] > 1 ? std::string(1, "TZC"[i]) : "";
+  if (axes.empty() && !form.planar) lengths = {counts["images"]};
+
+  Series series = Series::of(stacked(lengths, form), form, axes.empty() ? "ImageJ" : "ImageJ, stacked along " + axes);
+  size_t next = 0;
+  take_pages(series, pages, next, true);
+  // Pages have been added by a tool that left the description alone.
+  if (next < pages.size() && !pages[next].is_preview && pages[next].form == form) return {};
+  return {series};
+}
+
+}  // namespace
+
+std::vector<Index> stacked(const std::vector<Index>& lengths, const PageForm& form) {
+  std::vector<Index> all;
+  std::ranges::copy_if(lengths, std::back_inserter(all), [](Index length) { return length != 1; });
+  std::ranges::copy(form.shape(), std::back_inserter(all));
+  return all;
+}
+
+Series Series::of(const std::vector<Index>& lengths, const PageForm& form, std::string note) {
+  Series series{{}, 0, {}, std::move(note), "its description does not fit its pages"};
+  if (lengths.size() > max_axes)
+    series.problem = fmt::format("it has {} axes, and the most is {}", lengths.size(), max_axes);
+  if (lengths.size() > max_axes || !is_addressable(Coords(lengths)) || Coords(lengths).product() == 0) return series;
+  const Coords page = form.shape();
+  auto axis = static_cast<int>(lengths.size());
+  for (int own = page.size(); own-- > 0;) {
+    while (page[own] > 1 && axis > 0 && lengths[axis - 1] == 1) --axis;
+    if (page[own] > 1 && (axis == 0 || lengths[--axis] != page[own])) return series;
+  }
+  series.shape = Coords(lengths);
+  series.page_axis = axis;
+  series.problem.clear();
+  return series;
+}
+
+std::vector<Series> plain_series(const std::vector<Page>& pages) {
+  const bool only_previews = std::ranges::all_of(pages, &Page::is_preview);
+  std::vector<std::vector<size_t>> groups;
+  for (size_t i = 0; i < pages.size(); ++i) {
+    if (pages[i].is_preview && !only_previews) continue;
+    const auto group =
+        std::ranges::find(groups, pages[i].form, [&](const auto& members) { return pages[members[0]].form; });
+    (group == groups.end() ? groups.emplace_back() : *group).push_back(i);
+  }
+  std::vector<Series> all;
+  for (std::vector<size_t>& group : groups) {
+    const Page& first = pages[group[0]];
+    const Index count = group.size() == 1 ? first.stacked_planes : std::ssize(group);
+    all.push_back(Series::of(stacked({count}, first.form), first.form, ""));
+    if (count > std::ssize(group) && !first.plain_at)
+      all.back().problem = "it is a compressed MetaMorph stack; save it as plain TIFF";
+    all.back().pages = std::move(group);
+  }
+  return all;
+}
+
+std::vector<Series> find_series(const std::vector<Page>& pages, const std::string& name) {
+  std::vector<Series> all = noted_series(pages);
+  if (all.empty()) all = ome_series(pages, name);
+  if (all.empty()) all = imagej_series(pages);
+  return all.empty() ? plain_series(pages) : all;
+}
+
+}  // namespace slabflow::tif

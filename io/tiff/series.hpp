@@ -1,0 +1,32 @@
+// How the pages of a file make arrays. Shapes are those that tifffile gives.
+#pragma once
+
+#include "io/tiff/pages.hpp"
+
+namespace slabflow::tif {
+
+struct Series {
+  Coords shape;
+  /// The axes from this one on are a page's, but for any of length 1.
+  int page_axis = 0;
+  /// In C order. If one stands for several, the others follow its elements in the file.
+  std::vector<size_t> pages;
+  std::string note;
+  std::string problem;  ///< why it cannot be read, if it cannot
+
+  /// `lengths` end with the shape of a page. If they do not, it has a problem.
+  static Series of(const std::vector<Index>& lengths, const PageForm& form, std::string note);
+  Index page_count() const { return Coords(std::span(shape.begin(), page_axis)).product(); }
+};
+
+/// By what the first page says of the rest. `name` is the file's.
+std::vector<Series> find_series(const std::vector<Page>& pages, const std::string& name);
+/// One for each form of page, with no regard to descriptions.
+std::vector<Series> plain_series(const std::vector<Page>& pages);
+/// None if the first page has no OME-XML.
+std::vector<Series> ome_series(const std::vector<Page>& pages, const std::string& name);
+
+/// The lengths above 1, and then the shape of a page.
+std::vector<Index> stacked(const std::vector<Index>& lengths, const PageForm& form);
+
+}  // namespace slabflow::tif

@@ -1,0 +1,18 @@
+// TIFF: read through libtiff, and written plain, so that all ranks can write at once.
+#pragma once
+
+#include "core/run/sink.hpp"
+#include "io/read/reader.hpp"
+
+namespace slabflow::tif {
+
+/// The dataset is empty, the number of a series, or `pages`.
+std::shared_ptr<Source> open(const Opening& opening);
+std::vector<Listing> list(const Opening& opening);
+
+void lay_out(OutputSpec& output);
+std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);
+
+std::string version();
+
+}  // namespace slabflow::tif

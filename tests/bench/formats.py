@@ -1,0 +1,106 @@
+"""Times compressed reading and writing against h5py, and how time grows with many chunks or frames."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import h5py
+import numpy as np
+from PIL import Image
+
+BUILD = Path(os.environ.get("SLABFLOW_BUILD", Path(__file__).resolve().parents[2] / "build"))
+CHUNKS = (1, 512, 512)
+SUM = "steps: {s: sum(a)}"
+
+
+def median_seconds(run: Callable[[], object], repeats: int = 3) -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        run()
+        return time.perf_counter() - start
+
+    return statistics.median(once() for _ in range(repeats))
+
+
+def time_job(folder: Path, job: str, cores: int, total: int) -> float:
+    """The whole process, held to so many cores."""
+    (folder / "job.yaml").write_text(job)
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    command = ["taskset", "-c", allowed, str(BUILD / "bin" / "slabflow"), "run", "job.yaml"]
+
+    def run() -> None:
+        printed = subprocess.check_output([*command, "--backend=cpu", "--json", "--quiet", "--force"], cwd=folder)
+        assert json.loads(printed)["results"]["s"] == total
+
+    return median_seconds(run)
+
+
+def compression(folder: Path, frames: int) -> None:
+    """Photon counts over a smooth background, as a detector gives them."""
+    y, x = np.ogrid[:2048, :2048]
+    some = np.random.default_rng(0).poisson(600 + 500 * np.sin(x / 300) * np.cos(y / 200), (8, 2048, 2048))
+    data = np.tile(some.astype("u2"), (frames // 8, 1, 1))
+    total = int(data.sum(dtype="i8"))
+    np.save(folder / "plain.npy", data)
+
+    def write() -> None:
+        with h5py.File(folder / "packed.h5", "w") as file:
+            file.create_dataset("a", data=data, chunks=CHUNKS, shuffle=True, compression="gzip", compression_opts=4)
+
+    def read(name: str) -> np.ndarray:
+        with h5py.File(folder / name) as file:
+            return np.asarray(file["a"][()])
+
+    def report(what: str, seconds: float, peer: float) -> None:
+        print(f"{what:<28}{seconds:7.2f} s {data.nbytes / seconds / 1e6:8.0f} MB/s {peer / seconds:6.1f}x", flush=True)
+
+    all_cores = len(os.sched_getaffinity(0))
+    writing = median_seconds(write, 1)
+    report("h5py writes", writing, writing)
+    output = f"outputs: {{out.h5: {{save: a, compression: gzip, level: 4, chunks: {list(CHUNKS)}}}}}"
+    report(
+        f"slabflow writes, {all_cores} cores",
+        time_job(folder, f"inputs: {{a: plain.npy}}\n{SUM}\n{output}", all_cores, total),
+        writing,
+    )
+    assert np.array_equal(read("out.h5"), data)
+    print("sizes:", *(f"{name} {(folder / name).stat().st_size / data.nbytes:.3f}" for name in ("packed.h5", "out.h5")))
+    reading = median_seconds(lambda: read("packed.h5"), 1)
+    report("h5py reads", reading, reading)
+    for cores in (1, all_cores):
+        report(
+            f"slabflow reads, {cores} cores",
+            time_job(folder, f"inputs: {{a: packed.h5}}\n{SUM}", cores, total),
+            reading,
+        )
+
+
+def growth(folder: Path) -> None:
+    for count in (25_000, 100_000, 400_000):
+        with h5py.File(folder / "tiny.h5", "w") as file:
+            tiny = file.create_dataset("a", (count, 16), "u2", chunks=(1, 16), compression="gzip")
+            for first in range(0, count, 1000):
+                tiny[first : first + 1000] = np.ones((1000, 16), "u2")
+        print(f"{count} chunks: {time_job(folder, f'inputs: {{a: tiny.h5}}{os.linesep}{SUM}', 2, 16 * count):.2f} s")
+    for count in (1250, 5000, 20_000):
+        (folder / str(count)).mkdir()
+        for i in range(count):
+            Image.new("L", (64, 64), 1).save(folder / str(count) / f"{i}.tif")
+        job = f"inputs: {{a: '{count}/*.tif'}}\n{SUM}"
+        print(f"{count} frames: {time_job(folder, job, 2, 4096 * count):.2f} s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", default="/dev/shm")
+    parser.add_argument("--frames", type=int, default=256, help="of 8 MiB each")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
+        compression(Path(scratch), arguments.frames)
+        growth(Path(scratch))

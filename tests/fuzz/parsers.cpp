@@ -1,0 +1,89 @@
+// libFuzzer's entry to each parser that slabflow has of its own. SLABFLOW_FUZZ names the one to try.
+#include <cstdlib>
+#include <map>
+
+#include "core/base/text.hpp"
+#include "core/formula/syntax.hpp"
+#include "core/graph/selection.hpp"
+#include "core/job/job.hpp"
+#include "io/codecs/filters.hpp"
+#include "io/npy/header.hpp"
+#include "io/text/layout.hpp"
+
+namespace slabflow::test {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+/// Takes a setting from the front.
+unsigned take(std::string_view& bytes) {
+  return bytes.empty() ? 0 : static_cast<unsigned char>(std::exchange(bytes, bytes.substr(1))[0]);
+}
+
+void try_formula(std::string_view text) { require(!formula::parse(text).canonical().empty()); }
+
+void try_selection(std::string_view text) {
+  const Coords shape{take(text), 1, Index{1} << 40, take(text)};
+  const Selection selection = Selection::parse(text, shape);
+  const Box all = Box::whole(selection.shape);
+  require(all.empty() || Box::whole(shape).contains(selection.access.needed(all)));
+}
+
+void try_npy(std::string_view bytes) {
+  const npy::Header header = npy::parse_header(bytes);
+  require(npy::parse_header(npy::header_for(header.type.dtype, header.shape)).shape == header.shape);
+}
+
+/// Whatever is accepted can be read.
+void try_text(std::string_view bytes) {
+  const unsigned choices = take(bytes);
+  InputAddress address{"text", choices % 4 == 1 ? "x" : ""};
+  if ((choices & 4) != 0) address.text.decimal = (choices & 8) != 0 ? ',' : '.';
+  if ((choices & 16) != 0) address.text.skip_rows = 1;
+  if ((choices & 32) != 0) address.text.separator = ",;\t "[choices >> 6];
+  const text_file::Text text(as_utf8(std::string(bytes)));
+  const text_file::Layout layout = text_file::find_layout(text, address);
+  HostArray values(layout.dtype, layout.shape);
+  require(layout.shape.product() == layout.rows * std::ssize(layout.columns));
+  try {
+    text_file::read_rows(text, layout, 0, layout.rows, values.data());
+  } catch (const std::runtime_error&) {
+    require(false);
+  }
+}
+
+void try_chunk(std::string_view bytes) {
+  std::vector<Filter> filters(1 + take(bytes) % 3);
+  for (Filter& filter : filters) {
+    filter = {&codecs()[take(bytes) % codecs().size()], std::vector<unsigned>(take(bytes) % 6)};
+    for (unsigned& setting : filter.settings) setting = take(bytes) << (take(bytes) % 25);
+  }
+  std::vector<std::byte> chunk(1 + 7 * take(bytes));
+  const unsigned skipped = take(bytes);
+  Workbench bench;
+  std::ranges::copy(bytes, reinterpret_cast<char*>(bench[0].resize(std::ssize(bytes))));
+  decode_chunk(filters, skipped, bench, chunk);
+}
+
+void try_job(std::string_view text) { require(parse_job(std::string(text), "job").file == "job"); }
+
+}  // namespace
+}  // namespace slabflow::test
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace slabflow::test;
+  static const auto parser =
+      std::map<std::string, void (*)(std::string_view)>{{"formula", try_formula}, {"selection", try_selection},
+                                                        {"npy", try_npy},         {"text", try_text},
+                                                        {"chunk", try_chunk},     {"job", try_job}}
+          .at(slabflow::environment("SLABFLOW_FUZZ").value_or(""));
+  try {
+    parser({reinterpret_cast<const char*>(data), size});
+  } catch (const std::runtime_error&) {
+    // A refusal is a right answer.
+  }
+  return 0;
+}
