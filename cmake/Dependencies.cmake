@@ -18,6 +18,8 @@ pkg_check_modules(BLOSC IMPORTED_TARGET blosc>=1.16)
 pkg_check_modules(LZ4 IMPORTED_TARGET liblz4)
 pkg_check_modules(LZF IMPORTED_TARGET liblzf)
 pkg_check_modules(ZSTD IMPORTED_TARGET libzstd)
+# Without ISA-L, libdeflate also writes the lowest levels of gzip.
+pkg_check_modules(ISAL IMPORTED_TARGET libisal)
 # Without SLEEF, exp, log and their kin use the C library, one element at a time.
 pkg_check_modules(sleef IMPORTED_TARGET sleef)
 

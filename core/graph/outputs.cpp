@@ -5,7 +5,7 @@
 namespace slabflow {
 namespace {
 
-constexpr int default_gzip_level = 4;
+constexpr int default_gzip_level = 2;
 constexpr int default_zstd_level = 3;
 
 size_t read_word(const Tree& tree, const char* what, const std::vector<std::string>& words) {

@@ -176,6 +176,10 @@ std::string explain(const YAML::Exception& error, const std::vector<std::string>
   if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string::npos) {
     return "this line is indented with a tab; use spaces";
   }
+  for (const int near : {error.mark.line - 1, error.mark.line}) {
+    if (near >= 0 && near < std::ssize(lines) && lines[near].find(":\u00a0") != std::string::npos)
+      return fmt::format("line {} has a no-break space after a colon; use a plain one", near + 1);
+  }
   if (brace != std::string::npos && line.find("${", brace) != std::string::npos) {
     return "a value with ${...} inside {...} or [...] confuses YAML; quote it";
   }

@@ -6,6 +6,9 @@
 #include "io/codecs/shuffle.hpp"
 #include "io/read/buffer.hpp"
 
+#ifdef SLABFLOW_WITH_ISAL
+#include <isa-l/igzip_lib.h>
+#endif
 #ifdef SLABFLOW_WITH_ZSTD
 #include <zstd.h>
 #endif
@@ -22,6 +25,26 @@ void deflate(std::span<const std::byte> from, int level, Buffer& to) {
       static_cast<Index>(libdeflate_zlib_compress(compressor.get(), from.data(), from.size(), to.data(), to.size())));
 }
 
+#ifdef SLABFLOW_WITH_ISAL
+/// Several times as fast as libdeflate's quickest, for a few percent more bytes.
+void deflate_quickly(std::span<const std::byte> from, int level, Buffer& to) {
+  thread_local std::vector<uint8_t> tables(ISAL_DEF_LVL2_DEFAULT);
+  const auto stream = std::make_unique_for_overwrite<isal_zstream>();
+  isal_deflate_stateless_init(stream.get());
+  stream->level = level;
+  stream->level_buf = tables.data();
+  stream->level_buf_size = tables.size();
+  stream->gzip_flag = IGZIP_ZLIB;
+  stream->end_of_stream = 1;
+  stream->next_in = reinterpret_cast<uint8_t*>(const_cast<std::byte*>(from.data()));
+  stream->avail_in = from.size();
+  stream->next_out = reinterpret_cast<uint8_t*>(to.resize(std::ssize(from) + std::ssize(from) / 64 + 1024));
+  stream->avail_out = to.size();
+  if (isal_deflate_stateless(stream.get()) != COMP_OK) return deflate(from, level, to);
+  to.resize(stream->total_out);
+}
+#endif
+
 void compress(std::span<const std::byte> from, const Compression& compression, Buffer& to) {
 #ifdef SLABFLOW_WITH_ZSTD
   if (compression.method == Compression::zstd) {
@@ -31,6 +54,9 @@ void compress(std::span<const std::byte> from, const Compression& compression, B
     to.resize(static_cast<Index>(size));
     return;
   }
+#endif
+#ifdef SLABFLOW_WITH_ISAL
+  if (compression.level <= 2) return deflate_quickly(from, compression.level, to);
 #endif
   deflate(from, compression.level, to);
 }

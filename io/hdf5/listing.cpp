@@ -57,6 +57,7 @@ std::vector<Listing> list(const Opening& opening) {
       const size_t name = message.find(':' + link.path);
       const size_t cause = name == std::string::npos ? 0 : message.find_first_not_of(": ", name + 1 + link.path.size());
       listing.problem = message.substr(std::min(cause, message.size()));
+      if (listing.problem.starts_with("is ")) listing.problem.insert(0, "it ");
     }
     listings.push_back(std::move(listing));
   }

@@ -9,6 +9,12 @@
 namespace slabflow::text_file {
 namespace {
 
+bool could_be_a_value(std::string_view line) {
+  constexpr std::string_view wide_digit = "\xef\xbc";
+  return line.starts_with('#') || line.starts_with(wide_digit) ||
+         std::ranges::any_of(split(line, ' '), [](const std::string& word) { return parse_number(word).has_value(); });
+}
+
 class PreambleReader {
  public:
   explicit PreambleReader(const InputAddress& address) : address_(address), options_(address.text) {}
@@ -32,6 +38,7 @@ class PreambleReader {
       }
       if (!found_.column) found_.header = *line;
       header_line_ = place.number;
+      ++header_lines_;
     }
     refuse_rowless();
   }
@@ -115,7 +122,9 @@ class PreambleReader {
     };
     const auto numeric = static_cast<size_t>(std::ranges::count_if(fields_, looks_numeric));
     const bool is_numbered_title = found_.separator == ' ' && width == 2 && numeric == 1 && !looks_numeric(fields_[0]);
-    if (fields_.size() != width || 2 * numeric < width || is_numbered_title) return;
+    // A single column has no second field to tell a header by. Under another such line, one with a number is suspect.
+    const bool is_dirty_value = width == 1 && header_lines_ > 1 && could_be_a_value(found_.header);
+    if (!is_dirty_value && (fields_.size() != width || 2 * numeric < width || is_numbered_title)) return;
     const auto word =
         std::ranges::find_if(fields_, [&](const Field& field) { return !is_number(field, found_.separator); });
     refuse(at(header_line_), "'{}' is not a number; if this line is a header, give skip_rows: {}",
@@ -139,6 +148,7 @@ class PreambleReader {
   std::vector<Field> fields_;
   std::vector<std::string> names_;  ///< of the likeliest header, for a message
   Index header_line_ = 0;
+  Index header_lines_ = 0;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Exact sums on the CPU: each piece of terms is peeled into whole multiples of ever smaller units.
 #include <bit>
+#include <numeric>
 
 #include "plugins/reduce/sums.hpp"
 #include "slabflow/private/simd.hpp"
@@ -188,6 +189,17 @@ void add_piece(const Accumulator& sum, const Factors& a, const Factors* b, int c
   if (rounds && top) sum.peel(errors, padded, *top - digits<double>);
 }
 
+/// Integers of up to 32 bits need no peeling, since no row has enough of them to overflow.
+template <class T>
+void add_integers(const Accumulator& sum, const RowWalk& walk, Index slice) {
+  walk.for_each_row([&](const Index* offsets) {
+    int64_t total = 0;
+    vectorized([&total, row = reinterpret_cast<const T*>(walk.operands()[0].data) + slice + offsets[0],
+                length = walk.row_length()] { total = std::accumulate(row, row + length, int64_t{0}); });
+    sum.add(factor_of(total), {});
+  });
+}
+
 }  // namespace
 
 void Sums::run_cpu(const Call& call) const {
@@ -195,8 +207,17 @@ void Sums::run_cpu(const Call& call) const {
   if (axes_.folds()) return folding().run_cpu(call, sliced);
   const RowWalk& walk = sliced.within;
   std::array factors{Factors(call.input().dtype), Factors(call.input(call.input_count() - 1).dtype)};
+  const DType dtype = call.input().dtype;
+  const bool adds_integers = terms_ && !squares_ && call.input_count() == 1 && !is_real(dtype) &&
+                             bytes_of(dtype) <= 4 && walk.step(0) == 1 && walk.row_length() >= 64;
   sliced.for_each_slice([&](Index slice, Index place) {
     int64_t* state = call->state + place * slice_words();
+    if (adds_integers) {
+      return with_type(dtype, [&]<class T>(T) {
+        if constexpr (!is_float<T>)
+          add_integers<Either<is_same<T, bool>, uint8_t, T>>({*terms_, state + first_sum_word}, walk, slice);
+      });
+    }
     int filled = 0;
     const auto flush = [&] {
       for (Factors& input : factors) input.pad(filled);

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -28,7 +29,7 @@ def median_seconds(run: Callable[[], object], repeats: int = 3) -> float:
     return statistics.median(once() for _ in range(repeats))
 
 
-def time_job(folder: Path, job: str, cores: int, total: int) -> float:
+def time_job(folder: Path, job: str, cores: int, total: float) -> float:
     """The whole process, held to so many cores."""
     (folder / "job.yaml").write_text(job)
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
@@ -36,17 +37,23 @@ def time_job(folder: Path, job: str, cores: int, total: int) -> float:
 
     def run() -> None:
         printed = subprocess.check_output([*command, "--backend=cpu", "--json", "--quiet", "--force"], cwd=folder)
-        assert json.loads(printed)["results"]["s"] == total
+        assert math.isclose(json.loads(printed)["results"]["s"], total, rel_tol=1e-10)
 
     return median_seconds(run)
 
 
-def compression(folder: Path, frames: int) -> None:
-    """Photon counts over a smooth background, as a detector gives them."""
+def samples(frames: int) -> dict[str, np.ndarray]:
+    """Photon counts over a smooth background, as a detector gives them, and a field with a little noise."""
     y, x = np.ogrid[:2048, :2048]
-    some = np.random.default_rng(0).poisson(600 + 500 * np.sin(x / 300) * np.cos(y / 200), (8, 2048, 2048))
-    data = np.tile(some.astype("u2"), (frames // 8, 1, 1))
-    total = int(data.sum(dtype="i8"))
+    wave = np.sin(x / 300) * np.cos(y / 200)
+    random = np.random.default_rng(0)
+    counts = random.poisson(600 + 500 * wave, (8, 2048, 2048)).astype("u2")
+    field = (wave + random.normal(0, 0.01, (4, 2048, 2048))).astype("f4")
+    return {name: np.tile(some, (frames // 8, 1, 1)) for name, some in {"counts": counts, "field": field}.items()}
+
+
+def compression(folder: Path, data: np.ndarray) -> None:
+    total = float(data.sum(dtype="f8"))
     np.save(folder / "plain.npy", data)
 
     def write() -> None:
@@ -63,14 +70,12 @@ def compression(folder: Path, frames: int) -> None:
     all_cores = len(os.sched_getaffinity(0))
     writing = median_seconds(write, 1)
     report("h5py writes", writing, writing)
-    output = f"outputs: {{out.h5: {{save: a, compression: gzip, level: 4, chunks: {list(CHUNKS)}}}}}"
-    report(
-        f"slabflow writes, {all_cores} cores",
-        time_job(folder, f"inputs: {{a: plain.npy}}\n{SUM}\n{output}", all_cores, total),
-        writing,
-    )
-    assert np.array_equal(read("out.h5"), data)
-    print("sizes:", *(f"{name} {(folder / name).stat().st_size / data.nbytes:.3f}" for name in ("packed.h5", "out.h5")))
+    for level in (2, 4):
+        output = f"outputs: {{out.h5: {{save: a, compression: gzip, level: {level}, chunks: {list(CHUNKS)}}}}}"
+        seconds = time_job(folder, f"inputs: {{a: plain.npy}}\n{SUM}\n{output}", all_cores, total)
+        size = (folder / "out.h5").stat().st_size / (folder / "packed.h5").stat().st_size
+        report(f"level {level}, {all_cores} cores, size {size:.3f}", seconds, writing)
+        assert np.array_equal(read("out.h5"), data)
     reading = median_seconds(lambda: read("packed.h5"), 1)
     report("h5py reads", reading, reading)
     for cores in (1, all_cores):
@@ -99,8 +104,10 @@ def growth(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", default="/dev/shm")
-    parser.add_argument("--frames", type=int, default=256, help="of 8 MiB each")
+    parser.add_argument("--frames", type=int, default=128, help="of 8 MiB each")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
-        compression(Path(scratch), arguments.frames)
+        for name, sample in samples(arguments.frames).items():
+            print(name, sample.dtype, sample.shape)
+            compression(Path(scratch), sample)
         growth(Path(scratch))

@@ -61,6 +61,7 @@ UNCLEAR = {
     "1.5;2,5\n": ("decimal mark of the others", None, None),
     "1,2\n,\n3,4\n": ("a.txt:2: this row has separators but no values", None, None),
     "day,t\nMonday,1\n": ("a.txt:NAME reads the one column", {"dataset": "t"}, [1]),
+    "size\nabout 1.5\n2\n3\n": ("a.txt:2: 'about' is not a number", {"skip_rows": 2}, [2, 3]),
     "# nothing\n": ("no row of numbers", None, None),
     "ab\0\1\2": ("neither HDF5", None, None),
 }
