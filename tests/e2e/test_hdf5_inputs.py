@@ -185,8 +185,8 @@ def test_jobs_share_a_file_that_another_program_holds(on_cpu):
         assert [json.loads(process.communicate()[0])["results"]["s"] for process in jobs] == [6] * 4
 
 
-@pytest.mark.parametrize("memory, size", [("64M", 3), ("6M", 1)])
-def test_each_chunk_is_read_once_where_memory_allows(on_cpu, memory, size):
+@pytest.mark.parametrize("limit, size", [(["--memory=64M", "--threads=3"], 3), (["--memory=2M", "--threads=1"], 1)])
+def test_each_chunk_is_read_once_where_memory_allows(on_cpu, limit, size):
     data = np.random.default_rng(3).integers(0, 2**15, (48, 512, 512), dtype="u2")
     on_cpu.write("in.h5", {"a": data}, chunks=(8, 128, 128), compression="lzf")
     on_cpu.write("tiny.h5", {"a": data[:1, :8, :8]}, compression="lzf")
@@ -194,9 +194,7 @@ def test_each_chunk_is_read_once_where_memory_allows(on_cpu, memory, size):
     job["steps"] = {"m": {"op": "maximum_filter", "input": "a", "size": size}, "s": "sum(m)"}
 
     def bytes_read(file):
-        with on_cpu.start(
-            "run", on_cpu.job_file(job), "--backend=cpu", "--memory", memory, "--set", f"f={file}"
-        ) as run:
+        with on_cpu.start("run", on_cpu.job_file(job), "--backend=cpu", *limit, "--set", f"f={file}") as run:
             run.stdout.read()
             with open(f"/proc/{run.pid}/io") as counters:
                 return int(counters.readline().split()[1])
