@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
 #include "core/run/run.hpp"
 #include "io/formats.hpp"
@@ -158,6 +159,7 @@ int check(const JobArguments& job, int ranks) {
   const MachineOptions wishes = job.machine_options();
   const FileFormats formats;
   const CheckedJob checked(parse_job(read_job_text(job.file), job.file, job.settings), built_in_plugins(), formats);
+  const cluster::Allocation valid(checked.job());
   const Plan plan = checked.plan(estimate_resources(ranks, wishes));
   Names warnings = check_output_paths(checked.graph(), job.file);
   if (job.force) warnings.clear();

@@ -2,37 +2,56 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "core/run/machine.hpp"
 
 namespace slabflow::cli {
 
-enum ExitStatus { done = 0, failed = 1, mistake = 2 };
+enum ExitStatus { done = 0, failed = 1, mistake = 2, stopped = 75 };
 
-/// What `run` and `check` both take.
+/// What the commands that take a job have in common.
 struct JobArguments {
   std::string file;
   std::vector<std::string> settings;
   std::string backend = "auto";
   std::optional<std::string> memory;
   std::optional<int> threads;
+  std::string scratch;
+  std::optional<double> checkpoint_seconds;
   bool force = false;
   bool json = false;
 
   /// Throws UserError.
   MachineOptions machine_options() const;
+  /// The words that call this program with a command, a job file and these arguments, but for `force` and `json`.
+  std::vector<std::string> command(const std::string& name, const std::string& job_file) const;
 };
 
 struct RunArguments {
-  std::string scratch;
+  std::string output_folder;
+  bool resume = false;
   bool quiet = false;
+};
+
+struct SubmitArguments {
+  std::string array;
+  int throttle = 0;
+  bool dry_run = false;
+};
+
+struct ScaleArguments {
+  std::vector<int> ranks;
+  std::string weak;
+  int repeat = 3;
+  std::string out = "scaling";
+  bool submit = false;
+  bool dry_run = false;
 };
 
 int run(const JobArguments& job, const RunArguments& arguments);
 int check(const JobArguments& job, int ranks);
+int submit(const JobArguments& arguments, const SubmitArguments& more);
+int scale(const JobArguments& arguments, const ScaleArguments& more);
 int inspect(const std::string& file, bool json);
 int ops(const std::string& name, bool markdown);
 int info();

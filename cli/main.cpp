@@ -9,16 +9,145 @@
 namespace slabflow::cli {
 namespace {
 
-void add_job_options(CLI::App& command, JobArguments& job) {
-  command.add_option("job", job.file, "The job file")->required();
-  command.add_option("--set", job.settings, "Overrides a param")->type_name("NAME=VALUE")->allow_extra_args(false);
-  command.add_option("--backend", job.backend, "Where kernels run")->check(CLI::IsMember({"auto", "cuda", "cpu"}));
-  command.add_option("--memory", job.memory, "Bounds a rank's buffers, on host and device each: 256M, 8G")
-      ->type_name("SIZE");
-  command.add_option("--threads", job.threads, "Threads of each rank")->check(CLI::Range(1, 4096));
-  command.add_flag("--force", job.force, "Lets outputs replace existing files");
-  command.add_flag("--json", job.json, "Prints one JSON object");
-}
+constexpr const char* json_help = "Prints one JSON object";
+constexpr const char* force_help = "Lets outputs replace existing files";
+constexpr const char* dry_run_help = "Prints the batch script, and submits nothing";
+
+/// Each `add_` declares a command, and sets what to do if it is the one given.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", std::string("slabflow ") + version);
+    app_.require_subcommand(0, 1);
+    add_run();
+    add_check();
+    add_submit();
+    add_scale();
+    add_queries();
+  }
+
+  int dispatch(int argc, char** argv) {
+    const std::string name = argc > 1 && argv[1][0] != '-' ? argv[1] : "";
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
+    if (!name.empty() && std::ranges::count(names, name) == 0) throw UserError(unknown_name("command", name, names));
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      refuse({}, "{}; see slabflow {}--help", error.what(), name.empty() ? "" : name + " ");
+    }
+    if (!action_) throw UserError(app_.help());
+    return action_();
+  }
+
+ private:
+  CLI::App& add(const char* name, const char* help, const std::function<int()>& action) {
+    return *app_.add_subcommand(name, help)->callback([this, action] { action_ = action; });
+  }
+
+  CLI::App& add_with_job(const char* name, const char* help, const std::function<int()>& action) {
+    CLI::App& command = add(name, help, action);
+    command.add_option("job", job_.file, "The job file")->required();
+    command.add_option("--set", job_.settings, "Overrides a param")->type_name("NAME=VALUE")->allow_extra_args(false);
+    command.add_option("--backend", job_.backend, "Where kernels run")->check(CLI::IsMember({"auto", "cuda", "cpu"}));
+    command.add_option("--memory", job_.memory, "Bounds a rank's buffers, on host and device each: 256M, 8G")
+        ->type_name("SIZE");
+    command.add_option("--threads", job_.threads, "Threads of each rank")->check(CLI::Range(1, 4096));
+    return command;
+  }
+
+  void add_scratch(CLI::App& command) {
+    command.add_option("--scratch", job_.scratch, "Where arrays go that fit no memory")->type_name("DIR");
+  }
+
+  void add_running_options(CLI::App& command) {
+    add_scratch(command);
+    command.add_flag("--force", job_.force, force_help);
+    command
+        .add_option("--checkpoint-every", job_.checkpoint_seconds,
+                    "Time between checkpoints; 0 takes one only on a signal")
+        ->type_name("SECONDS")
+        ->check(CLI::NonNegativeNumber);
+  }
+
+  void add_run() {
+    CLI::App& command =
+        add_with_job("run", "Runs a job, alone or under mpirun or srun", [this] { return run(job_, run_); });
+    add_running_options(command);
+    command.add_flag("--resume", run_.resume, "Goes on from the checkpoint, if there is one");
+    command.add_option("--output-dir", run_.output_folder, "Puts all outputs in this folder, under their own names")
+        ->type_name("DIR");
+    command.add_flag("--json", job_.json, json_help);
+    command.add_flag("--quiet", run_.quiet, "Prints only results, warnings and errors");
+  }
+
+  void add_check() {
+    CLI::App& command = add_with_job("check", "Validates a job and prints its plan, reading no array data",
+                                     [this] { return check(job_, ranks_); });
+    command.add_option("--ranks", ranks_, "Plans for this many ranks")->check(CLI::Range(1, 1 << 20));
+    command.add_flag("--force", job_.force, force_help);
+    command.add_flag("--json", job_.json, json_help);
+  }
+
+  void add_submit() {
+    CLI::App& command =
+        add_with_job("submit", "Checks a job and submits it to Slurm", [this] { return submit(job_, submit_); });
+    add_running_options(command);
+    command.add_flag("--dry-run", submit_.dry_run, dry_run_help);
+    CLI::Option* array = command.add_option("--array", submit_.array, "Runs a task for each file that is not done yet")
+                             ->type_name("PARAM=GLOB");
+    command.add_option("--throttle", submit_.throttle, "The most tasks that run at once")
+        ->check(CLI::Range(1, 1 << 20))
+        ->needs(array);
+  }
+
+  void add_scale() {
+    CLI::App& command =
+        add_with_job("scale", "Measures a job at several numbers of ranks", [this] { return scale(job_, scale_); });
+    add_scratch(command);
+    command.add_option("--ranks", scale_.ranks, "Such as 1,2,4")
+        ->required()
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::Range(1, 1 << 20));
+    command.add_option("--weak", scale_.weak, "Multiplies this param by the number of ranks")->type_name("PARAM");
+    command.add_option("--repeat", scale_.repeat, "Runs at each point")
+        ->capture_default_str()
+        ->check(CLI::Range(1, 1000));
+    command.add_option("--out", scale_.out, "For the table, CSV, JSON and plot")
+        ->capture_default_str()
+        ->type_name("DIR");
+    CLI::Option* as_job = command.add_flag("--submit", scale_.submit, "Runs the study as a Slurm job");
+    command.add_flag("--dry-run", scale_.dry_run, dry_run_help)->needs(as_job);
+    command.add_flag("--json", job_.json, json_help);
+  }
+
+  void add_queries() {
+    CLI::App& inspecting =
+        add("inspect", "Lists the arrays in a file", [this] { return inspect(subject_, job_.json); });
+    inspecting.add_option("file", subject_, "An HDF5, TIFF, .npy or text file, or any input as a job names it")
+        ->required();
+    inspecting.add_flag("--json", job_.json, json_help);
+
+    CLI::App& listing = add("ops", "Lists operations, or documents one", [this] { return ops(subject_, markdown_); });
+    listing.add_option("op", subject_, "The operation");
+    listing.add_flag("--markdown", markdown_, "Prints the reference page of all operations");
+
+    add("info", "Shows the version, libraries, GPUs and plugins; under a launcher, also where each rank is", info);
+  }
+
+  CLI::App app_{"Runs pipelines over large arrays, split across MPI ranks and GPUs.", "slabflow"};
+  std::function<int()> action_;
+  JobArguments job_;
+  RunArguments run_;
+  SubmitArguments submit_;
+  ScaleArguments scale_;
+  std::string subject_;
+  int ranks_ = 1;
+  bool markdown_ = false;
+};
 
 /// Under a launcher every rank meets the same mistake. The first reports it, and the others give it the time to.
 int report_once(const std::string& message, int status) {
@@ -30,77 +159,13 @@ int report_once(const std::string& message, int status) {
   return status;
 }
 
-int dispatch(int argc, char** argv) {
-  CLI::App app("Runs pipelines over large arrays, split across MPI ranks and GPUs.", "slabflow");
-  app.set_version_flag("--version", std::string("slabflow ") + version);
-  app.require_subcommand(0, 1);
-
-  JobArguments job;
-  RunArguments run_arguments;
-  CLI::App& run_command = *app.add_subcommand("run", "Runs a job, alone or under mpirun or srun");
-  add_job_options(run_command, job);
-  run_command.add_option("--scratch", run_arguments.scratch, "Where arrays go that fit no memory")->type_name("DIR");
-  run_command.add_flag("--quiet", run_arguments.quiet, "Prints only results, warnings and errors");
-
-  int ranks = 1;
-  CLI::App& check_command = *app.add_subcommand("check", "Validates a job and prints its plan, reading no array data");
-  add_job_options(check_command, job);
-  check_command.add_option("--ranks", ranks, "Plans for this many ranks")->check(CLI::Range(1, 1 << 20));
-
-  std::string file;
-  CLI::App& inspect_command = *app.add_subcommand("inspect", "Lists the arrays in a file");
-  inspect_command.add_option("file", file, "An HDF5, TIFF, .npy or text file, or any input as a job names it")
-      ->required();
-  inspect_command.add_flag("--json", job.json, "Prints one JSON object");
-
-  std::string operation;
-  bool markdown = false;
-  CLI::App& ops_command = *app.add_subcommand("ops", "Lists operations, or documents one");
-  ops_command.add_option("op", operation, "The operation");
-  ops_command.add_flag("--markdown", markdown, "Prints the reference page of all operations");
-
-  const CLI::App& info_command = *app.add_subcommand("info", "Shows the version, libraries, GPUs and plugins");
-
-  if (argc > 1 && argv[1][0] != '-') {
-    std::vector<std::string> names;
-    for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
-    if (std::ranges::count(names, argv[1]) == 0) throw UserError(unknown_name("command", argv[1], names));
-  }
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    refuse({}, "{}; see slabflow {}--help", error.what(),
-           argc > 1 && argv[1][0] != '-' ? std::string(argv[1]) + " " : "");
-  }
-  if (run_command) return run(job, run_arguments);
-  if (check_command) return check(job, ranks);
-  if (inspect_command) return inspect(file, job.json);
-  if (ops_command) return ops(operation, markdown);
-  if (info_command) return info();
-  return report_once(app.help(), mistake);
-}
-
 }  // namespace
-
-MachineOptions JobArguments::machine_options() const {
-  MachineOptions options{backend == "auto" ? Backend::automatic : (backend == "cuda" ? Backend::cuda : Backend::cpu)};
-  if (memory) options.memory = at_location({"--memory"}, [&] { return parse_bytes(*memory); });
-  options.threads = threads;
-  return options;
-}
-
-std::filesystem::path built_in_plugins() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/slabflow/plugins";
-}
-
 }  // namespace slabflow::cli
 
 int main(int argc, char** argv) {
   using namespace slabflow::cli;
   try {
-    const int status = dispatch(argc, argv);
+    const int status = CommandLine().dispatch(argc, argv);
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) slabflow::fail("cannot write to standard output");
     return status;
   } catch (const slabflow::UserError& error) {

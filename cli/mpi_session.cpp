@@ -3,7 +3,9 @@
 #include <mpi.h>
 
 #include <cstdlib>
+#include <thread>
 
+#include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
 namespace slabflow::cli {
@@ -26,8 +28,30 @@ MpiSession::MpiSession() {
   }
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  int size = 1;
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (size == 1 && !launcher_rank() && environment("SLURM_STEP_NUM_TASKS").value_or("1") != "1" &&
+      environment("SLURM_PROCID") == "0")
+    fmt::print(stderr,
+               "warning: each task of this step runs alone, since srun has not connected them; give it --mpi=pmix\n");
 }
 
-MpiSession::~MpiSession() { MPI_Finalize(); }
+MpiSession::~MpiSession() {
+  if (!ended_) MPI_Finalize();
+}
+
+int MpiSession::end_with(int status) {
+  int rank = 0;
+  int size = 1;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  MPI_Finalize();
+  ended_ = true;
+  if (status == 0 || size == 1 || !environment("SLURM_STEP_ID")) return status;
+  // At the first bad status srun kills the ranks that are left, and reports that instead. So one rank has it, and last.
+  if (rank > 0) return 0;
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  return status;
+}
 
 }  // namespace slabflow::cli

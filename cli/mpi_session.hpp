@@ -14,6 +14,12 @@ class MpiSession {
   MpiSession(const MpiSession&) = delete;
   MpiSession& operator=(const MpiSession&) = delete;
   ~MpiSession();
+
+  /// Ends MPI, and gives what this process should exit with for its launcher to report `status`.
+  int end_with(int status);
+
+ private:
+  bool ended_ = false;
 };
 
 }  // namespace slabflow::cli

@@ -20,7 +20,8 @@ Json json_of(const HostArray& scalar) {
   return with_type(scalar.dtype(), [&](auto zero) { return Json(scalar.get<decltype(zero)>()); });
 }
 
-void print_json(const Report& report, const Resources& resources) {
+void print_json(const Report& report, const Machine& machine) {
+  const Resources& resources = machine.resources;
   Json all{{"results", Json::object()},
            {"backend", resources.on_gpu ? "cuda" : "cpu"},
            {"ranks", resources.ranks},
@@ -33,10 +34,14 @@ void print_json(const Report& report, const Resources& resources) {
   }
   all["peak_bytes"] = {
       {"host", report.peak_host_bytes}, {"device", report.peak_device_bytes}, {"resident", report.peak_resident_bytes}};
+  all["checksums"] = report.checksums;
+  all["rounds"] = report.rounds;
+  all["shared"] = {{"gpus", machine.shares_gpus}, {"cores", machine.shares_cores}};
   fmt::print("{}\n", all.dump());
 }
 
 void print_summary(const Report& report, const Graph& graph) {
+  if (report.was_complete) return fmt::print(stderr, "slabflow: the outputs are complete already\n");
   for (const std::string& note : report.notes) fmt::print(stderr, "slabflow: {}\n", note);
   for (const Output& output : graph.outputs) fmt::print(stderr, "slabflow: wrote {}\n", output.spec.path.string());
   fmt::print(stderr, "slabflow: done in {:.3f} s, in phases that overlap\n", report.seconds);
@@ -64,21 +69,25 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
   MachineOptions wishes;
   comm.together([&] {
     wishes = arguments.machine_options();
-    job.emplace(parse_job(text, arguments.file, arguments.settings), built_in_plugins(), formats);
+    Job parsed = parse_job(text, arguments.file, arguments.settings);
+    if (!more.output_folder.empty()) redirect_outputs(parsed, more.output_folder);
+    job.emplace(std::move(parsed), built_in_plugins(), formats);
     const Tree* gpus = job->job().slurm.find("gpus_per_node");
     wishes.expects_gpus = gpus != nullptr && gpus->text != "0";
   });
   const Machine machine = claim_machine(comm, wishes);
 
   ProgressDisplay progress;
-  RunOptions options{more.scratch, arguments.force};
-  options.observer.on_partial_file = remove_on_signal;
+  RunOptions options{
+      arguments.scratch, arguments.force, {}, more.resume, {stop_was_asked, arguments.checkpoint_seconds}};
+  options.observer.on_litter = set_litter;
   options.observer.on_warning = [&](const std::string& warning) {
     progress.clear();
     if (speaks) fmt::print(stderr, "warning: {}\n", warning);
   };
   if (speaks && !more.quiet) {
     options.observer.on_progress = [&](double share) { progress.show(share); };
+    options.observer.on_notice = [](const std::string& notice) { fmt::print(stderr, "slabflow: {}\n", notice); };
     options.observer.on_start = [&] {
       for (const std::string& notice : machine.notices) fmt::print(stderr, "slabflow: {}\n", notice);
     };
@@ -87,31 +96,42 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
   progress.clear();
   if (!speaks) return;
   if (!more.quiet) print_summary(report, job->graph());
-  if (arguments.json) return print_json(report, machine.resources);
+  if (arguments.json) return print_json(report, machine);
   for (const auto& [name, value] : report.scalars) fmt::print("{} = {}\n", name, value.text());
+}
+
+/// Gives the status, which is the same on every rank.
+int run_and_report(const Communicator& comm, const Formats& formats, const JobArguments& job,
+                   const RunArguments& arguments) {
+  const auto report = [&](const std::string& message, int status) {
+    if (comm.rank() == 0) fmt::print(stderr, "{}\n", message);
+    // A launcher ends all ranks as soon as one exits with an error, so none may leave before the first has spoken.
+    comm.all_reduce(0, Combine::sum);
+    return status;
+  };
+  try {
+    run_on(comm, formats, job, arguments);
+    return done;
+  } catch (const Stopped& stop) {
+    return report(fmt::format("slabflow: {}", stop.what()), stopped);
+  } catch (const AgreedError& error) {
+    return report(error.what(), error.is_mistake() ? mistake : failed);
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{} (on rank {})\n", error.what(), comm.rank());
+    if (comm.size() > 1) MPI_Abort(MPI_COMM_WORLD, failed);
+    return failed;
+  }
 }
 
 }  // namespace
 
 int run(const JobArguments& job, const RunArguments& arguments) {
-  const FileFormats formats;
-  const MpiSession session;
   handle_signals();
-  const Communicator comm(MPI_COMM_WORLD);
-  try {
-    run_on(comm, formats, job, arguments);
-    return done;
-  } catch (const AgreedError& error) {
-    if (comm.rank() == 0) fmt::print(stderr, "{}\n", error.what());
-    // A launcher ends all ranks as soon as one exits with an error, so none may leave before the first has spoken.
-    comm.all_reduce(0, Combine::sum);
-    return error.is_mistake() ? mistake : failed;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "{} (on rank {})\n", error.what(), comm.rank());
-    remove_unfinished_files();
-    if (comm.size() > 1) MPI_Abort(MPI_COMM_WORLD, failed);
-    return failed;
-  }
+  const FileFormats formats;
+  MpiSession session;
+  const int status = run_and_report(Communicator(MPI_COMM_WORLD), formats, job, arguments);
+  set_litter({});
+  return session.end_with(status);
 }
 
 }  // namespace slabflow::cli

@@ -4,21 +4,17 @@
 
 #include <atomic>
 #include <csignal>
-#include <string>
+#include <list>
 
 namespace slabflow::cli {
 namespace {
 
-struct Unfinished {
-  std::string path;
-  const Unfinished* next;
-};
-
-/// Entries are never freed, since a handler may be reading them.
-std::atomic<const Unfinished*> unfinished = nullptr;
+using Paths = std::vector<std::filesystem::path>;
+std::atomic<const Paths*> litter = nullptr;
+std::atomic<bool> stop_asked = false;
 
 void end_by(int signal) {
-  remove_unfinished_files();
+  remove_litter();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -26,16 +22,26 @@ void end_by(int signal) {
 }  // namespace
 
 void handle_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int signal : {SIGINT, SIGHUP}) {
     if (std::signal(signal, end_by) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
+  for (const int signal : {SIGTERM, SIGUSR1}) std::signal(signal, [](int /*signal*/) { stop_asked = true; });
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
-void remove_on_signal(const std::filesystem::path& file) { unfinished = new Unfinished{file, unfinished}; }
+bool stop_was_asked() { return stop_asked; }
 
-void remove_unfinished_files() {
-  for (const Unfinished* file = unfinished; file != nullptr; file = file->next) unlink(file->path.c_str());
+void set_litter(const Paths& paths) {
+  // Earlier lists stay, since a handler may be reading them.
+  static std::list<Paths> lists;
+  litter = paths.empty() ? nullptr : &lists.emplace_back(paths);
+}
+
+void remove_litter() {
+  const Paths* paths = litter;
+  for (size_t i = 0; paths != nullptr && i < paths->size(); ++i) {
+    if (unlink((*paths)[i].c_str()) != 0) rmdir((*paths)[i].c_str());
+  }
 }
 
 }  // namespace slabflow::cli

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <filesystem>
+#include <vector>
 
 namespace slabflow::cli {
 
-/// Has the signals that end a job remove its unfinished files first, and turns a file size limit into an error.
+/// Has SIGTERM and SIGUSR1 ask for a stop, and SIGINT and SIGHUP end the process after it has removed its litter.
+/// A file size limit becomes an error.
 void handle_signals();
+bool stop_was_asked();
 
-void remove_on_signal(const std::filesystem::path& file);
-
+/// Files, and then the folders that they leave empty.
+void set_litter(const std::vector<std::filesystem::path>& paths);
 /// Safe in a signal handler.
-void remove_unfinished_files();
+void remove_litter();
 
 }  // namespace slabflow::cli

@@ -16,7 +16,7 @@ class FramedSink : public Sink {
   using Framer = Frame (*)(const SavedArray&);
 
   FramedSink(const OutputSpec& output, const SinkContext& context, Framer framer)
-      : comm_(context.comm), file_(SharedFile::created(output, context)), framer_(framer) {}
+      : comm_(context.comm), file_(output, context), framer_(framer) {}
 
   void begin(int entry, const SavedArray& array) override;
   void write(int entry, const Box& box, const std::byte* data) override { file_.write(entry, box, data); }
@@ -24,6 +24,10 @@ class FramedSink : public Sink {
   void pump(StickyError& error) override { file_.pump(error); }
   void end(int /*entry*/, uint64_t /*checksum*/) override {}
   void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) override;
+  std::string record() override {
+    file_.sync();
+    return {};
+  }
   void close(const Provenance& /*provenance*/) override { file_.sync(); }
 
  private:

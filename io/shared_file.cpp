@@ -28,13 +28,6 @@ SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
   if (comm_.all_reduce(wanted ? 1 : 0, Combine::max) == 1) collective_.emplace(comm_, context.partial, output.path);
 }
 
-SharedFile SharedFile::created(const OutputSpec& output, const SinkContext& context) {
-  context.comm.together([&] {
-    if (context.comm.rank() == 0) const File made(context.partial, O_WRONLY | O_CREAT | O_EXCL, output.path);
-  });
-  return {output, context};
-}
-
 void SharedFile::place(int entry, const SavedArray& array, Index offset) {
   offset = comm_.all_reduce(comm_.rank() == 0 ? offset : 0, Combine::max);
   arrays_[entry] = {&*file_, offset, array.dtype, array.shape};

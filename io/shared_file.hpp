@@ -35,9 +35,6 @@ class SharedFile {
   /// Collective. The file exists.
   SharedFile(const OutputSpec& output, const SinkContext& context);
 
-  /// Collective. Rank 0 makes the file.
-  static SharedFile created(const OutputSpec& output, const SinkContext& context);
-
   /// Collective. Claims the disk space for an array at the offset that rank 0 gives.
   void place(int entry, const SavedArray& array, Index offset);
   /// These have the contracts of a Sink's.

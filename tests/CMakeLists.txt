@@ -12,7 +12,7 @@ endfunction()
 
 slabflow_test_program(slabflow_tests
   support/main.cpp support/jobs.cpp support/memory_formats.cpp
-  unit/box_test.cpp unit/limits_test.cpp unit/plan_test.cpp
+  unit/box_test.cpp unit/limits_test.cpp unit/placement_test.cpp unit/plan_test.cpp
   mpi/filter_test.cpp mpi/formula_test.cpp mpi/iterate_test.cpp mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp)
 target_link_libraries(slabflow_tests PRIVATE GTest::gmock)
 slabflow_test_program(time_step bench/time_step.cpp)
@@ -55,3 +55,6 @@ endforeach()
 
 add_test(NAME end_to_end COMMAND ${SLABFLOW_PYTHON} -m pytest -q -rs -n auto ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 set_tests_properties(end_to_end PROPERTIES ENVIRONMENT SLABFLOW_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
+add_test(NAME slurm
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-slurm ${SLABFLOW_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_slurm.py)
+set_tests_properties(slurm PROPERTIES ENVIRONMENT SLABFLOW_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 RUN_SERIAL ON)

@@ -118,6 +118,16 @@ void File::write(const std::byte* from, Index bytes, Index offset) const {
   }
 }
 
+void File::resize(Index bytes) const {
+  if (size() != bytes && ::ftruncate(descriptor_, bytes) != 0) fail_to("write");
+}
+
+bool File::is_at(const std::filesystem::path& path) const {
+  struct stat own {};
+  struct stat named {};
+  return ::fstat(descriptor_, &own) == 0 && ::stat(path.c_str(), &named) == 0 && own.st_ino == named.st_ino;
+}
+
 void File::reserve(Index offset, Index bytes) const {
   while (bytes > 0 && ::fallocate(descriptor_, 0, offset, bytes) != 0) {
     if (errno == EOPNOTSUPP || errno == ENOSYS || errno == EINVAL) return;
@@ -131,6 +141,12 @@ void File::start_sync(Index offset, Index bytes) const {
 
 void File::sync() const {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_to("write");
+}
+
+void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  const File file(path, O_WRONLY | O_CREAT | O_TRUNC);
+  file.write(reinterpret_cast<const std::byte*>(bytes.data()), std::ssize(bytes), 0);
+  file.sync();
 }
 
 void ArrayInFile::read(const Region& region, std::byte* to) const {

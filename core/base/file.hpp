@@ -45,6 +45,9 @@ class File {
   /// The first bytes, or all if there are fewer.
   std::string head(Index bytes) const;
   void write(const std::byte* from, Index bytes, Index offset) const;
+  void resize(Index bytes) const;
+  /// Whether `path` still leads to this file.
+  bool is_at(const std::filesystem::path& path) const;
   /// Claims the disk space now where the file system can, so that a full disk is found early.
   void reserve(Index offset, Index bytes) const;
   /// Has the disk begin on these bytes, so that sync() finds little left to do.
@@ -58,6 +61,9 @@ class File {
   int descriptor_ = -1;
   std::string label_;
 };
+
+/// Replaces the file, and has it on the disk when it returns.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// An array that lies densely in C order in a file. Buffers are dense too.
 struct ArrayInFile {

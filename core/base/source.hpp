@@ -32,6 +32,8 @@ struct SourceInfo {
   Index chunk_bytes = 0;
   /// What a thread needs beside that while it decodes.
   Index decoder_bytes = 0;
+  /// Each rank has a box of it in memory, which is sent to the ranks that need it, and never read().
+  bool distributed = false;
   Packing packing;
   std::string dataset;
   /// Every file that holds a part of the array.

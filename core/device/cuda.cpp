@@ -210,7 +210,8 @@ GpuSurvey survey_gpus() {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cudaDeviceProp properties{};
     if (cudaGetDeviceProperties(&properties, ordinal) != cudaSuccess) continue;
-    const GpuInfo gpu{properties.name, std::string(properties.uuid.bytes, sizeof(properties.uuid.bytes)),
+    const GpuInfo gpu{properties.name,
+                      fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), "")),
                       static_cast<Index>(properties.totalGlobalMem), properties.major * 10 + properties.minor, ordinal};
     if (gpu.capability >= least_capability) survey.usable.push_back(gpu);
     if (gpu.capability < least_capability)

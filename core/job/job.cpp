@@ -157,7 +157,7 @@ Job parse_job(std::string text, std::string file, const std::vector<std::string>
           section(root, "steps"), section(root, "outputs"), section(root, "slurm"),  {}};
   check_names_differ(job);
   job.slurm.allow_only({"nodes", "gpus_per_node", "ranks_per_node", "cpus_per_rank", "time", "partition", "account",
-                        "memory", "options", "setup"},
+                        "memory", "options", "setup", "mpi", "stop_before", "requeues"},
                        "slurm key");
 
   Substitution substitution(job.params);
@@ -175,6 +175,15 @@ Job parse_job(std::string text, std::string file, const std::vector<std::string>
     }
   }
   return job;
+}
+
+void redirect_outputs(Job& job, const std::filesystem::path& folder) {
+  std::map<std::string, int> uses;
+  for (Tree& output : job.outputs.items) {
+    const std::string name = std::filesystem::path(output.key).filename();
+    const int use = ++uses[name];
+    output.key = folder / (use == 1 ? name : fmt::format("{}-{}", use, name));
+  }
 }
 
 std::string read_job_text(const std::filesystem::path& path) {

@@ -23,6 +23,9 @@ struct Job {
 /// `settings` are the `name=value` words of `--set`. Throws UserError.
 Job parse_job(std::string text, std::string file, const std::vector<std::string>& settings = {});
 
+/// Has every output written in `folder`. Where two have one name, the later gets a number before it.
+void redirect_outputs(Job& job, const std::filesystem::path& folder);
+
 /// The text of a job file. Throws UserError.
 std::string read_job_text(const std::filesystem::path& path);
 

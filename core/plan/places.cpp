@@ -67,6 +67,8 @@ class Placer {
     for (StorePlan& store : plan_.stores) {
       store.margin = Coords::filled(graph_[store.node].domain.axes(), 0);
       std::tie(store.first_stage, store.last_stage) = spans_[store.first_stage];
+      if (std::ranges::count(plan_.resources.delivered, store.node) > 0)
+        store.last_stage = static_cast<int>(plan_.stages.size()) - 1;
     }
     for_each_pass([&](Pass& pass, int stage) { note_uses(pass, stage); });
     for (StorePlan& store : plan_.stores) {
@@ -107,6 +109,8 @@ class Placer {
         std::ranges::find(plan_.tables, graph_[task.node].after[0], &TablePlan::reduce)->last_stage = until;
         if (pass.table == no_node && plan_.resources.ranks > 1) task.import = Place::scratch;
       }
+      if (task.origin == Task::Origin::file && graph_[task.node].source->info().distributed)
+        task.import = Place::scratch;
       if (task.origin != Task::Origin::store) continue;
       StorePlan& store = plan_.stores[task.store];
       store.last_stage = std::max(store.last_stage, until);

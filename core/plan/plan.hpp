@@ -20,6 +20,8 @@ struct Resources {
   Index device_bytes = 0;
   /// Arrays to make and keep whether or not anything needs them. Each has a pass of its own.
   std::vector<NodeId> pinned{};
+  /// Those of them that are kept to the end, for a caller to take.
+  std::vector<NodeId> delivered{};
   /// Leaves all the back end's memory to blocks. The planner sets it when they would not fit otherwise.
   bool frugal = false;
 };

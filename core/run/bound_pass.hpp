@@ -1,6 +1,7 @@
 // A pass with everything that its blocks touch. Lanes share it.
 #pragma once
 
+#include "core/run/resume/record.hpp"
 #include "core/run/sink.hpp"
 #include "core/run/task_kernel.hpp"
 
@@ -21,6 +22,19 @@ struct BoundRoot {
   std::optional<Operator> reduction;
   std::vector<Index>* carry = nullptr;
   Table* table = nullptr;
+  /// Null inside a loop, and for a store.
+  RootProgress* progress = nullptr;
+  /// What an earlier run has done: the boxes that this rank's work meets, and the words over all boxes.
+  BoxSet done;
+  std::vector<Index> earlier;
+
+  /// Calls `body` with the boxes of `box` that are not done.
+  template <class Body>
+  void for_each_left(const Box& box, Body&& body) const {
+    if (!active) return;
+    if (done.empty()) return body(box);
+    for (const Box& left : without({box}, done)) body(left);
+  }
 };
 
 struct BoundPass {

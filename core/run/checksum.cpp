@@ -44,4 +44,11 @@ uint64_t settle_and_sum(const View& dense, const Coords& shape) {
   return sum;
 }
 
+uint64_t sum_over_ranks(const Communicator& comm, uint64_t share) {
+  // Sums wrap around, which MPI promises only for its unsigned types; so the halves are added apart.
+  std::array<Index, 2> halves{static_cast<Index>(share & 0xffffffffU), static_cast<Index>(share >> 32)};
+  comm.all_reduce(halves, Combine::sum);
+  return static_cast<uint64_t>(halves[0]) + (static_cast<uint64_t>(halves[1]) << 32);
+}
+
 }  // namespace slabflow

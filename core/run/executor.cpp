@@ -9,6 +9,19 @@ double work_of(const Pass& pass) {
   return static_cast<double>(pass.domain.shape.product()) * static_cast<double>(pass.tasks.size());
 }
 
+double work_in(const RunState& state, size_t first, size_t end) {
+  double total = 0;
+  std::vector<double> rounds{1};
+  for (const Stage& stage : std::span(state.plan.stages).subspan(first, end - first)) {
+    if (stage.kind == Stage::Kind::loop_begin)
+      rounds.push_back(rounds.back() * static_cast<double>(state.graph.loops[stage.index].times));
+    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
+    if (stage.kind == Stage::Kind::pass && !stage.test_only)
+      total += rounds.back() * work_of(state.plan.passes[stage.index]);
+  }
+  return total;
+}
+
 bool opens_an_axis(const Graph& graph, NodeId gather) {
   return std::ranges::any_of(graph.nodes,
                              [&](const Node& node) { return node.kind == NodeKind::take && node.after[0] == gather; });
@@ -17,12 +30,15 @@ bool opens_an_axis(const Graph& graph, NodeId gather) {
 }  // namespace
 
 Executor::Executor(RunState& state, Rebuild rebuild, Observer observer)
-    : state_(state), rebuild_(std::move(rebuild)), observer_(std::move(observer)), work_total_(count_work()) {
+    : state_(state),
+      rebuild_(std::move(rebuild)),
+      observer_(std::move(observer)),
+      work_total_(work_in(state, 0, state.plan.stages.size())) {
   allow_readers();
   state.values.resize(state.graph.nodes.size());
   state.stores.resize(state.plan.stores.size());
   state.comm.together([&] {
-    if (state.plan.stores.empty() && state.plan.tables.empty()) return;
+    if (state.plan.stores.empty() && state.plan.tables.empty() && state.distributed_inputs.empty()) return;
     state.courier.emplace(state.device, state.meter, state.plan.staging_bytes, true);
     state.messages = state.device.allocate_staging(2 * state.plan.staging_bytes);
   });
@@ -30,19 +46,6 @@ Executor::Executor(RunState& state, Rebuild rebuild, Observer observer)
 
 void Executor::allow_readers() const {
   for (const auto& [input, allowance] : state_.plan.readers) state_.graph[input].source->allow(allowance);
-}
-
-double Executor::count_work() const {
-  double total = 0;
-  std::vector<double> rounds{1};
-  for (const Stage& stage : state_.plan.stages) {
-    if (stage.kind == Stage::Kind::loop_begin)
-      rounds.push_back(rounds.back() * static_cast<double>(state_.graph.loops[stage.index].times));
-    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
-    if (stage.kind == Stage::Kind::pass && !stage.test_only)
-      total += rounds.back() * work_of(state_.plan.passes[stage.index]);
-  }
-  return total;
 }
 
 void Executor::run_all() {
@@ -71,19 +74,20 @@ void Executor::run_until(int end) {
     } else {
       end_round(stage);
     }
-    if (!loops_.empty() || stage.kind == Stage::Kind::scalar) continue;
+    if (!state_.loops.empty() || stage.kind == Stage::Kind::scalar) continue;
     leave_stage();
     if (stage.kind == Stage::Kind::pass) discover(state_.plan.passes[stage.index]);
   }
 }
 
 void Executor::repeat_next() {
+  state_.checkpoints->forget_roots();
   enter_stage();
   run_pass(state_.plan.stages[next_]);
 }
 
 void Executor::enter_stage() {
-  if (next_ <= entered_ || !loops_.empty() || state_.plan.stages[next_].kind == Stage::Kind::scalar) return;
+  if (next_ <= entered_ || !state_.loops.empty() || state_.plan.stages[next_].kind == Stage::Kind::scalar) return;
   const int after = std::exchange(entered_, next_);
   const auto starts_now = [&](int first) { return first > after && first <= next_; };
   state_.comm.together([&] {
@@ -106,8 +110,11 @@ void Executor::enter_stage() {
 void Executor::leave_stage() {
   finish();
   runners_.clear();
+  state_.checkpoints->release_stores(next_);
   for (size_t i = 0; i < state_.stores.size(); ++i) {
-    if (state_.plan.stores[i].last_stage < next_) state_.stores[i].reset();
+    const StorePlan& store = state_.plan.stores[i];
+    if (store.last_stage < next_ && std::ranges::count(state_.plan.resources.delivered, store.node) == 0)
+      state_.stores[i].reset();
   }
   for (const TablePlan& table : state_.plan.tables) {
     if (table.last_stage < next_) state_.tables.erase(table.reduce);
@@ -117,27 +124,34 @@ void Executor::leave_stage() {
 void Executor::run_pass(const Stage& stage) {
   const Pass& pass = state_.plan.passes[stage.index];
   std::unique_ptr<PassRunner>& runner = runners_[stage.index];
-  if (!runner) state_.comm.together([&] { runner = std::make_unique<PassRunner>(state_, pass); });
+  if (!runner) state_.comm.together([&] { runner = std::make_unique<PassRunner>(state_, stage.index); });
   const double work = stage.test_only ? 0 : work_of(pass);
   runner->run(is_testing(), [&](Index elements) {
     const double share =
         static_cast<double>(elements) / static_cast<double>(std::max<Index>(pass.domain.shape.product(), 1));
-    if (observer_.on_progress && work_total_ > 0) observer_.on_progress((work_done_ + share * work) / work_total_);
+    if (work_total_ == 0) return;
+    const double overall = std::min((work_done_ + share * work) / work_total_, 1.0);
+    state_.checkpoints->note_share(overall);
+    if (observer_.on_progress) observer_.on_progress(overall);
   });
   work_done_ += work;
+  unwatched_rounds_ = 0;
 }
 
 bool Executor::is_testing() const {
-  return loops_.empty() || (loops_.back().second + 1) % state_.graph.loops[loops_.back().first].every == 0;
+  return state_.loops.empty() ||
+         (state_.loops.back().second + 1) % state_.graph.loops[state_.loops.back().first].every == 0;
 }
 
 void Executor::begin_loop(const Stage& stage) {
   const Loop& loop = state_.graph.loops[stage.index];
   for (const Loop::State& carried : loop.states) state_.values[carried.current] = state_.values[carried.first];
-  loops_.emplace_back(stage.index, 0);
-  if (loop.times > 0) return;
+  const LoopProgress* saved = state_.checkpoints->enter_loop(stage.index);
+  state_.loops.emplace_back(stage.index, saved != nullptr ? saved->rounds : 0);
+  if (saved != nullptr) work_done_ += static_cast<double>(saved->rounds) * work_in(state_, next_, stage.partner);
+  if (loop.times > 0 && (saved == nullptr || !saved->finished)) return;
   next_ = stage.partner + 1;
-  end_loop(loop, false);
+  end_loop(loop, saved != nullptr && saved->converged);
 }
 
 void Executor::end_round(const Stage& stage) {
@@ -154,14 +168,22 @@ void Executor::end_round(const Stage& stage) {
       std::swap(state_.stores[state_.plan.store_of.at(current)], state_.stores[state_.plan.next_store_of.at(current)]);
     }
   }
-  if (++loops_.back().second == loop.times || converged) return end_loop(loop, converged);
+  if (++state_.loops.back().second == loop.times || converged) return end_loop(loop, converged);
   next_ = stage.partner + 1;
+  // Passes look out for checkpoints, but a loop over scalars has none.
+  constexpr Index most_unwatched_rounds = 4096;
+  if (++unwatched_rounds_ % most_unwatched_rounds == 0 &&
+      state_.comm.all_reduce(state_.checkpoints->is_due() ? 1 : 0, Combine::max) == 1)
+    state_.checkpoints->take();
 }
 
 void Executor::end_loop(const Loop& loop, bool converged) {
   for (const Loop::State& carried : loop.states) state_.values[carried.last] = state_.values[carried.current];
-  state_.values[loop.iterations] = HostArray::scalar(loops_.back().second);
-  loops_.pop_back();
+  const auto [index, rounds] = state_.loops.back();
+  state_.values[loop.iterations] = HostArray::scalar(rounds);
+  state_.rounds_run += rounds;
+  state_.loops.pop_back();
+  state_.checkpoints->leave_loop(index, rounds, converged);
   if (loop.until == no_node) return;
   state_.values[loop.converged] = HostArray::scalar(converged);
   const Node& node = state_.graph[loop.node];
@@ -195,7 +217,7 @@ void Executor::discover(const Pass& pass) {
     state_.plan = std::move(plan);
   });
   allow_readers();
-  work_total_ = count_work();
+  work_total_ = work_in(state_, 0, state_.plan.stages.size());
 }
 
 }  // namespace slabflow

@@ -11,10 +11,12 @@ struct Observer {
   /// The share of the work that is done.
   std::function<void(double)> on_progress;
   std::function<void(const std::string&)> on_warning;
-  std::function<void(const std::filesystem::path&)> on_partial_file;
+  /// What a user would like to know, and may also do without.
+  std::function<void(const std::string&)> on_notice;
+  LitterList on_litter;
 };
 
-/// Runs the stages of a plan. Every method is collective, and throws only AgreedError.
+/// Runs the stages of a plan. Every method is collective, and throws only AgreedError or Stopped.
 class Executor {
  public:
   /// Builds the graph again when lengths have been found.
@@ -22,6 +24,7 @@ class Executor {
 
   Executor(RunState& state, Rebuild rebuild, Observer observer);
 
+  /// Stores that the plan delivers are left.
   void run_all();
   /// Runs the stages before `end`.
   void run_until(int end);
@@ -40,15 +43,13 @@ class Executor {
   void end_loop(const Loop& loop, bool converged);
   void discover(const Pass& pass);
   bool is_testing() const;
-  double count_work() const;
 
   RunState& state_;
   Rebuild rebuild_;
   Observer observer_;
   int next_ = 0;
   int entered_ = -1;  ///< the last stage whose memory has been allocated
-  /// The loops that are running, outermost first, each with its number of finished rounds.
-  std::vector<std::pair<int, Index>> loops_;
+  Index unwatched_rounds_ = 0;
   std::map<int, std::unique_ptr<PassRunner>> runners_;
   double work_done_ = 0;
   double work_total_ = 0;

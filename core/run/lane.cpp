@@ -27,7 +27,10 @@ std::vector<Index> Lane::state_of(size_t root) {
   return state;
 }
 
-void Lane::run(const Box& block) {
+bool Lane::run(const Box& block) {
+  bool has_work = false;
+  for (const BoundRoot& root : bound_->roots) root.for_each_left(block, [&](const Box& /*left*/) { has_work = true; });
+  if (!has_work) return false;
   const Pass& pass = bound_->pass;
   const std::vector<TaskRegion> regions = regions_for(bound_->graph, pass, block, bound_->testing);
   Index bytes = 0;
@@ -56,8 +59,9 @@ void Lane::run(const Box& block) {
       run_tile(tiles[i], regions_for(bound_->graph, pass, tiles[i], bound_->testing));
   });
   for (size_t i = 0; i < pass.roots.size(); ++i) {
-    if (bound_->roots[i].active) deliver(i, block);
+    bound_->roots[i].for_each_left(block, [&](const Box& left) { deliver(i, left); });
   }
+  return true;
 }
 
 void Lane::load(size_t index, const TaskRegion& region) {
@@ -114,7 +118,7 @@ void Lane::run_tile(const Box& tile, const std::vector<TaskRegion>& regions) {
     bound_->tasks[i].kernel->run(at, inputs, views_[i]);
   }
   for (size_t i = 0; i < pass.roots.size(); ++i) {
-    if (bound_->roots[i].active) finish_tile(i, tile);
+    bound_->roots[i].for_each_left(tile, [&](const Box& left) { finish_tile(i, left); });
   }
 }
 

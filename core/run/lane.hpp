@@ -16,8 +16,8 @@ class Lane {
 
   /// `arena` has the pass's arena_bytes.
   void begin(BoundPass& pass, std::byte* arena);
-  /// On a GPU the block's work may still be queued when this returns.
-  void run(const Box& block);
+  /// On a GPU the block's work may still be queued when this returns. False if it had none left.
+  bool run(const Box& block);
   /// The state of a reduction over this lane's blocks.
   std::vector<Index> state_of(size_t root);
 

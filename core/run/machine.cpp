@@ -6,6 +6,7 @@
 #include "core/device/cpu.hpp"
 #include "core/device/cuda.hpp"
 #include "core/run/limits.hpp"
+#include "core/run/placement.hpp"
 
 namespace slabflow {
 namespace {
@@ -16,8 +17,8 @@ constexpr Index gpu_host_overhead = Index{600} << 20;
 constexpr Index least_default_memory = Index{16} << 20;
 
 /// Half is left to the page cache, which is what makes reading and writing fast.
-Index default_host_bytes(int sharing, Index overhead) {
-  return std::max((node_memory() / sharing - overhead) / 2, least_default_memory);
+Index default_host_bytes(Index node_bytes, int sharing, Index overhead) {
+  return std::max((node_bytes / sharing - overhead) / 2, least_default_memory);
 }
 
 int default_threads(Index own_cpus, Index node_cpus, int sharing) {
@@ -25,11 +26,16 @@ int default_threads(Index own_cpus, Index node_cpus, int sharing) {
   return static_cast<int>(std::clamp<Index>(static_cast<Index>(shared) / sharing, 1, own_cpus));
 }
 
-int threads_on_node(const Communicator& node) {
-  const std::vector<Index> own = allowed_cpus();
+int ranks_beside(const Placement& placement, int rank) {
+  return static_cast<int>(std::ranges::count(placement.ranks, placement.ranks[rank].node, &Placement::Rank::node));
+}
+
+int threads_of(const Placement& placement, int rank) {
   std::set<Index> all;
-  for (const std::vector<Index>& cpus : node.all_gather(own)) all.insert(cpus.begin(), cpus.end());
-  return default_threads(std::ssize(own), std::ssize(all), node.size());
+  for (const Placement::Rank& other : placement.ranks) {
+    if (other.node == placement.ranks[rank].node) all.insert(other.cpus.begin(), other.cpus.end());
+  }
+  return default_threads(std::ssize(placement.ranks[rank].cpus), std::ssize(all), ranks_beside(placement, rank));
 }
 
 /// Why the CPU is to be used; nothing if every rank has a GPU.
@@ -53,43 +59,47 @@ std::optional<std::string> reason_for_cpu(const Communicator& comm, const Machin
   }
 }
 
-void claim_gpu(const Communicator& comm, const Communicator& node, const GpuSurvey& survey, Machine& machine) {
-  const GpuInfo& gpu = survey.usable[node.rank() % survey.usable.size()];
-  comm.together([&] { machine.device = open_gpu(gpu); });
-  const std::vector<Index> identity(gpu.uuid.begin(), gpu.uuid.end());
-  const Index sharing = std::ranges::count(node.all_gather(identity), identity);
+void claim_gpu(const Communicator& comm, const Placement& placement, const GpuSurvey& survey, Machine& machine) {
+  comm.together([&] { machine.device = open_gpu(survey.usable[placement.ranks[comm.rank()].gpu]); });
+  const int sharing = placement.sharers_of(comm.rank());
   // Room is left for kernels' code and the runtime's own pools.
   comm.together([&] {
     machine.resources.device_bytes =
         std::max<Index>(machine.device->free_bytes() / sharing / 8 * 7 - (256 << 20), least_default_memory);
   });
-  if (const Index most = comm.all_reduce(sharing, Combine::max); most > 1) {
-    machine.notices.push_back(fmt::format("there are fewer GPUs than ranks: up to {} ranks share one", most));
+  machine.shares_gpus = placement.most_on_one_gpu() > 1;
+  if (machine.shares_gpus) {
+    machine.notices.push_back(
+        fmt::format("there are fewer GPUs than ranks: up to {} ranks share one", placement.most_on_one_gpu()));
   }
 }
 
 }  // namespace
 
 Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
-  const Communicator node = comm.node();
+  const GpuSurvey survey = options.backend == Backend::cpu ? GpuSurvey{} : survey_gpus();
+  std::vector<std::string> gpus;
+  for (const GpuInfo& gpu : survey.usable) gpus.push_back(gpu.uuid);
+  const Placement placement(comm, gpus);
   Machine machine{std::make_shared<CpuDevice>(), {comm.size()}};
   Resources& resources = machine.resources;
   std::optional<std::string> why_cpu = "--backend cpu";
   if (options.backend != Backend::cpu) {
-    const GpuSurvey survey = survey_gpus();
     why_cpu = reason_for_cpu(comm, options, survey);
-    if (!why_cpu) claim_gpu(comm, node, survey, machine);
+    if (!why_cpu) claim_gpu(comm, placement, survey, machine);
   }
   resources.on_gpu = !why_cpu;
-  const int threads = threads_on_node(node);
+  const int threads = threads_of(placement, comm.rank());
   std::array<Index, 3> least{
       options.threads.value_or(threads),
-      options.memory.value_or(default_host_bytes(node.size(), resources.on_gpu ? gpu_host_overhead : cpu_overhead)),
+      options.memory.value_or(default_host_bytes(node_memory(), ranks_beside(placement, comm.rank()),
+                                                 resources.on_gpu ? gpu_host_overhead : cpu_overhead)),
       std::min(options.memory.value_or(resources.device_bytes), resources.device_bytes)};
   comm.all_reduce(least, Combine::min);
   resources.threads = static_cast<int>(least[0]);
   resources.host_bytes = least[1];
   resources.device_bytes = least[2];
+  machine.shares_cores = placement.shares_cores(resources.threads);
   const std::string why_gpu = options.backend == Backend::cuda ? "--backend cuda" : "every rank has a GPU";
   machine.notices.insert(
       machine.notices.begin(),
@@ -98,11 +108,17 @@ Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
   return machine;
 }
 
+Index host_bytes_within(Index rank_bytes, bool on_gpu) {
+  return default_host_bytes(rank_bytes, 1, on_gpu ? gpu_host_overhead : cpu_overhead);
+}
+
+Index overhead_bytes(bool on_gpu) { return on_gpu ? gpu_host_overhead : cpu_overhead; }
+
 Resources estimate_resources(int ranks, const MachineOptions& options) {
   const Index cpus = std::ssize(allowed_cpus());
   // More ranks than CPUs are taken to be spread over nodes like this one.
   const auto sharing = static_cast<int>(std::min<Index>(ranks, cpus));
-  const Index memory = options.memory.value_or(default_host_bytes(sharing, cpu_overhead));
+  const Index memory = options.memory.value_or(default_host_bytes(node_memory(), sharing, cpu_overhead));
   return {ranks, options.threads.value_or(default_threads(cpus, cpus, sharing)), options.backend == Backend::cuda,
           memory, memory};
 }

@@ -24,10 +24,16 @@ struct Machine {
   Resources resources;
   /// Which back end was chosen and why, and whatever else a user should know.
   std::vector<std::string> notices{};
+  bool shares_gpus = false;
+  bool shares_cores = false;
 };
 
-/// Collective. Chooses a GPU by the rank within the node. Throws AgreedError.
+/// Collective. Throws AgreedError.
 Machine claim_machine(const Communicator& comm, const MachineOptions& options);
+
+/// The host memory that a rank needs beside its buffers, and what it takes for those if it has `rank_bytes` in all.
+Index overhead_bytes(bool on_gpu);
+Index host_bytes_within(Index rank_bytes, bool on_gpu);
 
 /// What a rank would get on the CPU here, if `ranks` shared this machine. It needs no MPI.
 Resources estimate_resources(int ranks, const MachineOptions& options);

@@ -4,22 +4,14 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <random>
 
 #include "core/run/checksum.hpp"
+#include "core/run/resume/stamps.hpp"
 
 namespace slabflow {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Links are followed, so that replacing a file keeps those that lead to it.
-fs::path destination_of(const Output& output) {
-  std::error_code error;
-  fs::path path = fs::weakly_canonical(fs::absolute(output.spec.path), error);
-  if (error) refuse(output.where, "cannot write {}: {}", output.spec.path.string(), error.message());
-  return path;
-}
 
 void check_folder(const Output& output, fs::path folder) {
   std::error_code ignored;
@@ -31,7 +23,32 @@ void check_folder(const Output& output, fs::path folder) {
   }
 }
 
+void rename_file(const OutputPaths& paths, bool force) {
+  int status =
+      renameat2(AT_FDCWD, paths.partial.c_str(), AT_FDCWD, paths.destination.c_str(), force ? 0 : RENAME_NOREPLACE);
+  if (status != 0 && (errno == EINVAL || errno == ENOSYS)) {
+    // This file system cannot look and rename in one step.
+    const bool taken = !force && access(paths.destination.c_str(), F_OK) == 0;
+    errno = EEXIST;
+    status = taken ? -1 : std::rename(paths.partial.c_str(), paths.destination.c_str());
+  }
+  if (status != 0) {
+    fail("cannot create {}: {}; the complete result is in {}", paths.destination.string(),
+         std::generic_category().message(errno), paths.partial.string());
+  }
+  if (access(paths.destination.parent_path().c_str(), R_OK) == 0)
+    File(paths.destination.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+}
+
 }  // namespace
+
+OutputPaths::OutputPaths(const Output& output) {
+  std::error_code error;
+  destination = fs::weakly_canonical(fs::absolute(output.spec.path), error);
+  if (error) refuse(output.where, "cannot write {}: {}", output.spec.path.string(), error.message());
+  folder = hidden_beside(destination, "unfinished");
+  partial = folder / partial_name;
+}
 
 std::vector<std::string> check_output_paths(const Graph& graph, const std::string& job_file) {
   std::vector<fs::path> inputs{job_file};
@@ -44,7 +61,7 @@ std::vector<std::string> check_output_paths(const Graph& graph, const std::strin
   std::vector<fs::path> seen;
   std::vector<std::string> existing;
   for (const Output& output : graph.outputs) {
-    const fs::path path = destination_of(output);
+    const fs::path path = OutputPaths(output).destination;
     const std::string name = output.spec.path;
     if (std::ranges::count(seen, path) > 0) refuse(output.where, "{} is named by two outputs", name);
     seen.push_back(path);
@@ -60,35 +77,61 @@ std::vector<std::string> check_output_paths(const Graph& graph, const std::strin
   return existing;
 }
 
-OutputFiles::PartialFile::~PartialFile() {
-  sink.reset();
-  if (!keep) unlink(path.c_str());
+OutputFiles::OutputFiles(const Graph& graph, const Communicator& comm, LitterList on_litter)
+    : comm_(comm), on_litter_(std::move(on_litter)) {
+  comm.together([&] {
+    for (const Output& output : graph.outputs) {
+      Unfinished& file = files_.emplace_back(Unfinished{OutputPaths(output)});
+      if (comm.rank() == 0)
+        file.folder = at_location(output.where,
+                                  [&] { return std::make_unique<WorkFolder>(file.paths.folder, output.spec.path); });
+    }
+  });
 }
 
-OutputFiles::OutputFiles(const Graph& graph, const Formats& formats, const Communicator& comm, const Options& options)
-    : comm_(comm), force_(options.force) {
-  constexpr size_t longest_stem = 200;
-  for (const Output& output : graph.outputs) {
-    PartialFile& file = *files_.emplace_back(std::make_unique<PartialFile>());
-    file.keep = comm.rank() != 0;
-    comm.together([&] {
-      if (comm.rank() != 0) return;
-      file.destination = destination_of(output);
-      std::error_code error;
-      fs::create_directories(file.destination.parent_path(), error);
-      if (error) fail("cannot make the folder {}: {}", file.destination.parent_path().string(), error.message());
-      file.path = file.destination.parent_path() /
-                  fmt::format(".{}.{:08x}.partial", file.destination.filename().string().substr(0, longest_stem),
-                              std::random_device()());
-    });
-    file.path = comm.broadcast(file.path);
-    if (options.on_partial_file) options.on_partial_file(file.path);
-    file.sink = formats.create(
-        output.spec, {comm, file.path, options.queue_bytes / std::ssize(graph.outputs), options.on_partial_file});
+void OutputFiles::on_first_rank(const std::function<void(Unfinished&)>& body) {
+  comm_.together([&] {
+    if (comm_.rank() == 0) std::ranges::for_each(files_, body);
+  });
+}
+
+void OutputFiles::open(const Graph& graph, const Formats& formats, Index queue_bytes,
+                       const std::vector<OutputProgress>* progress) {
+  std::vector<fs::path> litter;
+  on_first_rank([&](Unfinished& file) {
+    if (progress == nullptr) {
+      file.folder->clear_but({});
+      file.folder->keep(false);
+      for (const char* name : {OutputPaths::partial_name, OutputPaths::spare_name, WorkFolder::lock_name, ""})
+        litter.push_back(file.paths.folder / name);
+      if (on_litter_) on_litter_(litter);
+    }
+    file.file.emplace(file.paths.partial, O_RDWR | O_CREAT, graph.outputs[&file - files_.data()].spec.path);
+  });
+  for (size_t i = 0; i < files_.size(); ++i) {
+    const OutputPaths& paths = files_[i].paths;
+    SinkContext context{comm_, paths.partial, paths.folder / OutputPaths::spare_name, queue_bytes / std::ssize(files_)};
+    if (progress != nullptr && comm_.rank() == 0) context.recorded = progress->at(i).sink;
+    files_[i].sink = formats.create(graph.outputs[i].spec, context);
   }
 }
 
-void OutputFiles::put_values(const Graph& graph, const Values& values) {
+std::vector<OutputProgress> OutputFiles::record() {
+  std::vector<OutputProgress> progress;
+  for (const Unfinished& file : files_) progress.push_back({file.sink->record()});
+  on_first_rank([&](const Unfinished& file) {
+    progress[&file - files_.data()].bytes = file.file->size();
+    File(file.paths.folder, O_RDONLY | O_DIRECTORY).sync();
+  });
+  return progress;
+}
+
+void OutputFiles::keep() {
+  for (const Unfinished& file : files_) file.folder->keep(true);
+  if (on_litter_) on_litter_({});
+}
+
+void OutputFiles::put_values(const Graph& graph, const Values& values, std::map<std::string, uint64_t>& checksums) {
   for (int file = 0; file < std::ssize(files_); ++file) {
     const Output& output = graph.outputs[file];
     for (int entry = 0; entry < std::ssize(output.nodes); ++entry) {
@@ -96,39 +139,29 @@ void OutputFiles::put_values(const Graph& graph, const Values& values) {
       HostArray value = values(output.nodes[entry]);
       const uint64_t checksum =
           settle_and_sum(View::dense(value.data(), value.dtype(), Box::whole(value.shape())), value.shape());
+      checksums[output.spec.arrays[entry].name] = checksum;
       sink(file).put(entry, output.spec.arrays[entry], value, checksum);
     }
   }
 }
 
-void OutputFiles::commit(const Provenance& provenance) {
-  for (const auto& file : files_) file->sink->close(provenance);
-  for (const auto& file : files_) {
-    file->sink.reset();
-    file->keep = true;
-  }
-  comm_.together([&] {
-    for (const auto& file : files_) {
-      if (comm_.rank() == 0) rename(*file);
-    }
+void OutputFiles::complete(const Provenance& provenance, const Stamp& stamp) {
+  for (const Unfinished& file : files_) file.sink->close(provenance);
+  for (Unfinished& file : files_) file.sink.reset();
+  comm_.all_reduce(0, Combine::sum);
+  on_first_rank([&](const Unfinished& file) {
+    // Locks do not reach across the nodes of every file system.
+    if (!file.file->is_at(file.paths.partial)) fail("another job is writing {}", file.file->label());
+    put_stamp(file.paths.partial, file.paths.destination, stamp);
   });
 }
 
-void OutputFiles::rename(PartialFile& file) const {
-  int status =
-      renameat2(AT_FDCWD, file.path.c_str(), AT_FDCWD, file.destination.c_str(), force_ ? 0 : RENAME_NOREPLACE);
-  if (status != 0 && (errno == EINVAL || errno == ENOSYS)) {
-    // This file system cannot look and rename in one step.
-    const bool taken = !force_ && access(file.destination.c_str(), F_OK) == 0;
-    errno = EEXIST;
-    status = taken ? -1 : std::rename(file.path.c_str(), file.destination.c_str());
-  }
-  if (status != 0) {
-    fail("cannot create {}: {}; the complete result is in {}", file.destination.string(),
-         std::generic_category().message(errno), file.path.string());
-  }
-  if (access(file.destination.parent_path().c_str(), R_OK) == 0)
-    File(file.destination.parent_path(), O_RDONLY | O_DIRECTORY).sync();
+void OutputFiles::publish(bool force, const std::vector<bool>& published) {
+  if (comm_.rank() == 0) keep();
+  on_first_rank([&](const Unfinished& file) {
+    if (published.empty() || !published[&file - files_.data()]) rename_file(file.paths, force);
+  });
+  on_first_rank([](const Unfinished& file) { file.folder->keep(false); });
 }
 
 }  // namespace slabflow

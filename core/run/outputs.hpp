@@ -1,46 +1,66 @@
 // The output files of a run, from their creation under a temporary name to their appearance under the real one.
 #pragma once
 
-#include "core/graph/graph.hpp"
+#include "core/run/resume/record.hpp"
+#include "core/run/resume/work_folder.hpp"
 #include "core/run/sink.hpp"
 
 namespace slabflow {
 
+struct OutputPaths {
+  /// Links are followed, so that replacing a file keeps those that lead to it.
+  explicit OutputPaths(const Output& output);
+
+  static constexpr const char* partial_name = "partial";
+  static constexpr const char* spare_name = "spare";
+  std::filesystem::path destination;
+  std::filesystem::path folder;
+  std::filesystem::path partial;
+};
+
 /// Refuses outputs that are inputs, one another, or beyond reach. Gives a message for each that exists already.
 std::vector<std::string> check_output_paths(const Graph& graph, const std::string& job_file);
 
-/// Every method is collective. Files that were not committed are removed with it.
+/// Told what a signal handler should remove, in this order, if the process must end at once. Each call replaces the
+/// last.
+using LitterList = std::function<void(const std::vector<std::filesystem::path>&)>;
+
+/// Methods are collective unless they say otherwise. What is neither committed nor kept is removed with it.
 class OutputFiles {
  public:
-  struct Options {
-    bool force = false;
-    Index queue_bytes = 0;
-    /// Told of each temporary file before it is made, so that a signal handler can remove it.
-    std::function<void(const std::filesystem::path&)> on_partial_file;
-  };
+  /// Takes the outputs for this run alone, and changes nothing that an earlier one has left.
+  OutputFiles(const Graph& graph, const Communicator& comm, LitterList on_litter);
 
-  OutputFiles(const Graph& graph, const Formats& formats, const Communicator& comm, const Options& options);
-
-  Sink& sink(int output) { return *files_[output]->sink; }
+  /// Starts each file afresh, or if there is `progress`, goes on with it.
+  void open(const Graph& graph, const Formats& formats, Index queue_bytes, const std::vector<OutputProgress>* progress);
+  Sink& sink(int output) { return *files_[output].sink; }
   /// Writes the values that every rank holds.
-  void put_values(const Graph& graph, const Values& values);
-  /// Completes every file, and only then gives each its name.
-  void commit(const Provenance& provenance);
+  void put_values(const Graph& graph, const Values& values, std::map<std::string, uint64_t>& checksums);
+
+  /// Puts all that has been written on the disk, and gives rank 0 what it takes to go on from there.
+  std::vector<OutputProgress> record();
+  /// These two are for rank 0 alone. The unfinished files are to outlast the run.
+  void keep();
+  WorkFolder& first_folder() { return *files_.at(0).folder; }
+
+  /// Completes and stamps every file.
+  void complete(const Provenance& provenance, const Stamp& stamp);
+  /// Gives each complete file its name, but for those that `published` marks on rank 0.
+  void publish(bool force, const std::vector<bool>& published = {});
 
  private:
-  struct PartialFile {
-    std::filesystem::path path;
-    std::filesystem::path destination;
-    bool keep = false;
-    std::unique_ptr<Sink> sink;
-    ~PartialFile();
+  struct Unfinished {
+    OutputPaths paths;
+    std::unique_ptr<WorkFolder> folder{};  ///< on rank 0, as is `file`
+    std::optional<File> file{};
+    std::unique_ptr<Sink> sink{};
   };
 
-  void rename(PartialFile& file) const;
+  void on_first_rank(const std::function<void(Unfinished&)>& body);
 
   const Communicator& comm_;
-  bool force_;
-  std::vector<std::unique_ptr<PartialFile>> files_;
+  LitterList on_litter_;
+  std::vector<Unfinished> files_;
 };
 
 }  // namespace slabflow

@@ -1,5 +1,7 @@
 #include "core/run/pass_runner.hpp"
 
+#include "core/run/roots.hpp"
+
 namespace slabflow {
 namespace {
 
@@ -34,7 +36,10 @@ bool has_outputs(const Pass& pass) { return std::ranges::count(pass.roots, Root:
 
 }  // namespace
 
-PassRunner::PassRunner(RunState& state, const Pass& pass) : state_(state), pass_(pass) {
+PassRunner::PassRunner(RunState& state, int index)
+    : state_(state), pass_(state.plan.passes[index]), idle_(state.checkpoints->remaining().idle_passes[index]) {
+  if (idle_) return;
+  const Pass& pass = pass_;
   for (size_t i = 0; i < pass.tasks.size(); ++i) {
     const Task& task = pass.tasks[i];
     const Node& node = state.graph[task.node];
@@ -61,6 +66,8 @@ void PassRunner::plan_import(size_t task) {
   Redistribution what{node.dtype, node.domain.shape, {}, {}, !wanted.import};
   what.held = [&](int rank) {
     if (wanted.origin == Task::Origin::column) return state_.tables.at(node.after[0])->parts(rank, node.domain.shape);
+    if (wanted.origin == Task::Origin::file)
+      return std::vector{state_.distributed_inputs.at(node.source.get()).boxes[rank]};
     const std::optional<Box> part = state_.plan.stores[wanted.store].split.part(rank);
     return part ? std::vector{*part} : std::vector<Box>{};
   };
@@ -102,21 +109,28 @@ void PassRunner::run(bool testing, const Progress& progress) {
   BoundPass bound{state_.graph, pass_, testing, std::vector<BoundTask>(pass_.tasks.size()),
                   std::vector<BoundRoot>(pass_.roots.size())};
   elements_done_ = 0;
+  const BoxSet own_parts = idle_ || !state_.loops.empty() ? BoxSet{} : parts_of(state_.comm.rank());
   for (size_t i = 0; i < pass_.roots.size(); ++i) {
     bound.roots[i].active = testing || !pass_.roots[i].test_only;
-    if (bound.roots[i].active) bind_root(pass_.roots[i], bound.roots[i]);
+    if (bound.roots[i].active) bind_root(state_, pass_, i, own_parts, bound.roots[i]);
   }
   state_.error.attempt([&] {
+    if (idle_) return;
     bind_tasks(bound);
     prepare_lanes(bound);
   });
+
+  next_block_ = 0;
   if (overlaps_) start(interior_);
   exchange();
-  if (overlaps_) supervise(bound, progress);
-  start(rest_);
-  supervise(bound, progress);
+  if (overlaps_) supervise(bound, interior_, progress);
+  next_block_ = 0;
+  if (idle_) state_.comm.agree(state_.error.error());
+  if (!idle_) start(rest_);
+  if (!idle_) supervise(bound, rest_, progress);
+
   for (size_t i = 0; i < pass_.roots.size(); ++i) {
-    if (bound.roots[i].active) conclude(i, bound.roots[i]);
+    if (bound.roots[i].active) conclude_root(state_, pass_, i, idle_ ? 0 : lane_count_, bound.roots[i]);
   }
 }
 
@@ -142,26 +156,6 @@ void PassRunner::bind_tasks(BoundPass& bound) {
   }
 }
 
-void PassRunner::bind_root(const Root& root, BoundRoot& bound) {
-  const Node& node = state_.graph[root.node];
-  if (root.kind == Root::Kind::output) {
-    bound.sink = &state_.outputs->sink(root.output);
-    bound.sink->begin(root.entry, state_.graph.outputs[root.output].spec.arrays[root.entry]);
-  }
-  state_.error.attempt([&] {
-    if (root.kind == Root::Kind::store) bound.store = state_.stores[root.store].get();
-    if (root.kind == Root::Kind::gather) bound.gathered = HostArray(node.dtype, node.domain.shape);
-    if (root.kind != Root::Kind::reduce) return;
-    bound.reduction.emplace(node, state_.known_values());
-    bound.carry = &state_.carries[root.node];
-    *bound.carry = node.number > 0 ? state_.carries.at(node.after[0])
-                                   : std::vector<Index>(bound.reduction->signature().carry_words);
-    if (const auto table = state_.tables.find(root.node); table != state_.tables.end())
-      bound.table = table->second.get();
-    if (bound.table != nullptr) bound.table->clear();
-  });
-}
-
 void PassRunner::prepare_lanes(BoundPass& bound) {
   std::vector<std::unique_ptr<Lane>>& lanes = state_.lanes;
   // The first lane may still be at work on the pass before, which others must wait for.
@@ -183,23 +177,27 @@ void PassRunner::exchange() {
   for (const Import& import : imports_) {
     const Task& task = pass_.tasks[import.task];
     Store* own = task.origin == Task::Origin::store ? state_.stores[task.store].get() : nullptr;
-    const Holder* from = task.origin == Task::Origin::store ? own : columns_.at(import.task).get();
+    const Holder* from = task.origin == Task::Origin::column ? columns_.at(import.task).get() : own;
+    if (task.origin == Task::Origin::file)
+      from = state_.distributed_inputs.at(state_.graph[task.node].source.get()).own.get();
     import.exchange.run(state_.comm, *state_.courier, buffer, from, task.import ? import.store.get() : own,
                         state_.error);
   }
 }
 
 void PassRunner::start(const std::vector<BoxGrid>& work) {
-  next_block_ = 0;
+  halted_ = false;
+  // Every block that is taken is done, so those that are done are the first ones.
   const auto take_blocks = [this, &work](int lane) {
     auto grid = work.begin();
-    Index passed = 0;
-    for (Index number = next_block_++; !cancelled_; number = next_block_++) {
+    for (Index passed = 0; !halted_;) {
+      const Index number = next_block_++;
       while (grid != work.end() && number - passed >= grid->size()) passed += grid++->size();
       if (grid == work.end()) return;
       const Box block = (*grid)[number - passed];
-      state_.lanes[lane]->run(block);
+      const bool worked = state_.lanes[lane]->run(block);
       elements_done_ += block.volume();
+      if (worked && state_.checkpoints->should_stop()) return;
     }
   };
   state_.error.attempt([&] {
@@ -212,64 +210,51 @@ void PassRunner::start(const std::vector<BoxGrid>& work) {
   });
 }
 
-void PassRunner::supervise(const BoundPass& bound, const Progress& progress) {
+void PassRunner::supervise(BoundPass& bound, const std::vector<BoxGrid>& work, const Progress& progress) {
+  while (watch(bound, progress)) {
+    const BoxSet done = boxes_done(work);
+    for (size_t i = 0; i < pass_.roots.size(); ++i) record_root(state_, pass_, i, lane_count_, done, bound.roots[i]);
+    state_.checkpoints->take();
+    if (state_.comm.all_reduce(count_blocks(work) - std::min<Index>(next_block_, count_blocks(work)), Combine::max) ==
+        0)
+      return;
+    start(work);
+  }
+}
+
+bool PassRunner::watch(const BoundPass& bound, const Progress& progress) {
   std::vector<Sink*> pumped;
   for (const BoundRoot& root : bound.roots) {
     if (root.sink != nullptr && root.sink->needs_pumping() && std::ranges::count(pumped, root.sink) == 0)
       pumped.push_back(root.sink);
   }
-  enum Field { working, failed, elements };
-  std::array<Index, 3> all{1, 0, 0};
+  enum Field { working, failed, due, elements };
+  std::array<Index, 4> all{1, 0, 0, 0};
   while (all[working] > 0) {
     const bool idle = state_.crew.wait_for(pumped.empty() ? 100ms : 1ms);
     for (Sink* sink : pumped) state_.meter.time(Phase::write, 0, [&] { sink->pump(state_.error); });
     state_.error.attempt([&] {
       if (const std::exception_ptr thrown = state_.crew.error()) std::rethrow_exception(thrown);
     });
-    all = {idle ? 0 : 1, state_.error.failed() ? 1 : 0, elements_done_};
+    const bool is_due = state_.checkpoints->is_due();
+    all = {idle ? 0 : 1, state_.error.failed() ? 1 : 0, is_due ? 1 : 0, elements_done_};
     state_.comm.all_reduce(all, Combine::sum);
-    cancelled_ = all[failed] > 0;
-    if (!cancelled_) progress(all[elements]);
+    halted_ = all[failed] + all[due] > 0;
+    if (all[failed] == 0) progress(all[elements]);
   }
-  if (cancelled_) state_.comm.agree(state_.error.error());
+  if (all[failed] > 0) state_.comm.agree(state_.error.error());
+  return all[due] > 0;
 }
 
-void PassRunner::conclude(size_t root, BoundRoot& bound) {
-  const Root& planned = pass_.roots[root];
-  if (planned.kind == Root::Kind::output) {
-    // Sums wrap around, which MPI promises only for its unsigned types; so the halves are added apart.
-    std::array<Index, 2> halves{static_cast<Index>(bound.checksum & 0xffffffffU),
-                                static_cast<Index>(bound.checksum >> 32)};
-    state_.comm.all_reduce(halves, Combine::sum);
-    bound.sink->end(planned.entry, static_cast<uint64_t>(halves[0]) + (static_cast<uint64_t>(halves[1]) << 32));
-  } else if (planned.kind == Root::Kind::gather) {
-    state_.comm.all_reduce(bound.gathered.words(), Combine::bitwise_or);
-    state_.values[planned.node] = std::move(bound.gathered);
-  } else if (planned.kind == Root::Kind::reduce) {
-    conclude_reduction(root, bound);
-  }
-}
-
-void PassRunner::conclude_reduction(size_t root, BoundRoot& bound) {
-  const NodeId id = pass_.roots[root].node;
-  const Operator& reduction = *bound.reduction;
-  std::vector<Index> total(reduction.signature().state_words, reduction.identity());
-  state_.error.attempt([&] {
-    for (int lane = 0; lane < lane_count_; ++lane)
-      reduction.merge(total.data(), state_.lanes[lane]->state_of(root).data());
-  });
-  if (reduction.signature().merge == SLABFLOW_MERGE_CUSTOM) {
-    state_.comm.all_reduce(total, [&](Index* into, const Index* from) { reduction.merge(into, from); });
-  } else {
-    state_.comm.all_reduce(total, std::array{Combine::sum, Combine::min, Combine::max}.at(reduction.signature().merge));
-  }
-  if (bound.table != nullptr) state_.discoveries.table_rows[id] = bound.table->number_rows(state_.comm);
-  state_.error.attempt([&] {
-    std::vector<HostArray> results = reduction.finish(total.data(), bound.carry->data(), state_.notes[id]);
-    for (size_t i = 0; i < state_.graph[id].results.size(); ++i)
-      state_.values[state_.graph[id].results[i]] = std::move(results[i]);
-  });
-  state_.comm.agree(state_.error.error());
+BoxSet PassRunner::boxes_done(const std::vector<BoxGrid>& work) const {
+  BoxSet boxes;
+  const auto add = [&](const std::vector<BoxGrid>& grids, Index count) {
+    for (const BoxGrid& grid : grids)
+      std::ranges::copy(first_cells(grid, std::exchange(count, count - grid.size())), std::back_inserter(boxes));
+  };
+  if (&work == &rest_) add(interior_, count_blocks(interior_));
+  add(work, next_block_);
+  return coalesced(std::move(boxes));
 }
 
 }  // namespace slabflow

@@ -11,9 +11,9 @@ class PassRunner {
   using Progress = std::function<void(Index)>;
 
   /// It does not communicate. The state's graph and plan must stay as they are while it lives.
-  PassRunner(RunState& state, const Pass& pass);
+  PassRunner(RunState& state, int index);
 
-  /// Throws AgreedError.
+  /// Throws AgreedError or Stopped.
   void run(bool testing, const Progress& progress);
 
  private:
@@ -28,15 +28,18 @@ class PassRunner {
   void divide_work();
   void prepare_lanes(BoundPass& bound);
   void bind_tasks(BoundPass& bound);
-  void bind_root(const Root& root, BoundRoot& bound);
   void exchange();
   void start(const std::vector<BoxGrid>& work);
-  void supervise(const BoundPass& bound, const Progress& progress);
-  void conclude(size_t root, BoundRoot& bound);
-  void conclude_reduction(size_t root, BoundRoot& bound);
+  /// Returns when the work is done. It pauses the lanes for checkpoints.
+  void supervise(BoundPass& bound, const std::vector<BoxGrid>& work, const Progress& progress);
+  /// Waits for the lanes, and gives whether a checkpoint is due.
+  bool watch(const BoundPass& bound, const Progress& progress);
+  BoxSet boxes_done(const std::vector<BoxGrid>& work) const;
 
   RunState& state_;
   const Pass& pass_;
+  /// A resumed run has nothing left to do in it.
+  bool idle_;
   std::map<size_t, std::unique_ptr<Holder>> columns_;
   std::vector<Import> imports_;
   /// Whether the interior, which needs nothing from other ranks, runs during the exchange. All ranks agree on it.
@@ -46,7 +49,8 @@ class PassRunner {
   int lane_count_ = 1;
   std::atomic<Index> next_block_ = 0;
   std::atomic<Index> elements_done_ = 0;
-  std::atomic<bool> cancelled_ = false;
+  /// Lanes take no further block.
+  std::atomic<bool> halted_ = false;
 };
 
 }  // namespace slabflow

@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/run/limits.hpp"
+#include "core/run/resume/earlier_run.hpp"
 
 namespace slabflow {
 namespace {
@@ -69,27 +70,124 @@ std::filesystem::path scratch_folder(const Graph& graph, const RunOptions& optio
   return std::filesystem::absolute(graph.outputs.empty() ? "x" : graph.outputs[0].spec.path).parent_path();
 }
 
-Report run_planned(const CheckedJob& job, RunState& state, const RunOptions& options) {
-  const double start = Meter::now();
-  const Index queue_bytes = state.plan.most_lanes * state.plan.staging_bytes / 2;
-  state.outputs.emplace(state.graph, job.formats(), state.comm,
-                        OutputFiles::Options{options.force, queue_bytes, options.observer.on_partial_file});
-  Executor(
-      state, [&](const Discoveries& found) { return job.rebuild(found); }, options.observer)
-      .run_all();
-  Report report;
-  for (const NamedNode& scalar : state.graph.scalars)
-    report.scalars.emplace_back(scalar.name, state.values[scalar.node]);
-  for (const auto& [id, notes] : state.notes) {
-    for (const std::string& note : notes) report.notes.push_back(state.graph[id].label + ": " + note);
-  }
-  state.outputs->put_values(state.graph, state.known_values());
-  measure(state, start, report);
-  if (state.graph.outputs.empty()) return report;
-  state.meter.time(Phase::write, 0, [&] { state.outputs->commit(provenance_of(job.job(), state, report)); });
-  measure(state, start, report);
-  return report;
+void notify(const std::function<void(const std::string&)>& listener, const std::string& text) {
+  if (listener) listener(text);
 }
+
+std::string describe_position(const Record& record) {
+  std::string text = fmt::format("about {:.0f}% done", 100 * record.share);
+  for (const auto& [key, loop] : record.loops) {
+    if (!loop.finished) text += fmt::format(", {} after {}", split(key, ' ')[0], counted(loop.rounds, "round"));
+  }
+  return text;
+}
+
+/// One run of a job, from what an earlier one has left to its published outputs.
+class Run {
+ public:
+  Run(const CheckedJob& job, RunState& state, const RunOptions& options)
+      : job_(job), state_(state), options_(options), comm_(state.comm) {
+    record_.identity = job.identity();
+    record_.identity.backend = state.device.is_gpu() ? "cuda" : "cpu";
+    record_.force = options.force;
+  }
+
+  /// Finds the last mistakes. Gives a report if that leaves nothing to run.
+  std::optional<Report> prepare() {
+    std::vector<std::string> existing;
+    comm_.together([&] {
+      existing = check_output_paths(state_.graph, job_.job().file);
+      if (!options_.force && !options_.resume && !existing.empty()) throw UserError(existing[0]);
+      folder_ = checkpoint_folder(job_.job(), state_.graph);
+    });
+    state_.outputs.emplace(state_.graph, comm_, options_.observer.on_litter);
+    std::optional<EarlierRun> earlier;
+    comm_.together([&] {
+      if (comm_.rank() != 0) return;
+      if (!options_.resume) return drop_checkpoint();
+      earlier.emplace(job_.job(), state_.graph, record_.identity);
+      if (!options_.force) earlier->refuse_to_replace(existing);
+    });
+    if (!options_.resume) return std::nullopt;
+    if (const std::string stamp = comm_.broadcast(earlier && earlier->stamp ? encode(*earlier->stamp) : "");
+        !stamp.empty())
+      return finish_off(decode_stamp(stamp), earlier ? earlier->published : std::vector<bool>{});
+    adopt(earlier ? std::move(earlier->record) : std::nullopt);
+    return std::nullopt;
+  }
+
+  Report execute() {
+    const double start = Meter::now();
+    const Stamp stamp{record_.identity, record_.force, 0, {}};
+    const Index queue_bytes = state_.plan.most_lanes * state_.plan.staging_bytes / 2;
+    state_.outputs->open(state_.graph, job_.formats(), queue_bytes, record_.serial > 0 ? &record_.outputs : nullptr);
+    comm_.together(
+        [&] { state_.checkpoints.emplace(state_, options_.checkpoints, folder_, std::move(record_), job_.files()); });
+    Executor(
+        state_, [&](const Discoveries& found) { return job_.rebuild(found); }, options_.observer)
+        .run_all();
+    comm_.together([&] {
+      if (comm_.rank() == 0) job_.files().check();
+    });
+
+    Report report;
+    for (const NamedNode& scalar : state_.graph.scalars)
+      report.scalars.emplace_back(scalar.name, state_.values[scalar.node]);
+    for (const auto& [id, notes] : state_.notes) {
+      for (const std::string& note : notes) report.notes.push_back(state_.graph[id].label + ": " + note);
+    }
+    state_.outputs->put_values(state_.graph, state_.known_values(), state_.checksums);
+    report.checksums = state_.checksums;
+    report.rounds = state_.rounds_run;
+    measure(state_, start, report);
+    state_.checkpoints->discard();
+    if (state_.graph.outputs.empty()) return report;
+    state_.meter.time(Phase::write, 0, [&] {
+      state_.outputs->complete(provenance_of(job_.job(), state_, report),
+                               {stamp.identity, stamp.force, 0, report.scalars});
+      state_.outputs->publish(stamp.force);
+    });
+    measure(state_, start, report);
+    return report;
+  }
+
+ private:
+  void drop_checkpoint() const {
+    if (std::error_code unreadable; !std::filesystem::exists(folder_ / WorkFolder::record_name, unreadable)) return;
+    if (state_.graph.outputs.empty() && WorkFolder::is_held(folder_)) return;
+    notify(options_.observer.on_warning,
+           fmt::format("starting afresh without --resume, and dropping the checkpoint in {}", folder_.string()));
+    if (state_.graph.outputs.empty()) WorkFolder(folder_, folder_).keep(false);
+  }
+
+  Report finish_off(const Stamp& stamp, const std::vector<bool>& published) {
+    state_.outputs->publish(stamp.force || options_.force, published);
+    Report report;
+    report.scalars = stamp.scalars;
+    report.was_complete = true;
+    return report;
+  }
+
+  /// Rank 0 has the record, if there is one.
+  void adopt(std::optional<Record> found) {
+    std::vector<OutputProgress> outputs = found ? std::exchange(found->outputs, {}) : std::vector<OutputProgress>{};
+    const std::string bytes = comm_.broadcast(found ? encode(*found) : "");
+    if (bytes.empty())
+      return notify(options_.observer.on_notice, "there is no checkpoint, so it starts from the beginning");
+    record_ = decode_record(bytes);
+    record_.outputs = std::move(outputs);
+    record_.force = record_.force || options_.force;
+    notify(options_.observer.on_notice,
+           fmt::format("resuming from the checkpoint in {}: {}", folder_.string(), describe_position(record_)));
+  }
+
+  const CheckedJob& job_;
+  RunState& state_;
+  const RunOptions& options_;
+  const Communicator& comm_;
+  std::filesystem::path folder_;
+  Record record_;
+};
 
 }  // namespace
 
@@ -103,6 +201,7 @@ CheckedJob::CheckedJob(Job job, const std::filesystem::path& built_in_plugins, c
     : job_(std::move(job)), formats_(formats), registry_(built_in_plugins), sources_(formats) {
   for (const Tree& plugin : job_.plugins) at_location(plugin.where, [&] { registry_.load(plugin.text); });
   graph_ = rebuild({});
+  files_ = WatchedFiles(graph_, registry_);
 }
 
 Graph CheckedJob::rebuild(const Discoveries& discoveries) const {
@@ -122,22 +221,27 @@ Plan CheckedJob::plan(const Resources& resources) const {
 
 Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options) {
   RunState state{comm, *machine.device, scratch_folder(job.graph(), options), job.graph(), {}};
+  comm.together([&] { state.plan = job.plan(machine.resources); });
+  check_ranks_agree(comm, state.graph, state.plan);
+  Run run(job, state, options);
+  if (std::optional<Report> report = run.prepare()) return std::move(*report);
   comm.together([&] {
-    state.plan = job.plan(machine.resources);
-    const std::vector<std::string> existing = check_output_paths(state.graph, job.job().file);
-    if (!options.force && !existing.empty()) throw UserError(existing[0]);
     try {
       if (state.plan.peak_scratch_bytes > 0) File::scratch(state.scratch);
     } catch (const std::runtime_error& error) {
       refuse({}, "{}; choose another folder with --scratch", error.what());
     }
   });
-  check_ranks_agree(comm, state.graph, state.plan);
   if (options.observer.on_start) options.observer.on_start();
   try {
-    return run_planned(job, state, options);
+    return run.execute();
   } catch (const AgreedError& error) {
-    throw AgreedError(error.what(), false);
+    // A file that is rewritten under a run makes for all kinds of errors.
+    comm.together([&] {
+      if (comm.rank() == 0) job.files().check();
+    });
+    throw AgreedError(error.what(),
+                      std::string_view(error.what()).starts_with(damage_in(checkpoint_folder(job.job(), job.graph()))));
   }
 }
 

@@ -11,11 +11,17 @@ struct RunOptions {
   std::filesystem::path scratch{};
   bool force = false;
   Observer observer{};
+  bool resume = false;
+  CheckpointOptions checkpoints{};
 };
 
 /// The same on every rank.
 struct Report {
-  std::vector<std::pair<std::string, HostArray>> scalars;
+  Scalars scalars;
+  std::map<std::string, uint64_t> checksums;
+  Index rounds = 0;  ///< of all loops together
+  /// The outputs were complete already, so nothing has run.
+  bool was_complete = false;
   /// Lines for the summary, each beginning with its step.
   std::vector<std::string> notes;
   /// For each phase, the longest time of any rank and the bytes of all.
@@ -36,6 +42,9 @@ class CheckedJob {
   const Job& job() const { return job_; }
   const Graph& graph() const { return graph_; }
   const Formats& formats() const { return formats_; }
+  const WatchedFiles& files() const { return files_; }
+  /// With no back end.
+  Identity identity() const { return {fingerprint_of(job_), files_.fingerprints(), {}}; }
   Graph rebuild(const Discoveries& discoveries) const;
   /// As make_plan, and refuses operations that have no kernel for the back end.
   Plan plan(const Resources& resources) const;
@@ -57,9 +66,11 @@ class CheckedJob {
   Registry registry_;
   OpenSources sources_;
   Graph graph_;
+  WatchedFiles files_;
 };
 
-/// Collective. Throws AgreedError, which is a mistake only if nothing has run.
+/// Collective. Throws Stopped, or AgreedError, which is a mistake only if the job, an input or a checkpoint is at
+/// fault.
 Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options);
 
 }  // namespace slabflow

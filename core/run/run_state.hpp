@@ -5,8 +5,15 @@
 #include "core/run/exchange.hpp"
 #include "core/run/lane.hpp"
 #include "core/run/outputs.hpp"
+#include "core/run/resume/checkpoints.hpp"
 
 namespace slabflow {
+
+/// An array that the ranks of a caller hold, each a box of its own.
+struct CallerArray {
+  std::vector<Box> boxes;  ///< by rank
+  std::unique_ptr<Store> own;
+};
 
 struct RunState {
   const Communicator& comm;
@@ -24,7 +31,13 @@ struct RunState {
   std::map<NodeId, std::vector<Index>> carries{};      ///< by the round that left them
   std::vector<std::unique_ptr<Store>> stores{};        ///< null where this rank has no part
   std::map<NodeId, std::unique_ptr<Table>> tables{};
+  /// The loops that are running, outermost first, each with its number of finished rounds.
+  std::vector<std::pair<int, Index>> loops{};
+  Index rounds_run = 0;  ///< by all loops that have ended
+  std::map<const Source*, CallerArray> distributed_inputs{};
   std::optional<OutputFiles> outputs{};
+  std::map<std::string, uint64_t> checksums{};  ///< of the saved arrays
+  std::optional<Checkpoints> checkpoints{};
 
   Memory arena{};
   Index arena_bytes = 0;

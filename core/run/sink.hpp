@@ -48,16 +48,20 @@ class Sink {
   virtual void end(int entry, uint64_t checksum) = 0;
   /// Collective. Writes a small array that every rank holds, in place of begin, write and end.
   virtual void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) = 0;
+  /// Collective, between writes and after a pump. Puts all that was written on the disk, and gives rank 0 what a later
+  /// run needs to go on from here, whatever happens to the file meanwhile. That run calls begin and end again.
+  virtual std::string record() = 0;
   /// Collective. When it returns, the file is complete and on the disk.
   virtual void close(const Provenance& provenance) = 0;
 };
 
 struct SinkContext {
   const Communicator& comm;
-  std::filesystem::path partial;  ///< the file to write; messages use the name in the OutputSpec
+  std::filesystem::path partial;  ///< the file to write, which exists; messages use the name in the OutputSpec
+  std::filesystem::path spare;    ///< a name for a second file, which lasts until the first is complete
   Index queue_bytes = 0;          ///< how much may wait for a pump
-  /// To be told of any other temporary file before it is made. It may be empty.
-  std::function<void(const std::filesystem::path&)> on_partial_file{};
+  /// On rank 0, what record() gave the run that this one continues. Empty for a fresh file.
+  std::string_view recorded{};
 };
 
 class Formats : public SourceOpener, public OutputChecker {

@@ -23,6 +23,8 @@ class Holder {
 class Store : public Holder {
  public:
   Store(Device& device, Place place, DType dtype, const Box& held, const std::filesystem::path& scratch);
+  /// Over memory that someone else owns.
+  Store(Place place, const View& view) : place_(place), view_(view) {}
 
   const View* in_backend() const override { return place_ == Place::backend ? &view_ : nullptr; }
   void get(Mover& mover, const Box& box, std::byte* dense) const override;

@@ -1,9 +1,18 @@
 #include "core/run/table.hpp"
 
+#include <fcntl.h>
+
 #include "core/plan/regions.hpp"
+#include "core/run/resume/identity.hpp"
 
 namespace slabflow {
 namespace {
+
+constexpr size_t batch_head_words = 3;
+
+Index hash_of_batch(const std::vector<Index>& words) {
+  return static_cast<Index>(hash_of({reinterpret_cast<const char*>(&words[1]), (words.size() - 1) * sizeof(Index)}));
+}
 
 View bytes_at(void* data, Index count) {
   return View::dense(static_cast<std::byte*>(data), SLABFLOW_UINT8, Box::whole({count}));
@@ -54,9 +63,9 @@ void Table::clear() {
   used_ = {};
 }
 
-Table::Segment Table::reserve(Index rows) {
+Table::Segment Table::reserve(Index rows, Place first) {
   const Index bytes = rows * starts_.back();
-  size_t place = 0;
+  auto place = static_cast<size_t>(first);
   while (bytes > capacity_.at(place) - used_.at(place)) ++place;
   const Segment segment{static_cast<Place>(place), used_.at(place), rows};
   used_.at(place) += bytes;
@@ -141,20 +150,83 @@ void Table::read(Mover& mover, size_t column, Index first_row, Index rows, std::
   for (auto run = std::ranges::upper_bound(runs_, first_row, {}, &Run::first_row) - 1; rows > 0; ++run) {
     const Index skipped = first_row - run->first_row;
     const Index count = std::min(rows, run->rows.rows - skipped);
-    const Segment& segment = run->segment;
-    const Index start = starts_[column] * segment.rows + (run->row_in_segment + skipped) * row_bytes;
-    if (segment.place == Place::scratch) {
-      file_->read(to, count * row_bytes, segment.offset + start);
-    } else if (segment.place == Place::host) {
-      std::memcpy(to, address(segment) + start, count * row_bytes);
-    } else {
-      mover.queue().download(to, address(segment) + start, count * row_bytes);
-    }
+    read_run(mover, *run, column, skipped, count, to);
     to += count * row_bytes;
     first_row += count;
     rows -= count;
   }
   mover.queue().finish();
+}
+
+void Table::read_run(Mover& mover, const Run& run, size_t column, Index skipped, Index rows, std::byte* to) const {
+  const Index row_bytes = starts_[column + 1] - starts_[column];
+  const Segment& segment = run.segment;
+  const Index start = starts_[column] * segment.rows + (run.row_in_segment + skipped) * row_bytes;
+  if (segment.place == Place::scratch) {
+    file_->read(to, rows * row_bytes, segment.offset + start);
+  } else if (segment.place == Place::host) {
+    std::memcpy(to, address(segment) + start, rows * row_bytes);
+  } else {
+    mover.queue().download(to, address(segment) + start, rows * row_bytes);
+  }
+}
+
+// The file is a series of batches. Each has a hash of the rest, its numbers of runs and of rows, the runs, and a
+// segment.
+Index Table::save(Mover& mover, const std::filesystem::path& path) {
+  constexpr Index batch_bytes = 1 << 20;
+  std::optional<File> file;
+  Index written = 0;
+  for (auto next = runs_.begin();
+       (next = std::find_if(next, runs_.end(), [](const Run& run) { return !run.saved; })) != runs_.end();) {
+    std::vector<Index> words(batch_head_words);
+    const auto first = next;
+    for (; next != runs_.end() && !next->saved && words[2] * starts_.back() < batch_bytes; ++next) {
+      words.insert(words.end(), {next->rows.key, next->rows.rows});
+      ++words[1];
+      words[2] += next->rows.rows;
+    }
+    const size_t segment = words.size();
+    words.resize(segment + ceil_div(words[2] * starts_.back(), sizeof(Index)));
+    auto* to = reinterpret_cast<std::byte*>(&words[segment]);
+    for (size_t column = 0; column < results_.size(); ++column) {
+      for (Run& run : std::span(first, next)) {
+        read_run(mover, run, column, 0, run.rows.rows, to);
+        to += run.rows.rows * (starts_[column + 1] - starts_[column]);
+        run.saved = true;
+      }
+    }
+    mover.queue().finish();
+    words[0] = hash_of_batch(words);
+    if (!file) file.emplace(path, O_WRONLY | O_CREAT | O_TRUNC);
+    const std::span bytes = std::as_bytes(std::span(words));
+    file->write(bytes.data(), std::ssize(bytes), std::exchange(written, written + std::ssize(bytes)));
+  }
+  if (file) file->sync();
+  return written;
+}
+
+bool Table::restore(const std::filesystem::path& path) {
+  const File file(path, O_RDONLY);
+  const Index size = file.size();
+  for (Index at = 0; at < size;) {
+    std::vector<Index> words(batch_head_words);
+    const auto read = [&] { file.read(reinterpret_cast<std::byte*>(words.data()), words.size() * sizeof(Index), at); };
+    read();
+    const Index runs = words[1];
+    const Index rows = words[2];
+    if (runs < 0 || rows < runs || rows > (size - at) / starts_.back()) return false;
+    words.resize(batch_head_words + 2 * runs + ceil_div(rows * starts_.back(), sizeof(Index)));
+    if (std::ssize(words) * Index{sizeof(Index)} > size - at) return false;
+    read();
+    if (words[0] != hash_of_batch(words)) return false;
+    const Segment segment = reserve(rows, Place::scratch);
+    const Index* run = &words[batch_head_words];
+    for (Index row = 0; row < rows; row += run[1], run += 2) runs_.push_back({{run[0], run[1]}, segment, row, 0, true});
+    file_->write(reinterpret_cast<const std::byte*>(run), rows * starts_.back(), segment.offset);
+    at += std::ssize(words) * Index{sizeof(Index)};
+  }
+  return true;
 }
 
 }  // namespace slabflow

@@ -26,6 +26,11 @@ class Table {
   /// Collective. Puts the runs of all ranks in order, and gives the number of rows.
   Index number_rows(const Communicator& comm);
 
+  /// Writes the rows that no call has written yet, and gives the file's size. With none, it makes no file.
+  Index save(Mover& mover, const std::filesystem::path& path);
+  /// Adds the rows of such a file. False if it is damaged.
+  bool restore(const std::filesystem::path& path);
+
   /// The rows that a rank holds, as boxes of an array of this shape.
   std::vector<Box> parts(int rank, const Coords& shape) const;
   /// It serves the rows of this rank.
@@ -44,9 +49,12 @@ class Table {
     Segment segment;
     Index row_in_segment = 0;
     Index first_row = 0;
+    bool saved = false;
   };
 
-  Segment reserve(Index rows);
+  Segment reserve(Index rows, Place first = Place::backend);
+  /// The bytes have arrived by the queue's next finish().
+  void read_run(Mover& mover, const Run& run, size_t column, Index skipped, Index rows, std::byte* to) const;
   std::byte* address(const Segment& segment) const;
   void read(Mover& mover, size_t column, Index first_row, Index rows, std::byte* to) const;
 

@@ -7,6 +7,7 @@
 #include "io/codecs/filters.hpp"
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/extras.hpp"
+#include "io/hdf5/rollback_driver.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -25,15 +26,19 @@ HostArray array_of_lengths(const Coords& shape) {
 
 }  // namespace
 
-ResultFile::ResultFile(const OutputSpec& output, const std::filesystem::path& path, bool bools_as_bytes)
+ResultFile::ResultFile(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
     : context_("cannot write " + output.path.string()), output_(output), bools_as_bytes_(bools_as_bytes) {
   const auto held = lock();
-  const Handle access = unlocked_access();
+  const Handle access = rollback_access();
   check(H5Pset_alignment(access, least_aligned_bytes, page_bytes), context_);
-  // The sieve buffer would read and write back the neighbours of a small array, which other ranks may be writing.
-  check(H5Pset_sieve_buf_size(access, 0), context_);
-  file_ = Handle(H5Fcreate(path.c_str(), H5F_ACC_EXCL, H5P_DEFAULT, access), context_);
-  copy_objects(output, file_);
+  file_ = context.recorded.empty()
+              ? Handle(H5Fcreate(context.partial.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), context_)
+              : reopen(context.partial, context.recorded, access, context_);
+}
+
+std::string ResultFile::snapshot() const {
+  const auto held = lock();
+  return snapshot_of(file_, context_);
 }
 
 Index ResultFile::create(int entry, const SavedArray& array) {
@@ -56,9 +61,11 @@ Index ResultFile::create(int entry, const SavedArray& array) {
   }
   std::string path = array.name;
   std::ranges::replace(path, '.', '/');
-  datasets_[entry] = Handle(
-      H5Dcreate2(file_, path.c_str(), stored_type(array.dtype), space_of(array.shape), links, creation, H5P_DEFAULT),
-      context_);
+  const bool is_resumed = H5Lexists(file_, path.c_str(), H5P_DEFAULT) > 0;
+  datasets_[entry] = Handle(is_resumed ? H5Dopen2(file_, path.c_str(), H5P_DEFAULT)
+                                       : H5Dcreate2(file_, path.c_str(), stored_type(array.dtype),
+                                                    space_of(array.shape), links, creation, H5P_DEFAULT),
+                            context_);
   return array.chunk.empty() && array.shape.product() > 0 ? static_cast<Index>(H5Dget_offset(datasets_[entry])) : 0;
 }
 
@@ -77,7 +84,8 @@ void ResultFile::write_whole(int entry, const HostArray& value) {
 
 void ResultFile::seal(int entry, uint64_t checksum) {
   const auto held = lock();
-  write_attribute(datasets_.at(entry), "checksum", HostArray::scalar(checksum));
+  if (H5Aexists(datasets_.at(entry), "checksum") <= 0)
+    write_attribute(datasets_.at(entry), "checksum", HostArray::scalar(checksum));
   datasets_.at(entry).close(context_);
 }
 
@@ -109,6 +117,8 @@ void ResultFile::close(const Provenance& provenance) {
   const auto held = lock();
   {
     datasets_.clear();
+    // Only now, since text goes to heaps that a snapshot does not hold.
+    copy_objects(output_, file_);
     set_attributes(output_, file_);
     write_attribute(file_, "slabflow_format", HostArray::scalar(format_version));
     const Handle group = make_group(file_, "slabflow");

@@ -11,13 +11,15 @@ namespace slabflow::hdf5 {
 class ResultFile {
  public:
   /// Errors call the file by the name in `output`.
-  ResultFile(const OutputSpec& output, const std::filesystem::path& path, bool bools_as_bytes);
+  ResultFile(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes);
 
   /// Gives the offset at which the elements of an array without chunks are to be written.
   Index create(int entry, const SavedArray& array);
   void write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes);
   void write_whole(int entry, const HostArray& value);
   void seal(int entry, uint64_t checksum);
+  /// What a later run needs to go on from here.
+  std::string snapshot() const;
   /// The file's root group, for a format that builds on HDF5. The caller holds the lock.
   hid_t root() const { return file_; }
   void close(const Provenance& provenance);

@@ -21,7 +21,7 @@ constexpr size_t header_words = 2 + max_axes;
 FileSink::FileSink(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
     : comm_(context.comm), compression_(output.compression), chunks_(context.queue_bytes) {
   comm_.together([&] {
-    if (comm_.rank() == 0) structure_.emplace(output, context.partial, bools_as_bytes);
+    if (comm_.rank() == 0) structure_.emplace(output, context, bools_as_bytes);
   });
   elements_.emplace(output, context);
 }
@@ -66,6 +66,14 @@ void FileSink::put(int entry, const SavedArray& array, const HostArray& value, u
     file.write_whole(entry, value);
     file.seal(entry, checksum);
   });
+}
+
+std::string FileSink::record() {
+  std::string snapshot;
+  elements_->sync();
+  on_first_rank([&](const ResultFile& file) { snapshot = file.snapshot(); });
+  elements_->sync();
+  return snapshot;
 }
 
 void FileSink::close(const Provenance& provenance) {

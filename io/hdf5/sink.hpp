@@ -18,6 +18,7 @@ class FileSink : public Sink {
   void pump(StickyError& error) override;
   void end(int entry, uint64_t checksum) override;
   void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) override;
+  std::string record() override;
   void close(const Provenance& provenance) override;
 
  protected:

@@ -19,10 +19,22 @@ Index stride_for(const Coords& shape) {
 class PngSink : public Sink {
  public:
   PngSink(const OutputSpec& output, const SinkContext& context)
-      : comm_(context.comm), output_(output), partial_(context.partial) {}
+      : comm_(context.comm), output_(output), partial_(context.partial) {
+    std::string_view recorded = context.recorded;
+    for (std::vector<Index>& words : recorded_) {
+      Index count = 0;
+      recorded.remove_prefix(recorded.copy(reinterpret_cast<char*>(&count), sizeof(count)));
+      words.resize(count);
+      if (count > 0)
+        recorded.remove_prefix(recorded.copy(reinterpret_cast<char*>(words.data()), count * sizeof(Index)));
+    }
+  }
 
   void begin(int entry, const SavedArray& array) override {
-    comm_.together([&] { samples_.at(entry) = HostArray(array.dtype, array.shape); });
+    comm_.together([&] {
+      samples_.at(entry) = HostArray(array.dtype, array.shape);
+      if (!recorded_.at(entry).empty()) samples_.at(entry).words() = std::exchange(recorded_.at(entry), {});
+    });
   }
   void write(int entry, const Box& box, const std::byte* data) override {
     const View whole = samples_.at(entry).view();
@@ -35,6 +47,18 @@ class PngSink : public Sink {
     samples_.at(entry) = value;
   }
 
+  std::string record() override {
+    std::string bytes;
+    for (size_t i = 0; i < samples_.size(); ++i) {
+      comm_.all_reduce(samples_.at(i).words(), Combine::bitwise_or);
+      const std::vector<Index>& words = recorded_.at(i).empty() ? samples_.at(i).words() : recorded_.at(i);
+      const Index count = std::ssize(words);
+      bytes.append(reinterpret_cast<const char*>(&count), sizeof(count));
+      bytes.append(reinterpret_cast<const char*>(words.data()), count * sizeof(Index));
+    }
+    return bytes;
+  }
+
   void close(const Provenance& /*provenance*/) override {
     comm_.together([&] {
       if (comm_.rank() != 0) return;
@@ -45,7 +69,7 @@ class PngSink : public Sink {
         picture.stride = stride_for(output_.steps[0].input_shape);
       }
       const std::vector<std::byte> bytes = picture.encoded();
-      const File file(partial_, O_WRONLY | O_CREAT | O_EXCL, output_.path);
+      const File file(partial_, O_WRONLY, output_.path);
       file.write(bytes.data(), std::ssize(bytes), 0);
       file.sync();
     });
@@ -56,6 +80,8 @@ class PngSink : public Sink {
   OutputSpec output_;
   std::filesystem::path partial_;
   std::array<HostArray, 2> samples_;
+  /// An earlier run's samples, until their array begins.
+  std::array<std::vector<Index>, 2> recorded_;
 };
 
 }  // namespace

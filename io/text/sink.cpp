@@ -46,19 +46,38 @@ void append_value(std::string& text, const HostArray& values, Index position, bo
   text += is_csv ? ',' : ' ';
 }
 
+SinkContext spare_context(const OutputSpec& output, const SinkContext& context) {
+  context.comm.together([&] {
+    if (context.comm.rank() == 0)
+      const File made(context.spare, O_WRONLY | (context.recorded.empty() ? O_CREAT : 0), output.path);
+  });
+  return {context.comm, context.spare, {}, context.queue_bytes};
+}
+
 class TextSink : public Sink {
  public:
   TextSink(const OutputSpec& output, const SinkContext& context, bool is_csv)
       : comm_(context.comm),
         is_csv_(is_csv),
         output_(output),
-        waiting_(context),
-        text_(SharedFile::created(output, context)),
-        columns_(SharedFile::created(output, {comm_, waiting_.path, context.queue_bytes})) {}
+        spare_(context.spare),
+        text_(output, context),
+        columns_(output, spare_context(output, context)),
+        offsets_(output.arrays.size() + 1, -1) {
+    offsets_.back() = 0;
+    const std::string recorded = comm_.broadcast(std::string(context.recorded));
+    recorded.copy(reinterpret_cast<char*>(offsets_.data()), offsets_.size() * sizeof(Index));
+  }
 
   void begin(int entry, const SavedArray& array) override {
     output_.arrays[entry] = array;
-    columns_.place(entry, array, std::exchange(used_, used_ + array.shape.product() * bytes_of(array.dtype)));
+    if (offsets_[entry] < 0)
+      offsets_[entry] = std::exchange(offsets_.back(), offsets_.back() + array.shape.product() * bytes_of(array.dtype));
+    columns_.place(entry, array, offsets_[entry]);
+  }
+  std::string record() override {
+    columns_.sync();
+    return {reinterpret_cast<const char*>(offsets_.data()), offsets_.size() * sizeof(Index)};
   }
   void write(int entry, const Box& box, const std::byte* data) override { columns_.write(entry, box, data); }
   bool needs_pumping() const override { return columns_.needs_pumping(); }
@@ -79,7 +98,7 @@ class TextSink : public Sink {
     std::optional<File> columns;
     std::vector<Index> lengths(comm_.size());
     comm_.together([&] {
-      columns.emplace(waiting_.path, O_RDONLY, output_.path);
+      columns.emplace(spare_, O_RDONLY, output_.path);
       for (Index batch = 0; batch < batches.size(); ++batch)
         lengths[comm_.rank()] += std::ssize(rows(*columns, batches.start(batch), batches.start(batch + 1)));
     });
@@ -103,21 +122,6 @@ class TextSink : public Sink {
   }
 
  private:
-  /// The name of the second file, which goes with it.
-  struct WaitingRoom {
-    explicit WaitingRoom(const SinkContext& context)
-        : path(context.partial.string() + ".columns"), owned(context.comm.rank() == 0) {
-      if (context.on_partial_file) context.on_partial_file(path);
-    }
-    WaitingRoom(const WaitingRoom&) = delete;
-    WaitingRoom& operator=(const WaitingRoom&) = delete;
-    ~WaitingRoom() {
-      if (owned) unlink(path.c_str());
-    }
-    std::filesystem::path path;
-    bool owned;
-  };
-
   /// Names are identifiers, so they need no quotes.
   std::string header() const {
     std::string text;
@@ -159,10 +163,11 @@ class TextSink : public Sink {
   const Communicator& comm_;
   bool is_csv_;
   OutputSpec output_;
-  WaitingRoom waiting_;
+  std::filesystem::path spare_;
   SharedFile text_;
   SharedFile columns_;
-  Index used_ = 0;
+  /// Where each array waits, and last the end of them all.
+  std::vector<Index> offsets_;
 };
 
 }  // namespace

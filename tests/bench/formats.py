@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Times compressed reading and writing against h5py, and how time grows with many chunks or frames."""
 
 import argparse

@@ -43,7 +43,8 @@ double time_step(const CheckedJob& job, const Communicator& comm, const Machine&
   resources.pinned = pinned_arrays(job);
   RunState state{comm, *machine.device, ".", job.graph(), job.plan(resources)};
   const FileFormats formats;
-  state.outputs.emplace(state.graph, formats, comm, OutputFiles::Options{true, 0, {}});
+  state.outputs.emplace(state.graph, comm, nullptr).open(state.graph, formats, 0, nullptr);
+  state.checkpoints.emplace(state, CheckpointOptions{{}, 0}, "", Record{}, job.files());
   Executor executor(state, [&](const Discoveries& found) { return job.rebuild(found); }, {});
   const auto is_timed = [&](const Root& root) {
     return state.graph[root.node].label == timed_step && root.kind != Root::Kind::output;
@@ -64,14 +65,6 @@ void serve(Backend backend) {
       claim_machine(comm, {backend, std::nullopt, backend == Backend::cpu ? std::optional(1) : std::nullopt});
   const FileFormats formats;
   for (std::string file; std::getline(std::cin, file);) {
-    if (file.starts_with("K_")) {
-      const auto at = file.find('=');
-      if (at + 1 == file.size())
-        unsetenv(file.substr(0, at).c_str());
-      else
-        setenv(file.substr(0, at).c_str(), file.c_str() + at + 1, 1);
-      continue;
-    }
     try {
       const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
       const double seconds = time_step(job, comm, machine);

@@ -44,6 +44,19 @@ def read_arrays(path):
     return arrays
 
 
+def slow_job(seconds, **options):
+    """It takes so long on one thread, until a file called hurry appears."""
+    return {
+        "plugins": [str(BUILD / "lib" / "tests" / "faulty.so")],
+        "inputs": {"a": {"formula": "index()", "shape": [4000, 500], "dtype": "float32"}},
+        "steps": {
+            "b": {"op": "faulty.copy", "input": "a", "seconds_per_row": seconds / 4000, **options},
+            "total": "sum(b)",
+        },
+        "outputs": {"out.h5": "b"},
+    }
+
+
 def text_of_index(item):
     if isinstance(item, slice):
         return ":".join("" if part is None else str(part) for part in (item.start, item.stop, item.step))
@@ -96,6 +109,13 @@ class Program:
         with h5py.File(self.folder / name, "w") as file:
             for dataset, array in arrays.items():
                 file.create_dataset(dataset, data=array, **options)
+
+    def damage_chunk(self, name, dataset, number):
+        with h5py.File(self.folder / name) as file:
+            chunk = file[dataset].id.get_chunk_info(number)
+        with open(self.folder / name, "r+b") as file:
+            file.seek(chunk.byte_offset + chunk.size // 2)
+            file.write(b"damage")
 
     def read(self, name):
         return read_arrays(self.folder / name)

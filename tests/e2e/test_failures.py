@@ -6,18 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from program import BUILD, JOBS
-
-
-def faulty_job(**options):
-    """It would take a minute or more."""
-    return {
-        "plugins": [str(BUILD / "lib" / "tests" / "faulty.so")],
-        "inputs": {"a": {"formula": "index()", "shape": [4000, 2000], "dtype": "float32"}},
-        "steps": {"b": {"op": "faulty.copy", "input": "a", "seconds_per_row": 0.05, **options}},
-        "outputs": {"out.h5": "b"},
-    }
-
+from program import JOBS, slow_job
 
 SMALL_BLOCKS = ["--memory", "1M", "--threads", "1"]
 
@@ -25,7 +14,7 @@ SMALL_BLOCKS = ["--memory", "1M", "--threads", "1"]
 @pytest.mark.parametrize("ranks, row", [(1, 0), (4, 3000)])
 def test_a_plugin_that_fails(on_cpu, ranks, row):
     start = time.monotonic()
-    said = on_cpu.run(faulty_job(row=row), *SMALL_BLOCKS, ranks=ranks, status=1).stderr
+    said = on_cpu.run(slow_job(200, row=row), *SMALL_BLOCKS, ranks=ranks, status=1).stderr
     assert time.monotonic() - start < 15
     assert said.count("b (faulty.copy): this row is cursed") == 1
     assert on_cpu.files() == ["job.yaml"]
@@ -33,16 +22,23 @@ def test_a_plugin_that_fails(on_cpu, ranks, row):
 
 def test_a_rank_that_is_killed(on_cpu):
     start = time.monotonic()
-    on_cpu.run(faulty_job(row=3000, fault="die"), *SMALL_BLOCKS, ranks=4, status=128 + signal.SIGKILL)
+    on_cpu.run(slow_job(200, row=3000, fault="die"), *SMALL_BLOCKS, ranks=4, status=128 + signal.SIGKILL)
     assert time.monotonic() - start < 15
     assert "out.h5" not in on_cpu.files()
 
 
-def test_a_log_shows_progress_and_a_signal_leaves_nothing(on_cpu):
-    with on_cpu.start("run", on_cpu.job_file(faulty_job()), "--backend", "cpu", *SMALL_BLOCKS) as process:
+def test_a_log_shows_progress_and_an_interrupt_leaves_nothing(on_cpu):
+    with on_cpu.start(
+        "run",
+        on_cpu.job_file(slow_job(200)),
+        "--backend",
+        "cpu",
+        *SMALL_BLOCKS,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
         assert next(line for line in process.stderr if "done" in line).endswith(" left\n")
-        assert len(on_cpu.files()) == 2 and "out.h5" not in on_cpu.files()
-        process.terminate()
+        assert ".out.h5.unfinished/partial" in on_cpu.files() and "out.h5" not in on_cpu.files()
+        process.send_signal(signal.SIGINT)
     assert on_cpu.files() == ["job.yaml"]
 
 

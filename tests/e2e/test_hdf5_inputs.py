@@ -167,11 +167,7 @@ def test_what_is_not_read_is_named(on_cpu):
 
 def test_a_damaged_chunk_is_named(on_cpu):
     on_cpu.write("in.h5", {"a": NOISE}, chunks=(1, 33, 50), fletcher32=True)
-    with h5py.File(on_cpu.folder / "in.h5") as file:
-        offset = file["a"].id.get_chunk_info(5).byte_offset
-    with open(on_cpu.folder / "in.h5", "r+b") as file:
-        file.seek(offset + 100)
-        file.write(b"\x07")
+    on_cpu.damage_chunk("in.h5", "a", 5)
     said = on_cpu.run("inputs: {a: in.h5}\noutputs: {out.h5: a}", ranks=4, status=1).stderr
     assert said.count("in.h5:/a: the chunk at [5, 0, 0] is damaged: its fletcher32 checksum is wrong") == 1
     assert on_cpu.files() == ["in.h5", "job.yaml"]

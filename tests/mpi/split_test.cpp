@@ -1,4 +1,4 @@
-// Random jobs give the same bits split and streamed as whole. SLABFLOW_SEEDS asks for more of them.
+// Random jobs give the same bits split, streamed, stopped and resumed as whole. SLABFLOW_SEEDS asks for more of them.
 #include "core/base/text.hpp"
 #include "tests/support/jobs.hpp"
 
@@ -126,20 +126,24 @@ class RandomJob {
 TEST_P(Splits, NeverChangeABit) {
   const auto seeds =
       static_cast<unsigned>(std::stoi(environment("SLABFLOW_SEEDS").value_or(GetParam() == "cpu" ? "100" : "20")));
+  const bool is_first = Communicator(MPI_COMM_WORLD).rank() == 0;
   for (unsigned seed = 0; seed < seeds; ++seed) {
     RandomJob job(seed);
     SCOPED_TRACE(fmt::format("seed {}, shape {}:\n{}", seed, describe(job.inputs.at("a").shape()), job.steps));
     const Arrays whole = run(job.inputs, job.steps, {.alone = true});
     Arrays split;
-    for (; split.empty(); job.limits.memory *= 2) {
+    job.limits.stop_seed = seed % 2 * seed;
+    for (bool fits = false; !fits; job.limits.memory *= 2) {
       try {
         split = run(job.inputs, job.steps, job.limits);
+        fits = true;
       } catch (const AgreedError& error) {
         ASSERT_THAT(error.what(), testing::HasSubstr("too little for one block"));
       }
     }
-    for (const auto& [name, expected] : whole)
-      ASSERT_EQ(split.at(name), expected) << name << " in " << job.limits.memory / 2;
+    // After stops, only rank 0 is sure to have seen the end. The others must stay for the next seed.
+    for (const auto& [name, expected] : is_first ? whole : Arrays{})
+      EXPECT_EQ(split.at(name), expected) << name << " in " << job.limits.memory / 2;
   }
 }
 

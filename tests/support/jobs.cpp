@@ -14,6 +14,30 @@ std::map<std::string, Machine>& machines() {
   return by_backend;
 }
 
+void run_with_stops(const CheckedJob& job, const Communicator& comm, Machine machine, unsigned seed) {
+  std::mt19937 random(seed);
+  const Index least_memory = machine.resources.host_bytes;
+  for (int patience = 4;; patience *= 2) {
+    std::atomic<int> looks_left = static_cast<int>(random() % patience);
+    RunOptions options{.resume = true, .checkpoints = {[&] { return --looks_left < 0; }}};
+    machine.resources.host_bytes = machine.resources.device_bytes = least_memory << random() % 3 * 2;
+    // Alone, rank 0 takes over what all have begun, and the reverse.
+    const bool alone = random() % 3 == 0;
+    const Communicator own(alone ? MPI_COMM_SELF : comm.handle());
+    machine.resources.ranks = own.size();
+    StickyError error;
+    error.attempt([&] {
+      try {
+        if (!alone || comm.rank() == 0) run_job(job, own, machine, options);
+      } catch (const Stopped&) {
+        // The next round goes on.
+      }
+    });
+    comm.agree(error.error());
+    if (comm.all_reduce(std::filesystem::exists(job.graph().outputs[0].spec.path) ? 1 : 0, Combine::max) == 1) return;
+  }
+}
+
 }  // namespace
 
 void release_machines() { machines().clear(); }
@@ -75,7 +99,9 @@ Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Li
   const CheckedJob job(parse_job(text, "job.yaml"), plugin_folder(), formats);
   Machine machine = machines().at(GetParam());
   machine.resources = {comm.size(), limits.threads, machine.resources.on_gpu, limits.memory, limits.memory};
-  run_job(job, comm, machine, {});
+  if (limits.stop_seed == 0) run_job(job, comm, machine, {});
+  if (limits.stop_seed != 0) run_with_stops(job, comm, machine, limits.stop_seed);
+  comm.all_reduce(0, Combine::sum);
   if (comm.rank() == 0) std::filesystem::remove(output);
   comm.all_reduce(0, Combine::sum);
   return results;

@@ -35,6 +35,8 @@ struct Limits {
   Index memory = Index{1} << 30;
   int threads = 1;
   bool alone = false;  ///< each rank runs the whole job for itself
+  /// If not 0, the run is stopped again and again after a random number of blocks, and goes on with other limits.
+  unsigned stop_seed = 0;
 };
 
 class BackendTest : public testing::TestWithParam<std::string> {

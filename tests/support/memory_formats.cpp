@@ -1,6 +1,9 @@
 #include "tests/support/memory_formats.hpp"
 
-#include <fstream>
+#include <fmt/format.h>
+
+#include <iterator>
+#include <sstream>
 
 namespace slabflow::test {
 namespace {
@@ -26,13 +29,26 @@ class MemorySource : public Source {
 
 class MemorySink : public Sink {
  public:
-  MemorySink(const SinkContext& context, Arrays& saved) : comm_(context.comm), saved_(saved) {
-    // The runtime gives this file the output's name at the end.
-    if (comm_.rank() == 0) std::ofstream(context.partial) << "";
-  }
+  MemorySink(const SinkContext& context, Arrays& saved)
+      : comm_(context.comm), saved_(saved), recorded_(comm_.broadcast(std::string(context.recorded))) {}
 
   void begin(int entry, const SavedArray& array) override {
     open_[entry] = &(saved_[array.name] = HostArray(array.dtype, array.shape));
+    std::istringstream lines(recorded_);
+    for (std::string line; std::getline(lines, line);) {
+      std::istringstream words(line);
+      if (int own = 0; words >> own && own == entry)
+        std::copy(std::istream_iterator<Index>(words), {}, open_[entry]->words().begin());
+    }
+  }
+  /// A line for each array, with its entry and its words. Later lines count.
+  std::string record() override {
+    std::string lines = recorded_;
+    for (const auto& [entry, array] : open_) {
+      comm_.all_reduce(array->words(), Combine::bitwise_or);
+      lines += fmt::format("{} {}\n", entry, fmt::join(array->words(), " "));
+    }
+    return lines;
   }
   void write(int entry, const Box& box, const std::byte* data) override {
     const View whole = open_.at(entry)->view();
@@ -49,6 +65,7 @@ class MemorySink : public Sink {
  private:
   const Communicator& comm_;
   Arrays& saved_;
+  std::string recorded_;
   std::map<int, HostArray*> open_;
 };
 

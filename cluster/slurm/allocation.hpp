@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cluster/process.hpp"
+#include "core/run/machine.hpp"
+
+namespace slabflow::cluster {
+
+/// A job's `slurm` section.
+struct Allocation {
+  /// Throws UserError.
+  explicit Allocation(const Job& job);
+
+  int ranks() const { return nodes * ranks_per_node; }
+  /// What each rank would get. Where the allocation leaves memory open, it is taken to be ample.
+  Resources resources(const MachineOptions& options) const;
+  /// srun and the options that every step needs.
+  Words srun() const;
+
+  int nodes = 1;
+  int gpus_per_node = 0;
+  int ranks_per_node = 1;
+  int cpus_per_rank = 0;  ///< 0 leaves it to the site
+  std::string time;
+  Index node_bytes = 0;  ///< 0 leaves it to the site
+  Location memory_where;
+  /// Seconds before the time limit at which the run is told to stop.
+  int stop_before = 0;
+  int requeues = 10;
+  std::string mpi;
+  /// For sbatch: the partition, the account, the memory, and the job's own options.
+  std::vector<Words> options;
+  Words setup;
+};
+
+}  // namespace slabflow::cluster

@@ -1,0 +1,79 @@
+#include "cluster/slurm/tasks.hpp"
+
+#include "core/base/patterns.hpp"
+#include "core/run/resume/earlier_run.hpp"
+
+namespace slabflow::cluster {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path resolved(const fs::path& path) {
+  std::error_code unreadable;
+  return fs::weakly_canonical(fs::absolute(path), unreadable);
+}
+
+}  // namespace
+
+bool TaskChecker::is_to_run(Job job) const {
+  const Resources resources = Allocation(job).resources(wishes);
+  const CheckedJob checked(std::move(job), built_in_plugins, formats);
+  checked.plan(resources);
+  const std::vector<std::string> existing = check_output_paths(checked.graph(), checked.job().file);
+  for (const Output& output : checked.graph().outputs) {
+    if (WorkFolder::is_held(OutputPaths(output).folder))
+      refuse(output.where, "another job is writing {}", output.spec.path.string());
+  }
+  if (force) return true;
+  Identity identity = checked.identity();
+  if (resources.on_gpu || wishes.backend == Backend::cpu) identity.backend = resources.on_gpu ? "cuda" : "cpu";
+  const EarlierRun earlier(checked.job(), checked.graph(), identity);
+  earlier.refuse_to_replace(existing);
+  return !earlier.stamp || std::ranges::count(earlier.published, false) > 0;
+}
+
+ArrayTasks find_tasks(const std::string& text, const std::string& job_file, const Words& settings,
+                      const std::string& array, const TaskChecker& checker) {
+  const size_t equals = array.find('=');
+  if (equals == std::string::npos)
+    refuse({}, "--array {}: write it as PARAM=PATTERN, with the pattern in quotes", array);
+  ArrayTasks tasks;
+  tasks.param = array.substr(0, equals);
+  const auto job_for = [&](const std::string& file) {
+    Words all = settings;
+    all.push_back(tasks.param + "=" + file);
+    return parse_job(text, job_file, all);
+  };
+
+  const Words files = files_matching(array.substr(equals + 1));
+  std::map<fs::path, const std::string*> writers;
+  for (const std::string& file : files) {
+    const Job job = job_for(file);
+    for (const Tree& output : job.outputs.items) {
+      const auto [first, is_new] = writers.emplace(resolved(output.key), &file);
+      if (is_new || first->second == &file) continue;
+      refuse(output.key_where,
+             "the tasks for {} and {} would both write {}; name outputs with ${{{}.stem}}, and give the files stems of "
+             "their own",
+             *first->second, file, output.key, tasks.param);
+    }
+  }
+
+  for (const std::string& file : files) {
+    if (const auto writer = writers.find(resolved(file)); writer != writers.end() && writer->second != &file) {
+      tasks.warnings.push_back(fmt::format("{} is left out: it is the output for {}", file, *writer->second));
+      continue;
+    }
+    try {
+      const bool is_missing = checker.is_to_run(job_for(file));
+      if (is_missing) tasks.files.push_back(file);
+      tasks.complete += is_missing ? 0 : 1;
+    } catch (const UserError& error) {
+      tasks.warnings.push_back(fmt::format("{} is left out: {}", file, error.what()));
+      ++tasks.bad;
+    }
+  }
+  return tasks;
+}
+
+}  // namespace slabflow::cluster

@@ -1,0 +1,76 @@
+#include "core/run/resume/earlier_run.hpp"
+
+#include <fcntl.h>
+
+#include "core/run/outputs.hpp"
+#include "core/run/resume/stamps.hpp"
+
+namespace slabflow {
+namespace {
+
+namespace fs = std::filesystem;
+
+void require_file(const fs::path& file, Index least_bytes) {
+  std::error_code error;
+  if (std::cmp_less(fs::file_size(file, error), least_bytes) || error)
+    refuse({}, "it is damaged: {} is missing or cut short", file.string());
+}
+
+Record checked_record(const fs::path& folder, const Graph& graph, const Identity& identity) {
+  Record record = decode_record(File(folder / WorkFolder::record_name, O_RDONLY).head(highest<Index>));
+  if (const std::optional<std::string> change = identity.change_since(record.identity))
+    refuse({}, "{} since it was taken", *change);
+  for (size_t i = 0; i < graph.outputs.size(); ++i)
+    require_file(OutputPaths(graph.outputs[i]).partial, record.outputs.at(i).bytes);
+  for (const auto& [key, root] : record.roots) {
+    for (const SavedPart& part : root.rows) require_file(folder / part.file, part.box.volume());
+  }
+  for (const auto& [key, loop] : record.loops) {
+    for (const LoopProgress::State& state : loop.states) {
+      for (const SavedPart& part : state.parts) require_file(folder / part.file, part.box.volume());
+    }
+  }
+  return record;
+}
+
+}  // namespace
+
+fs::path checkpoint_folder(const Job& job, const Graph& graph) {
+  if (!graph.outputs.empty()) return OutputPaths(graph.outputs[0]).folder;
+  // The tasks of an array differ only in their params.
+  uint64_t params = 0;
+  for (const Tree& param : job.params.items) params = hash_of(param.text, params);
+  return hidden_beside(fs::absolute(fs::path(job.file).filename()), fmt::format("{:016x}.unfinished", params));
+}
+
+EarlierRun::EarlierRun(const Job& job, const Graph& graph, const Identity& identity) {
+  const auto own_stamp = [&](const fs::path& file, const fs::path& destination) {
+    std::optional<Stamp> found = stamp_on(file, destination);
+    const std::optional<std::string> difference = found ? identity.change_since(found->identity) : std::nullopt;
+    if (difference) change = difference;
+    return difference ? std::nullopt : found;
+  };
+  for (const Output& output : graph.outputs) {
+    const OutputPaths paths(output);
+    stamp = own_stamp(paths.partial, paths.destination);
+    published.push_back(!stamp);
+    if (!stamp) stamp = own_stamp(paths.destination, paths.destination);
+    if (!stamp) break;
+  }
+  const fs::path folder = checkpoint_folder(job, graph);
+  if (std::error_code unreadable; stamp || !fs::exists(folder / WorkFolder::record_name, unreadable)) return;
+  try {
+    record = checked_record(folder, graph, identity);
+  } catch (const std::exception& error) {
+    refuse({job.file},
+           "cannot resume from the checkpoint in {}: {}; to start afresh, run without --resume, or submit with --force",
+           folder.string(), error.what());
+  }
+}
+
+void EarlierRun::refuse_to_replace(const std::vector<std::string>& existing) const {
+  if (existing.empty() || stamp || (record && record->force)) return;
+  throw UserError(existing[0] + (change ? fmt::format(" ({} since it was made)", *change) : ""));
+}
+
+}  // namespace slabflow

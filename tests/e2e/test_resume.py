@@ -1,0 +1,187 @@
+"""Runs that are stopped or killed go on to the same bits."""
+
+import os
+import random
+import signal
+import time
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from cases import assert_same_bits
+from program import slow_job
+
+# Every kind of progress: sums, rounds of a percentile, tables, a take, nested loops, and each way to write.
+EVERYTHING = """
+inputs: {a: 'in.h5:/a', key: 'in.h5:/key'}
+steps:
+  smooth: {op: median_filter, input: a, size: 5, mode: wrap}
+  level: {op: percentile, input: smooth, q: 99}
+  mesh: {op: refine, input: smooth, tolerance: 2 * std(smooth), root: 16}
+  peaks: {op: find_peaks, input: a, threshold: level}
+  some: {op: take, input: smooth, where: key > 0}
+  profile: {op: mean, input: some, axes: [1]}
+  outer:
+    op: iterate
+    state: {u: mesh.image, n: 0}
+    steps:
+      inner: {op: iterate, state: {v: u}, steps: {c: {op: laplace, input: v}}, next: {v: v + 0.1 * c}, times: 7}
+    next: {u: inner.v - mean(inner.v) + smooth, n: n + 1}
+    times: 4
+  last: {op: gaussian_filter, input: outer.u, sigma: 3}
+  energy: {op: dot, input: [last, a]}
+outputs:
+  plain.h5: [smooth, mesh, energy, profile]
+  packed.h5: {save: [smooth, last, some], compression: gzip, chunks: [16, 64], copy: 'in.h5:/key'}
+  peaks.csv: peaks
+  last.npy: last
+  mesh.png: mesh
+  mesh.vtkhdf: mesh
+"""
+
+
+def contents(program, folder="."):
+    files = {}
+    for path in sorted((program.folder / folder).glob("[plm]*")):
+        files[path.name] = program.read(path) if h5py.is_hdf5(path) else {"": np.fromfile(path, "u1")}
+    return files
+
+
+def assert_same_outputs(program, expected):
+    got = contents(program)
+    assert {name: list(arrays) for name, arrays in got.items()} == {
+        name: list(arrays) for name, arrays in expected.items()
+    }
+    for name, arrays in expected.items():
+        for key, array in arrays.items():
+            assert_same_bits(got[name][key], array, f"{name} {key}")
+
+
+def ranks_of(process):
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    return [int(child) for child in children] or [process.pid]
+
+
+def test_runs_that_are_killed_at_random_moments(slabflow):
+    noise = np.random.default_rng(0).normal(size=(1500, 1000)).astype("f4")
+    slabflow.write("in.h5", {"a": noise, "key": noise[:, 0]})
+    whole = slabflow.report(EVERYTHING, "--output-dir", "whole")
+    expected = contents(slabflow, "whole")
+    dice = random.Random(1)
+    kills = resumes = 0
+    while kills < int(os.environ.get("SLABFLOW_KILLS", 50)):
+        limits = ["--memory", dice.choice(["3M", "12M", "1G"]), "--threads", dice.choice([1, 2])]
+        options = ["--backend", slabflow.backend, "--resume", "--checkpoint-every=0.02", *limits]
+        with slabflow.start("run", "job.yaml", *options, ranks=dice.choice([1, 1, 2, 3, 4])) as process:
+            said = process.stderr.readline() + process.stderr.readline()
+            time.sleep(dice.uniform(0, 0.5))
+            if process.poll() is None:
+                for rank in ranks_of(process):
+                    os.kill(rank, signal.SIGKILL)
+                kills += 1
+            said += process.communicate()[1]
+        assert process.returncode in (0, -signal.SIGKILL, 128 + signal.SIGKILL), said
+        resumes += "resuming from" in said
+        if process.returncode == 0:
+            assert_same_outputs(slabflow, expected)
+            for name in expected:
+                (slabflow.folder / name).unlink()
+    final = slabflow.report(EVERYTHING, "--resume", ranks=2)
+    assert final["results"] == whole["results"] and resumes > kills / 3
+    assert_same_outputs(slabflow, expected)
+    assert [name for name in slabflow.files() if "unfinished" in name] == []
+
+
+def stop(program, job, *arguments, by=signal.SIGUSR1, ranks=1):
+    with program.start(
+        "run", program.job_file(job), "--backend=cpu", "--memory=1M", *arguments, ranks=ranks
+    ) as process:
+        assert any("running on" in line for line in process.stderr)
+        time.sleep(0.3)
+        os.kill(ranks_of(process)[-1], by)
+        said = process.communicate()[1]
+    assert process.returncode == 75 and said.count("--resume continues") == 1, said
+
+
+@pytest.mark.parametrize("by, ranks", [(signal.SIGTERM, 1), (signal.SIGUSR1, 3)])
+def test_what_was_done_is_not_done_again(on_cpu, by, ranks):
+    job = slow_job(seconds=60)
+    stop(on_cpu, job, by=by, ranks=ranks)
+    assert "out.h5" not in on_cpu.files()
+    (on_cpu.folder / "hurry").touch()
+    job["slurm"] = {"nodes": 7}
+    report = on_cpu.report(job, "--resume", ranks=2)
+    assert report["bytes"]["write"] < 4000 * 500 * 4 and report["results"]["total"] == sum(range(4000 * 500))
+    assert np.array_equal(on_cpu.read("out.h5")["b"].ravel(), np.arange(4000 * 500))
+    assert report["checksums"] == on_cpu.report(job, "--force")["checksums"]
+
+
+def test_a_job_with_no_output_and_no_array(on_cpu):
+    job = "steps:\n  count: {op: iterate, state: {n: 0}, next: {n: n + 1}, times: 1e12}"
+    rounds = []
+    for _ in range(2):
+        stop(on_cpu, job, "--resume")
+        with on_cpu.start("run", "job.yaml", "--backend=cpu", "--resume") as process:
+            rounds.append(int(process.stderr.readline().split()[-2]))
+            process.terminate()
+    assert 0 < rounds[0] < rounds[1]
+
+
+def test_resuming_refuses_what_has_changed(on_cpu):
+    job = slow_job(seconds=60) | {"params": {"gain": 1}}
+    on_cpu.write("in.h5", {"x": [1]})
+    job["inputs"]["x"] = "in.h5"
+    job["steps"]["more"] = "gain * sum(x)"
+    stop(on_cpu, job)
+    assert "the job or its params have changed" in on_cpu.run(job, "--resume", "--set", "gain=2", status=2).stderr
+
+    record = on_cpu.folder / ".out.h5.unfinished" / "checkpoint"
+    whole = record.read_bytes()
+    for damaged, words in [
+        (whole[:-1], "it is damaged"),
+        (whole.replace(b"checkpoint 1", b"checkpoint 2"), "format 2"),
+    ]:
+        record.write_bytes(damaged)
+        assert words in on_cpu.run(job, "--resume", status=2).stderr
+    record.write_bytes(whole)
+    on_cpu.write("in.h5", {"x": [2]})
+    assert "the input 'x' has changed" in on_cpu.run(job, "--resume", status=2).stderr
+
+    (on_cpu.folder / "hurry").touch()
+    assert "dropping the checkpoint" in on_cpu.run(job).stderr
+    assert not record.parent.exists()
+
+
+@pytest.mark.parametrize("backend", ["cuda"], indirect=True)
+def test_resuming_refuses_another_back_end(slabflow):
+    job = "steps:\n  count: {op: iterate, state: {n: 0}, next: {n: n + 1}, times: 1e12}"
+    stop(slabflow, job)
+    assert "from cpu to cuda" in slabflow.run(job, "--resume", status=2).stderr
+
+
+@pytest.mark.parametrize("scalars", [1, 3000], ids=["in an attribute", "in a file"])
+def test_complete_outputs_are_known_and_finished_off(on_cpu, scalars):
+    names = ["b.h5", "b.npy", "b.csv", "b.png", "b.tif", "b.txt"]
+    job = on_cpu.job_of(
+        {"a": np.ones((3, 4))}, {"b": "a + 1"} | {f"long_name_of_scalar_{i}": i for i in range(scalars)}
+    )
+    job["outputs"] = dict.fromkeys(names, "b")
+    first = on_cpu.run(job, "--resume")
+    assert "no checkpoint" in first.stderr
+    times = [(on_cpu.folder / name).stat().st_mtime_ns for name in names]
+
+    # As a crash between two renamings leaves them.
+    for name in names[2:]:
+        (on_cpu.folder / f".{name}.unfinished").mkdir()
+        (on_cpu.folder / name).rename(on_cpu.folder / f".{name}.unfinished" / "partial")
+    for ranks in (2, 1):
+        again = on_cpu.run(job, "--resume", ranks=ranks)
+        assert "complete already" in again.stderr and again.stdout == first.stdout
+        assert [(on_cpu.folder / name).stat().st_mtime_ns for name in names] == times
+    assert not list(on_cpu.folder.glob("*.unfinished"))
+
+    (on_cpu.folder / "b.txt").write_text("edited")
+    assert "exists" in on_cpu.run(job, "--resume", status=2).stderr
+    job["steps"]["b"] = "a + 2"
+    assert "have changed since it was made" in on_cpu.run(job, "--resume", status=2).stderr

@@ -1,0 +1,94 @@
+"""What submit and scale do without a Slurm."""
+
+import csv
+import json
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from program import BUILD, JOBS
+
+JOB = "params: {scan: a.h5}\ninputs: {a: '${scan}'}\nsteps: {m: {op: median_filter, input: a, size: 3}}\n"
+
+
+@pytest.fixture
+def with_scans(on_cpu):
+    for name in ("a.h5", "b.h5"):
+        on_cpu.write(name, {"data": np.ones((4, 4))})
+    return on_cpu
+
+
+def test_a_dry_run_prints_the_script_and_writes_nothing(with_scans):
+    job = JOB + "outputs: {out.h5: m}\nslurm: {nodes: 2, gpus_per_node: 4, time: '1-00:00:00', options: [-C h100]}"
+    script = with_scans.command("submit", with_scans.job_file(job), "--dry-run").stdout
+    directives = re.findall(r"^#SBATCH (.*)", script, re.MULTILINE)
+    assert {"--nodes=2", "--ntasks-per-node=4", "--gpus-per-node=4", "--signal=USR1@300", "-C h100"} <= set(directives)
+    assert "srun --mpi=" in script and "run job.yaml --resume" in script
+    assert with_scans.files() == ["a.h5", "b.h5", "job.yaml"]
+
+
+@pytest.mark.parametrize(
+    "rest, arguments, words",
+    [
+        ("outputs: {out.h5: m}", ["--array", "scan=*.h5"], "a.h5 and b.h5 would both write out.h5"),
+        ("outputs: {out.h5: m}", ["--array", "scan=*.tif"], "no file matches"),
+        ("outputs: {out.h5: m}", ["--array", "scna=*.h5"], "did you mean 'scan'"),
+        ("outputs: {b.h5: m}", [], "b.h5 exists"),
+        ("outputs: {out.h5: m}\nslurm: {time: half an hour}", [], "job.yaml:5:15: 'half an hour' is not a time"),
+        ("outputs: {out.h5: m}\nslurm: {nodes: 0}", [], "'nodes' must be a whole number"),
+        ('outputs: {out.h5: m}\nslurm: {account: "a\\nrm x"}', [], "one line"),
+        ("outputs: {out.h5: m}\nslurm: {gpus_per_node: 4, memory: 1G}", [], "this leaves it 256.0 MiB"),
+        ("outputs: {out.h5: m}", ["--memory", "1K"], "too little for one block"),
+    ],
+)
+def test_mistakes_are_found_before_submitting(with_scans, rest, arguments, words):
+    assert words in with_scans.command("submit", with_scans.job_file(JOB + rest), *arguments, status=2).stderr
+    assert with_scans.files() == ["a.h5", "b.h5", "job.yaml"]
+
+
+def study(program, job, *arguments, **more):
+    done = program.command("scale", job, "--backend", program.backend, "--out", "study", *arguments, **more)
+    return done, json.loads((program.folder / "study" / "scaling.json").read_text())
+
+
+def test_a_strong_study(slabflow):
+    job = slabflow.folder / "heat <&> é.yaml"
+    job.write_text((JOBS / "heat.yaml").read_text())
+    (slabflow.folder / "heat.h5").write_text("precious")
+    done, report = study(slabflow, job, "--ranks=3,1", "--repeat=2", "--set=calm=1", "--threads=500")
+    assert (slabflow.folder / "heat.h5").read_text() == "precious"
+    assert slabflow.files()[2:] == [f"study/scaling.{kind}" for kind in ("csv", "json", "svg", "txt")]
+    one, three = report["points"]
+    assert len(one["runs"]) == 2 and three["efficiency"] == pytest.approx(one["seconds"] / three["seconds"] / 3)
+    assert three["marks"] == ["shared GPU"] * (slabflow.backend == "cuda") + ["shared cores"]
+    assert "speed-up" in done.stdout and "the same in every run" in done.stderr
+    with open(slabflow.folder / "study" / "scaling.csv") as file:
+        assert [float(row["seconds"]) for row in csv.DictReader(file)] == [one["seconds"], three["seconds"]]
+    assert job.name in "".join(ElementTree.parse(slabflow.folder / "study" / "scaling.svg").getroot().itertext())
+
+
+def test_a_weak_study_marks_other_rounds(on_cpu):
+    _, report = study(on_cpu, JOBS / "heat.yaml", "--ranks=1,2", "--repeat=1", "--weak=edge", "--set=edge=32")
+    one, two = report["points"]
+    assert (one["size"], two["size"]) == (32, 64) and "other rounds" in two["marks"]
+    assert two["efficiency"] == pytest.approx(one["seconds"] / two["seconds"])
+
+
+def test_a_study_finds_results_that_depend_on_the_ranks(on_cpu):
+    job = {"plugins": [str(BUILD / "lib" / "tests" / "faulty.so")], "outputs": {"out.npy": "b"}}
+    job["inputs"] = {"a": {"formula": "1", "shape": [8, 8], "dtype": "float32"}}
+    job["steps"] = {"b": {"op": "faulty.copy", "input": "a", "fault": "leak"}}
+    done, report = study(on_cpu, on_cpu.job_file(job), "--ranks=1,2", "--repeat=1", status=1)
+    assert "on 2 ranks, these differ: b" in done.stderr and "other bits" in report["points"][1]["marks"]
+
+
+def test_info_under_a_launcher(on_cpu):
+    done = on_cpu.command("info", ranks=3, environment={"CUDA_VISIBLE_DEVICES": "7,8"})
+    assert done.stdout.count("HDF5") == 1
+    assert re.findall(r"^(\d) .* (\d) \(not usable\)", done.stdout, re.MULTILINE) == [
+        ("0", "7"),
+        ("1", "8"),
+        ("2", "7"),
+    ]
+    assert "2 ranks share one GPU" in done.stderr
