@@ -164,6 +164,7 @@ int check(const JobArguments& job, int ranks) {
   Names warnings = check_output_paths(checked.graph(), job.file);
   if (job.force) warnings.clear();
   std::ranges::copy(unused_steps(checked.job(), checked.graph(), plan), std::back_inserter(warnings));
+  std::ranges::copy(detour_notices(checked.graph(), plan), std::back_inserter(warnings));
   for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
   if (job.json) {
     print_json(checked.graph(), plan, warnings);

@@ -48,12 +48,19 @@ struct ScaleArguments {
   bool dry_run = false;
 };
 
+struct OpsArguments {
+  std::vector<std::string> plugins;
+  bool markdown = false;
+  bool schema = false;
+};
+
 int run(const JobArguments& job, const RunArguments& arguments);
 int check(const JobArguments& job, int ranks);
 int submit(const JobArguments& arguments, const SubmitArguments& more);
 int scale(const JobArguments& arguments, const ScaleArguments& more);
 int inspect(const std::string& file, bool json);
-int ops(const std::string& name, bool markdown);
+int verify(const JobArguments& arguments);
+int ops(const std::string& name, const OpsArguments& arguments);
 int info();
 
 /// Where slabflow's own plugins are, relative to the program.

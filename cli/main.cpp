@@ -23,6 +23,8 @@ class CommandLine {
     add_check();
     add_submit();
     add_scale();
+    add_scratch(add_with_job("verify", "Runs a job whole and split in several ways, and compares the bits",
+                             [this] { return verify(job_); }));
     add_queries();
   }
 
@@ -131,9 +133,11 @@ class CommandLine {
         ->required();
     inspecting.add_flag("--json", job_.json, json_help);
 
-    CLI::App& listing = add("ops", "Lists operations, or documents one", [this] { return ops(subject_, markdown_); });
+    CLI::App& listing = add("ops", "Lists operations, or documents one", [this] { return ops(subject_, ops_); });
     listing.add_option("op", subject_, "The operation");
-    listing.add_flag("--markdown", markdown_, "Prints the reference page of all operations");
+    listing.add_option("--plugin", ops_.plugins, "Also loads this plugin")->type_name("FILE")->allow_extra_args(false);
+    listing.add_flag("--markdown", ops_.markdown, "Prints the reference page of all operations");
+    listing.add_flag("--schema", ops_.schema, "Prints a JSON Schema of job files, for editors");
 
     add("info", "Shows the version, libraries, GPUs and plugins; under a launcher, also where each rank is", info);
   }
@@ -146,7 +150,7 @@ class CommandLine {
   ScaleArguments scale_;
   std::string subject_;
   int ranks_ = 1;
-  bool markdown_ = false;
+  OpsArguments ops_;
 };
 
 /// Under a launcher every rank meets the same mistake. The first reports it, and the others give it the time to.

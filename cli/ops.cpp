@@ -1,5 +1,6 @@
 // slabflow ops
 #include "cli/commands.hpp"
+#include "cli/schema.hpp"
 #include "core/base/text.hpp"
 #include "core/graph/manual.hpp"
 
@@ -33,8 +34,10 @@ void print_markdown(const std::vector<OperationManual>& manuals) {
 
 }  // namespace
 
-int ops(const std::string& name, bool markdown) {
-  std::vector<OperationManual> manuals = manuals_of(Registry(built_in_plugins()));
+int ops(const std::string& name, const OpsArguments& arguments) {
+  Registry registry(built_in_plugins());
+  for (const std::string& plugin : arguments.plugins) registry.load(plugin);
+  std::vector<OperationManual> manuals = manuals_of(registry);
   if (!name.empty()) {
     std::vector<std::string> names;
     names.reserve(manuals.size());
@@ -42,7 +45,9 @@ int ops(const std::string& name, bool markdown) {
     std::erase_if(manuals, [&](const OperationManual& manual) { return manual.name != name && manual.alias != name; });
     if (manuals.empty()) throw UserError(unknown_name("operation", name, names));
   }
-  if (markdown) {
+  if (arguments.schema) {
+    fmt::print("{}\n", job_schema(manuals));
+  } else if (arguments.markdown) {
     print_markdown(manuals);
   } else if (!name.empty()) {
     print_text(manuals[0]);

@@ -60,11 +60,7 @@ void print_summary(const Report& report, const Graph& graph) {
 
 void run_on(const Communicator& comm, const Formats& formats, const JobArguments& arguments, const RunArguments& more) {
   const bool speaks = comm.rank() == 0;
-  std::string text;
-  comm.together([&] {
-    if (speaks) text = read_job_text(arguments.file);
-  });
-  text = comm.broadcast(text);
+  const std::string text = read_job_text(comm, arguments.file);
   std::optional<CheckedJob> job;
   MachineOptions wishes;
   comm.together([&] {

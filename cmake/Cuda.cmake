@@ -1,4 +1,5 @@
 # Enables CUDA if it is wanted and found, and sets SLABFLOW_WITH_CUDA.
+set(SLABFLOW_CUDA AUTO CACHE STRING "Build for CUDA: ON, OFF, or AUTO for wherever nvcc is found")
 set(SLABFLOW_WITH_CUDA OFF)
 if(SLABFLOW_CUDA AND NOT CMAKE_CUDA_COMPILER)
   find_program(SLABFLOW_NVCC NAMES $ENV{CUDACXX} nvcc HINTS $ENV{CUDA_HOME}/bin PATHS /usr/local/cuda/bin)

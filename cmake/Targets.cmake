@@ -1,10 +1,9 @@
 # How slabflow's libraries and plugins are built.
 
-# Bits must not depend on what a compiler chooses to fuse: code writes fma where it means it.
 add_library(slabflow_options INTERFACE)
 target_compile_options(slabflow_options INTERFACE
-  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd>
-  $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra,-ffp-contract=off>)
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -fopenmp-simd>
+  $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
 if(SLABFLOW_WERROR)
   target_compile_options(slabflow_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings -Xcompiler=-Werror>)
@@ -53,15 +52,13 @@ function(slabflow_embed target namespace symbol)
   target_sources(${target} PRIVATE ${output})
 endfunction()
 
-# A shared object that exports slabflow_plugin_entry and nothing else, and sees only the SDK and its own folder.
-function(slabflow_plugin name)
-  add_library(${name} MODULE ${ARGN})
+# One of slabflow's own plugins, which sees only the SDK and its own folder.
+function(slabflow_built_in_plugin name)
+  slabflow_add_plugin(${name} ${ARGN})
   slabflow_publish_folder(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE slabflow_sdk slabflow_options)
-  target_link_options(${name} PRIVATE
-    $<HOST_LINK:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map> $<HOST_LINK:LINKER:--no-undefined>)
-  set_target_properties(${name} PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slabflow/plugins)
+  target_link_libraries(${name} PRIVATE slabflow_options)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/slabflow/plugins)
+  install(TARGETS ${name} DESTINATION lib/slabflow/plugins)
 endfunction()
 
 # Only loops over elements gain from -O3, and the rest of a target builds much faster without it.

@@ -1,9 +1,15 @@
 add_library(slabflow_sdk INTERFACE)
-target_include_directories(slabflow_sdk INTERFACE sdk)
+add_library(slabflow::sdk ALIAS slabflow_sdk)
+target_include_directories(slabflow_sdk INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/sdk>)
+target_compile_features(slabflow_sdk INTERFACE cxx_std_20)
+# Bits must not depend on what a compiler chooses to fuse: code writes fma where it means it.
+target_compile_options(slabflow_sdk INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-ffp-contract=off>
+  $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false --expt-relaxed-constexpr -Xcompiler=-ffp-contract=off>)
 
 slabflow_library(base base
-  SOURCES boundary.cpp box.cpp file.cpp host_array.cpp patterns.cpp source.cpp text.cpp view.cpp
+  SOURCES boundary.cpp box.cpp file.cpp host_array.cpp patterns.cpp source.cpp text.cpp version.cpp view.cpp
   USES slabflow_sdk fmt::fmt)
+set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS SLABFLOW_VERSION="${PROJECT_VERSION}")
 
 slabflow_library(job job SOURCES job.cpp tree.cpp yaml.cpp USES slabflow_base)
 target_link_libraries(slabflow_job PRIVATE yaml-cpp::yaml-cpp)
@@ -40,8 +46,8 @@ endif()
 slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp USES slabflow_base MPI::MPI_CXX)
 
 slabflow_library(run run
-  SOURCES checksum.cpp crew.cpp exchange.cpp executor.cpp lane.cpp limits.cpp machine.cpp mover.cpp operator.cpp
-    outputs.cpp pass_runner.cpp placement.cpp roots.cpp run.cpp store.cpp table.cpp task_kernel.cpp
+  SOURCES caller_arrays.cpp checksum.cpp crew.cpp detour.cpp exchange.cpp executor.cpp lane.cpp limits.cpp machine.cpp
+    mover.cpp operator.cpp outputs.cpp pass_runner.cpp placement.cpp roots.cpp run.cpp store.cpp table.cpp task_kernel.cpp
     resume/box_set.cpp resume/checkpoints.cpp resume/earlier_run.cpp resume/identity.cpp resume/record.cpp
     resume/remaining.cpp resume/saved_state.cpp resume/stamps.cpp resume/work_folder.cpp
   USES slabflow_plan slabflow_device slabflow_comm Threads::Threads)

@@ -52,7 +52,7 @@ const Writer& writer_for(const std::filesystem::path& path) {
 
 }  // namespace
 
-FileFormats::FileFormats() { hdf5::start(); }
+FileFormats::FileFormats(Role role) : hdf5_(hdf5::start(role == Role::guest)) {}
 
 std::shared_ptr<Source> FileFormats::open(const InputAddress& address) const { return open_input(address); }
 

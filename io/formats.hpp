@@ -7,9 +7,12 @@ namespace slabflow {
 /// Every file format of this build, chosen by an output's name and an input's content.
 class FileFormats : public Formats {
  public:
-  /// Make the first one before MPI starts. Otherwise HDF5 cleans up inside MPI_Finalize, and crashes there if a write
-  /// has failed.
-  FileFormats();
+  /// A guest shares HDF5 with a calling program, and leaves that its filters, its error printer and its clean-up.
+  enum class Role { owner, guest };
+
+  /// An owner makes its first one before MPI starts. Otherwise HDF5 cleans up inside MPI_Finalize, and crashes there if
+  /// a write has failed.
+  explicit FileFormats(Role role = Role::owner);
 
   std::shared_ptr<Source> open(const InputAddress& address) const override;
   void lay_out(OutputSpec& output) const override;
@@ -17,6 +20,9 @@ class FileFormats : public Formats {
 
   /// The name and version of each library that they use.
   static Provenance::Texts libraries();
+
+ private:
+  std::shared_ptr<void> hdf5_;
 };
 
 }  // namespace slabflow

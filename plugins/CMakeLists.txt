@@ -1,5 +1,4 @@
-add_custom_target(slabflow_plugins)
-foreach(family arithmetic filter reduce refine)
+# example/ is a project of its own.
+foreach(family IN LISTS SLABFLOW_PLUGINS)
   add_subdirectory(${family})
-  add_dependencies(slabflow_plugins ${family})
 endforeach()

@@ -7,7 +7,7 @@ function(slabflow_test_program name)
   slabflow_publish_folder(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE slabflow_io)
   target_compile_options(${name} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O0>)
-  add_dependencies(${name} slabflow_plugins)
+  add_dependencies(${name} ${SLABFLOW_PLUGINS})
 endfunction()
 
 slabflow_test_program(slabflow_tests

@@ -43,6 +43,17 @@ template <class... Arguments>
   throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+/// For a handler that has caught anything at all.
+inline std::string describe_thrown() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return error.what();
+  } catch (...) {
+    return "it threw something that is not a std::exception";
+  }
+}
+
 /// Runs `body`, and gives this place to a UserError that has none.
 template <class Body>
 decltype(auto) at_location(const Location& where, Body&& body) {

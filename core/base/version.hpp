@@ -2,6 +2,6 @@
 
 namespace slabflow {
 
-inline constexpr const char* version = "0.1.0";
+extern const char* const version;
 
 }  // namespace slabflow

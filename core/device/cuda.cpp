@@ -222,6 +222,16 @@ GpuSurvey survey_gpus() {
 
 std::string cuda_version() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }
 
+int settled_gpu_of(const void* data) {
+  cudaPointerAttributes memory{};
+  if (cudaPointerGetAttributes(&memory, data) != cudaSuccess) cudaGetLastError();
+  if (memory.type != cudaMemoryTypeDevice && memory.type != cudaMemoryTypeManaged)
+    refuse({}, "it is bound as device memory, but no GPU holds it");
+  check(cudaSetDevice(memory.device), "start");
+  check(cudaDeviceSynchronize(), "finish the caller's work");
+  return memory.device;
+}
+
 std::unique_ptr<Device> open_gpu(const GpuInfo& gpu) { return std::make_unique<CudaDevice>(gpu); }
 
 }  // namespace slabflow

@@ -25,6 +25,9 @@ GpuSurvey survey_gpus();
 /// The version of the toolkit that this was built with, or an empty string.
 std::string cuda_version();
 
+/// The ordinal of the GPU that holds this memory, once all work on it has ended. Throws UserError if none does.
+int settled_gpu_of(const void* data);
+
 std::unique_ptr<Device> open_gpu(const GpuInfo& gpu);
 
 }  // namespace slabflow

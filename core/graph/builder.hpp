@@ -97,6 +97,7 @@ class GraphBuilder {
 
   // outputs.cpp
   void build_output(const Tree& entry);
+  void build_delivery(const std::string& name);
   void read_output_options(const Tree& entry, OutputSpec& spec);
   void save(const Tree& name, OutputSpec& spec);
 

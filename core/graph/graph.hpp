@@ -94,6 +94,7 @@ struct Node {
     return (kind >= NodeKind::scalar && kind <= NodeKind::result) || (kind == NodeKind::state && domain.axes() == 0);
   }
   bool is_window() const { return invocation && invocation->prepared.signature.pattern == SLABFLOW_WINDOW; }
+  bool lacks_cuda() const { return invocation && invocation->operation->run_cuda == nullptr; }
   std::vector<NodeId> dependencies() const;
 };
 
@@ -128,10 +129,12 @@ struct Graph {
   std::vector<Node> nodes;  ///< each after all that it depends on
   std::vector<Loop> loops;
   std::vector<Output> outputs;
-  std::vector<NamedNode> names;    ///< every input, step and result, in the job's order
-  std::vector<NamedNode> scalars;  ///< those that a run prints
+  std::vector<NamedNode> names;      ///< every input, step and result, in the job's order
+  std::vector<NamedNode> scalars;    ///< those that a run prints
+  std::vector<NamedNode> delivered;  ///< to a calling program; all are streamed
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
+  bool delivers(NodeId id) const { return std::ranges::count(delivered, id, &NamedNode::node) > 0; }
 };
 
 /// What a run has found out about open axes, by the node that decides them.

@@ -1,6 +1,7 @@
 // Inputs as nodes: files, generated arrays, and the decoding of stored numbers.
 #include "core/base/text.hpp"
 #include "core/graph/builder.hpp"
+#include "core/job/keys.hpp"
 
 #include <cmath>
 
@@ -59,15 +60,13 @@ NodeId GraphBuilder::build_input(const Tree& entry) {
 }
 
 NodeId GraphBuilder::build_generated(const Tree& entry) {
-  entry.allow_only({"formula", "shape", "dtype"}, "key of a generated input");
+  entry.allow_only(keys::generated_input, "key of a generated input");
   const Domain domain = Domain::fixed(read_shape(entry.require("shape", "a generated input"), "shape", 0));
   return build_formula(*entry.find("formula"), read_dtype(entry), &domain);
 }
 
 NodeId GraphBuilder::build_read(const Tree& entry) {
-  entry.allow_only(
-      {"file", "dataset", "select", "dtype", "missing", "decode", "separator", "decimal", "skip_rows", "formula"},
-      "input key");
+  entry.allow_only(keys::file_input, "input key");
   const Tree& file = entry.is_text() ? entry : entry.require("file", "an input");
   const Tree* dataset = entry.find("dataset");
   InputAddress address{file.as_text("a file name"), dataset != nullptr ? dataset->as_text("a dataset") : ""};

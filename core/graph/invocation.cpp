@@ -47,6 +47,9 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_MAPPED ||
               (signature.pattern == SLABFLOW_WINDOW && invocation.operation->pattern == SLABFLOW_WINDOW),
           "its access pattern is unknown");
+  require(signature.pattern < SLABFLOW_MAPPED || invocation.operation->run_cuda != nullptr ||
+              invocation.name.find('.') == std::string::npos,
+          "its access pattern is not one of the SDK's");
   require(!prepared.results.empty() && prepared.results.size() <= (reduces ? SLABFLOW_MAX_RESULTS : 1),
           "it declares no result, or too many");
   for (const Prepared::Result& result : prepared.results) {
@@ -152,8 +155,15 @@ Prepared Invocation::prepare(const Values& known) const {
 }
 
 Index Invocation::workspace_bytes(const Coords& block, bool on_gpu) const {
-  if (operation->workspace_bytes == nullptr) return 0;
-  return operation->workspace_bytes(prepared.instance.get(), block.data(), on_gpu ? 1 : 0);
+  if (operation->workspace_bytes == nullptr || (on_gpu && operation->run_cuda == nullptr)) return 0;
+  Index bytes = 0;
+  try {
+    bytes = operation->workspace_bytes(prepared.instance.get(), block.data(), on_gpu ? 1 : 0);
+  } catch (...) {
+    refuse(where, "{} failed to size its workspace: {}", name, describe_thrown());
+  }
+  if (bytes < 0) refuse(where, "the plugin of {} is faulty: its workspace has {} bytes", name, bytes);
+  return bytes;
 }
 
 }  // namespace slabflow

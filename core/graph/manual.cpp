@@ -32,7 +32,7 @@ OperationManual manual_of(const std::string& name, const slabflow_operation& ope
   for (const slabflow_option* option : options_of(operation)) {
     const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
     manual.options.push_back({option->name, describe_values(*option),
-                              required ? "required" : text(option->default_text), text(option->help)});
+                              required ? "required" : text(option->default_text), text(option->help), option});
   }
   return manual;
 }

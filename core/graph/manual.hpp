@@ -11,6 +11,7 @@ struct OperationManual {
     std::string takes;
     std::string fallback;  ///< the default, `required`, or empty
     std::string help;
+    const slabflow_option* option = nullptr;  ///< where a plugin has declared it
   };
   std::string name;
   std::string alias;

@@ -1,6 +1,7 @@
 // Resolves the names of a job, building each step when it is first used.
 #include "core/base/text.hpp"
 #include "core/graph/builder.hpp"
+#include "core/job/keys.hpp"
 
 namespace slabflow {
 namespace {
@@ -27,7 +28,8 @@ Graph GraphBuilder::build() {
     }
   }
   for (const Tree& entry : job_.outputs.items) build_output(entry);
-  if (graph_.outputs.empty() && graph_.scalars.empty()) {
+  for (const std::string& name : job_.delivered) build_delivery(name);
+  if (graph_.outputs.empty() && graph_.scalars.empty() && graph_.delivered.empty()) {
     refuse({job_.file}, "the job would do nothing: it has no outputs, and no step gives a scalar");
   }
   return std::move(graph_);
@@ -126,7 +128,7 @@ GraphBuilder::Results GraphBuilder::build_step(const Tree& step) {
   const Tree* op = step.find("op");
   if (op == nullptr) {
     if (step.find("formula") == nullptr) refuse(step.where, "the step '{}' needs 'op' or 'formula'", step.key);
-    step.allow_only({"formula", "dtype"}, "key");
+    step.allow_only(keys::formula_step, "key");
     return {{"", build_formula(*step.find("formula"), read_dtype(step))}};
   }
   const std::string& name = op->as_text("the name of an operation");
@@ -141,9 +143,9 @@ GraphBuilder::Results GraphBuilder::build_step(const Tree& step) {
     names.insert(names.end(), structural_operations.begin(), structural_operations.end());
     throw UserError(op->where, unknown_name("operation", name, names));
   }
-  std::vector<std::string> keys{"op", "input", "dtype"};
-  for (const slabflow_option* option : options_of(*operation)) keys.emplace_back(option->name);
-  step.allow_only(keys, name + " option");
+  keys::List allowed{"op", "input", "dtype"};
+  for (const slabflow_option* option : options_of(*operation)) allowed.emplace_back(option->name);
+  step.allow_only(allowed, name + " option");
   std::vector<NodeId> inputs;
   for (const Tree* input : step.require("input", name).as_list()) inputs.push_back(node_named(*input));
   return build_operation(name, std::move(inputs), step);

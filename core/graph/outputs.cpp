@@ -1,6 +1,7 @@
 // The outputs of a job: what each file holds, and how.
 #include "core/base/text.hpp"
 #include "core/graph/builder.hpp"
+#include "core/job/keys.hpp"
 
 namespace slabflow {
 namespace {
@@ -89,9 +90,15 @@ void GraphBuilder::build_output(const Tree& entry) {
   graph_.outputs.push_back(std::move(output));
 }
 
+void GraphBuilder::build_delivery(const std::string& name) {
+  const Location where{fmt::format("the bound output '{}'", name)};
+  const NodeId id = node_named(name, where);
+  if (graph_[id].domain.axes() == 0) refuse(where, "it is a scalar, which is asked for after the run and not bound");
+  graph_.delivered.push_back({name, graph_[id].is_streamed() ? id : sliced(id, Tree::of_text("...", where))});
+}
+
 void GraphBuilder::read_output_options(const Tree& entry, OutputSpec& spec) {
-  entry.allow_only({"save", "compression", "level", "chunks", "write", "spacing", "colormap", "copy", "attributes"},
-                   "output key");
+  entry.allow_only(keys::output, "output key");
   for (const Tree& option : entry.items) {
     if (option.key != "save") spec.options.push_back(option.key);
   }

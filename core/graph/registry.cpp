@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <set>
+
 #include "core/base/boundary.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
@@ -29,10 +31,18 @@ std::vector<std::string> search_path() {
 
 const slabflow_plugin& enter(const fs::path& path) {
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) refuse({}, "cannot load the plugin {}", dlerror());
+  if (library == nullptr) {
+    const std::string cause = dlerror();
+    refuse({}, "cannot load the plugin {}", cause.starts_with(path.string()) ? cause : path.string() + ": " + cause);
+  }
   const auto entry = reinterpret_cast<decltype(&slabflow_plugin_entry)>(dlsym(library, "slabflow_plugin_entry"));
   if (entry == nullptr) refuse({}, "{} is not a slabflow plugin: it has no slabflow_plugin_entry", path.string());
-  const slabflow_plugin* plugin = entry();
+  const slabflow_plugin* plugin = nullptr;
+  try {
+    plugin = entry();
+  } catch (...) {
+    refuse({}, "the plugin {} failed to start: {}", path.string(), describe_thrown());
+  }
   if (plugin == nullptr) refuse({}, "the plugin {} gave no table of operations", path.string());
   if (plugin->abi_version != SLABFLOW_ABI_VERSION) {
     refuse({}, "the plugin {} was built for ABI version {}, but this slabflow has version {}", path.string(),
@@ -44,10 +54,23 @@ const slabflow_plugin& enter(const fs::path& path) {
   return *plugin;
 }
 
-bool is_complete(const slabflow_operation& operation) {
-  return operation.size >= sizeof(slabflow_operation) && operation.name != nullptr && is_identifier(operation.name) &&
-         operation.prepare != nullptr && operation.release != nullptr && operation.run_cpu != nullptr &&
-         operation.min_inputs >= 1;
+bool is_complete(const slabflow_operation* operation) {
+  return operation != nullptr && operation->size >= sizeof(slabflow_operation) && operation->name != nullptr &&
+         is_identifier(operation->name) && operation->prepare != nullptr && operation->release != nullptr &&
+         operation->run_cpu != nullptr && operation->min_inputs >= 1;
+}
+
+void check_options(const slabflow_operation& operation, const fs::path& path) {
+  std::set<std::string> names{"op", "input", "dtype"};
+  for (const slabflow_option* option : options_of(operation)) {
+    const auto require = [&](bool holds, const std::string& fault) {
+      if (!holds) refuse({}, "an option of {} in the plugin {} {}", operation.name, path.string(), fault);
+    };
+    require(option != nullptr && option->name != nullptr, "has no name");
+    require(names.insert(option->name).second, fmt::format("is called '{}', which is taken", option->name));
+    require(static_cast<unsigned>(option->kind) <= SLABFLOW_OPTION_INPUT, "is of an unknown kind");
+    require(option->kind != SLABFLOW_OPTION_CHOICE || option->choices != nullptr, "is a choice with no choices");
+  }
 }
 
 }  // namespace
@@ -78,13 +101,16 @@ void Registry::open(const fs::path& path, bool built_in) {
   LoadedPlugin loaded{plugin.name, real_path, {}};
   const std::string prefix = built_in ? "" : loaded.name + ".";
   for (const slabflow_operation* operation : std::span(plugin.operations, plugin.operation_count)) {
-    if (!is_complete(*operation)) {
+    if (!is_complete(operation)) {
       refuse({}, "an operation of the plugin {} lacks a name, an input, prepare, release or run_cpu", path.string());
     }
+    check_options(*operation, path);
     loaded.operations.push_back(prefix + operation->name);
     for (const char* name : {operation->name, operation->alias}) {
       if (name != nullptr && !operations_.emplace(prefix + name, operation).second) {
-        refuse({}, "the plugin {} offers '{}{}', which another plugin has taken", path.string(), prefix, name);
+        const auto owner = std::ranges::find(plugins_, loaded.name, &LoadedPlugin::name);
+        refuse({}, "the plugin {} offers '{}{}' {}", path.string(), prefix, name,
+               owner == plugins_.end() ? "twice" : "as " + owner->path.string() + " does");
       }
     }
   }

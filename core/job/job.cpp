@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "core/base/text.hpp"
+#include "core/job/keys.hpp"
 
 namespace slabflow {
 namespace {
@@ -149,16 +150,14 @@ Job parse_job(std::string text, std::string file, const std::vector<std::string>
   text = at_location({file}, [&] { return as_utf8(std::move(text)); });
   const Tree root = parse_yaml(text, file);
   if (root.as_map("a job").empty()) refuse({file}, "the job is empty");
-  root.allow_only({"version", "params", "plugins", "inputs", "steps", "outputs", "slurm"}, "key");
+  root.allow_only(keys::job, "key");
   if (const Tree* version = root.find("version"); version != nullptr && version->as_text("a version") != "1") {
     refuse(version->where, "this slabflow reads job format 1, not '{}'", version->text);
   }
   Job job{std::move(file),        std::move(text),          section(root, "params"), section(root, "inputs"),
           section(root, "steps"), section(root, "outputs"), section(root, "slurm"),  {}};
   check_names_differ(job);
-  job.slurm.allow_only({"nodes", "gpus_per_node", "ranks_per_node", "cpus_per_rank", "time", "partition", "account",
-                        "memory", "options", "setup", "mpi", "stop_before", "requeues"},
-                       "slurm key");
+  job.slurm.allow_only(keys::slurm, "slurm key");
 
   Substitution substitution(job.params);
   for (const std::string& setting : settings) substitution.apply_setting(setting, job.file);

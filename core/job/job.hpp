@@ -18,6 +18,8 @@ struct Job {
   Tree outputs;
   Tree slurm;
   std::vector<Tree> plugins;
+  /// Arrays that a calling program takes, beside the outputs.
+  std::vector<std::string> delivered{};
 };
 
 /// `settings` are the `name=value` words of `--set`. Throws UserError.

@@ -54,6 +54,18 @@ Index workspace_of(const Node& reduce, const Coords& tile, bool on_gpu) {
   return bytes;
 }
 
+/// What a Detour takes for one call. Inputs arrive broadcast to the box, or grown by a window's reach.
+Index detour_of(const Node& node, const Coords& box) {
+  if (!node.lacks_cuda()) return 0;
+  const Invocation& invocation = *node.invocation;
+  const Coords read = node.is_window() ? node.arrays[0].access.needed_extents(box) : box;
+  Index bytes = invocation.workspace_bytes(box, false) + SLABFLOW_READ_SLACK;
+  for (const Array& input : invocation.inputs) bytes += View::pitched_bytes(input.dtype, read);
+  return bytes + (node.kind == NodeKind::reduce
+                      ? View::pitched_bytes(SLABFLOW_INT64, {invocation.prepared.signature.state_words})
+                      : View::pitched_bytes(node.dtype, box));
+}
+
 /// Buffers that last for a whole block: loads, states, and what collects the tiles of a result.
 Index lay_out_lasting(const Graph& graph, const Plan& plan, Pass& pass) {
   Index end = 0;
@@ -103,10 +115,12 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
   const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.tile);
   std::vector<int> readers(pass.tasks.size());
   Index workspace = 0;
+  Index detour = 0;
   for (const Root& root : pass.roots) {
     for (const Task::Input& input : root.inputs) ++readers[input.task];
-    if (root.kind == Root::Kind::reduce)
-      workspace = std::max(workspace, workspace_of(graph[root.node], pass.tile, on_gpu));
+    if (root.kind != Root::Kind::reduce) continue;
+    workspace = std::max(workspace, workspace_of(graph[root.node], pass.tile, on_gpu));
+    detour = std::max(detour, detour_of(graph[root.node], pass.tile));
   }
   for (const Task& task : pass.tasks) {
     for (const Task::Input& input : task.inputs) ++readers[input.task];
@@ -116,11 +130,13 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
     Task& task = pass.tasks[i];
     if (has_buffer(task)) task.offset = offsets.take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
     workspace = std::max(workspace, workspace_of(graph, task, extents[i].box, on_gpu));
+    if (task.origin == Task::Origin::computed) detour = std::max(detour, detour_of(graph[task.node], extents[i].box));
     for (const Task::Input& input : task.inputs) {
       if (--readers[input.task] == 0 && has_buffer(pass.tasks[input.task]))
         offsets.give_back(pass.tasks[input.task].offset);
     }
   }
+  pass.detour_bytes = on_gpu ? detour : 0;
   pass.workspace_offset = offsets.end();
   pass.arena_bytes = offsets.end() + round_up(workspace + SLABFLOW_READ_SLACK, alignment);
 }

@@ -39,12 +39,12 @@ class BlockChooser {
     blocks_ = halvings(part, pass.granule, pass.preferred_granule, true);
   }
 
-  bool run(Index bytes) {
+  bool run(PlaceBytes room) {
     const bool on_gpu = plan_.resources.on_gpu;
     const Candidate* best = nullptr;
     double best_speed = 0;
     for (int lanes = on_gpu && pass_.resident ? 1 : plan_.most_lanes; lanes >= 1; lanes /= 2) {
-      const Candidate* block = choose_block(bytes / lanes, lanes);
+      const Candidate* block = choose_block(at(room, Place::backend) / lanes, at(room, Place::host) / lanes, lanes);
       if (block == nullptr) continue;
       const double count = std::ceil(volume_of(blocks_[0].shape) / volume_of(block->shape));
       const double busy = std::min<double>(lanes, count);
@@ -66,6 +66,7 @@ class BlockChooser {
     Coords shape;
     double cost;  ///< for each element
     Index bytes;
+    Index detour_bytes;
     bool indexable;
   };
 
@@ -116,7 +117,7 @@ class BlockChooser {
     });
     pass_.block = pass_.tile = shape;
     if (indexable) lay_out_arena(graph_, plan_, pass_);
-    return {shape, cost_of(shape, with_files), pass_.arena_bytes, indexable};
+    return {shape, cost_of(shape, with_files), pass_.arena_bytes, pass_.detour_bytes, indexable};
   }
 
   /// From `shape` down to one granule, each time halving the axis where that costs least.
@@ -138,9 +139,9 @@ class BlockChooser {
     return sequence;
   }
 
-  const Candidate* choose_block(Index bytes, int lanes) const {
-    const auto largest =
-        std::ranges::find_if(blocks_, [&](const Candidate& c) { return c.indexable && c.bytes <= bytes; });
+  const Candidate* choose_block(Index bytes, Index detour_bytes, int lanes) const {
+    const auto largest = std::ranges::find_if(
+        blocks_, [&](const Candidate& c) { return c.indexable && c.bytes <= bytes && c.detour_bytes <= detour_bytes; });
     if (largest == blocks_.end()) return nullptr;
     if (plan_.resources.on_gpu && pass_.resident) return &*largest;
     const Index wanted = plan_.resources.on_gpu ? gpu_block_bytes : (pass_.resident ? cpu_tile_bytes : cpu_block_bytes);
@@ -178,6 +179,16 @@ bool is_resident(const Plan& plan, const Pass& pass) {
                              }) &&
          std::ranges::all_of(
              pass.roots, [&](const Root& root) { return root.kind != Root::Kind::output && in_backend(root.store); });
+}
+
+bool lacks_cuda(const Graph& graph, const Pass& pass) {
+  return std::ranges::any_of(pass.tasks,
+                             [&](const Task& task) {
+                               return task.origin == Task::Origin::computed && graph[task.node].lacks_cuda();
+                             }) ||
+         std::ranges::any_of(pass.roots, [&](const Root& root) {
+           return root.kind == Root::Kind::reduce && graph[root.node].lacks_cuda();
+         });
 }
 
 /// A wrapped axis needs its far side loaded unless every tile holds all of it.
@@ -219,10 +230,10 @@ void count_traffic(const Graph& graph, Pass& pass) {
 
 }  // namespace
 
-bool size_blocks(const Graph& graph, const Plan& plan, Index bytes, Pass& pass) {
-  pass.resident = is_resident(plan, pass);
+bool size_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass) {
+  pass.resident = is_resident(plan, pass) && !(plan.resources.on_gpu && lacks_cuda(graph, pass));
   choose_buffers(graph, plan, pass);
-  if (!BlockChooser(graph, plan, pass).run(bytes)) return false;
+  if (!BlockChooser(graph, plan, pass).run(room)) return false;
   find_periodic_axes(graph, pass);
   count_traffic(graph, pass);
   return true;

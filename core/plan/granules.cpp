@@ -53,7 +53,8 @@ NodeId table_followed(const Graph& graph, const Pass& pass) {
   if (pass.granule.product() != 1 || std::ranges::count(pass.roots, Root::Kind::store, &Root::kind) > 0) return no_node;
   NodeId table = no_node;
   for (const Task& task : pass.tasks) {
-    if (task.origin == Task::Origin::store) return no_node;
+    const bool is_distributed = task.origin == Task::Origin::file && graph[task.node].source->info().distributed;
+    if (task.origin == Task::Origin::store || is_distributed) return no_node;
     if (task.origin != Task::Origin::column) continue;
     const NodeId own = graph[task.node].after[0];
     if (!task.aligned || task.halo[0] != 0 || task.wraps.any() || (table != no_node && table != own)) return no_node;

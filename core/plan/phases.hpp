@@ -25,8 +25,8 @@ inline Index& at(PlaceBytes& bytes, Place place) { return bytes.at(static_cast<s
 /// is added to `not_kept`, and planning must then start again.
 PlaceBytes place_stores(const Graph& graph, PlaceBytes budget, std::set<NodeId>& not_kept, Plan& plan);
 
-/// Chooses lanes, block and tile, and lays out the arena, within `bytes` for all lanes. False if nothing fits.
-bool size_blocks(const Graph& graph, const Plan& plan, Index bytes, Pass& pass);
+/// Chooses lanes, block and tile, and lays out the arena, within `room` for all lanes. False if nothing fits.
+bool size_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass);
 
 /// Lets each source decode on as many lanes, and keep as many chunks, as `bytes` allow. Gives the host memory that
 /// this takes, which is more if one chunk of each needs more.

@@ -67,8 +67,7 @@ class Placer {
     for (StorePlan& store : plan_.stores) {
       store.margin = Coords::filled(graph_[store.node].domain.axes(), 0);
       std::tie(store.first_stage, store.last_stage) = spans_[store.first_stage];
-      if (std::ranges::count(plan_.resources.delivered, store.node) > 0)
-        store.last_stage = static_cast<int>(plan_.stages.size()) - 1;
+      if (graph_.delivers(store.node)) store.last_stage = static_cast<int>(plan_.stages.size()) - 1;
     }
     for_each_pass([&](Pass& pass, int stage) { note_uses(pass, stage); });
     for (StorePlan& store : plan_.stores) {

@@ -39,7 +39,10 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
   const Index backend_free = resources.on_gpu ? resources.device_bytes - device_fixed : host_free;
   if (host_free <= 0 || backend_free <= 0) return std::nullopt;
   const Index reserve = resources.frugal ? backend_free : std::min(backend_free / 4, most_block_reserve);
-  const PlaceBytes budget{backend_free - reserve, resources.on_gpu ? host_free : 0, highest<Index>};
+  const bool detours = resources.on_gpu && std::ranges::any_of(graph.nodes, &Node::lacks_cuda);
+  const Index host_reserve =
+      !detours ? 0 : (resources.frugal ? host_free : std::min(host_free / 4, most_block_reserve));
+  const PlaceBytes budget{backend_free - reserve, resources.on_gpu ? host_free - host_reserve : 0, highest<Index>};
   const double block_elements = std::min(static_cast<double>(reserve) / empty.most_lanes / 16, 0x1p24);
 
   Plan plan;
@@ -56,32 +59,40 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
     peak = place_stores(graph, budget, not_kept, plan);
     settled = not_kept.size() == before;
   }
+  Index detour_bytes = 0;
   for (Pass& pass : plan.passes) {
-    if (!size_blocks(graph, plan, backend_free - at(peak, Place::backend), pass)) return std::nullopt;
+    const PlaceBytes room{backend_free - at(peak, Place::backend), host_reserve, 0};
+    if (!size_blocks(graph, plan, room, pass)) return std::nullopt;
+    detour_bytes = std::max(detour_bytes, pass.lanes * pass.detour_bytes);
     plan.arena_bytes = std::max(plan.arena_bytes, pass.lanes * pass.arena_bytes);
   }
   const Index backend = at(peak, Place::backend) + plan.arena_bytes;
-  plan.peak_host_bytes = host_fixed + trim_readers(graph, plan) + (resources.on_gpu ? at(peak, Place::host) : backend);
+  plan.peak_host_bytes =
+      host_fixed + trim_readers(graph, plan) + (resources.on_gpu ? at(peak, Place::host) + detour_bytes : backend);
   plan.peak_device_bytes = resources.on_gpu ? device_fixed + backend : 0;
   plan.peak_scratch_bytes = at(peak, Place::scratch);
   return plan;
 }
 
+}  // namespace
+
 std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
+  for (const NamedNode& array : graph.delivered) {
+    if (std::ranges::count(resources.pinned, array.node) == 0) resources.pinned.push_back(array.node);
+  }
   std::optional<Plan> plan = try_plan(graph, resources);
   if (plan || resources.frugal) return plan;
   resources.frugal = true;
   return try_plan(graph, resources);
 }
 
-[[noreturn]] void refuse_limit(const Graph& graph, Resources resources) {
-  const Index given = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
+Index least_memory(const Graph& graph, Resources resources) {
   const auto suffices = [&](Index kibibytes) {
     resources.host_bytes = resources.device_bytes = kibibytes << 10;
     return plan_if_possible(graph, resources).has_value();
   };
-  Index too_small = given >> 10;
-  Index enough = std::max<Index>(too_small, 1);
+  Index too_small = 0;
+  Index enough = 1;
   while (!suffices(enough)) {
     too_small = std::exchange(enough, enough * 2);
     if (enough > Index{1} << 34)
@@ -91,18 +102,26 @@ std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
     const Index middle = (enough + too_small) / 2;
     (suffices(middle) ? enough : too_small) = middle;
   }
-  const std::string least = enough < 10 << 10 ? fmt::format("{}K", enough) : fmt::format("{}M", ceil_div(enough, 1024));
-  refuse({},
-         "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
-         describe_bytes(static_cast<double>(given)), least);
+  return enough << 10;
 }
 
-}  // namespace
-
 Plan make_plan(const Graph& graph, const Resources& resources) {
-  std::optional<Plan> plan = plan_if_possible(graph, resources);
-  if (!plan) refuse_limit(graph, resources);
-  return std::move(*plan);
+  if (std::optional<Plan> plan = plan_if_possible(graph, resources)) return std::move(*plan);
+  const Index given = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
+  const Index least = least_memory(graph, resources);
+  refuse({},
+         "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
+         describe_bytes(static_cast<double>(given)),
+         least < 10 << 20 ? fmt::format("{}K", least >> 10) : fmt::format("{}M", ceil_div(least, 1 << 20)));
+}
+
+std::vector<std::string> detour_notices(const Graph& graph, const Plan& plan) {
+  std::set<std::string> notices;
+  for (NodeId id = 0; plan.resources.on_gpu && id < std::ssize(graph.nodes); ++id) {
+    if (plan.live[id] && graph[id].lacks_cuda())
+      notices.insert(graph[id].invocation->name + " has no CUDA kernel, so its blocks go to the CPU and back");
+  }
+  return {notices.begin(), notices.end()};
 }
 
 }  // namespace slabflow

@@ -20,8 +20,6 @@ struct Resources {
   Index device_bytes = 0;
   /// Arrays to make and keep whether or not anything needs them. Each has a pass of its own.
   std::vector<NodeId> pinned{};
-  /// Those of them that are kept to the end, for a caller to take.
-  std::vector<NodeId> delivered{};
   /// Leaves all the back end's memory to blocks. The planner sets it when they would not fit otherwise.
   bool frugal = false;
 };
@@ -101,6 +99,8 @@ struct Pass {
   bool resident = false;  ///< it moves nothing to or from the back end's memory
   Index workspace_offset = 0;
   Index arena_bytes = 0;  ///< of one lane
+  /// Host memory of one lane, for operations that have no CUDA kernel in a job on a GPU.
+  Index detour_bytes = 0;
   double bytes_read = 0;  ///< from input files, by all ranks
   double bytes_written = 0;
 };
@@ -146,6 +146,12 @@ struct Plan {
 /// Throws UserError if the memory is too small, with the least that would do. For graphs that differ only in their
 /// discoveries, and with the resources of the first plan, stages and stores are the same.
 Plan make_plan(const Graph& graph, const Resources& resources);
+std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources);
+/// The least limit for host and device at which there is a plan, in whole KiB. Throws UserError if none would do.
+Index least_memory(const Graph& graph, Resources resources);
+
+/// A line for each operation that runs on the CPU in a job on a GPU.
+std::vector<std::string> detour_notices(const Graph& graph, const Plan& plan);
 
 /// Staging buffers of one lane, and those of the queues that feed chunked or collective writes.
 inline constexpr int staging_slots = 2;

@@ -16,6 +16,11 @@ class Split {
 
   /// Nothing for a rank that is left idle.
   std::optional<Box> part(int rank) const;
+  /// That one, or none.
+  std::vector<Box> parts(int rank) const {
+    const std::optional<Box> own = part(rank);
+    return own ? std::vector{*own} : std::vector<Box>{};
+  }
   Coords largest_part() const;
   const Coords& grid() const { return grid_; }
   bool operator==(const Split&) const = default;

@@ -113,8 +113,7 @@ void Executor::leave_stage() {
   state_.checkpoints->release_stores(next_);
   for (size_t i = 0; i < state_.stores.size(); ++i) {
     const StorePlan& store = state_.plan.stores[i];
-    if (store.last_stage < next_ && std::ranges::count(state_.plan.resources.delivered, store.node) == 0)
-      state_.stores[i].reset();
+    if (store.last_stage < next_ && !state_.graph.delivers(store.node)) state_.stores[i].reset();
   }
   for (const TablePlan& table : state_.plan.tables) {
     if (table.last_stage < next_) state_.tables.erase(table.reduce);

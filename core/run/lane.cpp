@@ -103,7 +103,7 @@ void Lane::load_piece(size_t index, const View& to) {
 
 void Lane::run_tile(const Box& tile, const std::vector<TaskRegion>& regions) {
   const Pass& pass = bound_->pass;
-  const Workplace at{device_, queue(), arena_ + pass.workspace_offset};
+  const Workplace at{device_, mover_, queue(), arena_ + pass.workspace_offset};
   std::vector<View> inputs;
   for (size_t i = pass.tasks.size(); i-- > 0;) {
     const Task& task = pass.tasks[i];
@@ -133,7 +133,7 @@ void Lane::finish_tile(size_t index, const Box& tile) {
     if (target.data != inputs[0].data) queue().copy(inputs[0], target);
     return;
   }
-  const Workplace at{device_, queue(), arena_ + bound_->pass.workspace_offset};
+  const Workplace at{device_, mover_, queue(), arena_ + bound_->pass.workspace_offset};
   const Operator::Emitted emitted =
       bound.reduction->reduce(at, inputs, reinterpret_cast<Index*>(arena_ + root.offset), bound.carry->data());
   if (bound.table != nullptr) bound.table->append(mover_, emitted.runs, emitted.columns);

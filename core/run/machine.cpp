@@ -77,7 +77,8 @@ void claim_gpu(const Communicator& comm, const Placement& placement, const GpuSu
 }  // namespace
 
 Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
-  const GpuSurvey survey = options.backend == Backend::cpu ? GpuSurvey{} : survey_gpus();
+  GpuSurvey survey = options.backend == Backend::cpu ? GpuSurvey{} : survey_gpus();
+  if (options.gpu) std::erase_if(survey.usable, [&](const GpuInfo& gpu) { return gpu.ordinal != options.gpu; });
   std::vector<std::string> gpus;
   for (const GpuInfo& gpu : survey.usable) gpus.push_back(gpu.uuid);
   const Placement placement(comm, gpus);

@@ -17,6 +17,8 @@ struct MachineOptions {
   std::optional<int> threads{};
   /// The job asks Slurm for GPUs, so that inside an allocation it must find some.
   bool expects_gpus = false;
+  /// The ordinal of the only GPU that this rank may take.
+  std::optional<int> gpu{};
 };
 
 struct Machine {

@@ -1,6 +1,8 @@
 #include "core/run/operator.hpp"
 
+#include "core/device/cpu.hpp"
 #include "core/plan/regions.hpp"
+#include "core/run/detour.hpp"
 
 namespace slabflow {
 namespace {
@@ -88,8 +90,29 @@ void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<
     report(context.failure);
 }
 
+void Operator::on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
+                       const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const {
+  Detour detour(at.device, at.mover);
+  std::vector<View> copies;
+  for (const View& input : inputs) {
+    const Box read = node_.is_window() ? node_.arrays[0].access.needed(input.box) : input.box;
+    copies.push_back(detour.bring(input.at(read)).at(input.box));
+  }
+  const View result = node_.kind == NodeKind::reduce ? detour.bring(changed) : detour.room_for(changed);
+  CpuDevice cpu;
+  CpuQueue queue(at.mover.meter());
+  const Index workspace = node_.invocation->workspace_bytes(inputs[0].box.shape(), false) + SLABFLOW_READ_SLACK;
+  body({cpu, at.mover, queue, detour.allocate(workspace)}, copies, result);
+  detour.send_back(result, changed);
+}
+
 void Operator::compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
                        const View& output) const {
+  if (needs_detour(at)) {
+    return on_host(at, inputs, output, [&](const Workplace& host, std::span<const View> copies, const View& result) {
+      compute(host, copies, shapes, result);
+    });
+  }
   const Block block = block_of(output, node_.domain.shape);
   slabflow_unstable_call unstable{node_.number, {}, nullptr};
   slabflow_call call{};
@@ -101,6 +124,14 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
 Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> inputs, Index* state,
                                    const Index* carry) const {
   Emitted emitted;
+  if (needs_detour(at)) {
+    const View words =
+        View::dense(reinterpret_cast<std::byte*>(state), SLABFLOW_INT64, Box::whole({signature().state_words}));
+    on_host(at, inputs, words, [&](const Workplace& host, std::span<const View> copies, const View& result) {
+      reduce(host, copies, reinterpret_cast<Index*>(result.data), carry);
+    });
+    return emitted;
+  }
   slabflow_unstable_call unstable{-1, {}, [](void* context, int64_t key, int64_t rows) {
                                     CallContext::of(context).runs->push_back({key, rows});
                                   }};
@@ -128,8 +159,12 @@ Index Operator::identity() const {
 
 void Operator::merge(Index* into, const Index* from) const {
   const slabflow_merge how = signature().merge;
-  if (how == SLABFLOW_MERGE_CUSTOM)
-    return node_.invocation->operation->merge(prepared_.instance.get(), node_.number, into, from);
+  try {
+    if (how == SLABFLOW_MERGE_CUSTOM)
+      return node_.invocation->operation->merge(prepared_.instance.get(), node_.number, into, from);
+  } catch (...) {
+    report({"", describe_thrown()});
+  }
   for (Index i = 0; i < signature().state_words; ++i) {
     into[i] = how == SLABFLOW_MERGE_SUM
                   ? wrapping_add(into[i], from[i])

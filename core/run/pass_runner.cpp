@@ -56,8 +56,7 @@ PassRunner::PassRunner(RunState& state, int index)
 
 std::vector<Box> PassRunner::parts_of(int rank) const {
   if (pass_.table != no_node) return state_.tables.at(pass_.table)->parts(rank, pass_.domain.shape);
-  const std::optional<Box> part = pass_.split.part(rank);
-  return part ? std::vector{*part} : std::vector<Box>{};
+  return pass_.split.parts(rank);
 }
 
 void PassRunner::plan_import(size_t task) {
@@ -67,9 +66,8 @@ void PassRunner::plan_import(size_t task) {
   what.held = [&](int rank) {
     if (wanted.origin == Task::Origin::column) return state_.tables.at(node.after[0])->parts(rank, node.domain.shape);
     if (wanted.origin == Task::Origin::file)
-      return std::vector{state_.distributed_inputs.at(node.source.get()).boxes[rank]};
-    const std::optional<Box> part = state_.plan.stores[wanted.store].split.part(rank);
-    return part ? std::vector{*part} : std::vector<Box>{};
+      return std::vector{state_.distributed_inputs.at(node.source->info().dataset).boxes[rank]};
+    return state_.plan.stores[wanted.store].split.parts(rank);
   };
   what.wanted = [&](int rank) -> std::optional<Box> {
     const std::optional<Box> part = pass_.split.part(rank);
@@ -173,15 +171,14 @@ void PassRunner::prepare_lanes(BoundPass& bound) {
 }
 
 void PassRunner::exchange() {
-  const std::span<std::byte> buffer(state_.messages.get(), state_.messages ? 2 * state_.plan.staging_bytes : 0);
   for (const Import& import : imports_) {
     const Task& task = pass_.tasks[import.task];
     Store* own = task.origin == Task::Origin::store ? state_.stores[task.store].get() : nullptr;
     const Holder* from = task.origin == Task::Origin::column ? columns_.at(import.task).get() : own;
     if (task.origin == Task::Origin::file)
-      from = state_.distributed_inputs.at(state_.graph[task.node].source.get()).own.get();
-    import.exchange.run(state_.comm, *state_.courier, buffer, from, task.import ? import.store.get() : own,
-                        state_.error);
+      from = state_.distributed_inputs.at(state_.graph[task.node].source->info().dataset).own.get();
+    import.exchange.run(state_.comm, *state_.courier, state_.message_buffer(), from,
+                        task.import ? import.store.get() : own, state_.error);
   }
 }
 

@@ -44,11 +44,12 @@ std::vector<Index> merged_state(RunState& state, size_t index, int lanes, const 
     for (int lane = 0; lane < lanes; ++lane) reduction.merge(total.data(), state.lanes[lane]->state_of(index).data());
   });
   if (reduction.signature().merge == SLABFLOW_MERGE_CUSTOM) {
-    state.comm.all_reduce(total, [&](Index* into, const Index* from) { reduction.merge(into, from); });
+    state.comm.all_reduce(
+        total, [&](Index* into, const Index* from) { state.error.attempt([&] { reduction.merge(into, from); }); });
   } else {
     state.comm.all_reduce(total, std::array{Combine::sum, Combine::min, Combine::max}.at(reduction.signature().merge));
   }
-  if (!bound.earlier.empty()) reduction.merge(total.data(), bound.earlier.data());
+  if (!bound.earlier.empty()) state.error.attempt([&] { reduction.merge(total.data(), bound.earlier.data()); });
   return total;
 }
 

@@ -128,6 +128,7 @@ class Run {
         .run_all();
     comm_.together([&] {
       if (comm_.rank() == 0) job_.files().check();
+      check_outputs(state_.graph, options_.outputs, true);
     });
 
     Report report;
@@ -141,12 +142,15 @@ class Run {
     report.rounds = state_.rounds_run;
     measure(state_, start, report);
     state_.checkpoints->discard();
-    if (state_.graph.outputs.empty()) return report;
-    state_.meter.time(Phase::write, 0, [&] {
-      state_.outputs->complete(provenance_of(job_.job(), state_, report),
-                               {stamp.identity, stamp.force, 0, report.scalars});
-      state_.outputs->publish(stamp.force);
-    });
+    if (!state_.graph.outputs.empty()) {
+      state_.meter.time(Phase::write, 0, [&] {
+        state_.outputs->complete(provenance_of(job_.job(), state_, report),
+                                 {stamp.identity, stamp.force, 0, report.scalars});
+        state_.outputs->publish(stamp.force);
+      });
+    }
+    // Last, so that a caller's arrays are as they were after any other failure.
+    deliver_outputs(state_, options_.outputs);
     measure(state_, start, report);
     return report;
   }
@@ -209,19 +213,24 @@ Graph CheckedJob::rebuild(const Discoveries& discoveries) const {
 }
 
 Plan CheckedJob::plan(const Resources& resources) const {
-  Plan plan = at_location({job_.file}, [&] { return make_plan(graph_, resources); });
-  for (NodeId id = 0; resources.on_gpu && id < std::ssize(graph_.nodes); ++id) {
-    const Node& node = graph_[id];
-    if (plan.live[id] && node.invocation && node.invocation->operation->run_cuda == nullptr) {
-      refuse(node.where, "{} has no CUDA kernel; run this job with --backend cpu", node.invocation->name);
-    }
-  }
-  return plan;
+  return at_location({job_.file}, [&] { return make_plan(graph_, resources); });
+}
+
+std::string read_job_text(const Communicator& comm, const std::filesystem::path& path) {
+  std::string text;
+  comm.together([&] {
+    if (comm.rank() == 0) text = read_job_text(path);
+  });
+  return comm.broadcast(text);
 }
 
 Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options) {
   RunState state{comm, *machine.device, scratch_folder(job.graph(), options), job.graph(), {}};
-  comm.together([&] { state.plan = job.plan(machine.resources); });
+  comm.together([&] {
+    check_outputs(state.graph, options.outputs, false);
+    adopt_inputs(state, options.inputs);
+    state.plan = job.plan(machine.resources);
+  });
   check_ranks_agree(comm, state.graph, state.plan);
   Run run(job, state, options);
   if (std::optional<Report> report = run.prepare()) return std::move(*report);
@@ -233,6 +242,7 @@ Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& m
     }
   });
   if (options.observer.on_start) options.observer.on_start();
+  for (const std::string& notice : detour_notices(state.graph, state.plan)) notify(options.observer.on_notice, notice);
   try {
     return run.execute();
   } catch (const AgreedError& error) {

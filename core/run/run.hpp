@@ -1,6 +1,7 @@
 // Runs a job from its text to its outputs.
 #pragma once
 
+#include "core/run/caller_arrays.hpp"
 #include "core/run/executor.hpp"
 #include "core/run/machine.hpp"
 
@@ -13,6 +14,9 @@ struct RunOptions {
   Observer observer{};
   bool resume = false;
   CheckpointOptions checkpoints{};
+  /// Those that the job reads as distributed sources, and those that it delivers.
+  CallerArrays inputs{};
+  CallerArrays outputs{};
 };
 
 /// The same on every rank.
@@ -46,7 +50,7 @@ class CheckedJob {
   /// With no back end.
   Identity identity() const { return {fingerprint_of(job_), files_.fingerprints(), {}}; }
   Graph rebuild(const Discoveries& discoveries) const;
-  /// As make_plan, and refuses operations that have no kernel for the back end.
+  /// Throws UserError.
   Plan plan(const Resources& resources) const;
 
  private:
@@ -68,6 +72,9 @@ class CheckedJob {
   Graph graph_;
   WatchedFiles files_;
 };
+
+/// Collective: one rank reads the file for all. Throws AgreedError.
+std::string read_job_text(const Communicator& comm, const std::filesystem::path& path);
 
 /// Collective. Throws Stopped, or AgreedError, which is a mistake only if the job, an input or a checkpoint is at
 /// fault.

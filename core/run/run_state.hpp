@@ -9,8 +9,7 @@
 
 namespace slabflow {
 
-/// An array that the ranks of a caller hold, each a box of its own.
-struct CallerArray {
+struct DistributedInput {
   std::vector<Box> boxes;  ///< by rank
   std::unique_ptr<Store> own;
 };
@@ -34,7 +33,7 @@ struct RunState {
   /// The loops that are running, outermost first, each with its number of finished rounds.
   std::vector<std::pair<int, Index>> loops{};
   Index rounds_run = 0;  ///< by all loops that have ended
-  std::map<const Source*, CallerArray> distributed_inputs{};
+  std::map<std::string, DistributedInput> distributed_inputs{};
   std::optional<OutputFiles> outputs{};
   std::map<std::string, uint64_t> checksums{};  ///< of the saved arrays
   std::optional<Checkpoints> checkpoints{};
@@ -46,6 +45,7 @@ struct RunState {
   std::vector<std::unique_ptr<Lane>> lanes{};
   Crew crew{};
 
+  std::span<std::byte> message_buffer() const { return {messages.get(), 2 * static_cast<size_t>(plan.staging_bytes)}; }
   Values known_values() const {
     return [this](NodeId id) -> const HostArray& { return values[id]; };
   }

@@ -29,9 +29,9 @@ size_t undo_for_library(unsigned flags, size_t count, const unsigned* settings, 
 }
 
 template <int Id>
-void register_codec() {
+void register_codec(bool unless_present) {
   const Codec* codec = codec_for(Id);
-  if (codec == nullptr) return;
+  if (codec == nullptr || (unless_present && H5Zfilter_avail(Id) > 0)) return;
   // Chunks are written already encoded, but the library makes no dataset whose filter claims no encoder.
   const H5Z_class2_t filter{H5Z_CLASS_T_VERS, Id, 1, 1, codec->name, nullptr, nullptr, undo_for_library<Id>};
   check(H5Zregister(&filter), "cannot register a filter");
@@ -39,12 +39,12 @@ void register_codec() {
 
 }  // namespace
 
-void register_codecs() {
-  register_codec<lzf_filter>();
-  register_codec<blosc_filter>();
-  register_codec<lz4_filter>();
-  register_codec<bitshuffle_filter>();
-  register_codec<zstd_filter>();
+void register_codecs(bool unless_present) {
+  register_codec<lzf_filter>(unless_present);
+  register_codec<blosc_filter>(unless_present);
+  register_codec<lz4_filter>(unless_present);
+  register_codec<bitshuffle_filter>(unless_present);
+  register_codec<zstd_filter>(unless_present);
 }
 
 Pipeline::Pipeline(hid_t creation) {

@@ -7,7 +7,7 @@
 namespace slabflow::hdf5 {
 
 /// Lets the library read through slabflow's codecs too, so that it looks for no plugin for those.
-void register_codecs();
+void register_codecs(bool unless_present);
 
 struct Pipeline {
   explicit Pipeline(hid_t creation);

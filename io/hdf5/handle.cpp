@@ -23,8 +23,6 @@ std::string essence_of(const std::string& description) {
 std::unique_lock<std::recursive_mutex> lock() {
   static std::recursive_mutex mutex;
   std::unique_lock held(mutex);
-  // After a failed write, the library's own clean-up at exit can crash.
-  [[maybe_unused]] static const herr_t once = H5dont_atexit();
   H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
   return held;
 }
@@ -79,10 +77,15 @@ Handle unlocked_access() {
   return access;
 }
 
-void start() {
+std::shared_ptr<void> start(bool as_guest) {
+  // After a failed write, the library's own clean-up at exit can crash.
+  if (!as_guest) H5dont_atexit();
+  H5E_auto2_t printer = nullptr;
+  void* printer_data = nullptr;
+  H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data);
   const auto held = lock();
-  check(H5open(), internal);
-  register_codecs();
+  register_codecs(as_guest);
+  return {nullptr, [=](void* /*nothing*/) { H5Eset_auto2(H5E_DEFAULT, printer, printer_data); }};
 }
 
 std::string version() { return fmt::format("{}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE); }

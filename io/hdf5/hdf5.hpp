@@ -6,7 +6,8 @@
 
 namespace slabflow::hdf5 {
 
-void start();
+/// When the result is dropped, the library prints its errors as it did before.
+std::shared_ptr<void> start(bool as_guest);
 
 std::shared_ptr<Source> open(const Opening& opening);
 std::vector<Listing> list(const Opening& opening);

@@ -1,4 +1,4 @@
-slabflow_plugin(reduce
+slabflow_built_in_plugin(reduce
   axes.cpp big_number.cpp bin.cpp extremes.cpp extremes_cpu.cpp extremes_cuda.cpp folds_cpu.cpp folds_cuda.cpp
   histogram.cpp histogram_cpu.cpp histogram_cuda.cpp percentile.cpp percentile_cpu.cpp percentile_cuda.cpp plugin.cpp
   sums.cpp sums_cpu.cpp sums_cuda.cpp sweep.cpp)

@@ -1,4 +1,4 @@
-slabflow_plugin(refine peaks.cpp peaks_cpu.cpp plugin.cpp refine.cpp refine_cpu.cpp)
+slabflow_built_in_plugin(refine DEVICE_LAUNCHES peaks.cpp peaks_cpu.cpp plugin.cpp refine.cpp refine_cpu.cpp)
 if(SLABFLOW_WITH_CUDA)
   # Kernels that launch kernels need device linking, so these are built here and not at run time.
   add_library(refine_descent OBJECT child_grids.cu descent.cu)
@@ -9,5 +9,4 @@ if(SLABFLOW_WITH_CUDA)
   target_sources(refine PRIVATE peaks_cuda.cu refine_cuda.cpp)
   slabflow_embed(refine slabflow refine_headers
     core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh plugins/refine/bricks.cuh plugins/refine/cell.hpp)
-  set_target_properties(refine PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
 endif()

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/graph/manual.hpp"
+
+namespace slabflow::cli {
+
+/// A JSON Schema of job files with these operations. It accepts every valid job; `check` refuses more.
+std::string job_schema(const std::vector<OperationManual>& manuals);
+
+}  // namespace slabflow::cli

@@ -1,0 +1,3 @@
+#include "core/base/version.hpp"
+
+const char* const slabflow::version = SLABFLOW_VERSION;

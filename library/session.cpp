@@ -1,0 +1,110 @@
+#include "library/session.hpp"
+
+#include <dlfcn.h>
+
+#include "core/base/text.hpp"
+#include "core/device/cuda.hpp"
+#include "io/formats.hpp"
+
+namespace slabflow::library {
+namespace {
+
+std::filesystem::path own_folder() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&own_folder), &library);
+  std::error_code unreadable;
+  return std::filesystem::weakly_canonical(library.dli_fname, unreadable).parent_path();
+}
+
+/// Found when the library is loaded, since its path may be relative to a working directory that the caller leaves.
+const std::filesystem::path plugin_folder = own_folder() / "slabflow" / "plugins";
+
+size_t position_among(const std::vector<std::string>& words, const std::string& word, const char* what) {
+  const auto found = std::ranges::find(words, word);
+  if (found == words.end()) throw UserError(unknown_name(what, word, words));
+  return found - words.begin();
+}
+
+void apply_option(const std::string& name, const std::string& value, MachineOptions& wishes, RunOptions& options) {
+  constexpr int most_threads = 4096;
+  position_among({"backend", "force", "memory", "scratch", "threads"}, name, "option");
+  if (name == "backend")
+    wishes.backend = static_cast<Backend>(position_among({"auto", "cuda", "cpu"}, value, "back end"));
+  if (name == "force") options.force = position_among({"false", "true"}, value, "value of force") == 1;
+  if (name == "memory") wishes.memory = at_location({"the option memory"}, [&] { return parse_bytes(value); });
+  if (name == "scratch") options.scratch = value;
+  if (name != "threads") return;
+  const std::optional<HostArray> count = parse_number(value);
+  if (!count || !count->fits(SLABFLOW_INT32) || count->get<int>() < 1 || count->get<int>() > most_threads)
+    refuse({}, "the option threads must be a whole number from 1 to {}, not '{}'", most_threads, value);
+  wishes.threads = count->get<int>();
+}
+
+/// A rank with arrays on a GPU runs on that GPU.
+void follow_device_memory(const CallerArrays& arrays, MachineOptions& wishes) {
+  for (const auto& entry : arrays) {
+    if (!entry.second.on_device) continue;
+    const Location where{fmt::format("the bound array '{}'", entry.first)};
+    if (wishes.backend == Backend::cpu) refuse(where, "it is in device memory, which the back end cpu cannot use");
+    const int gpu = at_location(where, [&] { return settled_gpu_of(entry.second.own.data); });
+    if (wishes.gpu.value_or(gpu) != gpu) refuse(where, "it is on GPU {}, but another is on GPU {}", gpu, *wishes.gpu);
+    wishes.gpu = gpu;
+  }
+}
+
+/// Gives the thread back the CUDA context that it had, so that the caller's current device does not change.
+class CallersContext {
+ public:
+  CallersContext() { call("cuCtxGetCurrent", &context_); }
+  CallersContext(const CallersContext&) = delete;
+  CallersContext& operator=(const CallersContext&) = delete;
+  ~CallersContext() {
+    if (context_ != nullptr) call("cuCtxSetCurrent", context_);
+    if (driver_ != nullptr) dlclose(driver_);
+  }
+
+ private:
+  void call(const char* name, void* argument) const {
+    if (void* function = driver_ != nullptr ? dlsym(driver_, name) : nullptr)
+      reinterpret_cast<int (*)(void*)>(function)(argument);
+  }
+
+  void* driver_ = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  void* context_ = nullptr;
+};
+
+}  // namespace
+
+Report Session::run(const Communicator& comm, std::vector<std::string>& warnings) const {
+  const CallersContext context;
+  RunOptions how;
+  how.checkpoints.seconds = 0;
+  how.observer.on_warning = [&](const std::string& warning) { warnings.push_back(warning); };
+  how.inputs = gather_bindings(comm, inputs, true);
+  how.outputs = gather_bindings(comm, outputs, false);
+  const std::string yaml = text ? *text : read_job_text(comm, file);
+
+  std::optional<FileFormats> files;
+  std::optional<BoundFormats> formats;
+  std::optional<CheckedJob> job;
+  MachineOptions wishes;
+  comm.together([&] {
+    for (const auto& [name, value] : options) apply_option(name, value, wishes, how);
+    follow_device_memory(how.inputs, wishes);
+    follow_device_memory(how.outputs, wishes);
+    std::vector<std::string> words;
+    for (const auto& [name, value] : settings) words.push_back(fmt::format("{}={}", name, value));
+    Job parsed = parse_job(yaml, file, words);
+    formats.emplace(files.emplace(FileFormats::Role::guest), how.inputs).redirect_inputs(parsed);
+    for (const auto& entry : outputs) parsed.delivered.push_back(entry.first);
+    job.emplace(std::move(parsed), plugin_folder, *formats);
+  });
+  const auto backend = static_cast<Index>(wishes.backend);
+  if (comm.all_reduce(backend, Combine::min) != comm.all_reduce(backend, Combine::max))
+    throw AgreedError("the ranks ask for different back ends", true);
+  if (comm.all_reduce(wishes.gpu ? 1 : 0, Combine::max) == 1) wishes.backend = Backend::cuda;
+  how.force = comm.all_reduce(how.force ? 1 : 0, Combine::min) == 1;
+  return run_job(*job, comm, claim_machine(comm, wishes), how);
+}
+
+}  // namespace slabflow::library
