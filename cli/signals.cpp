@@ -22,7 +22,7 @@ void end_by(int signal) {
 }  // namespace
 
 void handle_signals() {
-  for (const int signal : {SIGINT, SIGHUP}) {
+  for (const int signal : {SIGINT, SIGHUP, SIGPIPE}) {
     if (std::signal(signal, end_by) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   for (const int signal : {SIGTERM, SIGUSR1}) std::signal(signal, [](int /*signal*/) { stop_asked = true; });

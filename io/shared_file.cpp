@@ -25,7 +25,8 @@ SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
   comm_.together([&] { file_.emplace(context.partial, O_RDWR, output.path); });
   const bool shared = comm_.node().size() < comm_.size() && is_network_file_system(context.partial.parent_path());
   const bool wanted = output.method == WriteMethod::collective || (output.method == WriteMethod::automatic && shared);
-  if (comm_.all_reduce(wanted ? 1 : 0, Combine::max) == 1) collective_.emplace(comm_, context.partial, output.path);
+  if (comm_.size() > 1 && comm_.all_reduce(wanted ? 1 : 0, Combine::max) == 1)
+    collective_.emplace(comm_, context.partial, output.path);
 }
 
 void SharedFile::place(int entry, const SavedArray& array, Index offset) {

@@ -13,8 +13,9 @@ endfunction()
 slabflow_test_program(slabflow_tests
   support/main.cpp support/jobs.cpp support/memory_formats.cpp
   unit/box_test.cpp unit/limits_test.cpp unit/placement_test.cpp unit/plan_test.cpp
-  mpi/filter_test.cpp mpi/formula_test.cpp mpi/iterate_test.cpp mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp)
-target_link_libraries(slabflow_tests PRIVATE GTest::gmock)
+  mpi/filter_test.cpp mpi/formula_test.cpp mpi/iterate_test.cpp mpi/library_test.cpp mpi/refine_test.cpp
+  mpi/split_test.cpp mpi/sum_test.cpp)
+target_link_libraries(slabflow_tests PRIVATE GTest::gmock HDF5::HDF5 slabflow_shared)
 slabflow_test_program(time_step bench/time_step.cpp)
 if(SLABFLOW_WITH_CUDA)
   slabflow_test_program(compile_kernels tools/compile_kernels.cpp)
@@ -34,9 +35,20 @@ if(SLABFLOW_SANITIZE MATCHES fuzzer)
   target_link_libraries(fuzz_parsers PRIVATE fuzz_harness -fsanitize=fuzzer)
 endif()
 
-add_library(faulty MODULE tools/faulty_plugin.cpp)
-target_link_libraries(faulty PRIVATE slabflow_sdk slabflow_options)
-set_target_properties(faulty PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
+slabflow_add_plugin(faulty tools/faulty_plugin.cpp)
+target_link_libraries(faulty PRIVATE slabflow_options)
+set_target_properties(faulty PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
+add_subdirectory(compat)
+
+set(outside_options -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+  -DMPI_C_COMPILER=${MPI_C_COMPILER} -DSLABFLOW_CUDA=${SLABFLOW_WITH_CUDA} -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+  "-DCMAKE_COMPILE_WARNING_AS_ERROR=${SLABFLOW_WERROR}" -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON
+  "-DCMAKE_C_FLAGS=$<$<BOOL:${SLABFLOW_SANITIZE}>:-fsanitize=${SLABFLOW_SANITIZE}>")
+file(GLOB_RECURSE installed_sources CONFIGURE_DEPENDS ../plugins/example/* ../library/example/* ../core/sdk/* ../cmake/*)
+add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/outside/built
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build-outside ${PROJECT_BINARY_DIR} ${outside_options}
+  DEPENDS build-outside ${installed_sources} slabflow slabflow_shared job_schema ${SLABFLOW_PLUGINS} VERBATIM)
+add_custom_target(outside ALL DEPENDS ${PROJECT_BINARY_DIR}/outside/built)
 
 set(launcher_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   OMPI_MCA_mpi_yield_when_idle=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
@@ -56,5 +68,6 @@ endforeach()
 add_test(NAME end_to_end COMMAND ${SLABFLOW_PYTHON} -m pytest -q -rs -n auto ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
 set_tests_properties(end_to_end PROPERTIES ENVIRONMENT SLABFLOW_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
 add_test(NAME slurm
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-slurm ${SLABFLOW_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_slurm.py)
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-slurm ${SLABFLOW_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_slurm.py
+    ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_workflows.py::test_snakemake)
 set_tests_properties(slurm PROPERTIES ENVIRONMENT SLABFLOW_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 RUN_SERIAL ON)

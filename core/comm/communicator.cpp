@@ -6,6 +6,10 @@
 
 #include "core/base/error.hpp"
 
+#if __has_include(<mpi-ext.h>) && defined(OPEN_MPI)
+#include <mpi-ext.h>
+#endif
+
 namespace slabflow {
 namespace {
 
@@ -108,6 +112,14 @@ void Communicator::transfer(std::span<const Message> sends, std::span<const Mess
   for (const Message& out : sends)
     MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, out.peer, 0, comm_, request++);
   wait_politely(requests);
+}
+
+bool Communicator::is_cuda_aware() {
+#if defined(MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
+  return MPIX_Query_cuda_support() == 1;
+#else
+  return false;
+#endif
 }
 
 void Communicator::agree(const std::exception_ptr& error) const {

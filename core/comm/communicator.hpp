@@ -76,6 +76,9 @@ class Communicator {
   /// Returns when all are done. Messages between two ranks keep their order.
   void transfer(std::span<const Message> sends, std::span<const Message> receives) const;
 
+  /// Not collective. Whether the bytes of a Message may lie on a GPU.
+  static bool is_cuda_aware();
+
   /// Throws an AgreedError everywhere if any rank has an error: that of the first such rank.
   void agree(const std::exception_ptr& error) const;
 

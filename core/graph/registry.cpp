@@ -1,7 +1,9 @@
 #include "core/graph/registry.hpp"
 
 #include <dlfcn.h>
+#include <elf.h>
 
+#include <fstream>
 #include <set>
 
 #include "core/base/boundary.hpp"
@@ -29,7 +31,19 @@ std::vector<std::string> search_path() {
   return folders;
 }
 
+/// The loader would die of SIGBUS on a file that has not been copied or linked to its end.
+void refuse_if_cut_short(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  Elf64_Ehdr header{};
+  if (!file.read(reinterpret_cast<char*>(&header), sizeof(header)) || std::memcmp(&header, ELFMAG, SELFMAG) != 0)
+    return;
+  if (header.e_ident[EI_CLASS] == ELFCLASS64 &&
+      fs::file_size(path) < header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize)
+    refuse({}, "the plugin {} is cut short", path.string());
+}
+
 const slabflow_plugin& enter(const fs::path& path) {
+  refuse_if_cut_short(path);
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     const std::string cause = dlerror();

@@ -24,6 +24,12 @@ double volume_of(const Coords& extents) {
   return volume;
 }
 
+bool is_indexable(const std::vector<TaskExtents>& tasks) {
+  return std::ranges::all_of(tasks, [](const TaskExtents& extents) {
+    return volume_of(extents.room) <= static_cast<double>(most_block_elements);
+  });
+}
+
 /// The contiguous stretches that a box makes in an array.
 double runs_of(const Coords& extents, const Coords& shape) {
   int axis = extents.size() - 1;
@@ -112,9 +118,7 @@ class BlockChooser {
   bool is_in_scratch(int store) const { return store != none && plan_.stores[store].place == Place::scratch; }
 
   Candidate candidate(const Coords& shape, bool with_files) {
-    const bool indexable = std::ranges::all_of(extents_for(graph_, pass_, shape), [](const TaskExtents& extents) {
-      return volume_of(extents.room) <= static_cast<double>(most_block_elements);
-    });
+    const bool indexable = is_indexable(extents_for(graph_, pass_, shape));
     pass_.block = pass_.tile = shape;
     if (indexable) lay_out_arena(graph_, plan_, pass_);
     return {shape, cost_of(shape, with_files), pass_.arena_bytes, pass_.detour_bytes, indexable};
@@ -214,6 +218,24 @@ void find_periodic_axes(const Graph& graph, Pass& pass) {
   }
 }
 
+/// Whether the least block fits however far apart the positions turn out to be that a take picks.
+bool fits_any_take(const Graph& graph, const Plan& plan, PlaceBytes room, Pass pass) {
+  pass.block = pass.tile = pass.granule;
+  bool has_open_take = false;
+  for (size_t i = 0; i < pass.tasks.size(); ++i) {
+    const Node& node = graph[pass.tasks[i].node];
+    if (pass.tasks[i].origin != Task::Origin::computed || node.kind != NodeKind::take) continue;
+    AxisAccess& along = pass.tasks[i].inputs[0].access.axes[node.number];
+    if (along.positions || extents_for(graph, pass, pass.block)[i].box[node.number] <= 1) continue;
+    along.high += node.domain.bound[node.number];
+    has_open_take = true;
+  }
+  if (!has_open_take) return true;
+  if (!is_indexable(extents_for(graph, pass, pass.block))) return false;
+  lay_out_arena(graph, plan, pass);
+  return pass.arena_bytes <= at(room, Place::backend) && pass.detour_bytes <= at(room, Place::host);
+}
+
 void count_traffic(const Graph& graph, Pass& pass) {
   const auto elements = static_cast<double>(pass.domain.shape.product());
   const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block);
@@ -233,7 +255,7 @@ void count_traffic(const Graph& graph, Pass& pass) {
 bool size_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass) {
   pass.resident = is_resident(plan, pass) && !(plan.resources.on_gpu && lacks_cuda(graph, pass));
   choose_buffers(graph, plan, pass);
-  if (!BlockChooser(graph, plan, pass).run(room)) return false;
+  if (!fits_any_take(graph, plan, room, pass) || !BlockChooser(graph, plan, pass).run(room)) return false;
   find_periodic_axes(graph, pass);
   count_traffic(graph, pass);
   return true;

@@ -1,5 +1,6 @@
 // Shares the memory out among transfers, kept arrays and blocks, and runs the phases of planning.
 #include "core/base/text.hpp"
+#include "core/plan/cuts.hpp"
 #include "core/plan/phases.hpp"
 
 namespace slabflow {
@@ -33,7 +34,7 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
   Plan empty;
   empty.resources = resources;
   const Index host_fixed = plan_transfers(graph, empty);
-  const Index device_fixed = (empty.most_lanes + 1) * empty.staging_bytes;
+  const Index device_fixed = (empty.most_lanes + 1 + (resources.device_messages ? 2 : 0)) * empty.staging_bytes;
   const Index host_free =
       resources.host_bytes - host_fixed - allow_readers(graph, resources.frugal ? 0 : resources.host_bytes / 3, empty);
   const Index backend_free = resources.on_gpu ? resources.device_bytes - device_fixed : host_free;
@@ -80,10 +81,22 @@ std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
   for (const NamedNode& array : graph.delivered) {
     if (std::ranges::count(resources.pinned, array.node) == 0) resources.pinned.push_back(array.node);
   }
-  std::optional<Plan> plan = try_plan(graph, resources);
-  if (plan || resources.frugal) return plan;
-  resources.frugal = true;
-  return try_plan(graph, resources);
+  // A take that has a pass of its own can go one position at a time, which steps with windows or chunks cannot.
+  std::vector<std::vector<NodeId>> pinnings{resources.pinned, resources.pinned};
+  const std::vector<bool> live = live_nodes(graph, resources.pinned);
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
+    if (live[id] && graph[id].kind == NodeKind::take) pinnings[1].push_back(id);
+  }
+  if (pinnings[0] == pinnings[1]) pinnings.pop_back();
+  for (const bool frugal : {false, true}) {
+    if (resources.frugal && !frugal) continue;
+    resources.frugal = frugal;
+    for (const std::vector<NodeId>& pinned : pinnings) {
+      resources.pinned = pinned;
+      if (std::optional<Plan> plan = try_plan(graph, resources)) return plan;
+    }
+  }
+  return std::nullopt;
 }
 
 Index least_memory(const Graph& graph, Resources resources) {

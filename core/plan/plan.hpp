@@ -22,6 +22,8 @@ struct Resources {
   std::vector<NodeId> pinned{};
   /// Leaves all the back end's memory to blocks. The planner sets it when they would not fit otherwise.
   bool frugal = false;
+  /// MPI can send from the GPU's memory.
+  bool device_messages = false;
 };
 
 /// Where a kept array lies. `backend` is the memory that kernels use; `host` is thus used only beside a GPU.

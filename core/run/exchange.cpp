@@ -38,15 +38,18 @@ void Exchange::add_pieces(const Redistribution& what, int sender, int receiver, 
   }
 }
 
-void Exchange::run(const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to,
+void Exchange::run(const Communicator& comm, Mover& mover, const MessageBuffers& buffers, const Holder* from, Store* to,
                    StickyError& error) const {
   const TraceRange range("exchange");
-  for (size_t next = 0; next < pieces_.size();) next = run_batch(next, comm, mover, buffer, from, to, error);
+  for (size_t next = 0; next < pieces_.size();) next = run_batch(next, comm, mover, buffers, from, to, error);
 }
 
-size_t Exchange::run_batch(size_t first, const Communicator& comm, Mover& mover, std::span<std::byte> buffer,
+size_t Exchange::run_batch(size_t first, const Communicator& comm, Mover& mover, const MessageBuffers& buffers,
                            const Holder* from, Store* to, StickyError& error) const {
   const double start = Meter::now();
+  const bool direct = buffers.on_device && (from == nullptr || from->in_backend() != nullptr) &&
+                      (to == nullptr || to->in_backend() != nullptr);
+  std::span<std::byte> buffer((direct ? buffers.on_device : buffers.staging).get(), buffers.bytes);
   std::vector<Message> sends;
   std::vector<Message> receives;
   std::vector<View> arrivals;
@@ -74,15 +77,22 @@ size_t Exchange::run_batch(size_t first, const Communicator& comm, Mover& mover,
     if (!stays) sends.push_back({piece.receiver, dense});
     error.attempt([&] {
       if (from->in_backend() == nullptr) return from->get(mover, piece.place.inside, dense.data());
-      mover.fetch(from->in_backend()->at(piece.place.inside), dense.data());
+      const View source = from->in_backend()->at(piece.place.inside);
+      if (direct) return mover.queue().copy(source, View::dense(dense.data(), dtype_, source.box));
+      mover.fetch(source, dense.data());
     });
   }
   error.attempt([&] { mover.queue().finish(); });
   comm.transfer(sends, receives);
   error.attempt([&] {
     for (const View& arrival : arrivals) {
-      if (to->in_backend() != nullptr) mover.deliver(arrival.data, to->in_backend()->at(arrival.box));
-      if (to->in_backend() == nullptr) to->put(mover, arrival.box, arrival.data);
+      if (direct) {
+        mover.queue().copy(arrival, to->in_backend()->at(arrival.box));
+      } else if (to->in_backend() != nullptr) {
+        mover.deliver(arrival.data, to->in_backend()->at(arrival.box));
+      } else {
+        to->put(mover, arrival.box, arrival.data);
+      }
     }
     mover.queue().finish();
   });

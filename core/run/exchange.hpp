@@ -17,15 +17,22 @@ struct Redistribution {
   bool in_place = false;
 };
 
+/// Each has room for at least one piece.
+struct MessageBuffers {
+  Index bytes = 0;
+  Memory staging{};
+  Memory on_device{};  ///< only where MPI is CUDA-aware
+};
+
 /// One rank's part in a redistribution, which can be run many times.
 class Exchange {
  public:
   /// No piece has more than `piece_bytes`.
   Exchange(const Redistribution& what, int rank, int ranks, Index piece_bytes);
 
-  /// Every rank runs its part, even after an error. `buffer` is staging memory for at least one piece.
+  /// Every rank runs its part, even after an error.
   /// `from` and `to` may be null on a rank that holds or wants nothing.
-  void run(const Communicator& comm, Mover& mover, std::span<std::byte> buffer, const Holder* from, Store* to,
+  void run(const Communicator& comm, Mover& mover, const MessageBuffers& buffers, const Holder* from, Store* to,
            StickyError& error) const;
 
  private:
@@ -39,7 +46,7 @@ class Exchange {
   void add_pieces(const Redistribution& what, int sender, int receiver, const std::optional<Box>& wanted,
                   Index piece_bytes);
   /// Gives the end of the batch.
-  size_t run_batch(size_t first, const Communicator& comm, Mover& mover, std::span<std::byte> buffer,
+  size_t run_batch(size_t first, const Communicator& comm, Mover& mover, const MessageBuffers& buffers,
                    const Holder* from, Store* to, StickyError& error) const;
 
   DType dtype_;

@@ -40,7 +40,9 @@ Executor::Executor(RunState& state, Rebuild rebuild, Observer observer)
   state.comm.together([&] {
     if (state.plan.stores.empty() && state.plan.tables.empty() && state.distributed_inputs.empty()) return;
     state.courier.emplace(state.device, state.meter, state.plan.staging_bytes, true);
-    state.messages = state.device.allocate_staging(2 * state.plan.staging_bytes);
+    const Index bytes = 2 * state.plan.staging_bytes;
+    state.messages = {bytes, state.device.allocate_staging(bytes)};
+    if (state.plan.resources.device_messages) state.messages.on_device = state.device.allocate(bytes);
   });
 }
 

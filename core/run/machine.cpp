@@ -67,6 +67,10 @@ void claim_gpu(const Communicator& comm, const Placement& placement, const GpuSu
     machine.resources.device_bytes =
         std::max<Index>(machine.device->free_bytes() / sharing / 8 * 7 - (256 << 20), least_default_memory);
   });
+  const bool direct = comm.size() > 1 && environment("SLABFLOW_CUDA_AWARE") != "0" && Communicator::is_cuda_aware();
+  machine.resources.device_messages = comm.all_reduce(direct ? 1 : 0, Combine::min) == 1;
+  if (machine.resources.device_messages)
+    machine.notices.emplace_back("MPI is CUDA-aware, so halos go straight from the GPU");
   machine.shares_gpus = placement.most_on_one_gpu() > 1;
   if (machine.shares_gpus) {
     machine.notices.push_back(

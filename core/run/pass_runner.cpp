@@ -177,8 +177,8 @@ void PassRunner::exchange() {
     const Holder* from = task.origin == Task::Origin::column ? columns_.at(import.task).get() : own;
     if (task.origin == Task::Origin::file)
       from = state_.distributed_inputs.at(state_.graph[task.node].source->info().dataset).own.get();
-    import.exchange.run(state_.comm, *state_.courier, state_.message_buffer(), from,
-                        task.import ? import.store.get() : own, state_.error);
+    import.exchange.run(state_.comm, *state_.courier, state_.messages, from, task.import ? import.store.get() : own,
+                        state_.error);
   }
 }
 

@@ -22,6 +22,7 @@ void bind_table(RunState& state, NodeId reduce, BoundRoot& bound) {
   const std::filesystem::path& folder = state.checkpoints->folder();
   state.error.attempt([&] {
     for (size_t i = state.comm.rank(); i < progress->rows.size(); i += state.comm.size()) {
+      check_length(folder, progress->rows[i], 1);
       if (!bound.table->restore(folder / progress->rows[i].file)) throw UserError(damage_in(folder));
     }
   });

@@ -40,12 +40,11 @@ struct RunState {
 
   Memory arena{};
   Index arena_bytes = 0;
-  Memory messages{};
+  MessageBuffers messages{};
   std::optional<Mover> courier{};  ///< for exchanges, which run beside the lanes
   std::vector<std::unique_ptr<Lane>> lanes{};
   Crew crew{};
 
-  std::span<std::byte> message_buffer() const { return {messages.get(), 2 * static_cast<size_t>(plan.staging_bytes)}; }
   Values known_values() const {
     return [this](NodeId id) -> const HostArray& { return values[id]; };
   }

@@ -6,8 +6,9 @@
 #include "core/base/version.hpp"
 #include "io/codecs/filters.hpp"
 #include "io/hdf5/attributes.hpp"
+#include "io/hdf5/driver.hpp"
 #include "io/hdf5/extras.hpp"
-#include "io/hdf5/rollback_driver.hpp"
+#include "io/hdf5/snapshot.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -29,7 +30,7 @@ HostArray array_of_lengths(const Coords& shape) {
 ResultFile::ResultFile(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
     : context_("cannot write " + output.path.string()), output_(output), bools_as_bytes_(bools_as_bytes) {
   const auto held = lock();
-  const Handle access = rollback_access();
+  const Handle access = driver_access();
   check(H5Pset_alignment(access, least_aligned_bytes, page_bytes), context_);
   file_ = context.recorded.empty()
               ? Handle(H5Fcreate(context.partial.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), context_)

@@ -4,6 +4,7 @@
 #include "io/hdf5/catalog.hpp"
 #include "io/hdf5/filters.hpp"
 #include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/stored_chunks.hpp"
 #include "io/hdf5/virtual_dataset.hpp"
 #include "io/read/chunked_source.hpp"
 #include "io/read/plain_source.hpp"
@@ -30,7 +31,7 @@ class FilteredChunks : public ChunkedSource {
 
  private:
   void decode(const View& to, Workbench& bench) const override {
-    const std::optional<uint32_t> skipped = filters_.empty() ? std::nullopt : read_stored(to.box.lo, bench[0]);
+    const std::optional<uint32_t> skipped = filters_.empty() ? std::nullopt : stored_.read(to.box.lo, bench[0]);
     if (!skipped) return dataset_.read(Region::of(to.box), to.data, info().chunk);
     const Index count = info().chunk.product();
     try {
@@ -41,25 +42,9 @@ class FilteredChunks : public ChunkedSource {
     dataset_.stored->to_native(to.data, count);
   }
 
-  /// Gives the filters that this chunk skipped; nothing if it was never written.
-  std::optional<uint32_t> read_stored(const Coords& origin, Buffer& to) const {
-    const std::vector<hsize_t> offset = sizes_of(origin);
-    const auto held = lock();
-    hsize_t size = 0;
-    if (H5Dget_chunk_storage_size(dataset_.handle, offset.data(), &size) < 0 || size == 0) return std::nullopt;
-    uint32_t skipped = 0;
-    to.resize(static_cast<Index>(size));
-#if H5_VERSION_GE(2, 0, 0)
-    size_t room = size;
-    check(H5Dread_chunk2(dataset_.handle, H5P_DEFAULT, offset.data(), &skipped, to.data(), &room), dataset_.context);
-#else
-    check(H5Dread_chunk(dataset_.handle, H5P_DEFAULT, offset.data(), &skipped, to.data()), dataset_.context);
-#endif
-    return skipped;
-  }
-
   Dataset dataset_;
   std::vector<Filter> filters_;
+  StoredChunks stored_{dataset_};
 };
 
 std::shared_ptr<Source> open_filtered(const Opening& opening, Dataset dataset) {

@@ -78,7 +78,7 @@ TiffFile::TiffFile(const std::string& name) : name_(name), handle_(nullptr, &TIF
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), keep_first_error, nullptr);
   // Unmapped, since a mapped file that shrinks kills the process.
   handle_.reset(TIFFOpenExt(name.c_str(), "rm", options.get()));
-  if (!handle_) report("it cannot be opened as TIFF");
+  if (!handle_) report("it is cut short or damaged, and cannot be opened as TIFF");
 }
 
 void TiffFile::report(const std::string& action) const { fail("{}: {}: {}", name_, action, *error_); }

@@ -38,9 +38,14 @@ def time_job(folder: Path, job: str, cores: int, total: float) -> float:
 
     def run() -> None:
         printed = subprocess.check_output([*command, "--backend=cpu", "--json", "--quiet", "--force"], cwd=folder)
-        assert math.isclose(json.loads(printed)["results"]["s"], total, rel_tol=1e-10)
+        report = json.loads(printed)
+        assert math.isclose(report["results"]["s"], total, rel_tol=1e-10)
+        inside.append(report["seconds"]["total"])
 
-    return median_seconds(run)
+    inside: list[float] = []
+    seconds = median_seconds(run)
+    print(f"  (starting and ending the next takes {seconds - statistics.median(inside):.2f} s)")
+    return seconds
 
 
 def samples(frames: int) -> dict[str, np.ndarray]:
@@ -106,9 +111,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", default="/dev/shm")
     parser.add_argument("--frames", type=int, default=128, help="of 8 MiB each")
+    parser.add_argument("--only", choices=["counts", "field", "growth"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
         for name, sample in samples(arguments.frames).items():
-            print(name, sample.dtype, sample.shape)
-            compression(Path(scratch), sample)
-        growth(Path(scratch))
+            if arguments.only in (None, name):
+                print(name, sample.dtype, sample.shape)
+                compression(Path(scratch), sample)
+        if arguments.only in (None, "growth"):
+            growth(Path(scratch))

@@ -14,6 +14,10 @@ ROOT = Path(__file__).resolve().parents[2]
 JOBS = ROOT / "jobs"
 BUILD = Path(os.environ.get("SLABFLOW_BUILD", ROOT / "build"))
 EXECUTABLE = BUILD / "bin" / "slabflow"
+FAULTY = BUILD / "lib" / "tests" / "faulty.so"
+OUTSIDE = BUILD / "outside"
+INSTALLED = OUTSIDE / "moved here"
+SANITIZED = bool(os.environ.get("SLABFLOW_SANITIZE"))
 LAUNCHER_SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -22,6 +26,7 @@ LAUNCHER_SETTINGS = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "OMPI_MCA_pml": "ob1",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
 
@@ -47,7 +52,7 @@ def read_arrays(path):
 def slow_job(seconds, **options):
     """It takes so long on one thread, until a file called hurry appears."""
     return {
-        "plugins": [str(BUILD / "lib" / "tests" / "faulty.so")],
+        "plugins": [str(FAULTY)],
         "inputs": {"a": {"formula": "index()", "shape": [4000, 500], "dtype": "float32"}},
         "steps": {
             "b": {"op": "faulty.copy", "input": "a", "seconds_per_row": seconds / 4000, **options},
@@ -68,10 +73,14 @@ class Program:
         self.folder = folder
         self.backend = backend
 
-    def start(self, *arguments, ranks=1, environment=None, **more):
+    def start(self, *arguments, ranks=1, environment=None, program=EXECUTABLE, on_last_rank=None, **more):
+        """`on_last_rank` is a line for the shell that starts that rank, with the command as its arguments."""
         launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+        if on_last_rank:
+            is_last = f"((${{OMPI_COMM_WORLD_RANK:-${{PMI_RANK:-0}}}} == {ranks - 1}))"
+            launcher += ["bash", "-c", f'if {is_last}; then {on_last_rank}; fi; exec "$@"', "bash"]
         return subprocess.Popen(
-            [*launcher, EXECUTABLE, *map(str, arguments)],
+            [*launcher, program, *map(str, arguments)],
             cwd=self.folder,
             env={**LAUNCHER_SETTINGS, **os.environ, **(environment or {})},
             **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **more},

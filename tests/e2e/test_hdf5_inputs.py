@@ -58,6 +58,16 @@ def test_types_and_byte_orders_behind_a_user_block(slabflow, layout):
     slabflow.assert_reads(inputs, "--memory", "1M", select=np.s_[1::2, 30, 3:47:9], ranks=3)
 
 
+def test_large_chunks_behind_a_user_block_and_a_link(on_cpu):
+    noise = np.random.default_rng(3).integers(0, 60_000, (20, 100, 200), "u2")
+    with h5py.File(on_cpu.folder / "data.h5", "w", userblock_size=512) as file:
+        for name, array in {"a": noise[::-1], "b": noise}.items():
+            file.create_dataset(name, data=array, chunks=(1, 100, 200), shuffle=True, compression="gzip")
+    with h5py.File(on_cpu.folder / "master.h5", "w") as file:
+        file["a"] = h5py.ExternalLink("data.h5", "/b")
+    on_cpu.assert_reads({"master.h5:/a": noise, "data.h5:/a": noise[::-1]}, "--threads=3")
+
+
 def test_missing_is_matched_in_float16(on_cpu):
     on_cpu.write("in.h5", {"a": np.array([1, -9999, 2], "f2")})
     job = "inputs: {a: {file: in.h5, missing: -9999}}\nsteps: {s: {op: sum, input: a, skip_nan: true}}"

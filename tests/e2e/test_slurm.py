@@ -109,14 +109,17 @@ def restart(job_id):
 
 
 def test_a_job_is_signalled_requeued_and_finished(on_cpu):
-    """Slurm's own early signal comes at once, since the whole limit is within a minute of `stop_before`."""
-    job = slow_job(seconds=60) | {"slurm": TWO_NODES | {"time": "1", "stop_before": 59}}
+    """Slurm's own early signal comes at its next look, within 30 s, once the limit is cut to a minute."""
+    job = slow_job(seconds=400) | {"slurm": TWO_NODES | {"stop_before": 59}}
     [(job_id, log)] = submit(on_cpu, job, "--memory=1M")
+    wait_for_start(log)
+    slurm("scontrol", "update", f"jobid={job_id}", "TimeLimit=1")
     wait_until(lambda: log.exists() and "requeueing" in log.read_text())
     slurm("scontrol", "update", f"jobid={job_id}", "TimeLimit=30")
     restart(job_id)
     wait_for_start(log, 2)
     slurm("scancel", "--batch", "--signal=USR1", job_id)
+    wait_until(lambda: log.read_text().count("requeueing") == 2)
     (on_cpu.folder / "hurry").touch()
     restart(job_id)
     wait_for_all()
@@ -148,7 +151,7 @@ def test_no_requeue_after_scancel_or_past_the_bound(on_cpu, cancel, requeues):
         ("-N1 --ntasks-per-node=4 --gpus-per-node=2", "srun --mpi=pmix", ":0 :1 :0 :1", "2 ranks share one GPU"),
         ("-N1 --ntasks-per-node=1 --gpus-per-node=2", "srun --mpi=pmix", ":0", "2 GPUs for 1 rank"),
         ("-N1 --ntasks-per-node=2 --gpus-per-node=2", "mpirun --bind-to none", ":0 :1", None),
-        ("-N1 --ntasks-per-node=2 --gpus-per-node=2", "env CUDA_VISIBLE_DEVICES=0 mpirun", ":0 :0", "--gpus-per-task"),
+        ("-N1 --ntasks-per-node=2 --gpus-per-task=1", "mpirun", ":0 :0", "--gpus-per-task"),
     ],
 )
 def test_each_rank_chooses_its_gpu(on_cpu, resources, launcher, gpus, warning):

@@ -1,4 +1,5 @@
-// Random jobs give the same bits split, streamed, stopped and resumed as whole. SLABFLOW_SEEDS asks for more of them.
+// Random jobs give the same bits split, streamed, stopped and resumed as whole. SLABFLOW_SEEDS asks for more of them,
+// and SLABFLOW_FIRST_SEED for others.
 #include "core/base/text.hpp"
 #include "tests/support/jobs.hpp"
 
@@ -127,7 +128,8 @@ TEST_P(Splits, NeverChangeABit) {
   const auto seeds =
       static_cast<unsigned>(std::stoi(environment("SLABFLOW_SEEDS").value_or(GetParam() == "cpu" ? "100" : "20")));
   const bool is_first = Communicator(MPI_COMM_WORLD).rank() == 0;
-  for (unsigned seed = 0; seed < seeds; ++seed) {
+  const auto first = static_cast<unsigned>(std::stoi(environment("SLABFLOW_FIRST_SEED").value_or("0")));
+  for (unsigned seed = first; seed < first + seeds; ++seed) {
     RandomJob job(seed);
     SCOPED_TRACE(fmt::format("seed {}, shape {}:\n{}", seed, describe(job.inputs.at("a").shape()), job.steps));
     const Arrays whole = run(job.inputs, job.steps, {.alone = true});

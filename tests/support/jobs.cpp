@@ -81,6 +81,8 @@ void BackendTest::SetUp() {
       claim_machine(Communicator(MPI_COMM_WORLD), {GetParam() == "cuda" ? Backend::cuda : Backend::cpu});
 }
 
+Device& BackendTest::device() { return *machines().at(GetParam()).device; }
+
 Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Limits& limits, const std::string& more) {
   const Communicator comm(limits.alone ? MPI_COMM_SELF : MPI_COMM_WORLD);
   const std::string output = comm.broadcast(fmt::format("{}slabflow-test-{}", testing::TempDir(), getpid()));
@@ -98,7 +100,9 @@ Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Li
   const MemoryFormats formats(inputs, results);
   const CheckedJob job(parse_job(text, "job.yaml"), plugin_folder(), formats);
   Machine machine = machines().at(GetParam());
-  machine.resources = {comm.size(), limits.threads, machine.resources.on_gpu, limits.memory, limits.memory};
+  machine.resources.ranks = comm.size();
+  machine.resources.threads = limits.threads;
+  machine.resources.host_bytes = machine.resources.device_bytes = limits.memory;
   if (limits.stop_seed == 0) run_job(job, comm, machine, {});
   if (limits.stop_seed != 0) run_with_stops(job, comm, machine, limits.stop_seed);
   comm.all_reduce(0, Combine::sum);

@@ -44,6 +44,8 @@ class BackendTest : public testing::TestWithParam<std::string> {
   /// Skips where there is no GPU, or fails if SLABFLOW_REQUIRE_GPU is set.
   void SetUp() override;
 
+  static Device& device();
+
   /// `steps` are lines of YAML. It gives every step's results, and what `more` names.
   static Arrays run(const Arrays& inputs, const std::string& steps, const Limits& limits = {},
                     const std::string& more = "");

@@ -1,23 +1,25 @@
-// An outside plugin whose operation copies its input, and fails or dies at a chosen row, or lets the split show.
-// It can also be slow, until a file called hurry appears.
+// An outside plugin with no CUDA kernels, which goes wrong in the way that a test asks for.
 #include <csignal>
 #include <filesystem>
 #include <thread>
 
-#include "slabflow/private/rows.hpp"
+#include "slabflow/kernel.hpp"
 
 namespace {
 
 using namespace slabflow;
 
+/// It fails or dies at a chosen row, or lets the split show. It can also be slow, until a file called hurry appears.
 class Copy {
  public:
   static Schema schema() {
     return {.name = "copy",
-            .options = {
-                {.name = "row", .kind = SLABFLOW_OPTION_INTEGER, .default_text = "-1"},
-                {.name = "fault", .kind = SLABFLOW_OPTION_CHOICE, .default_text = "throw", .choices = "throw die leak"},
-                {.name = "seconds_per_row", .default_text = "0"}}};
+            .options = {{.name = "row", .kind = SLABFLOW_OPTION_INTEGER, .default_text = "-1"},
+                        {.name = "fault",
+                         .kind = SLABFLOW_OPTION_CHOICE,
+                         .default_text = "throw",
+                         .choices = "throw die leak number workspace"},
+                        {.name = "seconds_per_row", .default_text = "0"}}};
   }
 
   Copy(const Request& request, Signature& signature)
@@ -28,30 +30,87 @@ class Copy {
     signature.result(request.input());
   }
 
+  Index workspace_bytes(const Index* /*shape*/, bool /*on_gpu*/) const {
+    if (fault_ == has_no_workspace) throw std::length_error("no size will do");
+    return 0;
+  }
+
   void run_cpu(const Call& call) const {
     const Block& output = call.output();
     if (row_ >= output.origin[0] && row_ < output.origin[0] + output.shape[0]) {
       if (fault_ == dies) std::raise(SIGKILL);
+      if (fault_ == throws_a_number) throw row_;
       throw std::runtime_error("this row is cursed");
     }
-    if (!std::filesystem::exists("hurry"))
+    if (delay_ > 0 && !std::filesystem::exists("hurry"))
       std::this_thread::sleep_for(std::chrono::duration<double>(delay_) * output.shape[0]);
-    const RowWalk walk(output.shape, output.ndim, {operand_of(output), operand_of(call.input())});
-    walk.for_each_row([&](const Index* offsets) {
-      std::copy_n(static_cast<const float*>(call.input().data) + offsets[1], walk.row_length(),
-                  static_cast<float*>(output.data) + offsets[0]);
-    });
+    const Elements<const float> in(call.input());
+    const Elements<float> out(output);
+    for_each_on_cpu(call, [&](const Position& at) { out[at] = in[at]; });
     if (fault_ == leaks) *static_cast<float*>(output.data) = -1;
   }
 
  private:
-  enum Fault { throws, dies, leaks };
+  enum Fault { throws, dies, leaks, throws_a_number, has_no_workspace };
 
   Index row_;
   Fault fault_;
   double delay_;
 };
 
+/// Gives the next element along the last axis, but does not declare that reach.
+struct Peek {
+  static Schema schema() { return {.name = "peek", .pattern = SLABFLOW_WINDOW}; }
+  Peek(const Request& request, Signature& signature) { signature.result(request.input()); }
+
+  void run_cpu(const Call& call) const {
+    const Elements<const float> in(call.input());
+    const Elements<float> out(call.output());
+    const int last = call.input().ndim - 1;
+    const Index end = call.input().global_shape[last] - 1;
+    for_each_on_cpu(call, [&](const Position& at) { out[at] = in[at.moved(last, at[last] < end ? 1 : 0)]; });
+  }
+};
+
+/// The exclusive or of int64 elements. Its merge fails when it is given `cursed`.
+struct Xor {
+  static Schema schema() {
+    return {.name = "xor",
+            .pattern = SLABFLOW_REDUCTION,
+            .options = {{.name = "cursed", .kind = SLABFLOW_OPTION_INTEGER, .default_text = "-1"}}};
+  }
+  Xor(const Request& request, Signature& signature) : cursed(request.integer("cursed")) {
+    signature.state(1, SLABFLOW_MERGE_CUSTOM);
+    signature.result(SLABFLOW_INT64);
+  }
+
+  void run_cpu(const Call& call) const {
+    const Elements<const int64_t> in(call.input());
+    for_each_on_cpu(call, [&](const Position& at) { *call->state ^= in[at]; });
+  }
+  void merge(int /*round*/, int64_t* into, const int64_t* from) const {
+    if ((*into ^= *from) == cursed) throw std::runtime_error("this state is cursed");
+  }
+  void finish(const Outcome& outcome) const { *outcome.result<int64_t>() = *outcome->state; }
+
+  Index cursed;
+};
+
+struct Clash : Peek {
+  using Peek::Peek;
+  static Schema schema() { return {.name = "clash", .pattern = SLABFLOW_WINDOW, .options = {{.name = "mode"}}}; }
+};
+
 }  // namespace
 
-const slabflow_plugin* slabflow_plugin_entry() { return make_plugin<Copy>("faulty"); }
+const slabflow_plugin* slabflow_plugin_entry() {
+  const char* asked = std::getenv("FAULTY_ENTRY");
+  const std::string_view fault = asked != nullptr ? asked : "";
+  if (fault == "throw") throw std::runtime_error("there is no licence");
+  if (fault == "null") return nullptr;
+  if (fault == "twice") return make_plugin<Copy, Copy>("faulty");
+  if (fault == "option") return make_plugin<Clash>("faulty");
+  static slabflow_plugin plugin = *make_plugin<Copy, Peek, Xor>("faulty");
+  if (fault == "version") plugin.abi_version = 99;
+  return &plugin;
+}

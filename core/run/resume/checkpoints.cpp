@@ -29,6 +29,12 @@ std::string damage_in(const fs::path& folder) {
   return fmt::format("the checkpoint in {} is damaged; to start afresh, run without --resume", folder.string());
 }
 
+void check_length(const fs::path& folder, const SavedPart& part, Index element_bytes) {
+  std::error_code missing;
+  if (static_cast<Index>(fs::file_size(folder / part.file, missing)) < part.box.volume() * element_bytes)
+    throw UserError(damage_in(folder));
+}
+
 Checkpoints::Checkpoints(RunState& state, CheckpointOptions options, fs::path folder, Record record,
                          const WatchedFiles& inputs)
     : state_(state),

@@ -81,5 +81,7 @@ class Checkpoints {
 };
 
 std::string damage_in(const std::filesystem::path& folder);
+/// Throws that as a UserError if the part's file is missing or cut short.
+void check_length(const std::filesystem::path& folder, const SavedPart& part, Index element_bytes);
 
 }  // namespace slabflow

@@ -13,7 +13,7 @@ template <class Body>
 void for_each_piece(const RunState& state, DType dtype, const Box& box, Body&& body) {
   const BoxGrid pieces(
       box, contiguous_cell(box.shape(), Coords::filled(box.axes(), 1), state.plan.staging_bytes / bytes_of(dtype)));
-  for (Index i = 0; i < pieces.size(); ++i) body(View::dense(state.messages.get(), dtype, pieces[i]));
+  for (Index i = 0; i < pieces.size(); ++i) body(View::dense(state.messages.staging.get(), dtype, pieces[i]));
 }
 
 }  // namespace
@@ -56,6 +56,7 @@ void restore_store(RunState& state, int store, const std::filesystem::path& fold
   state.comm.together([&] {
     for (const SavedPart& part : saved.parts) {
       if (!own || intersection(*own, part.box).empty()) continue;
+      check_length(folder, part, bytes_of(node.dtype));
       const File file(folder / part.file, O_RDONLY);
       Store& to = *state.stores[store];
       for_each_piece(state, node.dtype, intersection(*own, part.box), [&](const View& piece) {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "io/hdf5/dataset.hpp"
+#include "io/read/buffer.hpp"
+
+namespace slabflow::hdf5 {
+
+/// Reads a dataset's chunks as they are stored, on many threads at once. The library, which serves one at a time, only
+/// finds a large chunk, and its bytes are read outside the lock.
+class StoredChunks {
+ public:
+  /// The dataset must outlive it.
+  explicit StoredChunks(const Dataset& dataset) : dataset_(dataset) {}
+
+  /// Gives the filters that this chunk skipped; nothing if it was never written.
+  std::optional<uint32_t> read(const Coords& origin, Buffer& to) const;
+
+ private:
+  void open_twin() const;
+
+  const Dataset& dataset_;
+  /// The same dataset, opened through slabflow's driver when that has come to seem worth it.
+  mutable Handle twin_file_;
+  mutable Handle twin_;
+  mutable Index large_reads_ = 0;
+};
+
+}  // namespace slabflow::hdf5

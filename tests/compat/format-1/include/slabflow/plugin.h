@@ -1,0 +1,242 @@
+/* The C boundary between slabflow and its operations.
+ *
+ * A plugin is a shared object that exports slabflow_plugin_entry. Every struct begins with its own size and only ever
+ * grows at the end, so lists of structs are lists of pointers. Functions return 0 for success; before returning
+ * anything else they call host->fail. No exception may cross this boundary. */
+#ifndef SLABFLOW_PLUGIN_H
+#define SLABFLOW_PLUGIN_H
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SLABFLOW_ABI_VERSION 1
+#define SLABFLOW_MAX_AXES 6
+/* This many bytes before and after the memory of any block may be read, though their values mean nothing. */
+#define SLABFLOW_READ_SLACK 128
+
+typedef enum slabflow_dtype {
+  SLABFLOW_BOOL,
+  SLABFLOW_INT8,
+  SLABFLOW_INT16,
+  SLABFLOW_INT32,
+  SLABFLOW_INT64,
+  SLABFLOW_UINT8,
+  SLABFLOW_UINT16,
+  SLABFLOW_UINT32,
+  SLABFLOW_UINT64,
+  SLABFLOW_FLOAT32,
+  SLABFLOW_FLOAT64
+} slabflow_dtype;
+
+/* A whole array. With no axes it is a scalar. */
+typedef struct slabflow_array {
+  uint32_t size;
+  slabflow_dtype dtype;
+  slabflow_dtype real_dtype; /* the type of results that are not whole numbers */
+  int32_t ndim;
+  int64_t shape[SLABFLOW_MAX_AXES];
+  /* Equal to shape, except that a length that depends on data stays at its upper bound here. Choose patterns, rounds
+   * and algorithms by this, so that the choice holds when the length becomes known. */
+  int64_t bound[SLABFLOW_MAX_AXES];
+} slabflow_array;
+
+/* A box of an array, in the memory of the back end. */
+typedef struct slabflow_block {
+  uint32_t size;
+  slabflow_dtype dtype;
+  int32_t ndim;
+  void* data; /* the element at origin */
+  int64_t shape[SLABFLOW_MAX_AXES];
+  int64_t strides[SLABFLOW_MAX_AXES]; /* in elements; the last is 1, or 0 where an input is broadcast */
+  int64_t origin[SLABFLOW_MAX_AXES];
+  int64_t global_shape[SLABFLOW_MAX_AXES];
+} slabflow_block;
+
+typedef enum slabflow_option_kind {
+  SLABFLOW_OPTION_INTEGER,
+  SLABFLOW_OPTION_REAL,
+  SLABFLOW_OPTION_FLAG,   /* true or false, given as 1 or 0 */
+  SLABFLOW_OPTION_CHOICE, /* one of `choices`, given as its position */
+  SLABFLOW_OPTION_AXIS,   /* an axis of the first input; negative ones are resolved */
+  SLABFLOW_OPTION_ARRAY,  /* a number, nested lists, or the name of a small array */
+  SLABFLOW_OPTION_INPUT   /* an array of any size, which joins the inputs; given as its position among them */
+} slabflow_option_kind;
+
+enum {
+  SLABFLOW_OPTION_REQUIRED = 1,
+  SLABFLOW_OPTION_PER_AXIS = 2, /* one value for all axes or one for each; the operation always sees one for each */
+  SLABFLOW_OPTION_LIST = 4,     /* one value or a list; for axes also the word `all` */
+  SLABFLOW_OPTION_LATE = 8      /* may use results of other steps */
+};
+
+typedef struct slabflow_option {
+  uint32_t size;
+  const char* name;
+  slabflow_option_kind kind;
+  uint32_t flags;
+  const char* default_text; /* as a user would type it, or NULL */
+  double minimum;
+  double maximum;
+  const char* choices; /* separated by spaces */
+  const char* help;
+} slabflow_option;
+
+/* The value of an option. */
+typedef struct slabflow_value {
+  uint32_t size;
+  int32_t given;   /* the job names it; otherwise the default applies, or count is 0 */
+  int32_t pending; /* it depends on data: count and shape hold, and prepare is called again with the numbers */
+  int32_t ndim;
+  int64_t shape[SLABFLOW_MAX_AXES];
+  int64_t count;
+  const double* numbers;
+  const struct slabflow_value* const* items; /* a per-axis array option: count arrays, and no numbers */
+} slabflow_value;
+
+/* A source file for run-time compilation. A table of them ends with a NULL name and lives as long as the plugin. */
+typedef struct slabflow_source {
+  const char* name;
+  const char* text;
+} slabflow_source;
+
+typedef struct slabflow_launch {
+  uint32_t size;
+  const slabflow_source* headers;
+  const char* program; /* CUDA C++ that may include the headers; compiled once and cached */
+  const char* entry;   /* an extern "C" kernel */
+  uint32_t grid[3];
+  uint32_t threads[3];
+  uint32_t shared_bytes;
+  void** arguments;
+} slabflow_launch;
+
+/* Services of the runtime. `context` is the one passed beside the table. */
+typedef struct slabflow_host {
+  uint32_t size;
+  /* Records why the call fails. `option` may be NULL; otherwise the message points at it in the job. */
+  void (*fail)(void* context, const char* option, const char* message);
+  /* These work in CUDA kernels only, in the order of the call's stream. Copies are done with the host's memory when
+   * they return. */
+  int (*launch)(void* context, const slabflow_launch* launch);
+  int (*upload)(void* context, void* to, const void* from, int64_t bytes);
+  int (*download)(void* context, void* to, const void* from, int64_t bytes);
+  /* This works in finish only. It adds a line to the summary of the run. */
+  void (*note)(void* context, const char* text);
+} slabflow_host;
+
+typedef struct slabflow_request {
+  uint32_t size;
+  const slabflow_host* host;
+  void* context;
+  int32_t input_count;
+  const slabflow_array* const* inputs;
+  int32_t option_count;
+  const slabflow_option* const* options; /* the schema, and for a window `mode` and `cval` */
+  const slabflow_value* const* values;
+} slabflow_request;
+
+typedef enum slabflow_pattern {
+  /* Inputs arrive broadcast to the output's block. */
+  SLABFLOW_POINTWISE,
+  /* One input, described by the output's box and readable for `reach` beyond it. The runtime applies the mode. */
+  SLABFLOW_WINDOW,
+  /* Inputs of one shape. Kernels add a block to a state of int64 words, in no particular order. */
+  SLABFLOW_REDUCTION
+} slabflow_pattern;
+
+/* How two states combine, word by word. A state starts at the identity of its merge, or at zero for a custom one. */
+typedef enum slabflow_merge {
+  SLABFLOW_MERGE_SUM,
+  SLABFLOW_MERGE_MIN,
+  SLABFLOW_MERGE_MAX,
+  SLABFLOW_MERGE_CUSTOM /* the operation's own function: exactly associative and commutative */
+} slabflow_merge;
+
+/* What one use of an operation touches and gives. The runtime zeroes it, and prepare fills it. */
+typedef struct slabflow_signature {
+  uint32_t size;
+  int32_t pattern; /* starts as the operation's */
+  /* Declares the next result, with a NULL name if it is the only one. A pointwise or window result takes its shape
+   * from the inputs. */
+  void (*add_result)(struct slabflow_signature* self, const char* name, const slabflow_array* array);
+  int64_t reach_before[SLABFLOW_MAX_AXES];
+  int64_t reach_after[SLABFLOW_MAX_AXES];
+  int32_t refuses_keep; /* a derivative, for which the mode `keep` has no meaning */
+  slabflow_merge merge;
+  int64_t state_words;
+  int32_t extra_rounds; /* further reads of the inputs */
+  int64_t carry_words;  /* what one round tells the next */
+  void* unstable;       /* for slabflow's own operations */
+} slabflow_signature;
+
+/* One kernel call. Many run at once on one instance, each with its own workspace, state and stream. */
+typedef struct slabflow_call {
+  uint32_t size;
+  const slabflow_host* host;
+  void* context;
+  int32_t input_count;
+  const slabflow_block* const* inputs;
+  const slabflow_block* output; /* NULL in a reduction */
+  void* workspace;              /* aligned to 256 bytes */
+  int64_t* state;               /* in the memory of the back end */
+  int32_t round;
+  const int64_t* carry; /* in host memory */
+  void* stream;         /* a cudaStream_t */
+  int32_t multiprocessors;
+  int32_t capability; /* 90 for sm_90 */
+  void* unstable;
+} slabflow_call;
+
+/* The end of a round, on the host and alike on every rank. */
+typedef struct slabflow_outcome {
+  uint32_t size;
+  const slabflow_host* host;
+  void* context;
+  int32_t round;
+  const int64_t* state; /* merged over all blocks */
+  int64_t* carry;       /* as the round before left it, or zeros */
+  void* const* results; /* dense, in the order declared; to be filled in the last round */
+} slabflow_outcome;
+
+typedef struct slabflow_operation {
+  uint32_t size;
+  const char* name;
+  const char* alias; /* or NULL */
+  const char* help;
+  const char* result_help;
+  int32_t pattern;
+  int32_t min_inputs;
+  int32_t max_inputs;
+  int32_t option_count;
+  const slabflow_option* const* options;
+  /* Checks the request and makes an instance. It needs no GPU, and reads no array. */
+  int (*prepare)(const slabflow_request* request, slabflow_signature* signature, void** instance);
+  void (*release)(void* instance);
+  /* Bytes of workspace for a block of this shape or any within it. May be NULL. */
+  int64_t (*workspace_bytes)(const void* instance, const int64_t* shape, int32_t on_gpu);
+  /* A CPU kernel uses only the calling thread: the runtime runs one block on each of its threads. */
+  int (*run_cpu)(const void* instance, const slabflow_call* call);
+  int (*run_cuda)(const void* instance, const slabflow_call* call);
+  void (*merge)(const void* instance, int32_t round, int64_t* into, const int64_t* from);
+  int (*finish)(const void* instance, const slabflow_outcome* outcome);
+} slabflow_operation;
+
+typedef struct slabflow_plugin {
+  uint32_t size;
+  uint32_t abi_version;
+  const char* name;
+  int32_t operation_count;
+  const slabflow_operation* const* operations;
+} slabflow_plugin;
+
+__attribute__((visibility("default"))) const slabflow_plugin* slabflow_plugin_entry(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+#endif

@@ -1,0 +1,283 @@
+// The C++ face of the plugin boundary. An operation is a class:
+//
+//   static Schema schema();
+//   Operation(const Request&, Signature&);          throws OptionError or any std::exception to refuse
+//   void run_cpu(const Call&) const;
+//   void run_cuda(const Call&) const;               optional, as are the rest
+//   Index workspace_bytes(const Index* shape, bool on_gpu) const;
+//   void merge(int round, int64_t* into, const int64_t* from) const;
+//   void finish(const Outcome&) const;
+//
+// and the plugin's entry returns slabflow::make_plugin<Operations...>("name").
+#pragma once
+
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "slabflow/dtype.hpp"
+#include "slabflow/plugin.h"
+
+namespace slabflow {
+
+using Array = slabflow_array;
+using Block = slabflow_block;
+
+/// A refusal that points at one option of the step. `option` must outlive the call: use a literal.
+class OptionError : public std::invalid_argument {
+ public:
+  OptionError(const char* option, const std::string& message) : std::invalid_argument(message), option_(option) {}
+  const char* option() const { return option_; }
+
+ private:
+  const char* option_;
+};
+
+struct Option {
+  const char* name = nullptr;
+  slabflow_option_kind kind = SLABFLOW_OPTION_REAL;
+  uint32_t flags = 0;
+  const char* default_text = nullptr;
+  double minimum = -std::numeric_limits<double>::infinity();
+  double maximum = std::numeric_limits<double>::infinity();
+  const char* choices = nullptr;
+  const char* help = "";
+};
+
+struct Schema {
+  const char* name = nullptr;
+  const char* alias = nullptr;
+  const char* help = "";
+  const char* result_help = "";
+  int pattern = SLABFLOW_POINTWISE;
+  int min_inputs = 1;
+  int max_inputs = 1;
+  std::vector<Option> options{};
+};
+
+inline Index element_count(const Index* shape, int ndim) {
+  Index count = 1;
+  for (int axis = 0; axis < ndim; ++axis) count *= shape[axis];
+  return count;
+}
+
+/// An array of this type and shape, with its type's own real type.
+inline Array array_of(DType dtype, std::span<const Index> shape = {}) {
+  Array array{sizeof(Array), dtype, real_type_of(dtype), static_cast<int32_t>(shape.size()), {}, {}};
+  for (int axis = 0; axis < array.ndim; ++axis) array.shape[axis] = array.bound[axis] = shape[axis];
+  return array;
+}
+
+class Request {
+ public:
+  explicit Request(const slabflow_request& raw) : raw_(raw) {}
+  int input_count() const { return raw_.input_count; }
+  const Array& input(int position = 0) const { return *raw_.inputs[position]; }
+
+  const slabflow_value& value(std::string_view name) const {
+    for (int i = 0; i < raw_.option_count; ++i) {
+      if (name == raw_.options[i]->name) return *raw_.values[i];
+    }
+    throw std::logic_error("the schema has no option " + std::string(name));
+  }
+  std::span<const double> numbers(std::string_view name) const {
+    const slabflow_value& found = value(name);
+    return {found.numbers, static_cast<size_t>(found.count)};
+  }
+  double number(std::string_view name, int position = 0) const { return numbers(name)[position]; }
+  Index integer(std::string_view name, int position = 0) const { return static_cast<Index>(number(name, position)); }
+  bool flag(std::string_view name) const { return number(name) != 0; }
+  bool given(std::string_view name) const { return value(name).given != 0; }
+
+ private:
+  const slabflow_request& raw_;
+};
+
+class Signature {
+ public:
+  explicit Signature(slabflow_signature& raw) : raw_(raw) {}
+  slabflow_signature* operator->() const { return &raw_; }
+  void result(const Array& array, const char* name = nullptr) { raw_.add_result(&raw_, name, &array); }
+  void result(DType dtype, const char* name = nullptr) { result(array_of(dtype), name); }
+  void reach(int axis, Index before, Index after) {
+    raw_.reach_before[axis] = before;
+    raw_.reach_after[axis] = after;
+  }
+  void state(Index words, slabflow_merge merge) {
+    raw_.state_words = words;
+    raw_.merge = merge;
+  }
+
+ private:
+  slabflow_signature& raw_;
+};
+
+/// Thrown where the runtime has already recorded the cause.
+struct HostFailure {};
+
+/// A kernel that the runtime compiles, caches and launches.
+struct CudaKernel {
+  const slabflow_source* headers = nullptr;
+  std::string program;
+  const char* entry = nullptr;
+  std::array<Index, 3> grid{1, 1, 1};
+  std::array<Index, 3> threads{1, 1, 1};
+  Index shared_bytes = 0;
+
+  slabflow_launch describe(void** arguments) const {
+    slabflow_launch launch{sizeof(launch), headers, program.c_str(), entry, {}, {}, static_cast<uint32_t>(shared_bytes),
+                           arguments};
+    for (int i = 0; i < 3; ++i) {
+      launch.grid[i] = static_cast<uint32_t>(grid[i]);
+      launch.threads[i] = static_cast<uint32_t>(threads[i]);
+    }
+    return launch;
+  }
+};
+
+class Call {
+ public:
+  explicit Call(const slabflow_call& raw) : raw_(raw) {}
+  const slabflow_call* operator->() const { return &raw_; }
+  int input_count() const { return raw_.input_count; }
+  const Block& input(int position = 0) const { return *raw_.inputs[position]; }
+  const Block& output() const { return *raw_.output; }
+
+  /// Each argument is the address of the bytes of one kernel parameter.
+  template <class... Arguments>
+  void launch(const CudaKernel& kernel, const Arguments*... arguments) const {
+    std::array<void*, sizeof...(Arguments)> addresses{const_cast<Arguments*>(arguments)...};
+    const slabflow_launch launch = kernel.describe(addresses.data());
+    if (raw_.host->launch(raw_.context, &launch) != 0) throw HostFailure{};
+  }
+  void upload(void* to, const void* from, Index bytes) const {
+    if (raw_.host->upload(raw_.context, to, from, bytes) != 0) throw HostFailure{};
+  }
+  /// Waits for all that was launched before.
+  void download(void* to, const void* from, Index bytes) const {
+    if (raw_.host->download(raw_.context, to, from, bytes) != 0) throw HostFailure{};
+  }
+
+ private:
+  const slabflow_call& raw_;
+};
+
+class Outcome {
+ public:
+  explicit Outcome(const slabflow_outcome& raw) : raw_(raw) {}
+  const slabflow_outcome* operator->() const { return &raw_; }
+  template <class T>
+  T* result(int position = 0) const {
+    return static_cast<T*>(raw_.results[position]);
+  }
+  void note(const std::string& text) const { raw_.host->note(raw_.context, text.c_str()); }
+
+ private:
+  const slabflow_outcome& raw_;
+};
+
+namespace detail {
+
+template <class Message, class Body>
+int reporting_failure(const Message* message, Body&& body) noexcept {
+  try {
+    body();
+    return 0;
+  } catch (const HostFailure&) {
+    return 1;
+  } catch (const OptionError& error) {
+    message->host->fail(message->context, error.option(), error.what());
+  } catch (const std::exception& error) {
+    message->host->fail(message->context, nullptr, error.what());
+  } catch (...) {
+    message->host->fail(message->context, nullptr, "it threw something that is not a std::exception");
+  }
+  return 1;
+}
+
+/// The C table of the operation class Op.
+template <class Op>
+class Binding {
+ public:
+  Binding() {
+    const Schema schema = Op::schema();
+    for (const Option& o : schema.options) {
+      options_.push_back(
+          {sizeof(slabflow_option), o.name, o.kind, o.flags, o.default_text, o.minimum, o.maximum, o.choices, o.help});
+    }
+    for (const slabflow_option& option : options_) option_list_.push_back(&option);
+    table_.size = sizeof(table_);
+    table_.name = schema.name;
+    table_.alias = schema.alias;
+    table_.help = schema.help;
+    table_.result_help = schema.result_help;
+    table_.pattern = schema.pattern;
+    table_.min_inputs = schema.min_inputs;
+    table_.max_inputs = schema.max_inputs;
+    table_.option_count = static_cast<int32_t>(option_list_.size());
+    table_.options = option_list_.data();
+    bind_required();
+    bind_optional();
+  }
+
+  static const slabflow_operation* table() {
+    static const Binding binding;
+    return &binding.table_;
+  }
+
+ private:
+  static const Op& self(const void* instance) { return *static_cast<const Op*>(instance); }
+
+  void bind_required() {
+    table_.prepare = [](const slabflow_request* request, slabflow_signature* raw, void** instance) {
+      Signature signature(*raw);
+      return reporting_failure(request, [&] { *instance = new Op(Request(*request), signature); });
+    };
+    table_.release = [](void* instance) { delete static_cast<Op*>(instance); };
+    table_.run_cpu = [](const void* op, const slabflow_call* call) {
+      return reporting_failure(call, [&] { self(op).run_cpu(Call(*call)); });
+    };
+  }
+
+  void bind_optional() {
+    if constexpr (requires { &Op::run_cuda; }) {
+      table_.run_cuda = [](const void* op, const slabflow_call* call) {
+        return reporting_failure(call, [&] { self(op).run_cuda(Call(*call)); });
+      };
+    }
+    if constexpr (requires { &Op::workspace_bytes; }) {
+      table_.workspace_bytes = [](const void* op, const int64_t* shape, int32_t on_gpu) -> int64_t {
+        return self(op).workspace_bytes(shape, on_gpu != 0);
+      };
+    }
+    if constexpr (requires { &Op::merge; }) {
+      table_.merge = [](const void* op, int32_t round, int64_t* into, const int64_t* from) {
+        self(op).merge(round, into, from);
+      };
+    }
+    if constexpr (requires { &Op::finish; }) {
+      table_.finish = [](const void* op, const slabflow_outcome* outcome) {
+        return reporting_failure(outcome, [&] { self(op).finish(Outcome(*outcome)); });
+      };
+    }
+  }
+
+  std::vector<slabflow_option> options_;
+  std::vector<const slabflow_option*> option_list_;
+  slabflow_operation table_{};
+};
+
+}  // namespace detail
+
+template <class... Operations>
+const slabflow_plugin* make_plugin(const char* name) {
+  static const std::array operations{detail::Binding<Operations>::table()...};
+  static const slabflow_plugin plugin{sizeof(plugin), SLABFLOW_ABI_VERSION, name, sizeof...(Operations),
+                                      operations.data()};
+  return &plugin;
+}
+
+}  // namespace slabflow
