@@ -3,6 +3,8 @@ project(slabflow VERSION 0.1.0 LANGUAGES C CXX)
 
 option(SLABFLOW_TESTS "Build the tests and benchmarks" OFF)
 set(SLABFLOW_SANITIZE "" CACHE STRING "Sanitizers for the host code, such as address,undefined")
+option(SLABFLOW_UNITY "Compile the files outside kernels in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12 CACHE STRING "Files in such a batch")
 option(SLABFLOW_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -11,6 +11,8 @@ endif()
 if(SLABFLOW_SANITIZE)
   target_compile_options(slabflow_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${SLABFLOW_SANITIZE} -fno-sanitize-recover=all -g1 -fno-omit-frame-pointer>)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_CXX_FLAGS_RELEASE -O1)
   string(REPLACE "," "$<COMMA>" sanitizers ${SLABFLOW_SANITIZE})
   target_link_options(slabflow_options INTERFACE $<HOST_LINK:-fsanitize=${sanitizers}>)
 endif()
@@ -50,6 +52,7 @@ function(slabflow_embed target namespace symbol)
       "-Dfiles=${ARGN}" -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
     DEPENDS ${paths} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
   target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # One of slabflow's own plugins, which sees only the SDK and its own folder.
@@ -61,10 +64,11 @@ function(slabflow_built_in_plugin name)
   install(TARGETS ${name} DESTINATION lib/slabflow/plugins)
 endfunction()
 
-# Only loops over elements gain from -O3, and the rest of a target builds much faster without it.
+# Only loops over elements gain from -O3. The rest of a target builds much faster without it, and many files at a time.
 function(slabflow_optimize_only target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${SLABFLOW_UNITY})
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-  if(ARGN)
+  if(ARGN AND NOT SLABFLOW_SANITIZE)
     set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
   endif()
 endfunction()

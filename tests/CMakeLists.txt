@@ -7,6 +7,7 @@ function(slabflow_test_program name)
   slabflow_publish_folder(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE slabflow_io)
   target_compile_options(${name} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O0>)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${SLABFLOW_UNITY})
   add_dependencies(${name} ${SLABFLOW_PLUGINS})
 endfunction()
 
@@ -50,12 +51,18 @@ add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/outside/built
   DEPENDS build-outside ${installed_sources} slabflow slabflow_shared job_schema ${SLABFLOW_PLUGINS} VERBATIM)
 add_custom_target(outside ALL DEPENDS ${PROJECT_BINARY_DIR}/outside/built)
 
-set(launcher_settings OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+set(settings SLABFLOW_BUILD=${PROJECT_BINARY_DIR} SLABFLOW_SANITIZE=${SLABFLOW_SANITIZE}
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   OMPI_MCA_mpi_yield_when_idle=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+if(SLABFLOW_SANITIZE)
+  # The sanitizers slow a run down severalfold, so there are fewer random cases.
+  list(APPEND settings SLABFLOW_KILLS=6 SLABFLOW_SEEDS=20 ASAN_OPTIONS=detect_leaks=0:exitcode=99
+    UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 TSAN_OPTIONS=halt_on_error=1)
+endif()
 function(slabflow_gtest name ranks filter)
   add_test(NAME ${name}
     COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:slabflow_tests> --gtest_filter=${filter})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${launcher_settings}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${settings}" SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 
 slabflow_gtest(unit 1 -*/cpu:*/cuda)
@@ -66,8 +73,11 @@ foreach(backend cpu cuda)
 endforeach()
 
 add_test(NAME end_to_end COMMAND ${SLABFLOW_PYTHON} -m pytest -q -rs -n auto ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-set_tests_properties(end_to_end PROPERTIES ENVIRONMENT SLABFLOW_BUILD=${PROJECT_BINARY_DIR} RUN_SERIAL ON)
+set_tests_properties(end_to_end PROPERTIES ENVIRONMENT "${settings}" RUN_SERIAL ON)
+if(SLABFLOW_SANITIZE)
+  return()
+endif()
 add_test(NAME slurm
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-slurm ${SLABFLOW_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_slurm.py
     ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_workflows.py::test_snakemake)
-set_tests_properties(slurm PROPERTIES ENVIRONMENT SLABFLOW_BUILD=${PROJECT_BINARY_DIR} SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+set_tests_properties(slurm PROPERTIES ENVIRONMENT "${settings}" SKIP_RETURN_CODE 77 RUN_SERIAL ON)

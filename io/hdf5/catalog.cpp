@@ -9,13 +9,13 @@
 namespace slabflow::hdf5 {
 namespace {
 
-constexpr const char* context = "cannot list a file";
+constexpr const char* cannot_list = "cannot list a file";
 constexpr int longest_default_chain = 8;
 
 std::optional<Handle> try_open(hid_t parent, const std::string& path, H5I_type_t kind) {
   const hid_t id = H5Oopen(parent, path.c_str(), H5P_DEFAULT);
   if (id < 0) return std::nullopt;
-  Handle object(id, context);
+  Handle object(id, cannot_list);
   return H5Iget_type(object) == kind ? std::optional(std::move(object)) : std::nullopt;
 }
 
@@ -39,8 +39,8 @@ Contents contents_of(hid_t file) {
     if (!dataset && link.type == H5L_TYPE_EXTERNAL && !try_open(file, link.path, H5I_GROUP))
       contents.arrays.push_back(link.path);
     if (!dataset || is_bookkeeping(*dataset, link.path)) continue;
-    if (element_type(Handle(H5Dget_type(*dataset), context))) {
-      const bool has_axes = H5Sget_simple_extent_ndims(Handle(H5Dget_space(*dataset), context)) > 0;
+    if (element_type(Handle(H5Dget_type(*dataset), cannot_list))) {
+      const bool has_axes = H5Sget_simple_extent_ndims(Handle(H5Dget_space(*dataset), cannot_list)) > 0;
       (has_axes ? contents.arrays : contents.scalars).push_back(link.path);
     } else if (contents.other.empty()) {
       contents.other = link.path;
@@ -99,7 +99,7 @@ Handle open_file(const std::string& name) {
 }
 
 Handle open_object(hid_t file, const std::string& name, const std::string& path) {
-  if (const hid_t id = H5Oopen(file, path.c_str(), H5P_DEFAULT); id >= 0) return {id, context};
+  if (const hid_t id = H5Oopen(file, path.c_str(), H5P_DEFAULT); id >= 0) return {id, cannot_list};
   std::string reached;
   for (const std::string& part : split(path, '/')) {
     if (part.empty()) continue;
@@ -122,7 +122,7 @@ std::vector<Link> links_below(hid_t group) {
     static_cast<std::vector<Link>*>(list)->push_back({std::string("/") + name, link->type});
     return 0;
   };
-  check(H5Lvisit(group, H5_INDEX_NAME, H5_ITER_INC, note, &links), context);
+  check(H5Lvisit(group, H5_INDEX_NAME, H5_ITER_INC, note, &links), cannot_list);
   return links;
 }
 
@@ -130,11 +130,11 @@ std::string target_of(hid_t file, const std::string& path) {
   H5L_info_t link{};
   if (H5Lget_info(file, path.c_str(), &link, H5P_DEFAULT) < 0 || link.type == H5L_TYPE_HARD) return {};
   std::vector<char> value(link.u.val_size + 1);
-  check(H5Lget_val(file, path.c_str(), value.data(), link.u.val_size, H5P_DEFAULT), context);
+  check(H5Lget_val(file, path.c_str(), value.data(), link.u.val_size, H5P_DEFAULT), cannot_list);
   if (link.type != H5L_TYPE_EXTERNAL) return value.data();
   const char* other = nullptr;
   const char* object = nullptr;
-  check(H5Lunpack_elink_val(value.data(), link.u.val_size, nullptr, &other, &object), context);
+  check(H5Lunpack_elink_val(value.data(), link.u.val_size, nullptr, &other, &object), cannot_list);
   return fmt::format("{}:{}", other, object);
 }
 

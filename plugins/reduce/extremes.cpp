@@ -5,7 +5,7 @@
 namespace slabflow {
 namespace {
 
-constexpr Index least_terms_per_slice = 4;
+constexpr Index least_terms_for_extremes = 4;
 
 void refuse_if_empty(Index terms) {
   if (terms == 0) throw std::invalid_argument("there are no elements to choose from");
@@ -23,7 +23,7 @@ Schema Extreme::schema_of(End end) {
 
 Extreme::Extreme(End end, const Request& request, Signature& signature)
     : end_(end),
-      axes_(request, least_terms_per_slice),
+      axes_(request, least_terms_for_extremes),
       dtype_(request.input().dtype),
       skip_nan_(request.flag("skip_nan")) {
   refuse_if_empty(axes_.terms());

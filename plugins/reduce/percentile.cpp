@@ -3,7 +3,7 @@
 namespace slabflow {
 namespace {
 
-constexpr Index least_terms_per_slice = 512;
+constexpr Index least_terms_for_counting = 512;
 constexpr const char* result_help =
     "float64: exact order statistics, joined by NumPy's linear rule. An array is in the real type.";
 
@@ -42,7 +42,7 @@ Schema Median::schema() {
 }
 
 Percentile::Percentile(double q, const Request& request, Signature& signature)
-    : axes_(request, least_terms_per_slice),
+    : axes_(request, least_terms_for_counting),
       folding_{{Fold::percentile, request.flag("skip_nan"), q}, axes_.removes_last_axis()},
       dtype_(request.input().dtype),
       digit_bits_(digit_bits_for(request)) {
