@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "core/device/meter.hpp"
@@ -32,10 +33,11 @@ ProgressDisplay::ProgressDisplay()
 
 void ProgressDisplay::show(double share) {
   const double elapsed = Meter::now() - start_;
-  if (elapsed < next_ || share <= 0 || share >= 1) return;
+  if (first_share_ == 0) std::tie(first_share_, first_seen_) = std::pair(share, elapsed);
+  if (elapsed < next_ || share <= first_share_ || share >= 1) return;
   next_ = elapsed + (on_terminal_ ? bar_interval : std::min(elapsed, longest_line_interval));
   const std::string text = fmt::format("{}% done, about {} left", static_cast<int>(100 * share),
-                                       describe_time(elapsed * (1 - share) / share));
+                                       describe_time((elapsed - first_seen_) * (1 - share) / (share - first_share_)));
   if (on_terminal_) {
     fmt::print(stderr, "\r[{:<{}}] {}\033[K", std::string(static_cast<size_t>(share * bar_width), '#'), bar_width,
                text);

@@ -19,6 +19,9 @@ class ProgressDisplay {
   bool bar_shown_ = false;
   double start_;
   double next_;
+  /// The speed is taken from here on, since a resumed run begins with a leap.
+  double first_share_ = 0;
+  double first_seen_ = 0;
 };
 
 }  // namespace slabflow::cli

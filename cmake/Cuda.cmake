@@ -12,7 +12,9 @@ endif()
 
 if(SLABFLOW_CUDA AND CMAKE_CUDA_COMPILER)
   # Machine code for Turing, Ampere and Hopper, and PTX for whatever comes later.
-  set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "GPU architectures")
+  if(NOT DEFINED ENV{CUDAARCHS})
+    set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "GPU architectures")
+  endif()
   enable_language(CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
   # CMake 3.25 does not know that nvcc has C++20.

@@ -43,8 +43,10 @@ add_subdirectory(compat)
 
 set(outside_options -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
   -DMPI_C_COMPILER=${MPI_C_COMPILER} -DSLABFLOW_CUDA=${SLABFLOW_WITH_CUDA} -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-  "-DCMAKE_COMPILE_WARNING_AS_ERROR=${SLABFLOW_WERROR}" -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON
-  "-DCMAKE_C_FLAGS=$<$<BOOL:${SLABFLOW_SANITIZE}>:-fsanitize=${SLABFLOW_SANITIZE}>")
+  "-DCMAKE_COMPILE_WARNING_AS_ERROR=${SLABFLOW_WERROR}" -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON)
+if(SLABFLOW_SANITIZE)
+  list(APPEND outside_options -DCMAKE_C_FLAGS=-fsanitize=${SLABFLOW_SANITIZE})
+endif()
 file(GLOB_RECURSE installed_sources CONFIGURE_DEPENDS ../plugins/example/* ../library/example/* ../core/sdk/* ../cmake/*)
 add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/outside/built
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build-outside ${PROJECT_BINARY_DIR} ${outside_options}
@@ -79,5 +81,6 @@ if(SLABFLOW_SANITIZE)
 endif()
 add_test(NAME slurm
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-slurm ${SLABFLOW_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_slurm.py
-    ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_workflows.py::test_snakemake)
+    ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_workflows.py::test_snakemake
+    ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_manual.py::test_a_page[slurm])
 set_tests_properties(slurm PROPERTIES ENVIRONMENT "${settings}" SKIP_RETURN_CODE 77 RUN_SERIAL ON)

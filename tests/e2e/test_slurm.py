@@ -105,6 +105,8 @@ def wait_for_start(log, count=1):
 def restart(job_id):
     """Slurm would hold a requeued job back for two minutes."""
     wait_until(lambda: slurm("squeue", "--noheader", "--format=%T", "--jobs", job_id) == "PENDING\n")
+    # Nodes refuse a start in the same second in which they have ended the job.
+    time.sleep(2)
     slurm("scontrol", "update", f"jobid={job_id}", "StartTime=now")
 
 

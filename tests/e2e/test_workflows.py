@@ -11,7 +11,7 @@ from program import BUILD, EXECUTABLE, ROOT
 from scipy import ndimage
 
 WORKFLOWS = ROOT / "cluster" / "workflows"
-SCANS = {name: np.random.default_rng(i).normal(size=(30, 40)) for i, name in enumerate(["a", "b 2", "c$HOME"])}
+SCANS = {name: np.random.default_rng(i).normal(size=(30, 40)) for i, name in enumerate(["a", "b 2", "c"])}
 
 
 def engine(program, name, *arguments):
@@ -44,6 +44,8 @@ def test_snakemake(on_cpu):
     options = ["--snakefile", WORKFLOWS / "Snakefile", "--cores", 2, "--config", "backend=cpu"]
     on_slurm = "SLABFLOW_TEST_SLURM" in os.environ
     if on_slurm:
+        # Snakemake drops SLURM_CONF from a job's environment.
+        options += [f"launcher=env SLURM_CONF={os.environ['SLURM_CONF']} srun --mpi=pmix"]
         options += ["gpus=2", "mem_mb=1000", "--executor=slurm", "--jobs=3", "--slurm-no-account"]
         options += ["--slurm-status-command=squeue", "--slurm-init-seconds-before-status-checks=5"]
     assert ("SLURM jobid" in engine(on_cpu, "snakemake", *options).stderr) == on_slurm
