@@ -4,7 +4,9 @@
 #include "cli/commands.hpp"
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
-#include "core/run/run.hpp"
+#include "core/plan/summary.hpp"
+#include "core/run/checked_job.hpp"
+#include "core/run/outputs.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::cli {
@@ -13,72 +15,11 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Names = std::vector<std::string>;
 
-constexpr std::array place_names{"in memory", "in host memory", "in scratch"};
-
 std::vector<Index> list_of(const Coords& coords) { return {coords.begin(), coords.end()}; }
-
-void add_once(Names& names, const std::string& name) {
-  if (std::ranges::count(names, name) == 0) names.push_back(name);
-}
-
-struct PassSummary {
-  Names reads;
-  Names computes;
-  Names keeps;
-  Names writes;
-  int kernels = 0;
-  double rounds = 1;
-};
-
-PassSummary summarise(const Graph& graph, const Plan& plan, const Pass& pass) {
-  PassSummary summary;
-  for (auto task = pass.tasks.rbegin(); task != pass.tasks.rend(); ++task) {
-    if (task->origin == Task::Origin::file) add_once(summary.reads, graph[task->node].label);
-    if (task->origin != Task::Origin::computed) continue;
-    ++summary.kernels;
-    for (auto fused = task->fused.rbegin(); fused != task->fused.rend(); ++fused)
-      add_once(summary.computes, graph[*fused].label);
-    add_once(summary.computes, graph[task->node].label);
-  }
-  for (const Root& root : pass.roots) {
-    if (root.kind == Root::Kind::reduce) add_once(summary.computes, graph[root.node].label);
-    summary.kernels += root.kind == Root::Kind::reduce ? 1 : 0;
-    if (root.kind == Root::Kind::output)
-      add_once(summary.writes, graph.outputs[root.output].spec.arrays[root.entry].name);
-    if (root.kind != Root::Kind::store) continue;
-    const StorePlan& store = plan.stores[root.store];
-    add_once(summary.keeps,
-             fmt::format("{} {}", graph[store.node].label, place_names.at(static_cast<size_t>(store.place))));
-  }
-  return summary;
-}
-
-std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
-  std::vector<PassSummary> passes;
-  std::vector<double> rounds{1};
-  for (const Stage& stage : plan.stages) {
-    if (stage.kind == Stage::Kind::loop_begin)
-      rounds.push_back(rounds.back() * static_cast<double>(graph.loops[stage.index].times));
-    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
-    if (stage.kind != Stage::Kind::pass) continue;
-    passes.push_back(summarise(graph, plan, plan.passes[stage.index]));
-    passes.back().rounds = rounds.back();
-  }
-  return passes;
-}
-
-std::pair<double, double> bytes_moved(const Plan& plan, const std::vector<PassSummary>& passes) {
-  std::pair<double, double> bytes;
-  for (size_t i = 0; i < passes.size(); ++i) {
-    bytes.first += plan.passes[i].bytes_read * passes[i].rounds;
-    bytes.second += plan.passes[i].bytes_written;
-  }
-  return bytes;
-}
 
 void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
   Json all{{"ranks", plan.resources.ranks},
-           {"backend", plan.resources.on_gpu ? "cuda" : "cpu"},
+           {"backend", backend_name(plan.resources.on_gpu)},
            {"arrays", Json::object()},
            {"passes", Json::array()}};
   for (const auto& [name, id] : graph.names) {
@@ -138,19 +79,6 @@ void print_text(const Graph& graph, const Plan& plan) {
   fmt::print("peak memory of a rank: {}{} in host buffers{}\n",
              plan.resources.on_gpu ? size(plan.peak_device_bytes) + " on the device, " : "", size(plan.peak_host_bytes),
              plan.peak_scratch_bytes > 0 ? ", and " + size(plan.peak_scratch_bytes) + " of scratch" : "");
-}
-
-Names unused_steps(const Job& job, const Graph& graph, const Plan& plan) {
-  Names warnings;
-  for (const Tree& step : job.steps.items) {
-    const bool used = std::ranges::any_of(graph.names, [&](const NamedNode& named) {
-      return split(named.name, '.')[0] == step.key && plan.live[named.node];
-    });
-    if (!used)
-      warnings.push_back(
-          fmt::format("{}'{}' is neither saved nor used, so it will not run", step.key_where.prefix(), step.key));
-  }
-  return warnings;
 }
 
 }  // namespace

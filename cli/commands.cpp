@@ -10,7 +10,7 @@ std::filesystem::path own_path() { return std::filesystem::read_symlink("/proc/s
 }  // namespace
 
 MachineOptions JobArguments::machine_options() const {
-  MachineOptions options{backend == "auto" ? Backend::automatic : (backend == "cuda" ? Backend::cuda : Backend::cpu)};
+  MachineOptions options{parse_backend(backend)};
   if (memory) options.memory = at_location({"--memory"}, [&] { return parse_bytes(*memory); });
   options.threads = threads;
   return options;

@@ -28,7 +28,7 @@ void print_json(const std::vector<Listing>& listings) {
 }
 
 void print_text(const std::string& file, const std::vector<Listing>& listings) {
-  std::vector<std::vector<std::string>> rows{{"path", "shape", "type", "chunks", "compression", ""}};
+  std::vector<std::vector<std::string>> rows{{"path", "shape", "type", "chunks", "compression", "note"}};
   for (const Listing& listing : listings) {
     const bool is_scalar = listing.shape.empty() && !listing.type.empty();
     rows.push_back({listing.dataset.empty() ? file : listing.dataset,

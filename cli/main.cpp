@@ -53,10 +53,10 @@ class CommandLine {
     CLI::App& command = add(name, help, action);
     command.add_option("job", job_.file, "The job file")->required();
     command.add_option("--set", job_.settings, "Overrides a param")->type_name("NAME=VALUE")->allow_extra_args(false);
-    command.add_option("--backend", job_.backend, "Where kernels run")->check(CLI::IsMember({"auto", "cuda", "cpu"}));
+    command.add_option("--backend", job_.backend, "Where kernels run")->check(CLI::IsMember(backend_names));
     command.add_option("--memory", job_.memory, "Bounds a rank's buffers, on host and device each: 256M, 8G")
         ->type_name("SIZE");
-    command.add_option("--threads", job_.threads, "Threads of each rank")->check(CLI::Range(1, 4096));
+    command.add_option("--threads", job_.threads, "Threads of each rank")->check(CLI::Range(1, most_threads));
     return command;
   }
 

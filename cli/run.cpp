@@ -7,6 +7,7 @@
 #include "cli/mpi_session.hpp"
 #include "cli/progress.hpp"
 #include "cli/signals.hpp"
+#include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
 #include "io/formats.hpp"
 
@@ -23,7 +24,7 @@ Json json_of(const HostArray& scalar) {
 void print_json(const Report& report, const Machine& machine) {
   const Resources& resources = machine.resources;
   Json all{{"results", Json::object()},
-           {"backend", resources.on_gpu ? "cuda" : "cpu"},
+           {"backend", backend_name(resources.on_gpu)},
            {"ranks", resources.ranks},
            {"threads", resources.threads},
            {"seconds", {{"total", report.seconds}}}};
@@ -68,8 +69,7 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
     Job parsed = parse_job(text, arguments.file, arguments.settings);
     if (!more.output_folder.empty()) redirect_outputs(parsed, more.output_folder);
     job.emplace(std::move(parsed), built_in_plugins(), formats);
-    const Tree* gpus = job->job().slurm.find("gpus_per_node");
-    wishes.expects_gpus = gpus != nullptr && gpus->text != "0";
+    wishes.expects_gpus = cluster::gpus_asked_by(job->job()) > 0;
   });
   const Machine machine = claim_machine(comm, wishes);
 

@@ -5,7 +5,8 @@
 #include "cli/mpi_session.hpp"
 #include "cluster/scale/trial.hpp"
 #include "core/base/text.hpp"
-#include "core/run/run.hpp"
+#include "core/plan/summary.hpp"
+#include "core/run/checked_job.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::cli {
@@ -21,27 +22,6 @@ struct Trial {
 };
 
 constexpr std::array trials{Trial{3, 1, 0}, Trial{1, 1, 50'000}, Trial{2, 2, 100}, Trial{5, 1, 2000}};
-
-double blocks_in(const Plan& plan) {
-  double blocks = 0;
-  for (const Pass& pass : plan.passes)
-    blocks += static_cast<double>(BoxGrid(Box::whole(pass.domain.shape), pass.block).size());
-  return blocks;
-}
-
-/// The plan with about the least memory that keeps to the trial's blocks.
-Plan tight_plan(const CheckedJob& job, Resources resources, const Trial& trial) {
-  const Index ample = resources.host_bytes;
-  for (Index bytes = least_memory(job.graph(), resources); trial.most_blocks > 0 && bytes < ample;
-       bytes = round_up(bytes + bytes / 16, 1 << 10)) {
-    resources.host_bytes = resources.device_bytes = bytes;
-    if (std::optional<Plan> plan = plan_if_possible(job.graph(), resources);
-        plan && blocks_in(*plan) <= trial.most_blocks)
-      return std::move(*plan);
-  }
-  resources.host_bytes = resources.device_bytes = ample;
-  return job.plan(resources);
-}
 
 }  // namespace
 
@@ -60,7 +40,8 @@ int verify(const JobArguments& arguments) {
     Resources resources = estimate_resources(trial.ranks, arguments.machine_options());
     resources.on_gpu = whole["backend"] == "cuda";
     resources.threads = trial.threads;
-    const Plan plan = tight_plan(job, resources, trial);
+    const Plan plan =
+        trial.most_blocks > 0 ? tight_plan(job.graph(), resources, trial.most_blocks) : job.plan(resources);
     JobArguments each = arguments;
     each.backend = whole["backend"];
     each.threads = trial.threads;

@@ -26,7 +26,7 @@ SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
   const bool shared = comm_.node().size() < comm_.size() && is_network_file_system(context.partial.parent_path());
   const bool wanted = output.method == WriteMethod::collective || (output.method == WriteMethod::automatic && shared);
   if (comm_.size() > 1 && comm_.all_reduce(wanted ? 1 : 0, Combine::max) == 1)
-    collective_.emplace(comm_, context.partial, output.path);
+    collective_.emplace(comm_, context.partial, *file_);
 }
 
 void SharedFile::place(int entry, const SavedArray& array, Index offset) {
@@ -48,11 +48,11 @@ void SharedFile::write(int entry, const Box& box, const std::byte* data) {
 
 void SharedFile::pump(StickyError& error) {
   if (!collective_) return;
-  const std::vector<WriteQueue::Item> items = queue_.take();
+  std::vector<WriteQueue::Item> items = queue_.take();
   if (comm_.all_reduce(std::ssize(items), Combine::max) == 0) return;
   std::vector<CollectiveFile::Run> runs;
   error.attempt([&] {
-    for (const WriteQueue::Item& item : items) {
+    for (WriteQueue::Item& item : items) {
       arrays_.at(item.entry).for_each_run(item.box, [&](Index in_file, Index in_buffer, Index bytes) {
         runs.push_back({in_file, std::span(item.bytes).subspan(in_buffer, bytes)});
       });

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/base/array_in_file.hpp"
 #include "core/comm/collective_file.hpp"
 #include "core/run/sink.hpp"
 #include "io/write_queue.hpp"

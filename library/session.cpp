@@ -19,17 +19,9 @@ std::filesystem::path own_folder() {
 /// Found when the library is loaded, since its path may be relative to a working directory that the caller leaves.
 const std::filesystem::path plugin_folder = own_folder() / "slabflow" / "plugins";
 
-size_t position_among(const std::vector<std::string>& words, const std::string& word, const char* what) {
-  const auto found = std::ranges::find(words, word);
-  if (found == words.end()) throw UserError(unknown_name(what, word, words));
-  return found - words.begin();
-}
-
 void apply_option(const std::string& name, const std::string& value, MachineOptions& wishes, RunOptions& options) {
-  constexpr int most_threads = 4096;
   position_among({"backend", "force", "memory", "scratch", "threads"}, name, "option");
-  if (name == "backend")
-    wishes.backend = static_cast<Backend>(position_among({"auto", "cuda", "cpu"}, value, "back end"));
+  if (name == "backend") wishes.backend = parse_backend(value);
   if (name == "force") options.force = position_among({"false", "true"}, value, "value of force") == 1;
   if (name == "memory") wishes.memory = at_location({"the option memory"}, [&] { return parse_bytes(value); });
   if (name == "scratch") options.scratch = value;
@@ -59,7 +51,7 @@ class CallersContext {
   CallersContext(const CallersContext&) = delete;
   CallersContext& operator=(const CallersContext&) = delete;
   ~CallersContext() {
-    if (context_ != nullptr) call("cuCtxSetCurrent", context_);
+    call("cuCtxSetCurrent", context_);
     if (driver_ != nullptr) dlclose(driver_);
   }
 

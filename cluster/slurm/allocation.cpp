@@ -58,9 +58,11 @@ std::vector<const Tree*> items_of(const Tree* tree) {
 
 }  // namespace
 
+int gpus_asked_by(const Job& job) { return read_count(job, "gpus_per_node", 0, 0); }
+
 Allocation::Allocation(const Job& job)
     : nodes(read_count(job, "nodes", 1, 1)),
-      gpus_per_node(read_count(job, "gpus_per_node", 0, 0)),
+      gpus_per_node(gpus_asked_by(job)),
       ranks_per_node(read_count(job, "ranks_per_node", 1, std::max(gpus_per_node, 1))),
       cpus_per_rank(read_count(job, "cpus_per_rank", 1, 0)),
       requeues(read_count(job, "requeues", 0, 10)) {

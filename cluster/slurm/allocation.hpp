@@ -5,6 +5,9 @@
 
 namespace slabflow::cluster {
 
+/// For each node. Throws UserError.
+int gpus_asked_by(const Job& job);
+
 /// A job's `slurm` section.
 struct Allocation {
   /// Throws UserError.

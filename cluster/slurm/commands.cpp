@@ -11,6 +11,15 @@ namespace {
 namespace fs = std::filesystem;
 constexpr const char* home = "slabflow-jobs";
 
+/// A job inherits the environment, where srun would take the size of the submitter's own allocation for options.
+void forget_own_allocation() {
+  if (!environment("SLURM_JOB_ID")) return;
+  for (const char* name :
+       {"SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU", "SLURM_CPU_BIND", "SLURM_CPU_BIND_LIST",
+        "SLURM_CPU_BIND_TYPE", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_NTASKS", "SLURM_NPROCS"})
+    unsetenv(name);
+}
+
 }  // namespace
 
 int array_limit() {
@@ -54,6 +63,7 @@ std::string Submission::submit(const std::string& script, const std::string& aft
   write_file(path, script);
   Words command{"sbatch", "--parsable", path};
   if (!after.empty()) command.insert(command.begin() + 1, "--dependency=afterany:" + after);
+  forget_own_allocation();
   const Finished sbatch = run_program(command);
   if (sbatch.status != 0) refuse({}, "Slurm refused the job:\n{}", trimmed(sbatch.errors + sbatch.output));
   ++submitted_;

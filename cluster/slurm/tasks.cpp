@@ -1,6 +1,7 @@
 #include "cluster/slurm/tasks.hpp"
 
 #include "core/base/patterns.hpp"
+#include "core/run/outputs.hpp"
 #include "core/run/resume/earlier_run.hpp"
 
 namespace slabflow::cluster {
@@ -26,7 +27,7 @@ bool TaskChecker::is_to_run(Job job) const {
   }
   if (force) return true;
   Identity identity = checked.identity();
-  if (resources.on_gpu || wishes.backend == Backend::cpu) identity.backend = resources.on_gpu ? "cuda" : "cpu";
+  if (resources.on_gpu || wishes.backend == Backend::cpu) identity.backend = backend_name(resources.on_gpu);
   const EarlierRun earlier(checked.job(), checked.graph(), identity);
   earlier.refuse_to_replace(existing);
   return !earlier.stamp || std::ranges::count(earlier.published, false) > 0;

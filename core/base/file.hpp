@@ -2,28 +2,11 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <functional>
 #include <string>
 
-#include "core/base/view.hpp"
+#include "core/base/box.hpp"
 
 namespace slabflow {
-
-/// Evenly spaced elements of an array: `count` of them along each axis, `step` apart.
-struct Region {
-  Coords start;
-  Coords step;
-  Coords count;
-
-  static Region of(const Box& box) { return {box.lo, Coords::filled(box.axes(), 1), box.shape()}; }
-
-  /// Positions count the region's elements along each axis. These are the ones of those that lie in `box`.
-  Box positions_in(const Box& box) const;
-  /// The elements at these positions.
-  Region part(const Box& positions) const;
-  /// The elements, in a view of a box that holds them all.
-  View within(const View& view) const;
-};
 
 /// An open file. Any number of threads may read and write at once. Errors name the file and the system's reason.
 class File {
@@ -64,18 +47,5 @@ class File {
 
 /// Replaces the file, and has it on the disk when it returns.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
-
-/// An array that lies densely in C order in a file. Buffers are dense too.
-struct ArrayInFile {
-  const File* file = nullptr;
-  Index offset = 0;
-  DType dtype = SLABFLOW_BOOL;
-  Coords shape;
-
-  void read(const Region& region, std::byte* to) const;
-  void write(const Box& box, const std::byte* from) const;
-  /// Calls body(offset in the file, offset in the buffer, bytes) for each contiguous stretch of the box.
-  void for_each_run(const Box& box, const std::function<void(Index, Index, Index)>& body) const;
-};
 
 }  // namespace slabflow

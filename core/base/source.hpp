@@ -8,6 +8,7 @@
 
 #include "core/base/file.hpp"
 #include "core/base/host_array.hpp"
+#include "core/base/region.hpp"
 
 namespace slabflow {
 

@@ -21,12 +21,6 @@ std::string excerpt(std::string_view text);
 /// Lines with their cells in columns.
 std::string table_of(const std::vector<std::vector<std::string>>& rows);
 
-inline constexpr std::string_view byte_order_mark = "\ufeff";
-/// iconv's name for the UTF-16 or UTF-32 that a text begins in; null for any other.
-const char* wide_encoding_of(std::string_view text);
-/// Without a byte order mark. Throws UserError.
-std::string as_utf8(std::string text);
-
 /// Letters, digits and `_`, not starting with a digit.
 bool is_identifier(std::string_view text);
 
@@ -43,6 +37,9 @@ DType parse_dtype(std::string_view name);
 
 /// `unknown <what> 'name'`, with the nearest of `valid` and, when they are few, all of them.
 std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& valid);
+
+/// Throws that as a UserError if the word is not there.
+size_t position_among(const std::vector<std::string>& words, const std::string& word, const char* what);
 
 /// `1 rank`, `2 ranks`.
 std::string counted(Index count, std::string_view singular, std::string_view plural = {});

@@ -7,6 +7,19 @@
 namespace slabflow {
 namespace {
 
+#ifdef OPEN_MPI
+constexpr bool hides_failed_writes = true;
+#else
+constexpr bool hides_failed_writes = false;
+#endif
+
+size_t digest_of(const std::vector<CollectiveFile::Run>& runs) {
+  size_t digest = 0;
+  for (const CollectiveFile::Run& run : runs)
+    digest = 31 * digest + std::hash<std::string_view>{}({reinterpret_cast<char*>(run.bytes.data()), run.bytes.size()});
+  return digest;
+}
+
 /// Stretches of bytes as one MPI type.
 class Stretches {
  public:
@@ -25,9 +38,12 @@ class Stretches {
 
 }  // namespace
 
-CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::path& path, std::string label)
-    : label_(std::move(label)) {
-  const int status = MPI_File_open(comm.handle(), path.c_str(), MPI_MODE_RDWR, MPI_INFO_NULL, &file_);
+CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::path& path, const File& open)
+    : label_(open.label()) {
+  // ROMIO takes what stands before a colon for the name of a file system.
+  const bool has_colon = path.string().find(':') != std::string::npos;
+  const std::string name = has_colon ? fmt::format("/proc/self/fd/{}", open.descriptor()) : path.string();
+  const int status = MPI_File_open(comm.handle(), name.c_str(), MPI_MODE_RDWR, MPI_INFO_NULL, &file_);
   comm.together([&] { check(status); });
 }
 
@@ -46,7 +62,7 @@ void CollectiveFile::write(std::vector<Run> runs, StickyError& error) {
   std::vector<int> lengths;
   std::vector<MPI_Aint> in_file;
   std::vector<MPI_Aint> in_memory;
-  const std::byte* base = runs.empty() ? nullptr : runs[0].bytes.data();
+  std::byte* base = runs.empty() ? nullptr : runs[0].bytes.data();
   for (const Run& run : runs) {
     lengths.push_back(static_cast<int>(run.bytes.size()));
     in_file.push_back(run.offset);
@@ -56,11 +72,22 @@ void CollectiveFile::write(std::vector<Run> runs, StickyError& error) {
   const Stretches memory(lengths, in_memory);
   const int viewed =
       MPI_File_set_view(file_, 0, MPI_BYTE, runs.empty() ? MPI_BYTE : view.type(), "native", MPI_INFO_NULL);
-  const int written =
-      MPI_File_write_all(file_, base, runs.empty() ? 0 : 1, runs.empty() ? MPI_BYTE : memory.type(), MPI_STATUS_IGNORE);
+  const int count = runs.empty() ? 0 : 1;
+  MPI_Datatype type = runs.empty() ? MPI_BYTE : memory.type();
+  const int written = MPI_File_write_at_all(file_, 0, base, count, type, MPI_STATUS_IGNORE);
   error.attempt([&] {
     check(viewed);
     check(written);
+  });
+  if (!hides_failed_writes) return;
+
+  const size_t sent = digest_of(runs);
+  for (const Run& run : runs) std::ranges::fill(run.bytes, std::byte{});
+  const int read = MPI_File_read_at_all(file_, 0, base, count, type, MPI_STATUS_IGNORE);
+  error.attempt([&] {
+    check(read);
+    if (digest_of(runs) != sent)
+      fail("cannot write {} through MPI-IO: it does not hold what was written; is the disk or a quota full?", label_);
   });
 }
 

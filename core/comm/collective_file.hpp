@@ -1,7 +1,6 @@
 #pragma once
 
-#include <filesystem>
-
+#include "core/base/file.hpp"
 #include "core/comm/communicator.hpp"
 
 namespace slabflow {
@@ -11,16 +10,16 @@ class CollectiveFile {
  public:
   struct Run {
     Index offset = 0;
-    std::span<const std::byte> bytes;
+    std::span<std::byte> bytes;
   };
 
-  /// Errors call the file `label`. Throws AgreedError.
-  CollectiveFile(const Communicator& comm, const std::filesystem::path& path, std::string label);
+  /// `open` is the same file. Throws AgreedError.
+  CollectiveFile(const Communicator& comm, const std::filesystem::path& path, const File& open);
   CollectiveFile(const CollectiveFile&) = delete;
   CollectiveFile& operator=(const CollectiveFile&) = delete;
   ~CollectiveFile();
 
-  /// The runs of all ranks are disjoint, and one rank's have under 2 GiB.
+  /// The runs of all ranks are disjoint, and one rank's have under 2 GiB. Their bytes are overwritten.
   void write(std::vector<Run> runs, StickyError& error);
   void sync(StickyError& error);
 

@@ -153,9 +153,15 @@ class CudaDevice : public Device {
  public:
   explicit CudaDevice(const GpuInfo& gpu) : gpu_(gpu), modules_(gpu.capability) {
     check(cudaSetDevice(gpu.ordinal), "start");
-    // Lanes may outnumber cores, so one that waits must let the others run.
-    check(cudaSetDeviceFlags(cudaDeviceScheduleYield), "start");
     check(cudaDeviceGetAttribute(&multiprocessors_, cudaDevAttrMultiProcessorCount, gpu.ordinal), "describe itself");
+    check(cudaGetDeviceFlags(&earlier_flags_), "describe itself");
+    // Lanes may outnumber cores, so one that waits must let the others run.
+    check(cudaSetDeviceFlags((earlier_flags_ & ~cudaDeviceScheduleMask) | cudaDeviceScheduleYield), "start");
+  }
+  CudaDevice(const CudaDevice&) = delete;
+  CudaDevice& operator=(const CudaDevice&) = delete;
+  ~CudaDevice() override {
+    if (cudaSetDevice(gpu_.ordinal) == cudaSuccess) cudaSetDeviceFlags(earlier_flags_);
   }
 
   bool is_gpu() const override { return true; }
@@ -195,6 +201,7 @@ class CudaDevice : public Device {
   GpuInfo gpu_;
   gpu::Modules modules_;
   int multiprocessors_ = 0;
+  unsigned earlier_flags_ = 0;  ///< they may be a calling program's
 };
 
 }  // namespace

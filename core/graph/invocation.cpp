@@ -43,12 +43,12 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   const auto require = [&](bool holds, const char* fault) {
     if (!holds) refuse(invocation.where, "the plugin of {} is faulty: {}", invocation.name, fault);
   };
+  const bool is_built_in = invocation.name.find('.') == std::string::npos;
   const bool reduces = signature.pattern == SLABFLOW_REDUCTION || signature.pattern == SLABFLOW_TILES;
   require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_MAPPED ||
               (signature.pattern == SLABFLOW_WINDOW && invocation.operation->pattern == SLABFLOW_WINDOW),
           "its access pattern is unknown");
-  require(signature.pattern < SLABFLOW_MAPPED || invocation.operation->run_cuda != nullptr ||
-              invocation.name.find('.') == std::string::npos,
+  require(signature.pattern < SLABFLOW_MAPPED || invocation.operation->run_cuda != nullptr || is_built_in,
           "its access pattern is not one of the SDK's");
   require(!prepared.results.empty() && prepared.results.size() <= (reduces ? SLABFLOW_MAX_RESULTS : 1),
           "it declares no result, or too many");
@@ -61,7 +61,7 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
     require(signature.reach_before[axis] >= 0 && signature.reach_after[axis] >= 0, "its reach is negative");
   }
   require(signature.pattern != SLABFLOW_WINDOW || invocation.inputs.size() == 1, "a window has one input");
-  require(!reduces || (signature.state_words >= 0 && invocation.operation->finish != nullptr),
+  require(!reduces || (signature.state_words >= (is_built_in ? 0 : 1) && invocation.operation->finish != nullptr),
           "a reduction needs a state and a finish function");
   require(!reduces || signature.merge != SLABFLOW_MERGE_CUSTOM || invocation.operation->merge != nullptr,
           "it has no merge function");

@@ -80,9 +80,12 @@ GraphBuilder::Results GraphBuilder::build_operation(const std::string& name, std
   prepare(*invocation, inputs, dtype == SLABFLOW_FLOAT64);
 
   const int pattern = invocation->prepared.signature.pattern;
-  Results results = pattern == SLABFLOW_REDUCTION || pattern == SLABFLOW_TILES
-                        ? build_reduction(invocation, inputs)
-                        : Results{{"", settled(build_kernel(invocation, inputs))}};
+  Results results;
+  if (pattern == SLABFLOW_REDUCTION || pattern == SLABFLOW_TILES) {
+    results = build_reduction(invocation, inputs);
+  } else {
+    results.push_back({"", settled(build_kernel(invocation, inputs))});
+  }
   if (dtype && results.size() == 1) results[0].node = converted(results[0].node, *dtype);
   if (dtype && results.size() > 1 && dtype != SLABFLOW_FLOAT64) {
     refuse(step.find("dtype")->where, "{} has several results; convert one of them in a formula step", name);

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/base/file.hpp"
+#include "core/base/region.hpp"
 #include "core/graph/access.hpp"
 
 namespace slabflow {

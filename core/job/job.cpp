@@ -5,6 +5,7 @@
 #include <map>
 #include <system_error>
 
+#include "core/base/encoding.hpp"
 #include "core/base/text.hpp"
 #include "core/job/keys.hpp"
 

@@ -11,6 +11,9 @@ namespace slabflow {
 /// `block_elements` is about what a block will hold.
 void schedule(const Graph& graph, const std::set<NodeId>& not_kept, double block_elements, Plan& plan);
 
+/// This array and the streamed ones that it comes from, up to those that are kept.
+std::vector<NodeId> nodes_to_remake(const Graph& graph, const Plan& plan, NodeId id);
+
 /// Fills the tasks of the pass of this stage.
 void build_tasks(const Graph& graph, int stage, Plan& plan);
 

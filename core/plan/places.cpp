@@ -48,12 +48,9 @@ std::vector<std::pair<int, int>> spans_of(const Plan& plan) {
 /// The bytes of input files that making this array again would read.
 double bytes_to_remake(const Graph& graph, const Plan& plan, NodeId id) {
   double bytes = 0;
-  for (std::set<NodeId> waiting{id}; !waiting.empty();) {
-    const NodeId next = waiting.extract(std::prev(waiting.end())).value();
+  for (const NodeId next : nodes_to_remake(graph, plan, id)) {
     const Node& node = graph[next];
-    if (!node.is_streamed() || (next != id && plan.store_of.contains(next))) continue;
     if (node.kind == NodeKind::input) bytes += static_cast<double>(node.domain.bound.product() * bytes_of(node.dtype));
-    for (const Edge& edge : node.arrays) waiting.insert(edge.node);
   }
   return bytes;
 }

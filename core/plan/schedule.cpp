@@ -184,13 +184,8 @@ class Scheduler {
 
   /// Whether making it again takes more than formulas over kept arrays.
   bool is_costly(NodeId id) const {
-    for (std::set<NodeId> waiting{id}; !waiting.empty();) {
-      const NodeId next = waiting.extract(std::prev(waiting.end())).value();
-      if (!graph_[next].is_streamed() || plan_.store_of.contains(next)) continue;
-      if (graph_[next].kind != NodeKind::formula) return true;
-      for (const Edge& edge : graph_[next].arrays) waiting.insert(edge.node);
-    }
-    return false;
+    return std::ranges::any_of(nodes_to_remake(graph_, plan_, id),
+                               [&](NodeId next) { return graph_[next].kind != NodeKind::formula; });
   }
 
   const Graph& graph_;
@@ -202,6 +197,17 @@ class Scheduler {
 };
 
 }  // namespace
+
+std::vector<NodeId> nodes_to_remake(const Graph& graph, const Plan& plan, NodeId id) {
+  std::vector<NodeId> nodes;
+  for (std::set<NodeId> waiting{id}; !waiting.empty();) {
+    const NodeId next = waiting.extract(std::prev(waiting.end())).value();
+    if (!graph[next].is_streamed() || (next != id && plan.store_of.contains(next))) continue;
+    nodes.push_back(next);
+    for (const Edge& edge : graph[next].arrays) waiting.insert(edge.node);
+  }
+  return nodes;
+}
 
 void schedule(const Graph& graph, const std::set<NodeId>& not_kept, double block_elements, Plan& plan) {
   plan.live = live_nodes(graph, plan.resources.pinned);

@@ -80,6 +80,14 @@ void claim_gpu(const Communicator& comm, const Placement& placement, const GpuSu
 
 }  // namespace
 
+Backend parse_backend(const std::string& name) {
+  return static_cast<Backend>(position_among(backend_names, name, "back end"));
+}
+
+const std::string& backend_name(bool on_gpu) {
+  return backend_names[static_cast<size_t>(on_gpu ? Backend::cuda : Backend::cpu)];
+}
+
 Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
   GpuSurvey survey = options.backend == Backend::cpu ? GpuSurvey{} : survey_gpus();
   if (options.gpu) std::erase_if(survey.usable, [&](const GpuInfo& gpu) { return gpu.ordinal != options.gpu; });
@@ -97,8 +105,8 @@ Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
   const int threads = threads_of(placement, comm.rank());
   std::array<Index, 3> least{
       options.threads.value_or(threads),
-      options.memory.value_or(default_host_bytes(node_memory(), ranks_beside(placement, comm.rank()),
-                                                 resources.on_gpu ? gpu_host_overhead : cpu_overhead)),
+      options.memory.value_or(
+          default_host_bytes(node_memory(), ranks_beside(placement, comm.rank()), overhead_bytes(resources.on_gpu))),
       std::min(options.memory.value_or(resources.device_bytes), resources.device_bytes)};
   comm.all_reduce(least, Combine::min);
   resources.threads = static_cast<int>(least[0]);
@@ -114,7 +122,7 @@ Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
 }
 
 Index host_bytes_within(Index rank_bytes, bool on_gpu) {
-  return default_host_bytes(rank_bytes, 1, on_gpu ? gpu_host_overhead : cpu_overhead);
+  return default_host_bytes(rank_bytes, 1, overhead_bytes(on_gpu));
 }
 
 Index overhead_bytes(bool on_gpu) { return on_gpu ? gpu_host_overhead : cpu_overhead; }

@@ -11,6 +11,13 @@ namespace slabflow {
 
 enum class Backend { automatic, cuda, cpu };
 
+inline const std::vector<std::string> backend_names{"auto", "cuda", "cpu"};
+inline constexpr int most_threads = 4096;
+
+/// Throws UserError.
+Backend parse_backend(const std::string& name);
+const std::string& backend_name(bool on_gpu);
+
 struct MachineOptions {
   Backend backend = Backend::automatic;
   std::optional<Index> memory{};

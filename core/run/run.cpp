@@ -17,7 +17,7 @@ std::string text_of(const Tree& value) {
 
 Provenance provenance_of(const Job& job, const RunState& state, const Report& report) {
   Provenance provenance{
-      job.text, {}, {}, state.device.is_gpu() ? "cuda" : "cpu", state.comm.size(), {{"total", report.seconds}}};
+      job.text, {}, {}, backend_name(state.device.is_gpu()), state.comm.size(), {{"total", report.seconds}}};
   for (const Tree& param : job.params.items) provenance.params.emplace_back(param.key, text_of(param));
   for (const Node& node : state.graph.nodes) {
     if (node.kind != NodeKind::input) continue;
@@ -50,21 +50,6 @@ void measure(const RunState& state, double start, Report& report) {
     report.phases.at(i) = {static_cast<double>(largest[first_phase + i]) / ticks_per_second, bytes[i]};
 }
 
-/// Ranks that see different files or settings would otherwise wait for one another for ever.
-void check_ranks_agree(const Communicator& comm, const Graph& graph, const Plan& plan) {
-  uint64_t hash = plan.stages.size();
-  for (const Node& node : graph.nodes) {
-    hash = mix_bits(hash + node.dtype);
-    for (const Index length : node.domain.shape) hash = mix_bits(hash + length);
-    for (const formula::Instruction& instruction : node.program.code) hash = mix_bits(hash + instruction.payload);
-  }
-  std::array<Index, 2> bounds{static_cast<Index>(hash), static_cast<Index>(~hash)};
-  comm.all_reduce(bounds, Combine::max);
-  if (bounds[0] != ~bounds[1]) {
-    throw AgreedError("the ranks see different jobs: their input files, params or environment variables differ", true);
-  }
-}
-
 std::filesystem::path scratch_folder(const Graph& graph, const RunOptions& options) {
   if (!options.scratch.empty()) return options.scratch;
   return std::filesystem::absolute(graph.outputs.empty() ? "x" : graph.outputs[0].spec.path).parent_path();
@@ -88,7 +73,7 @@ class Run {
   Run(const CheckedJob& job, RunState& state, const RunOptions& options)
       : job_(job), state_(state), options_(options), comm_(state.comm) {
     record_.identity = job.identity();
-    record_.identity.backend = state.device.is_gpu() ? "cuda" : "cpu";
+    record_.identity.backend = backend_name(state.device.is_gpu());
     record_.force = options.force;
   }
 
@@ -194,35 +179,6 @@ class Run {
 };
 
 }  // namespace
-
-std::shared_ptr<Source> CheckedJob::OpenSources::open(const InputAddress& address) const {
-  std::shared_ptr<Source>& source = open_[address];
-  if (!source) source = opener_.open(address);
-  return source;
-}
-
-CheckedJob::CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats)
-    : job_(std::move(job)), formats_(formats), registry_(built_in_plugins), sources_(formats) {
-  for (const Tree& plugin : job_.plugins) at_location(plugin.where, [&] { registry_.load(plugin.text); });
-  graph_ = rebuild({});
-  files_ = WatchedFiles(graph_, registry_);
-}
-
-Graph CheckedJob::rebuild(const Discoveries& discoveries) const {
-  return build_graph(job_, {registry_, sources_, formats_}, discoveries);
-}
-
-Plan CheckedJob::plan(const Resources& resources) const {
-  return at_location({job_.file}, [&] { return make_plan(graph_, resources); });
-}
-
-std::string read_job_text(const Communicator& comm, const std::filesystem::path& path) {
-  std::string text;
-  comm.together([&] {
-    if (comm.rank() == 0) text = read_job_text(path);
-  });
-  return comm.broadcast(text);
-}
 
 Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options) {
   RunState state{comm, *machine.device, scratch_folder(job.graph(), options), job.graph(), {}};

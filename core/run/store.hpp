@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/base/array_in_file.hpp"
 #include "core/plan/plan.hpp"
 #include "core/run/mover.hpp"
 

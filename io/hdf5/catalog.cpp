@@ -95,7 +95,7 @@ std::optional<std::string> default_signal(hid_t file, std::string path) {
 }  // namespace
 
 Handle open_file(const std::string& name) {
-  return {H5Fopen(name.c_str(), H5F_ACC_RDONLY, unlocked_access()), fmt::format("cannot open {} as HDF5", name)};
+  return {H5Fopen(name.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), fmt::format("cannot open {} as HDF5", name)};
 }
 
 Handle open_object(hid_t file, const std::string& name, const std::string& path) {

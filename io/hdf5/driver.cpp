@@ -9,6 +9,9 @@
 namespace slabflow::hdf5 {
 namespace {
 
+/// It is void again once a calling program has closed the library.
+hid_t driver_id = H5I_INVALID_HID;
+
 OpenFile& open_file_of(const H5FD_t* base) { return *static_cast<OpenFile*>(const_cast<H5FD_t*>(base)); }
 
 /// No exception may pass through the library. The system's reason goes on its error stack.
@@ -57,6 +60,7 @@ H5FD_class_t describe_driver() {
   driver.fc_degree = H5F_CLOSE_WEAK;
   std::ranges::fill(driver.fl_map, H5FD_MEM_SUPER);
   driver.fl_map[H5FD_MEM_DRAW] = driver.fl_map[H5FD_MEM_GHEAP] = H5FD_MEM_DRAW;
+  driver.terminate = [] { return reporting([] { driver_id = H5I_INVALID_HID; }); };
   driver.open = [](const char* name, unsigned flags, hid_t /*access*/, haddr_t /*limit*/) {
     H5FD_t* opened = nullptr;
     reporting([&] { opened = new OpenFile{{}, File(name, (flags & H5F_ACC_RDWR) != 0 ? O_RDWR : O_RDONLY)}; });
@@ -93,11 +97,9 @@ void OpenFile::note_structure(Index start, Index end) {
 Handle driver_access() {
   const std::string context = "cannot set up HDF5";
   static const H5FD_class_t driver = describe_driver();
-  static hid_t id = H5I_INVALID_HID;
-  // A calling program may have closed the library since.
-  if (H5Iget_type(id) != H5I_VFL) id = check(H5FDregister(&driver), context);
-  Handle access = unlocked_access();
-  check(H5Pset_driver(access, id, nullptr), context);
+  if (driver_id < 0) driver_id = check(H5FDregister(&driver), context);
+  Handle access(H5Pcreate(H5P_FILE_ACCESS), context);
+  check(H5Pset_driver(access, driver_id, nullptr), context);
   return access;
 }
 

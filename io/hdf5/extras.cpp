@@ -9,6 +9,9 @@
 namespace slabflow::hdf5 {
 namespace {
 
+/// An attribute must fit the 64 KiB of an object's header.
+constexpr Index longest_attribute = 8000;
+
 std::string normal(const std::string& path) {
   const std::filesystem::path plain = std::filesystem::path(path).lexically_normal();
   return plain.has_filename() ? plain : plain.parent_path();
@@ -79,6 +82,9 @@ void check_extras(const OutputSpec& output) {
       refuse({}, "there are attributes for {}, but this file does not hold that", object);
     if (attribute.name.empty() || attribute.name == "checksum" || attribute.name.starts_with("slabflow_"))
       refuse({}, "an attribute cannot be called '{}'", attribute.name);
+    const auto* numbers = std::get_if<HostArray>(&attribute.value);
+    if (numbers != nullptr && numbers->shape().product() > longest_attribute)
+      refuse({}, "the attribute '{}' has over {} numbers; save them as an array", attribute.name, longest_attribute);
   }
 }
 

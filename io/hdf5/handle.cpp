@@ -1,5 +1,7 @@
 #include "io/hdf5/handle.hpp"
 
+#include <cstdlib>
+
 #include "core/base/error.hpp"
 #include "io/hdf5/filters.hpp"
 #include "io/hdf5/hdf5.hpp"
@@ -69,17 +71,11 @@ Handle space_of(const Coords& shape) {
           internal};
 }
 
-Handle unlocked_access() {
-  Handle access(H5Pcreate(H5P_FILE_ACCESS), internal);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
-  check(H5Pset_file_locking(access, false, true), internal);
-#endif
-  return access;
-}
-
 std::shared_ptr<void> start(bool as_guest) {
   // After a failed write, the library's own clean-up at exit can crash.
   if (!as_guest) H5dont_atexit();
+  // Locks would stop jobs that share an input, and fail on some file systems. Only the variable reaches linked files.
+  if (!as_guest) setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
   H5E_auto2_t printer = nullptr;
   void* printer_data = nullptr;
   H5Eget_auto2(H5E_DEFAULT, &printer, &printer_data);

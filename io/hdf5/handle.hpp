@@ -49,7 +49,4 @@ Handle type_of(DType dtype);
 Handle space_of(const Coords& shape);
 std::vector<hsize_t> sizes_of(const Coords& coords);
 
-/// Default access without file locks, which would stop jobs that share an input, and fail on some file systems.
-Handle unlocked_access();
-
 }  // namespace slabflow::hdf5

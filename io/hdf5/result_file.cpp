@@ -97,6 +97,10 @@ Handle ResultFile::make_group(hid_t parent, const std::string& name) const {
 void ResultFile::write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const {
   for (const Provenance::Input& input : inputs) {
     const Handle own = make_group(group, input.name);
+    write_attribute(own, "dtype", std::string(name_of(input.dtype)));
+    write_attribute(own, "shape", array_of_lengths(input.shape));
+    // It is in a calling program's memory.
+    if (input.files.empty()) continue;
     Index bytes = 0;
     std::time_t modified = 0;
     for (const std::filesystem::path& file : input.files) {
@@ -107,8 +111,6 @@ void ResultFile::write_inputs(hid_t group, const std::vector<Provenance::Input>&
     }
     write_attribute(own, "file", std::filesystem::absolute(input.files.at(0)).lexically_normal().string());
     write_attribute(own, "dataset", input.dataset);
-    write_attribute(own, "dtype", std::string(name_of(input.dtype)));
-    write_attribute(own, "shape", array_of_lengths(input.shape));
     write_attribute(own, "bytes", HostArray::scalar(bytes));
     write_attribute(own, "modified", fmt::format("{:%FT%TZ}", fmt::gmtime(modified)));
   }

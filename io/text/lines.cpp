@@ -1,5 +1,6 @@
 #include "io/text/lines.hpp"
 
+#include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 

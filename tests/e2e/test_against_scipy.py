@@ -1,4 +1,4 @@
-"""Every filter and reduction on seeded random cases. SLABFLOW_SEEDS asks for more of them."""
+"""Every filter and reduction on seeded random cases. SLABFLOW_CASES asks for more of them."""
 
 import os
 
@@ -9,7 +9,7 @@ from filter_cases import FILTERS, filter_cases
 from reduction_cases import REDUCTIONS, reduction_cases
 from scipy import ndimage
 
-SEEDS = range(int(os.environ.get("SLABFLOW_SEEDS", 3)))
+SEEDS = range(int(os.environ.get("SLABFLOW_CASES", 3)))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -110,6 +110,24 @@ def test_a_limit_on_the_files_of_one_rank(scene):
     scene.assert_fails(job, 1, "out.h5: File too large", on_last_rank="ulimit -f 32768")
 
 
+def test_a_collective_write_that_fails_on_one_rank(tmp_path):
+    scene = Scene(tmp_path, "cpu", 4)
+    job = copying({"formula": "random(1)", "shape": [4000, 4000]}, {"out.h5": {"save": "a", "write": "mpi-io"}})
+    before = scene.contents()
+    each_for_itself = {"OMPI_MCA_fcoll": "individual"}
+    said = scene.run(job, "--force", ranks=4, status=1, on_last_rank="ulimit -f 32768", environment=each_for_itself)
+    assert said.stderr.count("cannot write out.h5 through MPI-IO") == 1 and scene.contents() == before
+
+
+@pytest.mark.parametrize("setting", ["sigma=2", "times=3", "packing=gzip", "out=other.h5"])
+def test_a_rank_that_sees_another_job(tmp_path, setting):
+    job = copying("in.h5", {"${out}": {"save": ["b", "heat"], "compression": "${packing}"}})
+    job["params"] = {"sigma": 1, "times": 2, "packing": "none", "out": "out.h5"}
+    job["steps"] = {"b": {"op": "gaussian_filter", "input": "a", "sigma": "sigma"}, "heat": HEAT | {"times": "times"}}
+    differently = f'set -- "$@" --set {setting}'
+    Scene(tmp_path, "cpu", 4).assert_fails(job, 2, "the ranks see different jobs", on_last_rank=differently)
+
+
 def test_a_full_disk_for_the_scratch_of_one_rank(any_scene, small_disk):
     job = {"inputs": {"a": {"formula": "random(1)", "shape": [2000, 2000]}}, "steps": {"heat": HEAT}}
     job["outputs"] = {"out.h5": "heat"}

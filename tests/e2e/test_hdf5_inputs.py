@@ -1,5 +1,6 @@
 """HDF5 as the tools of the field write it."""
 
+import fcntl
 import json
 import shutil
 import subprocess
@@ -66,6 +67,9 @@ def test_large_chunks_behind_a_user_block_and_a_link(on_cpu):
     with h5py.File(on_cpu.folder / "master.h5", "w") as file:
         file["a"] = h5py.ExternalLink("data.h5", "/b")
     on_cpu.assert_reads({"master.h5:/a": noise, "data.h5:/a": noise[::-1]}, "--threads=3")
+    with open(on_cpu.folder / "data.h5") as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        on_cpu.assert_reads({"data.h5:/a": noise[::-1], "master.h5:/a": noise})
 
 
 def test_missing_is_matched_in_float16(on_cpu):

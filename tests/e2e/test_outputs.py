@@ -216,3 +216,20 @@ def test_beads_are_located(slabflow):
     lattice = np.indices((2, 4, 4)).reshape(3, -1).T * 32 + [15.3, 11.6, 20]
     assert len(found) == len(lattice)
     assert np.abs(found[:, None] - lattice).max(2).min(0).max() < 0.15
+
+
+def test_mpi_io_in_a_folder_with_a_colon(on_cpu):
+    job = "inputs: {a: {formula: index(), shape: [90, 70]}}\noutputs: {'12:30/out.h5': {save: a, write: mpi-io}}"
+    on_cpu.run(job, ranks=3)
+    assert np.array_equal(on_cpu.read("12:30/out.h5")["a"].ravel(), np.arange(90 * 70))
+
+
+def test_the_longest_attribute(on_cpu):
+    def job(count):
+        output = {"save": "a", "attributes": {"a": {"angles": [0.5] * count}}}
+        return {"inputs": {"a": {"formula": "1", "shape": [2]}}, "outputs": {"out.h5": output}}
+
+    assert "over 8000 numbers" in on_cpu.run(job(8001), status=2).stderr
+    on_cpu.run(job(8000))
+    with h5py.File(on_cpu.folder / "out.h5") as file:
+        assert file["a"].attrs["angles"].sum() == 4000

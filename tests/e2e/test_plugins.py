@@ -51,6 +51,8 @@ def test_files_that_are_no_plugins(on_cpu):
         ({"op": "faulty.copy", "fault": "workspace"}, 2, "faulty.copy failed to size its workspace: no size will do"),
         ({"op": "faulty.copy", "fault": "number", "row": 30}, 1, "b (faulty.copy): it threw something"),
         ({"op": "faulty.xor"}, 1, "b (faulty.xor): its kernel takes float32 for int64"),
+        ({"op": "faulty.least", "forget": "state"}, 2, "a reduction needs a state"),
+        ({"op": "faulty.least", "forget": "value"}, 2, "faulty.least: it needs a value for spare"),
     ],
 )
 def test_a_plugin_that_throws(slabflow, step, status, words):
@@ -62,9 +64,11 @@ def test_a_reduction_with_no_cuda_kernel(slabflow):
     values = np.random.default_rng(0).integers(0, 2**40, (90, 400))
     expected = int(np.bitwise_xor.reduce(values + 1, None))
     job = slabflow.job_of({"a": values}, {"b": "a + 1", "x": {"op": "faulty.xor", "input": "b"}})
+    job["steps"]["least"] = {"op": "faulty.least", "input": "b"}
     job["plugins"] = [str(FAULTY)]
     report = slabflow.report(job, "--memory=200K", "--threads=2", ranks=3)
-    assert report["results"] == {"x": expected} and report["peak_bytes"]["host"] <= 200 << 10
+    assert report["results"] == {"x": expected, "least": values.min() + 1}
+    assert report["peak_bytes"]["host"] <= 200 << 10
     job["steps"]["x"]["cursed"] = expected
     assert slabflow.run(job, "--force", ranks=3, status=1).stderr.count("this state is cursed") == 1
 

@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from cases import assert_same_bits
+from program import SANITIZED
 
 MIB = 2**20
 SMOOTHING = {"m": {"op": "mean_filter", "input": "a", "size": 3}, "energy": {"op": "dot", "input": ["m", "m"]}}
@@ -26,6 +27,7 @@ def test_the_peak_is_within_the_limit_and_check_predicts_it(slabflow, shape):
     assert max(measured["host"], measured["device"]) >= 0.4 * max(predicted["host"], predicted["device"])
 
 
+@pytest.mark.skipif(SANITIZED, reason="sanitizers hold on to freed memory")
 def test_resident_memory_is_flat(on_cpu):
     small, large = (
         on_cpu.report({"inputs": generated([n, 1000, 1000]), "steps": SMOOTHING}, "--memory", "16M")["peak_bytes"][

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 from xml.etree import ElementTree
 
@@ -26,6 +27,18 @@ def test_a_dry_run_prints_the_script_and_writes_nothing(with_scans):
     assert {"--nodes=2", "--ntasks-per-node=4", "--gpus-per-node=4", "--signal=USR1@300", "-C h100"} <= set(directives)
     assert "srun --mpi=" in script and "run job.yaml --resume" in script
     assert with_scans.files() == ["a.h5", "b.h5", "job.yaml"]
+
+
+def test_a_job_does_not_inherit_the_size_of_the_submitters_allocation(with_scans):
+    sbatch = with_scans.folder / "sbatch"
+    sbatch.write_text("#!/bin/sh\nenv >seen; echo 7")
+    sbatch.chmod(0o755)
+    inside = {"SLURM_JOB_ID": "1", "SLURM_MEM_PER_CPU": "100", "SLURM_CPU_BIND": "mask_cpu:0x8", "KEPT": "1"}
+    inside["PATH"] = f"{with_scans.folder}:{os.environ['PATH']}"
+    job = with_scans.job_file(JOB + "outputs: {out.h5: m}")
+    assert with_scans.command("submit", job, environment=inside).stdout.startswith("job 7\n")
+    seen = set(re.findall(r"^(\w+)=", (with_scans.folder / "seen").read_text(), re.MULTILINE))
+    assert seen & set(inside) == {"SLURM_JOB_ID", "KEPT", "PATH"}
 
 
 @pytest.mark.parametrize(

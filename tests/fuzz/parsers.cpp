@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "core/base/encoding.hpp"
 #include "core/base/text.hpp"
 #include "core/formula/syntax.hpp"
 #include "core/graph/selection.hpp"

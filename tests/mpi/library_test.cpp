@@ -205,6 +205,21 @@ TEST_P(Library, AFailedRunLeavesTheArraysAndTheCallersHdf5AsTheyWere) {
   EXPECT_THAT(outcome(job_of("steps: {a: b}")), HasSubstr("2 job:1:12: unknown name 'b'"));
 }
 
+TEST_P(Library, ABoundFieldIsSavedAndReadWhileTheCallerHasTheFileOpen) {
+  const std::string file = world.broadcast(fmt::format("{}bound-{}.h5", testing::TempDir(), getpid()));
+  const OwnedJob writer = job_of(fmt::format("steps: {{v: u + 1}}\noutputs: {{'{}': v}}", file));
+  Columns field = own_columns(true);
+  bind(writer, field, "u", "v");
+  EXPECT_EQ(outcome(writer), "0 ");
+  const hid_t held = H5Fopen(file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
+  const OwnedJob reader = job_of(fmt::format("inputs: {{saved: '{}'}}\nsteps: {{v: u + saved}}", file));
+  bind(reader, field, "u", "v");
+  EXPECT_EQ(outcome(reader), "0 ");
+  field.expect([](Index row, Index column) { return 2 * field_at(row, column) + 2; });
+  EXPECT_GE(H5Fclose(held), 0);
+  if (world.rank() == 0) std::filesystem::remove(file);
+}
+
 TEST_P(Library, GroupsOfRanksRunTheirOwnJobsAndFiles) {
   MPI_Comm group = MPI_COMM_NULL;
   const int colour = world.rank() % 2;

@@ -96,6 +96,28 @@ struct Xor {
   Index cursed;
 };
 
+/// The least of int64 elements. The option `forget` leaves out its state, or asks for a value that it was not given.
+struct Least {
+  static Schema schema() {
+    return {.name = "least",
+            .pattern = SLABFLOW_REDUCTION,
+            .options = {
+                {.name = "forget", .kind = SLABFLOW_OPTION_CHOICE, .default_text = "no", .choices = "no state value"},
+                {.name = "spare"}}};
+  }
+  Least(const Request& request, Signature& signature) {
+    if (request.integer("forget") == 2) request.number("spare");
+    if (request.integer("forget") != 1) signature.state(1, SLABFLOW_MERGE_MIN);
+    signature.result(SLABFLOW_INT64);
+  }
+
+  void run_cpu(const Call& call) const {
+    const Elements<const int64_t> in(call.input());
+    for_each_on_cpu(call, [&](const Position& at) { *call->state = std::min(*call->state, in[at]); });
+  }
+  void finish(const Outcome& outcome) const { *outcome.result<int64_t>() = *outcome->state; }
+};
+
 struct Clash : Peek {
   using Peek::Peek;
   static Schema schema() { return {.name = "clash", .pattern = SLABFLOW_WINDOW, .options = {{.name = "mode"}}}; }
@@ -110,7 +132,7 @@ const slabflow_plugin* slabflow_plugin_entry() {
   if (fault == "null") return nullptr;
   if (fault == "twice") return make_plugin<Copy, Copy>("faulty");
   if (fault == "option") return make_plugin<Clash>("faulty");
-  static slabflow_plugin plugin = *make_plugin<Copy, Peek, Xor>("faulty");
+  static slabflow_plugin plugin = *make_plugin<Copy, Peek, Xor, Least>("faulty");
   if (fault == "version") plugin.abi_version = 99;
   return &plugin;
 }

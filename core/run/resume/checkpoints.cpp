@@ -125,6 +125,13 @@ LoopProgress Checkpoints::scalars_of(const Loop& loop, Index rounds) const {
   return progress;
 }
 
+void Checkpoints::note_arrays_of(const Loop& loop, const std::string& key) {
+  for (size_t i = 0; i < loop.states.size(); ++i) {
+    const auto store = state_.plan.store_of.find(loop.states[i].current);
+    if (store != state_.plan.store_of.end()) unsaved_.push_back({key, i, store->second});
+  }
+}
+
 /// A loop that is running is saved as its round found it.
 void Checkpoints::save_loops() {
   for (const auto& [index, rounds] : state_.loops) {
@@ -132,10 +139,7 @@ void Checkpoints::save_loops() {
     const std::string key = key_of(state_.graph, loop.node);
     if (record_.loops.contains(key) && record_.loops[key].rounds == rounds) continue;
     record_.loops[key] = scalars_of(loop, rounds);
-    for (size_t i = 0; i < loop.states.size(); ++i) {
-      const auto store = state_.plan.store_of.find(loop.states[i].current);
-      if (store != state_.plan.store_of.end()) unsaved_.push_back({key, i, store->second});
-    }
+    note_arrays_of(loop, key);
   }
   for (const Unsaved& array : std::exchange(unsaved_, {}))
     record_.loops.at(array.loop).states[array.state] = save_store(state_, array.store, folder_, next_file());
@@ -190,10 +194,7 @@ void Checkpoints::leave_loop(int index, Index rounds, bool converged) {
   progress = scalars_of(loop, rounds);
   progress.finished = true;
   progress.converged = converged;
-  for (size_t i = 0; i < loop.states.size(); ++i) {
-    const auto store = state_.plan.store_of.find(loop.states[i].current);
-    if (store != state_.plan.store_of.end()) unsaved_.push_back({key, i, store->second});
-  }
+  note_arrays_of(loop, key);
 }
 
 /// What a long loop has left is saved before it is lost, if a later pass might need it again after a stop.

@@ -61,6 +61,7 @@ class Checkpoints {
   };
 
   LoopProgress scalars_of(const Loop& loop, Index rounds) const;
+  void note_arrays_of(const Loop& loop, const std::string& key);
   std::string next_file();
   void claim_folder();
   void save_loops();

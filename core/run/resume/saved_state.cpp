@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "core/base/array_in_file.hpp"
 #include "core/run/checksum.hpp"
 #include "core/run/run_state.hpp"
 

@@ -87,7 +87,11 @@ class Request {
     const slabflow_value& found = value(name);
     return {found.numbers, static_cast<size_t>(found.count)};
   }
-  double number(std::string_view name, int position = 0) const { return numbers(name)[position]; }
+  double number(std::string_view name, int position = 0) const {
+    const std::span<const double> all = numbers(name);
+    if (position >= std::ssize(all)) throw std::invalid_argument("it needs a value for " + std::string(name));
+    return all[position];
+  }
   Index integer(std::string_view name, int position = 0) const { return static_cast<Index>(number(name, position)); }
   bool flag(std::string_view name) const { return number(name) != 0; }
   bool given(std::string_view name) const { return value(name).given != 0; }

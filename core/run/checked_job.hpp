@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/plan/plan.hpp"
+#include "core/run/resume/identity.hpp"
+#include "core/run/sink.hpp"
+
+namespace slabflow {
+
+/// A job with its plugins loaded and its inputs open.
+class CheckedJob {
+ public:
+  /// It needs no MPI. Throws UserError.
+  CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats);
+
+  const Job& job() const { return job_; }
+  const Graph& graph() const { return graph_; }
+  const Formats& formats() const { return formats_; }
+  const WatchedFiles& files() const { return files_; }
+  /// With no back end.
+  Identity identity() const { return {fingerprint_of(job_), files_.fingerprints(), {}}; }
+  Graph rebuild(const Discoveries& discoveries) const;
+  /// Throws UserError.
+  Plan plan(const Resources& resources) const;
+
+ private:
+  /// Opens each array once, so that every graph sees the same file.
+  class OpenSources : public SourceOpener {
+   public:
+    explicit OpenSources(const SourceOpener& opener) : opener_(opener) {}
+    std::shared_ptr<Source> open(const InputAddress& address) const override;
+
+   private:
+    const SourceOpener& opener_;
+    mutable std::map<InputAddress, std::shared_ptr<Source>> open_;
+  };
+
+  Job job_;
+  const Formats& formats_;
+  Registry registry_;
+  OpenSources sources_;
+  Graph graph_;
+  WatchedFiles files_;
+};
+
+/// Collective: one rank reads the file for all. Throws AgreedError.
+std::string read_job_text(const Communicator& comm, const std::filesystem::path& path);
+
+/// Collective. Ranks that see different jobs would wait for one another for ever, or mix their results. Only the paths
+/// of inputs may differ. Throws AgreedError.
+void check_ranks_agree(const Communicator& comm, const Graph& graph, const Plan& plan);
+
+}  // namespace slabflow
