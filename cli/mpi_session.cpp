@@ -25,6 +25,8 @@ MpiSession::MpiSession() {
     setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
+    // Nor does it need a map of the machine's devices, which takes a quarter of a second where there is a GPU.
+    setenv("HWLOC_COMPONENTS", "-pci,-opencl,-gl,-nvml,-cuda,-linuxio", 0);
   }
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);

@@ -7,6 +7,8 @@ find_package(fmt REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+# The C library has iconv, but where GNU's is installed, as by conda, its header hides that one.
+find_library(SLABFLOW_ICONV iconv)
 # Without libpng there is no .png output.
 find_package(PNG)
 find_package(PkgConfig REQUIRED)
@@ -16,7 +18,6 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(tiff IMPORTED_TARGET libtiff-4>=4.5 pugixml)
 pkg_check_modules(BLOSC IMPORTED_TARGET blosc>=1.16)
 pkg_check_modules(LZ4 IMPORTED_TARGET liblz4)
-pkg_check_modules(LZF IMPORTED_TARGET liblzf)
 pkg_check_modules(ZSTD IMPORTED_TARGET libzstd)
 # Without ISA-L, libdeflate also writes the lowest levels of gzip.
 pkg_check_modules(ISAL IMPORTED_TARGET libisal)

@@ -9,7 +9,7 @@ target_compile_options(slabflow_sdk INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-ffp-c
 slabflow_library(base base
   SOURCES array_in_file.cpp boundary.cpp box.cpp encoding.cpp file.cpp host_array.cpp patterns.cpp region.cpp source.cpp
     text.cpp version.cpp view.cpp
-  USES slabflow_sdk fmt::fmt)
+  USES slabflow_sdk fmt::fmt $<$<BOOL:${SLABFLOW_ICONV}>:${SLABFLOW_ICONV}>)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS SLABFLOW_VERSION="${PROJECT_VERSION}")
 
 slabflow_library(job job SOURCES job.cpp tree.cpp yaml.cpp USES slabflow_base)

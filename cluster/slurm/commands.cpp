@@ -40,7 +40,10 @@ int array_limit() {
 }
 
 Submission::Submission(const Job& job) {
-  const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}", plain_name(job.file), fmt::localtime(std::time(nullptr)));
+  const std::time_t now = std::time(nullptr);
+  std::tm local{};
+  localtime_r(&now, &local);
+  const std::string name = fmt::format("{}-{:%Y%m%d-%H%M%S}", plain_name(job.file), local);
   std::error_code error;
   fs::create_directory(home, error);
   folder_ = fs::path(home) / name;

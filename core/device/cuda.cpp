@@ -1,5 +1,6 @@
 #include "core/device/cuda.hpp"
 
+#include <bit>
 #include <deque>
 
 #include "core/base/error.hpp"
@@ -217,8 +218,8 @@ GpuSurvey survey_gpus() {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     cudaDeviceProp properties{};
     if (cudaGetDeviceProperties(&properties, ordinal) != cudaSuccess) continue;
-    const GpuInfo gpu{properties.name,
-                      fmt::format("{:02x}", fmt::join(std::as_bytes(std::span(properties.uuid.bytes)), "")),
+    const auto uuid = std::bit_cast<std::array<uint8_t, sizeof(cudaUUID_t)>>(properties.uuid);
+    const GpuInfo gpu{properties.name, fmt::format("{:02x}", fmt::join(uuid, "")),
                       static_cast<Index>(properties.totalGlobalMem), properties.major * 10 + properties.minor, ordinal};
     if (gpu.capability >= least_capability) survey.usable.push_back(gpu);
     if (gpu.capability < least_capability)

@@ -1,5 +1,6 @@
 // Writes a program as CUDA. Only numbers and fixed words go into the text, never a user's names.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/formula/kernel.hpp"
 

@@ -3,7 +3,6 @@
 #include <libdeflate.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <climits>
 
 #include "core/base/error.hpp"
@@ -14,9 +13,6 @@
 #endif
 #ifdef SLABFLOW_WITH_LZ4
 #include <lz4.h>
-#endif
-#ifdef SLABFLOW_WITH_LZF
-#include <lzf.h>
 #endif
 #ifdef SLABFLOW_WITH_ZSTD
 #include <zstd.h>
@@ -39,6 +35,8 @@ void require(bool holds, const char* codec) {
 class Framing {
  public:
   Framing(Bytes bytes, const char* codec) : rest_(bytes), codec_(codec) {}
+
+  bool ended() const { return rest_.empty(); }
 
   Bytes take(size_t count) {
     require(count <= rest_.size(), codec_);
@@ -178,16 +176,26 @@ Index undo_blosc(Bytes from, Settings /*settings*/, Room to) {
 }
 #endif
 
-#ifdef SLABFLOW_WITH_LZF
+/// conda-forge has no liblzf. A control byte announces either literal bytes, or a repeat of earlier output.
 Index undo_lzf(Bytes from, Settings /*settings*/, Room to) {
-  require(!from.empty() && from.size() <= UINT_MAX, "LZF");
-  errno = 0;
-  const unsigned size = lzf_decompress(from.data(), from.size(), to.data(), std::min<size_t>(to.size(), UINT_MAX));
-  if (size == 0 && errno == E2BIG) return no_room;
-  require(size > 0, "LZF");
-  return size;
+  Framing framing(from, "LZF");
+  size_t done = 0;
+  while (!framing.ended()) {
+    const size_t control = framing.big_endian(1);
+    const size_t kind = control >> 5;
+    const size_t length = kind == 0 ? control + 1 : kind + 2 + (kind == 7 ? framing.big_endian(1) : 0);
+    if (length > to.size() - done) return no_room;
+    if (kind == 0) {
+      std::ranges::copy(framing.take(length), &to[done]);
+    } else {
+      const size_t distance = ((control & 31) << 8) + framing.big_endian(1) + 1;
+      require(distance <= done, "LZF");
+      for (size_t i = done; i < done + length; ++i) to[i] = to[i - distance];
+    }
+    done += length;
+  }
+  return static_cast<Index>(done);
 }
-#endif
 
 }  // namespace
 
@@ -206,9 +214,7 @@ std::span<const Codec> codecs() {
 #ifdef SLABFLOW_WITH_BLOSC
       {blosc_filter, "blosc", undo_blosc},
 #endif
-#ifdef SLABFLOW_WITH_LZF
       {lzf_filter, "lzf", undo_lzf},
-#endif
   };
   return all;
 }
