@@ -6,11 +6,9 @@
 namespace slabflow::cluster {
 namespace {
 
-using Json = nlohmann::json;
+double seconds_of(const nlohmann::json& report) { return report["seconds"]["total"]; }
 
-double seconds_of(const Json& report) { return report["seconds"]["total"]; }
-
-void describe(Point& point, const Json& median, const Json& first) {
+void describe(Point& point, const nlohmann::json& median, const nlohmann::json& first) {
   point.seconds = seconds_of(median);
   for (size_t i = 0; i < phase_names.size(); ++i) point.phases.at(i) = median["seconds"][phase_names.at(i)];
   if (median["shared"]["gpus"]) point.marks.emplace_back("shared GPU");
@@ -22,19 +20,19 @@ void describe(Point& point, const Json& median, const Json& first) {
 
 void Study::measure(const Launcher& launcher, const Words& command, int repeats, const std::filesystem::path& outputs,
                     const std::function<void(const Point&)>& on_point) {
-  Json first;
+  nlohmann::json first;
   for (Point& point : points) {
     Words own = command;
     if (!weak_param.empty()) own.insert(own.end(), {"--set", weak_param + "=" + point.size});
     // The first run of all fills the caches of files and kernels.
     if (first.is_null()) first = run_trial(launcher, point.ranks, own, outputs);
-    std::vector<Json> reports;
+    std::vector<nlohmann::json> reports;
     while (std::ssize(reports) < repeats)
       point.runs.push_back(seconds_of(reports.emplace_back(run_trial(launcher, point.ranks, own, outputs))));
     std::ranges::sort(reports, {}, seconds_of);
     describe(point, reports[(repeats - 1) / 2], first);
 
-    for (const Json& report : reports) {
+    for (const nlohmann::json& report : reports) {
       const Words names = differences_between(weak_param.empty() ? first : reports[0], report);
       if (names.empty()) continue;
       point.marks.emplace_back("other bits");

@@ -91,7 +91,8 @@ bool Placement::shares_cores(int threads) const {
     std::map<std::vector<Index>, size_t> threads_on;
     for (const int rank : members) {
       all.insert(ranks[rank].cpus.begin(), ranks[rank].cpus.end());
-      if ((threads_on[ranks[rank].cpus] += threads) > ranks[rank].cpus.size()) return true;
+      threads_on[ranks[rank].cpus] += threads;
+      if (threads_on[ranks[rank].cpus] > ranks[rank].cpus.size()) return true;
     }
     if (members.size() * threads > all.size()) return true;
   }

@@ -23,14 +23,13 @@ WindowKernel MedianFilter::write_kernel(int capability) const {
   WindowKernel kernel(shape);
   std::vector<std::string> names;
   for (const Network::Node& node : network.nodes) {
-    using Kind = Network::Node::Kind;
-    if (node.kind == Kind::element) {
+    if (node.kind == Network::Node::Kind::element) {
       const Offset& at = network.elements[node.a];
       names.push_back(in_pairs
                           ? kernel.let(joined("pair_of(", kernel.element(at), ", ", kernel.element(below(at)), ")"))
                           : kernel.element(at));
     } else {
-      const char* join = node.kind == Kind::least ? "Join::least" : "Join::greatest";
+      const char* join = node.kind == Network::Node::Kind::least ? "Join::least" : "Join::greatest";
       names.push_back(kernel.let(joined(in_pairs ? "pick_pairs<" : "pick<", join, in_pairs ? ", In>(" : ">(",
                                         names[node.a], ", ", names[node.b], ")")));
     }

@@ -5,7 +5,6 @@
 
 int main(int argc, char** argv) {
   using namespace slabflow;
-  using Kind = Network::Node::Kind;
   if (argc != 2) return 2;
   constexpr int rows = 4;
   std::ofstream code(argv[1]);
@@ -17,12 +16,12 @@ int main(int argc, char** argv) {
     code << "if constexpr (Size == " << size << ") {\n";
     for (size_t i = 0; i < network.nodes.size(); ++i) {
       const auto [kind, a, b] = network.nodes[i];
-      if (kind == Kind::element) {
+      if (kind == Network::Node::Kind::element) {
         code << "V n" << i << "; load(n" << i << ", " << network.elements[a][0] << ", " << network.elements[a][1]
              << ");\n";
       } else {
-        code << "const V n" << i << " = n" << a << (kind == Kind::least ? " < n" : " > n") << b << " ? n" << a << " : n"
-             << b << ";\n";
+        code << "const V n" << i << " = n" << a << (kind == Network::Node::Kind::least ? " < n" : " > n") << b << " ? n"
+             << a << " : n" << b << ";\n";
       }
     }
     for (const Network::Result& result : network.results)

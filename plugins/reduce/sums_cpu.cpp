@@ -1,6 +1,5 @@
 // Exact sums on the CPU: each piece of terms is peeled into whole multiples of ever smaller units.
 #include <bit>
-#include <numeric>
 
 #include "plugins/reduce/sums.hpp"
 #include "slabflow/private/simd.hpp"
@@ -195,7 +194,11 @@ void add_integers(const Accumulator& sum, const RowWalk& walk, Index slice) {
   walk.for_each_row([&](const Index* offsets) {
     int64_t total = 0;
     vectorized([&total, row = reinterpret_cast<const T*>(walk.operands()[0].data) + slice + offsets[0],
-                length = walk.row_length()] { total = std::accumulate(row, row + length, int64_t{0}); });
+                length = walk.row_length()] {
+      int64_t own = 0;
+      for (Index i = 0; i < length; ++i) own += row[i];
+      total = own;
+    });
     sum.add(factor_of(total), {});
   });
 }

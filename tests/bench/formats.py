@@ -11,9 +11,11 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 BUILD = Path(os.environ.get("SLABFLOW_BUILD", Path(__file__).resolve().parents[2] / "build"))
@@ -48,7 +50,7 @@ def time_job(folder: Path, job: str, cores: int, total: float) -> float:
     return seconds
 
 
-def samples(frames: int) -> dict[str, np.ndarray]:
+def samples(frames: int) -> dict[str, NDArray[Any]]:
     """Photon counts over a smooth background, as a detector gives them, and a field with a little noise."""
     y, x = np.ogrid[:2048, :2048]
     wave = np.sin(x / 300) * np.cos(y / 200)
@@ -58,7 +60,7 @@ def samples(frames: int) -> dict[str, np.ndarray]:
     return {name: np.tile(some, (frames // 8, 1, 1)) for name, some in {"counts": counts, "field": field}.items()}
 
 
-def compression(folder: Path, data: np.ndarray) -> None:
+def compression(folder: Path, data: NDArray[Any]) -> None:
     total = float(data.sum(dtype="f8"))
     np.save(folder / "plain.npy", data)
 
@@ -66,7 +68,7 @@ def compression(folder: Path, data: np.ndarray) -> None:
         with h5py.File(folder / "packed.h5", "w") as file:
             file.create_dataset("a", data=data, chunks=CHUNKS, shuffle=True, compression="gzip", compression_opts=4)
 
-    def read(name: str) -> np.ndarray:
+    def read(name: str) -> NDArray[Any]:
         with h5py.File(folder / name) as file:
             return np.asarray(file["a"][()])
 

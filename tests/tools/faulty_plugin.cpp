@@ -89,7 +89,8 @@ struct Xor {
     for_each_on_cpu(call, [&](const Position& at) { *call->state ^= in[at]; });
   }
   void merge(int /*round*/, int64_t* into, const int64_t* from) const {
-    if ((*into ^= *from) == cursed) throw std::runtime_error("this state is cursed");
+    *into ^= *from;
+    if (*into == cursed) throw std::runtime_error("this state is cursed");
   }
   void finish(const Outcome& outcome) const { *outcome.result<int64_t>() = *outcome->state; }
 
