@@ -50,7 +50,7 @@ void print_build() {
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
   int length = 0;
   MPI_Get_library_version(mpi.data(), &length);
-  line("MPI", split(split(mpi.data(), '\n')[0], ',')[0]);
+  line("MPI", excerpt(split(split(mpi.data(), '\n')[0], ',')[0]));
   for (const auto& [name, library_version] : FileFormats::libraries()) line(name, library_version);
   line("CUDA", cuda_version().empty() ? "not built" : cuda_version());
 

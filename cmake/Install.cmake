@@ -11,7 +11,8 @@ install(DIRECTORY core/sdk/slabflow library/include/slabflow DESTINATION include
 
 install(EXPORT slabflowTargets NAMESPACE slabflow:: DESTINATION ${package_folder})
 write_basic_package_version_file(slabflowConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES cmake/slabflowConfig.cmake cmake/Plugin.cmake cmake/Cuda.cmake cmake/plugin.map
+configure_file(cmake/slabflowConfig.cmake.in slabflowConfig.cmake @ONLY)
+install(FILES cmake/Plugin.cmake cmake/Cuda.cmake cmake/plugin.map ${PROJECT_BINARY_DIR}/slabflowConfig.cmake
   ${PROJECT_BINARY_DIR}/slabflowConfigVersion.cmake DESTINATION ${package_folder})
 
 set(schema ${PROJECT_BINARY_DIR}/job.schema.json)

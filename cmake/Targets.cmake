@@ -3,6 +3,7 @@
 add_library(slabflow_options INTERFACE)
 target_compile_options(slabflow_options INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -fno-math-errno -fno-trapping-math -fopenmp-simd>
+  $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>
   $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
 if(SLABFLOW_WERROR)
   target_compile_options(slabflow_options INTERFACE

@@ -49,10 +49,12 @@ Placement::Placement(const Communicator& comm, const std::vector<std::string>& v
   numbers.push_back(comm.node().all_reduce(comm.rank(), Combine::min));
 
   const std::vector<std::string> texts = gather_texts(comm, own);
+  // An MPI whose PMIx differs from the launcher's may take each rank for a node of its own, so names count too.
+  std::map<std::string, int> node_called;
   for (const std::vector<Index>& of_rank : comm.all_gather(numbers)) {
     const std::vector<std::string> lines = split(texts[ranks.size()], '\n');
     ranks.push_back({lines[0],
-                     static_cast<int>(of_rank.back()),
+                     node_called.try_emplace(lines[0], static_cast<int>(of_rank.back())).first->second,
                      {of_rank.begin(), of_rank.end() - 1},
                      {lines.begin() + 1, lines.end()}});
   }

@@ -4,7 +4,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(simulation LANGUAGES C)
 
-find_package(MPI REQUIRED)
 find_package(slabflow REQUIRED)
+find_package(MPI REQUIRED)
 add_executable(simulation simulation.c)
 target_link_libraries(simulation PRIVATE slabflow::slabflow MPI::MPI_C)

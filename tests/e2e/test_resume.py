@@ -1,5 +1,6 @@
 """Runs that are stopped or killed go on to the same bits."""
 
+import contextlib
 import os
 import random
 import signal
@@ -58,9 +59,13 @@ def assert_same_outputs(program, expected):
             assert_same_bits(got[name][key], array, f"{name} {key}")
 
 
-def ranks_of(process):
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    return [int(child) for child in children] or [process.pid]
+def ranks_of(pid):
+    """Some launchers have a proxy between themselves and the ranks."""
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+    return [rank for child in children for rank in ranks_of(int(child))] or [pid]
 
 
 def test_runs_that_are_killed_at_random_moments(slabflow):
@@ -77,11 +82,12 @@ def test_runs_that_are_killed_at_random_moments(slabflow):
             said = process.stderr.readline() + process.stderr.readline()
             time.sleep(dice.uniform(0, 0.5))
             if process.poll() is None:
-                for rank in ranks_of(process):
-                    os.kill(rank, signal.SIGKILL)
+                for rank in ranks_of(process.pid):
+                    with contextlib.suppress(ProcessLookupError):
+                        os.kill(rank, signal.SIGKILL)
                 kills += 1
             said += process.communicate()[1]
-        assert process.returncode in (0, -signal.SIGKILL, 128 + signal.SIGKILL), said
+        assert process.returncode in (0, signal.SIGKILL, -signal.SIGKILL, 128 + signal.SIGKILL), said
         resumes += "resuming from" in said
         if process.returncode == 0:
             assert_same_outputs(slabflow, expected)
@@ -99,7 +105,7 @@ def stop(program, job, *arguments, by=signal.SIGUSR1, ranks=1):
     ) as process:
         assert any("running on" in line for line in process.stderr)
         time.sleep(0.3)
-        os.kill(ranks_of(process)[-1], by)
+        os.kill(ranks_of(process.pid)[-1], by)
         said = process.communicate()[1]
     assert process.returncode == 75 and said.count("--resume continues") == 1, said
 
