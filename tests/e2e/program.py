@@ -26,7 +26,7 @@ LAUNCHER_SETTINGS = {
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "^tcp",
+    "OMPI_MCA_btl": "self,vader",
     "PRTE_MCA_hwloc_default_binding_policy": "none",
     "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
 }
