@@ -27,6 +27,7 @@ class Ledger {
     for (int stage = first; stage <= last; ++stage)
       at(peak_, place) = std::max(at(peak_, place), at(used_[stage], place) += bytes);
   }
+  void limit(Place place, Index bytes) { at(budget_, place) = bytes; }
   PlaceBytes peak() const { return peak_; }
 
  private:
@@ -78,6 +79,7 @@ class Placer {
       }
     }
     for (TablePlan& table : plan_.tables) place(table);
+    if (plan_.resources.kept_bytes) ledger_.limit(Place::backend, *plan_.resources.kept_bytes);
     for_each_pass([&](Pass& pass, int stage) { place_imports(pass, stage); });
     return ledger_.peak();
   }

@@ -60,6 +60,7 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
     peak = place_stores(graph, budget, not_kept, plan);
     settled = not_kept.size() == before;
   }
+  plan.resources.kept_bytes = resources.kept_bytes.value_or(at(peak, Place::backend));
   Index detour_bytes = 0;
   for (Pass& pass : plan.passes) {
     const PlaceBytes room{backend_free - at(peak, Place::backend), host_reserve, 0};

@@ -24,6 +24,9 @@ struct Resources {
   bool frugal = false;
   /// MPI can send from the GPU's memory.
   bool device_messages = false;
+  /// The most that kept arrays take of the back end's memory. The planner sets it, so that a later plan leaves blocks
+  /// as much room: a part that turns out short might otherwise move there from scratch.
+  std::optional<Index> kept_bytes{};
 };
 
 /// Where a kept array lies. `backend` is the memory that kernels use; `host` is thus used only beside a GPU.

@@ -129,7 +129,10 @@ TEST_P(Splits, NeverChangeABit) {
       static_cast<unsigned>(std::stoi(environment("SLABFLOW_SEEDS").value_or(GetParam() == "cpu" ? "100" : "20")));
   const bool is_first = Communicator(MPI_COMM_WORLD).rank() == 0;
   const auto first = static_cast<unsigned>(std::stoi(environment("SLABFLOW_FIRST_SEED").value_or("0")));
-  for (unsigned seed = first; seed < first + seeds; ++seed) {
+  // On 3 ranks, these two have a take whose short result would crowd out the blocks of the next plan.
+  std::vector<unsigned> chosen{2641, 3640};
+  for (unsigned seed = first; seed < first + seeds; ++seed) chosen.push_back(seed);
+  for (const unsigned seed : chosen) {
     RandomJob job(seed);
     SCOPED_TRACE(fmt::format("seed {}, shape {}:\n{}", seed, describe(job.inputs.at("a").shape()), job.steps));
     const Arrays whole = run(job.inputs, job.steps, {.alone = true});
