@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,6 +108,9 @@ def restart(job_id):
     wait_until(lambda: slurm("squeue", "--noheader", "--format=%T", "--jobs", job_id) == "PENDING\n")
     # Nodes refuse a start in the same second in which they have ended the job.
     time.sleep(2)
+    # The old step's daemon can linger for seconds, with the socket that the new step needs.
+    site = Path(os.environ["SLURM_CONF"]).parent
+    wait_until(lambda: not any(site.glob(f"*/spool/stepd.slurm.pmix.{job_id}.*")))
     slurm("scontrol", "update", f"jobid={job_id}", "StartTime=now")
 
 
