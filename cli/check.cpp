@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/log.hpp"
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
 #include "core/plan/summary.hpp"
@@ -73,12 +74,12 @@ void print_text(const Graph& graph, const Plan& plan) {
   const std::vector<PassSummary> passes = summarise(graph, plan);
   for (size_t i = 0; i < passes.size(); ++i) print_pass(i, plan.passes[i], passes[i]);
   const auto [read, written] = bytes_moved(plan, passes);
-  const auto size = [](Index bytes) { return describe_bytes(static_cast<double>(bytes)); };
   fmt::print("\nreads about {} and writes {}, on {}\n", describe_bytes(read), describe_bytes(written),
              counted(plan.resources.ranks, "rank"));
   fmt::print("peak memory of a rank: {}{} in host buffers{}\n",
-             plan.resources.on_gpu ? size(plan.peak_device_bytes) + " on the device, " : "", size(plan.peak_host_bytes),
-             plan.peak_scratch_bytes > 0 ? ", and " + size(plan.peak_scratch_bytes) + " of scratch" : "");
+             plan.resources.on_gpu ? describe_bytes(plan.peak_device_bytes) + " on the device, " : "",
+             describe_bytes(plan.peak_host_bytes),
+             plan.peak_scratch_bytes > 0 ? ", and " + describe_bytes(plan.peak_scratch_bytes) + " of scratch" : "");
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ int check(const JobArguments& job, int ranks) {
   if (job.force) warnings.clear();
   std::ranges::copy(unused_steps(checked.job(), checked.graph(), plan), std::back_inserter(warnings));
   std::ranges::copy(detour_notices(checked.graph(), plan), std::back_inserter(warnings));
-  for (const std::string& warning : warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& warning : warnings) say("warning: {}\n", warning);
   if (job.json) {
     print_json(checked.graph(), plan, warnings);
   } else {

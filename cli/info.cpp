@@ -1,5 +1,6 @@
 // slabflow info
 #include "cli/commands.hpp"
+#include "cli/log.hpp"
 #include "cli/mpi_session.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -41,7 +42,7 @@ void print_placement(const Placement& placement) {
                     rank.gpu < 0 ? "none" : rank.visible_gpus[rank.gpu]});
   fmt::print("\n{}", table_of(rows));
   std::fflush(stdout);
-  for (const std::string& warning : placement.warnings()) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& warning : placement.warnings()) say("warning: {}\n", warning);
 }
 
 void print_build() {
@@ -55,14 +56,13 @@ void print_build() {
   line("CUDA", cuda_version().empty() ? "not built" : cuda_version());
 
   const Resources resources = estimate_resources(1, {});
-  line("CPU",
-       fmt::format("{}, {} vectors, default --memory {}", counted(resources.threads, "thread"),
-                   has_wide_vectors() ? "AVX2" : "128-bit", describe_bytes(static_cast<double>(resources.host_bytes))));
+  line("CPU", fmt::format("{}, {} vectors, default --memory {}", counted(resources.threads, "thread"),
+                          has_wide_vectors() ? "AVX2" : "128-bit", describe_bytes(resources.host_bytes)));
   const GpuSurvey survey = survey_gpus();
   if (survey.usable.empty()) line("GPU", "none: " + survey.why_none);
   for (const GpuInfo& gpu : survey.usable) {
     line(fmt::format("GPU {}", gpu.ordinal),
-         fmt::format("{}, sm_{}, {}", gpu.name, gpu.capability, describe_bytes(static_cast<double>(gpu.bytes))));
+         fmt::format("{}, sm_{}, {}", gpu.name, gpu.capability, describe_bytes(gpu.bytes)));
   }
   const Registry registry(built_in_plugins());
   for (const LoadedPlugin& plugin : registry.plugins()) {

@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "cli/commands.hpp"
+#include "cli/log.hpp"
 #include "cli/mpi_session.hpp"
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
@@ -156,7 +157,7 @@ class CommandLine {
 /// Under a launcher every rank meets the same mistake. The first reports it, and the others give it the time to.
 int report_once(const std::string& message, int status) {
   if (launcher_rank().value_or(0) == 0) {
-    fmt::print(stderr, "{}\n", message);
+    say("{}\n", message);
   } else {
     std::this_thread::sleep_for(std::chrono::milliseconds(500));
   }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "cli/log.hpp"
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 
@@ -34,8 +35,7 @@ MpiSession::MpiSession() {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   if (size == 1 && !launcher_rank() && environment("SLURM_STEP_NUM_TASKS").value_or("1") != "1" &&
       environment("SLURM_PROCID") == "0")
-    fmt::print(stderr,
-               "warning: each task of this step runs alone, since srun has not connected them; give it --mpi=pmix\n");
+    say("warning: each task of this step runs alone, since srun has not connected them; give it --mpi=pmix\n");
 }
 
 MpiSession::~MpiSession() {

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "cli/log.hpp"
 #include "core/device/meter.hpp"
 
 namespace slabflow::cli {
@@ -39,16 +40,15 @@ void ProgressDisplay::show(double share) {
   const std::string text = fmt::format("{}% done, about {} left", static_cast<int>(100 * share),
                                        describe_time((elapsed - first_seen_) * (1 - share) / (share - first_share_)));
   if (on_terminal_) {
-    fmt::print(stderr, "\r[{:<{}}] {}\033[K", std::string(static_cast<size_t>(share * bar_width), '#'), bar_width,
-               text);
+    say("\r[{:<{}}] {}\033[K", std::string(static_cast<size_t>(share * bar_width), '#'), bar_width, text);
   } else {
-    fmt::print(stderr, "slabflow: {}\n", text);
+    say("slabflow: {}\n", text);
   }
   bar_shown_ = on_terminal_;
 }
 
 void ProgressDisplay::clear() {
-  if (std::exchange(bar_shown_, false)) std::fputs("\r\033[K", stderr);
+  if (std::exchange(bar_shown_, false)) say("\r\033[K");
 }
 
 }  // namespace slabflow::cli

@@ -4,11 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/log.hpp"
 #include "cli/mpi_session.hpp"
 #include "cli/progress.hpp"
 #include "cli/signals.hpp"
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
+#include "core/run/same_job.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::cli {
@@ -42,21 +44,20 @@ void print_json(const Report& report, const Machine& machine) {
 }
 
 void print_summary(const Report& report, const Graph& graph) {
-  if (report.was_complete) return fmt::print(stderr, "slabflow: the outputs are complete already\n");
-  for (const std::string& note : report.notes) fmt::print(stderr, "slabflow: {}\n", note);
-  for (const Output& output : graph.outputs) fmt::print(stderr, "slabflow: wrote {}\n", output.spec.path.string());
-  fmt::print(stderr, "slabflow: done in {:.3f} s, in phases that overlap\n", report.seconds);
+  if (report.was_complete) return say("slabflow: the outputs are complete already\n");
+  for (const std::string& note : report.notes) say("slabflow: {}\n", note);
+  for (const Output& output : graph.outputs) say("slabflow: wrote {}\n", output.spec.path.string());
+  say("slabflow: done in {:.3f} s, in phases that overlap\n", report.seconds);
   for (size_t i = 0; i < phase_names.size(); ++i) {
     const Meter::Reading& phase = report.phases.at(i);
     if (phase.bytes == 0) continue;
     const auto bytes = static_cast<double>(phase.bytes);
-    fmt::print(stderr, "  {:<9}{:>8.3f} s {:>11} {:>8.2f} GB/s\n", phase_names.at(i), phase.seconds,
-               describe_bytes(bytes), bytes / phase.seconds / 1e9);
+    say("  {:<9}{:>8.3f} s {:>11} {:>8.2f} GB/s\n", phase_names.at(i), phase.seconds, describe_bytes(bytes),
+        bytes / phase.seconds / 1e9);
   }
-  const auto size = [](Index bytes) { return describe_bytes(static_cast<double>(bytes)); };
-  fmt::print(stderr, "  peak memory of a rank: {}{} in host buffers, {} resident\n",
-             report.peak_device_bytes > 0 ? size(report.peak_device_bytes) + " on the device, " : "",
-             size(report.peak_host_bytes), size(report.peak_resident_bytes));
+  say("  peak memory of a rank: {}{} in host buffers, {} resident\n",
+      report.peak_device_bytes > 0 ? describe_bytes(report.peak_device_bytes) + " on the device, " : "",
+      describe_bytes(report.peak_host_bytes), describe_bytes(report.peak_resident_bytes));
 }
 
 void run_on(const Communicator& comm, const Formats& formats, const JobArguments& arguments, const RunArguments& more) {
@@ -79,13 +80,13 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
   options.observer.on_litter = set_litter;
   options.observer.on_warning = [&](const std::string& warning) {
     progress.clear();
-    if (speaks) fmt::print(stderr, "warning: {}\n", warning);
+    if (speaks) say("warning: {}\n", warning);
   };
   if (speaks && !more.quiet) {
     options.observer.on_progress = [&](double share) { progress.show(share); };
-    options.observer.on_notice = [](const std::string& notice) { fmt::print(stderr, "slabflow: {}\n", notice); };
+    options.observer.on_notice = [](const std::string& notice) { say("slabflow: {}\n", notice); };
     options.observer.on_start = [&] {
-      for (const std::string& notice : machine.notices) fmt::print(stderr, "slabflow: {}\n", notice);
+      for (const std::string& notice : machine.notices) say("slabflow: {}\n", notice);
     };
   }
   const Report report = run_job(*job, comm, machine, options);
@@ -100,7 +101,7 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
 int run_and_report(const Communicator& comm, const Formats& formats, const JobArguments& job,
                    const RunArguments& arguments) {
   const auto report = [&](const std::string& message, int status) {
-    if (comm.rank() == 0) fmt::print(stderr, "{}\n", message);
+    if (comm.rank() == 0) say("{}\n", message);
     // A launcher ends all ranks as soon as one exits with an error, so none may leave before the first has spoken.
     comm.all_reduce(0, Combine::sum);
     return status;
@@ -113,7 +114,7 @@ int run_and_report(const Communicator& comm, const Formats& formats, const JobAr
   } catch (const AgreedError& error) {
     return report(error.what(), error.is_mistake() ? mistake : failed);
   } catch (const std::exception& error) {
-    fmt::print(stderr, "{} (on rank {})\n", error.what(), comm.rank());
+    say("{} (on rank {})\n", error.what(), comm.rank());
     if (comm.size() > 1) MPI_Abort(MPI_COMM_WORLD, failed);
     return failed;
   }

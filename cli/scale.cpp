@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/commands.hpp"
+#include "cli/log.hpp"
 #include "cli/mpi_session.hpp"
 #include "cluster/scale/study.hpp"
 #include "cluster/slurm/commands.hpp"
@@ -82,19 +83,18 @@ int scale(const JobArguments& arguments, const ScaleArguments& more) {
   const Launcher launcher(Allocation(job), study.points.back().ranks);
   JobArguments each = arguments;
   each.threads = arguments.threads.value_or(launcher.threads());
-  study.measure(launcher, each.command("run", job.file), more.repeat, folder / fmt::format(".outputs-{}", getpid()),
-                [](const Point& point) {
-                  fmt::print(stderr, "slabflow: {:.3f} s on {}\n", point.seconds, counted(point.ranks, "rank"));
-                });
+  study.measure(
+      launcher, each.command("run", job.file), more.repeat, folder / fmt::format(".outputs-{}", getpid()),
+      [](const Point& point) { say("slabflow: {:.3f} s on {}\n", point.seconds, counted(point.ranks, "rank")); });
 
   fmt::print("{}", arguments.json ? as_json(study) : as_table(study));
   write_file(folder / "scaling.txt", as_table(study));
   write_file(folder / "scaling.csv", as_csv(study));
   write_file(folder / "scaling.json", as_json(study));
   write_file(folder / "scaling.svg", as_svg(study));
-  fmt::print(stderr, "slabflow: wrote {}.txt, .csv, .json and .svg\n", (folder / "scaling").string());
+  say("slabflow: wrote {}.txt, .csv, .json and .svg\n", (folder / "scaling").string());
   if (!study.differences.empty()) fail("the results depend on the run: {}", fmt::join(study.differences, "; "));
-  if (more.weak.empty()) fmt::print(stderr, "slabflow: all scalars and checksums are the same in every run\n");
+  if (more.weak.empty()) say("slabflow: all scalars and checksums are the same in every run\n");
   return done;
 }
 

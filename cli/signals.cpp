@@ -13,6 +13,13 @@ using Paths = std::vector<std::filesystem::path>;
 std::atomic<const Paths*> litter = nullptr;
 std::atomic<bool> stop_asked = false;
 
+void remove_litter() {
+  const Paths* paths = litter;
+  for (size_t i = 0; paths != nullptr && i < paths->size(); ++i) {
+    if (unlink((*paths)[i].c_str()) != 0) rmdir((*paths)[i].c_str());
+  }
+}
+
 void end_by(int signal) {
   remove_litter();
   std::signal(signal, SIG_DFL);
@@ -35,13 +42,6 @@ void set_litter(const Paths& paths) {
   // Earlier lists stay, since a handler may be reading them.
   static std::list<Paths> lists;
   litter = paths.empty() ? nullptr : &lists.emplace_back(paths);
-}
-
-void remove_litter() {
-  const Paths* paths = litter;
-  for (size_t i = 0; paths != nullptr && i < paths->size(); ++i) {
-    if (unlink((*paths)[i].c_str()) != 0) rmdir((*paths)[i].c_str());
-  }
 }
 
 }  // namespace slabflow::cli

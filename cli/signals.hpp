@@ -5,14 +5,12 @@
 
 namespace slabflow::cli {
 
-/// Has SIGTERM and SIGUSR1 ask for a stop, and SIGINT and SIGHUP end the process after it has removed its litter.
-/// A file size limit becomes an error.
+/// Has SIGTERM and SIGUSR1 ask for a stop, and SIGINT, SIGHUP and SIGPIPE end the process after it has removed its
+/// litter. A file size limit becomes an error.
 void handle_signals();
 bool stop_was_asked();
 
 /// Files, and then the folders that they leave empty.
 void set_litter(const std::vector<std::filesystem::path>& paths);
-/// Safe in a signal handler.
-void remove_litter();
 
 }  // namespace slabflow::cli

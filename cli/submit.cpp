@@ -1,5 +1,6 @@
 // slabflow submit
 #include "cli/commands.hpp"
+#include "cli/log.hpp"
 #include "cluster/slurm/commands.hpp"
 #include "cluster/slurm/tasks.hpp"
 #include "core/base/text.hpp"
@@ -22,12 +23,12 @@ std::vector<ArrayPart> parts_of(const ArrayTasks& tasks, int throttle) {
 }
 
 void report(const ArrayTasks& tasks) {
-  for (const std::string& warning : tasks.warnings) fmt::print(stderr, "warning: {}\n", warning);
+  for (const std::string& warning : tasks.warnings) say("warning: {}\n", warning);
   if (tasks.files.empty() && tasks.bad > 0)
     refuse({}, "nothing was submitted: {} cannot run, and {} complete", counted(tasks.bad, "file"),
            counted(tasks.complete, "is", "are"));
-  fmt::print(stderr, "slabflow: {} to run, {} complete already, {} left out\n",
-             counted(std::ssize(tasks.files), "file"), tasks.complete, tasks.warnings.size());
+  say("slabflow: {} to run, {} complete already, {} left out\n", counted(std::ssize(tasks.files), "file"),
+      tasks.complete, tasks.warnings.size());
 }
 
 }  // namespace
@@ -45,8 +46,7 @@ int submit(const JobArguments& arguments, const SubmitArguments& more) {
     if (!parts.empty()) settings.push_back(tasks.param + "=" + tasks.files[0]);
   }
   if (more.array.empty() ? !checker.is_to_run(parse_job(text, arguments.file, settings)) : parts.empty()) {
-    fmt::print(stderr,
-               "slabflow: the outputs are complete already, so nothing was submitted; --force makes them again\n");
+    say("slabflow: the outputs are complete already, so nothing was submitted; --force makes them again\n");
     return done;
   }
 

@@ -5,7 +5,6 @@
 #include "cli/mpi_session.hpp"
 #include "cluster/scale/trial.hpp"
 #include "core/base/text.hpp"
-#include "core/plan/summary.hpp"
 #include "core/run/checked_job.hpp"
 #include "io/formats.hpp"
 

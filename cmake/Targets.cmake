@@ -21,7 +21,7 @@ if(SLABFLOW_WITH_CUDA)
   target_compile_definitions(slabflow_options INTERFACE SLABFLOW_WITH_CUDA)
 endif()
 
-# Makes the current folder includable by its path in the project, for this target and those that link it. No target
+# Makes a folder includable by its path in the project, for this target and those that link it. No target
 # sees the project's root, so including a folder that one may not use is a compile error.
 function(slabflow_publish_folder target scope folder)
   cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)

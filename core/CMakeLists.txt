@@ -48,8 +48,8 @@ slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp USES sla
 
 slabflow_library(run run
   SOURCES caller_arrays.cpp checked_job.cpp checksum.cpp crew.cpp detour.cpp exchange.cpp executor.cpp lane.cpp
-    limits.cpp machine.cpp mover.cpp operator.cpp outputs.cpp pass_runner.cpp placement.cpp roots.cpp run.cpp store.cpp
-    table.cpp task_kernel.cpp
+    limits.cpp machine.cpp mover.cpp operator.cpp outputs.cpp pass_runner.cpp placement.cpp roots.cpp run.cpp
+    same_job.cpp store.cpp table.cpp task_kernel.cpp
     resume/box_set.cpp resume/checkpoints.cpp resume/earlier_run.cpp resume/identity.cpp resume/record.cpp
     resume/remaining.cpp resume/saved_state.cpp resume/stamps.cpp resume/work_folder.cpp
   USES slabflow_plan slabflow_device slabflow_comm Threads::Threads)

@@ -8,7 +8,7 @@ slabflow_library(io .
     read/chunk_cache.cpp read/chunked_source.cpp read/frames.cpp read/mosaic.cpp read/plain_source.cpp
     read/stored_type.cpp
     text/fields.cpp text/layout.cpp text/lines.cpp text/preamble.cpp text/sink.cpp text/source.cpp
-  USES slabflow_run)
+  USES slabflow_comm)
 target_link_libraries(slabflow_io PRIVATE HDF5::HDF5 PkgConfig::deflate)
 if(PNG_FOUND)
   target_sources(slabflow_io PRIVATE png/picture.cpp png/sink.cpp)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 
 namespace slabflow {
 

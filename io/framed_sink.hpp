@@ -28,7 +28,7 @@ class FramedSink : public Sink {
     file_.sync();
     return {};
   }
-  void close(const Provenance& /*provenance*/) override { file_.sync(); }
+  void close(const OutputSpec& /*output*/, const Provenance& /*provenance*/) override { file_.sync(); }
 
  private:
   const Communicator& comm_;

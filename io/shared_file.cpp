@@ -9,8 +9,7 @@ namespace {
 /// Shorter runs share pages with runs still to come, which the disk would then write twice.
 constexpr Index least_early_sync = 256 << 10;
 
-}  // namespace
-
+/// Whether ranks should write to this folder's file system through MPI-IO when they run on several nodes.
 bool is_network_file_system(const std::filesystem::path& folder) {
   // NFS, Lustre, GPFS, BeeGFS, PanFS, CephFS, SMB, WekaFS, and FUSE (DAOS, GlusterFS).
   constexpr std::array<uint32_t, 9> magic_numbers{0x6969,     0x0bd00bd0, 0x47504653, 0x19830326, 0xaad7aaea,
@@ -19,6 +18,8 @@ bool is_network_file_system(const std::filesystem::path& folder) {
   return statfs(folder.c_str(), &status) == 0 &&
          std::ranges::count(magic_numbers, static_cast<uint32_t>(status.f_type)) > 0;
 }
+
+}  // namespace
 
 SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
     : comm_(context.comm), queue_(context.queue_bytes) {

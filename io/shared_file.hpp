@@ -4,13 +4,10 @@
 
 #include "core/base/array_in_file.hpp"
 #include "core/comm/collective_file.hpp"
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 #include "io/write_queue.hpp"
 
 namespace slabflow {
-
-/// Whether ranks should write to this folder's file system through MPI-IO when they run on several nodes.
-bool is_network_file_system(const std::filesystem::path& folder);
 
 /// A rank's even share of some rows, in batches. All ranks have as many batches, of which some may be empty.
 class RowBatches {

@@ -1,6 +1,6 @@
 #include "library/binding.hpp"
 
-#include "core/base/text.hpp"
+#include "core/base/error.hpp"
 
 namespace slabflow::library {
 namespace {

@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "core/comm/sink.hpp"
 #include "core/run/caller_arrays.hpp"
-#include "core/run/sink.hpp"
 #include "slabflow/slabflow.h"
 
 namespace slabflow::library {

@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/device/cuda.hpp"
+#include "core/run/same_job.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::library {

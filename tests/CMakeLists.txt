@@ -5,7 +5,7 @@ find_program(SLABFLOW_PYTHON NAMES python3 HINTS $ENV{VIRTUAL_ENV}/bin $ENV{COND
 function(slabflow_test_program name)
   add_executable(${name} ${ARGN})
   slabflow_publish_folder(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE slabflow_io)
+  target_link_libraries(${name} PRIVATE slabflow_run slabflow_io)
   target_compile_options(${name} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O0>)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ${SLABFLOW_UNITY})
   add_dependencies(${name} ${SLABFLOW_PLUGINS})
@@ -30,7 +30,7 @@ endif()
 
 # Other builds only compile the harness.
 add_library(fuzz_harness OBJECT fuzz/parsers.cpp)
-target_link_libraries(fuzz_harness PUBLIC slabflow_io)
+target_link_libraries(fuzz_harness PUBLIC slabflow_graph slabflow_io)
 if(SLABFLOW_SANITIZE MATCHES fuzzer)
   add_executable(fuzz_parsers)
   target_link_libraries(fuzz_parsers PRIVATE fuzz_harness -fsanitize=fuzzer)

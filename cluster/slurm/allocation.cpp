@@ -104,8 +104,8 @@ Resources Allocation::resources(const MachineOptions& wishes) const {
   const Index host = wishes.memory.value_or(node_bytes > 0 ? host_bytes_within(share, on_gpu) : ample_bytes);
   if (node_bytes > 0 && host + overhead_bytes(on_gpu) > share) {
     refuse(memory_where, "each of {} needs {} for its buffers and {} beside, but this leaves it {}",
-           counted(ranks_per_node, "rank"), describe_bytes(static_cast<double>(host)),
-           describe_bytes(static_cast<double>(overhead_bytes(on_gpu))), describe_bytes(static_cast<double>(share)));
+           counted(ranks_per_node, "rank"), describe_bytes(host), describe_bytes(overhead_bytes(on_gpu)),
+           describe_bytes(share));
   }
   return {ranks(), wishes.threads.value_or(std::max(cpus_per_rank, 1)), on_gpu, host,
           wishes.memory.value_or(ample_bytes)};

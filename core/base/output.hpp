@@ -1,7 +1,9 @@
 // What a job asks to be written, as plain data.
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -9,6 +11,12 @@
 #include "core/base/source.hpp"
 
 namespace slabflow {
+
+/// Where a step, or one's result, lies in an HDF5 file.
+inline std::string path_of(std::string name) {
+  std::ranges::replace(name, '.', '/');
+  return "/" + name;
+}
 
 /// How many ranks write one file.
 enum class WriteMethod { automatic, direct, collective };
@@ -35,9 +43,14 @@ struct SavedArray {
   std::string name;  ///< `step` or `step.result`
   DType dtype = SLABFLOW_BOOL;
   Coords shape;
+  /// If the shape depends on data, the most elements that it can have. It is laid out again when it is known.
+  std::optional<Index> bound{};
   /// Set by the format: it takes the array in whole boxes of this shape. Empty if any box will do.
   Coords chunk{};
-  /// Set by the format: it takes only this part of the array, as a job's `select` would name it.
+  /// Set by the format: the most that a chunk has, whatever the shape turns out to be.
+  Index chunk_bytes = 0;
+  /// Set by the format: it takes only this part of the array, as a job's `select` would name it. Whether there is a
+  /// selection must not depend on data.
   std::string selection{};
 };
 
@@ -47,6 +60,7 @@ struct SavedStep {
   std::string operation;
   Coords input_shape;
   Index tile_edge = 1;
+  bool has_table = false;
 };
 
 struct OutputSpec {

@@ -1,6 +1,7 @@
 // Numbers and names as users type and read them.
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,6 +32,7 @@ std::optional<HostArray> parse_number(std::string_view text);
 Index parse_bytes(std::string_view text);
 
 std::string describe_bytes(double bytes);
+std::string describe_bytes(std::integral auto bytes) { return describe_bytes(static_cast<double>(bytes)); }
 
 /// Throws UserError.
 DType parse_dtype(std::string_view name);

@@ -8,13 +8,6 @@ namespace slabflow {
 namespace {
 
 constexpr Index front_slack = 256;
-constexpr Index shortest_padded_row = 32;
-
-/// In elements. Long rows start on a cache line; for short ones that would waste too much.
-Index row_alignment(Index length) {
-  if (length < shortest_padded_row) return 1;
-  return length < 512 ? group_size : 32;
-}
 
 }  // namespace
 

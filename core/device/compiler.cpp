@@ -26,8 +26,6 @@ std::vector<std::string> nvrtc_paths() {
   return paths;
 }
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
-#define SLABFLOW_IMPORT(function) decltype(::function)* function = library.find<decltype(::function)>(#function)
 struct Nvrtc {
   SharedLibrary library{nvrtc_paths(), "load the CUDA toolkit's module, or set CUDA_HOME"};
   SLABFLOW_IMPORT(nvrtcGetNumSupportedArchs);
@@ -42,7 +40,6 @@ struct Nvrtc {
   SLABFLOW_IMPORT(nvrtcGetPTXSize);
   SLABFLOW_IMPORT(nvrtcGetPTX);
 };
-#undef SLABFLOW_IMPORT
 
 void check(nvrtcResult result) {
   if (result != NVRTC_SUCCESS) fail("NVRTC failed with status {}", static_cast<int>(result));

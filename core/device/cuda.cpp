@@ -195,8 +195,8 @@ class CudaDevice : public Device {
   static void check_allocation(cudaError_t status, Index bytes, const char* kind) {
     if (status == cudaSuccess) return;
     cudaGetLastError();
-    fail("cannot allocate {} of {} memory: {}; try a smaller --memory", describe_bytes(static_cast<double>(bytes)),
-         kind, cudaGetErrorString(status));
+    fail("cannot allocate {} of {} memory: {}; try a smaller --memory", describe_bytes(bytes), kind,
+         cudaGetErrorString(status));
   }
 
   GpuInfo gpu_;

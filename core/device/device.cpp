@@ -25,8 +25,7 @@ Memory Device::allocate_host(Index bytes) {
   // Mapped, not taken from the heap, so that it returns to the system when it is freed.
   const auto length = static_cast<size_t>(std::max<Index>(bytes, 1));
   void* data = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (data == MAP_FAILED)
-    fail("cannot allocate {} of host memory; try a smaller --memory", describe_bytes(static_cast<double>(bytes)));
+  if (data == MAP_FAILED) fail("cannot allocate {} of host memory; try a smaller --memory", describe_bytes(bytes));
   madvise(data, length, MADV_HUGEPAGE);
   return host_.own(data, bytes, [length](std::byte* memory) { munmap(memory, length); });
 }

@@ -6,8 +6,6 @@
 namespace slabflow::gpu {
 namespace {
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
-#define SLABFLOW_IMPORT(function) decltype(::function)* function = library.find<decltype(::function)>(#function)
 struct Driver {
   SharedLibrary library{{"libcuda.so.1"}, "is the NVIDIA driver installed?"};
   SLABFLOW_IMPORT(cuGetErrorString);
@@ -17,7 +15,6 @@ struct Driver {
   SLABFLOW_IMPORT(cuFuncSetAttribute);
   SLABFLOW_IMPORT(cuLaunchKernel);
 };
-#undef SLABFLOW_IMPORT
 
 const Driver& driver() {
   static const Driver functions;
@@ -46,6 +43,16 @@ Modules::Loaded Modules::load(const slabflow_launch& launch) const {
   return loaded;
 }
 
+/// The limit only rises, since another thread may be about to launch the same kernel with more.
+void Modules::allow_shared_bytes(CUfunction function, const slabflow_launch& launch) {
+  const std::lock_guard lock(mutex_);
+  if (launch.shared_bytes <= shared_limits_[function]) return;
+  check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                    static_cast<int>(launch.shared_bytes)),
+        "give shared memory to", launch.entry);
+  shared_limits_[function] = launch.shared_bytes;
+}
+
 void Modules::launch(const slabflow_launch& launch, CUstream stream) {
   if (std::ranges::count(launch.grid, 0U) > 0) return;
   std::unique_lock lock(mutex_);
@@ -64,11 +71,7 @@ void Modules::launch(const slabflow_launch& launch, CUstream stream) {
   lock.unlock();
   CUfunction function = kernel.get().function;
   constexpr uint32_t default_shared_limit = 48 << 10;
-  if (launch.shared_bytes > default_shared_limit) {
-    check(driver().cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                      static_cast<int>(launch.shared_bytes)),
-          "give shared memory to", launch.entry);
-  }
+  if (launch.shared_bytes > default_shared_limit) allow_shared_bytes(function, launch);
   check(driver().cuLaunchKernel(function, launch.grid[0], launch.grid[1], launch.grid[2], launch.threads[0],
                                 launch.threads[1], launch.threads[2], launch.shared_bytes, stream, launch.arguments,
                                 nullptr),

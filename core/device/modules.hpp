@@ -30,11 +30,13 @@ class Modules {
   using Key = std::tuple<const slabflow_source*, std::string, std::string>;
 
   Loaded load(const slabflow_launch& launch) const;
+  void allow_shared_bytes(CUfunction function, const slabflow_launch& launch);
 
   int capability_;
   std::filesystem::path cache_ = default_cache_folder();
   std::mutex mutex_;
   std::map<Key, std::shared_future<Loaded>> kernels_;
+  std::map<CUfunction, uint32_t> shared_limits_;
   std::vector<CUmodule> modules_;
 };
 

@@ -32,3 +32,7 @@ class SharedLibrary {
 };
 
 }  // namespace slabflow
+
+/// Declares a member that points to this function, in a struct whose first member is the SharedLibrary `library`.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
+#define SLABFLOW_IMPORT(function) decltype(::function)* function = library.find<decltype(::function)>(#function)

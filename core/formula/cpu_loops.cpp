@@ -1,6 +1,7 @@
 #include "core/formula/cpu_loops.hpp"
 
 #include "core/formula/element_math.hpp"
+#include "slabflow/private/rows.cuh"
 #include "slabflow/private/simd.hpp"
 
 namespace slabflow::formula {
@@ -109,7 +110,7 @@ Loop loop_for(const Program& program, const Instruction& instruction) {
 
 void load_elements(DType dtype, const void* from, Index step, void* to, int count) {
   with_type(dtype, [&](auto zero) {
-    using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+    using T = Stored<decltype(zero)>;
     const auto* in = static_cast<const T*>(from);
     auto* out = static_cast<Computed<T>*>(to);
     vectorized([=] {
@@ -126,7 +127,7 @@ void load_elements(DType dtype, const void* from, Index step, void* to, int coun
 
 void store_elements(DType dtype, const void* from, void* to, Index step, int count) {
   with_type(dtype, [&](auto zero) {
-    using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+    using T = Stored<decltype(zero)>;
     const auto* in = static_cast<const Computed<T>*>(from);
     auto* out = static_cast<T*>(to);
     vectorized([=] {

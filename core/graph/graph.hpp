@@ -29,6 +29,7 @@ struct Domain {
   }
   int axes() const { return shape.size(); }
   bool is_open(int axis) const { return opener[axis] != no_node; }
+  bool is_open() const { return std::ranges::count(opener, no_node) < axes(); }
   void push_back(const Domain& other, int axis);
   /// Lets the length of `axis` depend on data as that of `other` does, changed by the node `cut_by` if that is one.
   void follow(int axis, const Domain& other, int other_axis, NodeId cut_by = no_node);

@@ -48,8 +48,7 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_MAPPED ||
               (signature.pattern == SLABFLOW_WINDOW && invocation.operation->pattern == SLABFLOW_WINDOW),
           "its access pattern is unknown");
-  require(signature.pattern < SLABFLOW_MAPPED || invocation.operation->run_cuda != nullptr || is_built_in,
-          "its access pattern is not one of the SDK's");
+  require(signature.pattern < SLABFLOW_MAPPED || is_built_in, "its access pattern is not one of the SDK's");
   require(!prepared.results.empty() && prepared.results.size() <= (reduces ? SLABFLOW_MAX_RESULTS : 1),
           "it declares no result, or too many");
   for (const Prepared::Result& result : prepared.results) {
@@ -89,6 +88,8 @@ OptionValue OptionValue::resolved(const Values& values) const {
 }
 
 void check_limits(const slabflow_option& option, double number, const Location& where) {
+  if (option.kind == SLABFLOW_OPTION_INTEGER && !(std::abs(number) <= 0x1p53 && number == std::floor(number)))
+    refuse(where, "'{}' must be a whole number up to 2^53, not {}", option.name, number);
   const bool limited = std::isfinite(option.minimum) || std::isfinite(option.maximum);
   if (limited && std::isnan(number)) refuse(where, "'{}' must be a number, not nan", option.name);
   if (number < option.minimum) refuse(where, "'{}' must be at least {}, not {}", option.name, option.minimum, number);

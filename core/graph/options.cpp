@@ -9,13 +9,6 @@ constexpr Index most_option_elements = 1 << 24;
 
 bool has(const slabflow_option& option, uint32_t flag) { return (option.flags & flag) != 0; }
 
-double read_choice(const slabflow_option& option, const Tree& tree) {
-  const std::vector<std::string> choices = split(option.choices, ' ');
-  const auto found = std::ranges::find(choices, tree.as_text("a word"));
-  if (found == choices.end()) throw UserError(tree.where, unknown_name(option.name, tree.text, choices));
-  return static_cast<double>(found - choices.begin());
-}
-
 }  // namespace
 
 OptionValue GraphBuilder::read_option(const slabflow_option& option, const Tree* tree, int axes) {
@@ -51,7 +44,7 @@ void GraphBuilder::read_item(const slabflow_option& option, const Tree& item, in
     const Tree* param = item.is_text() ? job_.params.find(item.text) : nullptr;
     value.numbers.push_back((param != nullptr ? *param : item).as_flag() ? 1 : 0);
   } else if (option.kind == SLABFLOW_OPTION_CHOICE) {
-    value.numbers.push_back(read_choice(option, item));
+    value.numbers.push_back(static_cast<double>(item.as_choice(option.name, split(option.choices, ' '))));
   } else if (option.kind == SLABFLOW_OPTION_ARRAY) {
     OptionValue& array = value.items.emplace_back();
     array.where = item.where;
@@ -118,9 +111,6 @@ void GraphBuilder::read_number(const slabflow_option& option, const Tree& tree, 
     }
   }
   const auto number = known->get<double>();
-  if (option.kind == SLABFLOW_OPTION_INTEGER && !(std::abs(number) <= 0x1p53 && number == std::floor(number))) {
-    refuse(tree.where, "'{}' must be a whole number up to 2^53, not {}", option.name, known->text());
-  }
   check_limits(option, number, tree.where);
   value.numbers.push_back(number);
 }

@@ -9,19 +9,6 @@ namespace {
 constexpr int default_gzip_level = 2;
 constexpr int default_zstd_level = 3;
 
-size_t read_word(const Tree& tree, const char* what, const std::vector<std::string>& words) {
-  const auto found = std::ranges::find(words, tree.as_text("a word"));
-  if (found == words.end()) throw UserError(tree.where, unknown_name(what, tree.text, words));
-  return found - words.begin();
-}
-
-/// A path in an output, from that or from the name of a step or a result.
-std::string path_of(std::string name) {
-  if (name.starts_with('/')) return name;
-  std::ranges::replace(name, '.', '/');
-  return "/" + name;
-}
-
 std::vector<CopiedObject> read_copies(const Tree& tree) {
   std::vector<const Tree*> items = tree.as_list();
   if (tree.is_map()) items.clear();
@@ -59,7 +46,8 @@ std::vector<SavedAttribute> read_attributes(const Tree& objects) {
       refuse(object.where, "attributes stand under the array that they belong to, as in smooth: {{units: K}}");
     for (const Tree& attribute : object.items) {
       object.refuse_if_cut(attribute);
-      attributes.push_back({path_of(object.key), attribute.key, read_attribute(attribute)});
+      attributes.push_back(
+          {object.key.starts_with('/') ? object.key : path_of(object.key), attribute.key, read_attribute(attribute)});
     }
   }
   return attributes;
@@ -82,7 +70,12 @@ void GraphBuilder::build_output(const Tree& entry) {
   at_location(entry.key_where, [&] { context_.formats.lay_out(output.spec); });
   for (SavedArray& array : output.spec.arrays) {
     NodeId id = node_named(array.name, entry.key_where);
-    if (!array.selection.empty()) id = sliced(id, Tree::of_text(array.selection, entry.key_where));
+    if (!array.selection.empty()) {
+      const bool is_open = graph_[id].domain.is_open();
+      id = sliced(id, Tree::of_text(array.selection, entry.key_where));
+      // The selection changes with the lengths that are found. In a domain of its own it keeps a pass of its own.
+      if (is_open) graph_.nodes[id].domain.cutter = Coords::filled(graph_[id].domain.axes(), id);
+    }
     array.dtype = graph_[id].dtype;
     array.shape = graph_[id].domain.shape;
     output.nodes.push_back(id);
@@ -103,14 +96,14 @@ void GraphBuilder::read_output_options(const Tree& entry, OutputSpec& spec) {
     if (option.key != "save") spec.options.push_back(option.key);
   }
   if (const Tree* colormap = entry.find("colormap"))
-    spec.gray = read_word(*colormap, "colormap", {"color", "gray"}) == 1;
+    spec.gray = colormap->as_choice("colormap", {"color", "gray"}) == 1;
   if (const Tree* spacing = entry.find("spacing")) {
     const slabflow_option option{
         sizeof(option), "spacing", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LIST, nullptr, 1e-300, 1e300, nullptr, ""};
     spec.spacing = read_option(option, spacing, 0).numbers;
   }
   if (const Tree* compression = entry.find("compression")) {
-    const size_t method = read_word(*compression, "compression", {"none", "gzip", "zstd"});
+    const size_t method = compression->as_choice("compression", {"none", "gzip", "zstd"});
     spec.compression = {static_cast<Compression::Method>(method),
                         std::array{0, default_gzip_level, default_zstd_level}.at(method)};
   }
@@ -124,7 +117,7 @@ void GraphBuilder::read_output_options(const Tree& entry, OutputSpec& spec) {
   if (const Tree* objects = entry.find("attributes")) spec.attributes = read_attributes(*objects);
   if (const Tree* chunks = entry.find("chunks")) spec.chunks = read_shape(*chunks, "chunks", 1);
   if (const Tree* method = entry.find("write")) {
-    spec.method = static_cast<WriteMethod>(read_word(*method, "way to write", {"auto", "direct", "mpi-io"}));
+    spec.method = static_cast<WriteMethod>(method->as_choice("way to write", {"auto", "direct", "mpi-io"}));
   }
 }
 
@@ -138,6 +131,7 @@ void GraphBuilder::save(const Tree& name, OutputSpec& spec) {
     if (std::ranges::count(spec.steps, text, &SavedStep::name) == 0) {
       spec.steps.push_back(
           {text, maker.invocation ? maker.invocation->name : "iterate", maker.domain.shape, maker.tile_edge});
+      spec.steps.back().has_table = maker.invocation && maker.invocation->prepared.signature.pattern == SLABFLOW_TILES;
     }
     for (const NamedNode& result : results_of(text, name.where)) {
       // Arrays that a tiled operation makes only on demand are saved only by their own names.
@@ -146,7 +140,9 @@ void GraphBuilder::save(const Tree& name, OutputSpec& spec) {
   }
   for (const NamedNode& one : saved) {
     if (std::ranges::count(spec.arrays, one.name, &SavedArray::name) > 0) continue;
-    spec.arrays.push_back({one.name, graph_[one.node].dtype, graph_[one.node].domain.shape});
+    const Domain& domain = graph_[one.node].domain;
+    spec.arrays.push_back({one.name, graph_[one.node].dtype, domain.shape});
+    if (domain.is_open()) spec.arrays.back().bound = domain.bound.product();
   }
 }
 

@@ -38,6 +38,10 @@ bool Tree::as_flag() const {
   refuse(where, "expected true or false, but found '{}'", word);
 }
 
+size_t Tree::as_choice(const char* what, const std::vector<std::string>& words) const {
+  return at_location(where, [&] { return position_among(words, as_text("a word"), what); });
+}
+
 const std::vector<Tree>& Tree::as_map(std::string_view what) const {
   if (!is_map() && kind != Kind::empty) {
     refuse(where, "expected {} as lines of 'name: value', but found {}", what, describe(kind));

@@ -27,6 +27,8 @@ struct Tree {
 
   const std::string& as_text(std::string_view what) const;
   bool as_flag() const;
+  /// Its position among `words`, which messages call a `what`.
+  size_t as_choice(const char* what, const std::vector<std::string>& words) const;
   /// The entries of a map; an empty value has none.
   const std::vector<Tree>& as_map(std::string_view what) const;
   /// The items of a list, or else this one value.

@@ -46,14 +46,6 @@ Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool
   return std::max(node.invocation->workspace_bytes(box, on_gpu), on_gpu ? 0 : for_kept_border);
 }
 
-/// A reduce that emits a table has its columns after its own workspace.
-Index workspace_of(const Node& reduce, const Coords& tile, bool on_gpu) {
-  Index bytes = round_up(reduce.invocation->workspace_bytes(tile, on_gpu), alignment);
-  for (int i = 0; i < std::ssize(reduce.results); ++i)
-    bytes += round_up(column_row_bytes(reduce, i) * tile.product(), alignment);
-  return bytes;
-}
-
 /// What a Detour takes for one call. Inputs arrive broadcast to the box, or grown by a window's reach.
 Index detour_of(const Node& node, const Coords& box) {
   if (!node.lacks_cuda()) return 0;
@@ -89,6 +81,13 @@ Index lay_out_lasting(const Graph& graph, const Plan& plan, Pass& pass) {
 
 }  // namespace
 
+std::vector<Index> column_offsets(const Node& reduce, const Coords& tile, bool on_gpu) {
+  std::vector<Index> offsets{round_up(reduce.invocation->workspace_bytes(tile, on_gpu), alignment)};
+  for (int i = 0; i < std::ssize(reduce.results); ++i)
+    offsets.push_back(offsets.back() + round_up(column_row_bytes(reduce, i) * tile.product(), alignment));
+  return offsets;
+}
+
 void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
   for (Task& task : pass.tasks) {
     if (task.origin != Task::Origin::store && !task.import) continue;
@@ -119,7 +118,7 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
   for (const Root& root : pass.roots) {
     for (const Task::Input& input : root.inputs) ++readers[input.task];
     if (root.kind != Root::Kind::reduce) continue;
-    workspace = std::max(workspace, workspace_of(graph[root.node], pass.tile, on_gpu));
+    workspace = std::max(workspace, column_offsets(graph[root.node], pass.tile, on_gpu).back());
     detour = std::max(detour, detour_of(graph[root.node], pass.tile));
   }
   for (const Task& task : pass.tasks) {

@@ -11,4 +11,8 @@ void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass);
 /// Sets the offsets for the pass's block and tile, its arena_bytes and its detour_bytes.
 void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass);
 
+/// A reduce that emits a table has its columns after its own workspace. Gives where each result's begins, and then the
+/// end of them all.
+std::vector<Index> column_offsets(const Node& reduce, const Coords& tile, bool on_gpu);
+
 }  // namespace slabflow

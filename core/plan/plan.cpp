@@ -16,8 +16,7 @@ Index plan_transfers(const Graph& graph, Plan& plan) {
   const Index limit = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
   Index least = least_staging;
   for (const Output& output : graph.outputs) {
-    for (const SavedArray& array : output.spec.arrays)
-      least = std::max(least, array.chunk.product() * bytes_of(array.dtype));
+    for (const SavedArray& array : output.spec.arrays) least = std::max(least, array.chunk_bytes);
   }
   // The thread that exchanges halos has staging buffers too, and two for its messages.
   const Index slots = staging_slots + (graph.outputs.empty() ? 0 : write_slots);
@@ -125,8 +124,26 @@ Plan make_plan(const Graph& graph, const Resources& resources) {
   const Index least = least_memory(graph, resources);
   refuse({},
          "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
-         describe_bytes(static_cast<double>(given)),
+         describe_bytes(given),
          least < 10 << 20 ? fmt::format("{}K", least >> 10) : fmt::format("{}M", ceil_div(least, 1 << 20)));
+}
+
+double blocks_in(const Plan& plan) {
+  double blocks = 0;
+  for (const Pass& pass : plan.passes)
+    blocks += static_cast<double>(BoxGrid(Box::whole(pass.domain.shape), pass.block).size());
+  return blocks;
+}
+
+Plan tight_plan(const Graph& graph, Resources resources, double most_blocks) {
+  const Index ample = resources.host_bytes;
+  for (Index bytes = least_memory(graph, resources); bytes < ample; bytes = round_up(bytes + bytes / 16, 1 << 10)) {
+    resources.host_bytes = resources.device_bytes = bytes;
+    if (std::optional<Plan> plan = plan_if_possible(graph, resources); plan && blocks_in(*plan) <= most_blocks)
+      return std::move(*plan);
+  }
+  resources.host_bytes = resources.device_bytes = ample;
+  return make_plan(graph, resources);
 }
 
 std::vector<std::string> detour_notices(const Graph& graph, const Plan& plan) {

@@ -155,6 +155,10 @@ std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources);
 /// The least limit for host and device at which there is a plan, in whole KiB. Throws UserError if none would do.
 Index least_memory(const Graph& graph, Resources resources);
 
+double blocks_in(const Plan& plan);
+/// The plan with about the least memory that leaves no more blocks than this, or else with all that `resources` has.
+Plan tight_plan(const Graph& graph, Resources resources, double most_blocks);
+
 /// A line for each operation that runs on the CPU in a job on a GPU.
 std::vector<std::string> detour_notices(const Graph& graph, const Plan& plan);
 

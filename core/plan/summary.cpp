@@ -73,22 +73,4 @@ Names unused_steps(const Job& job, const Graph& graph, const Plan& plan) {
   return warnings;
 }
 
-double blocks_in(const Plan& plan) {
-  double blocks = 0;
-  for (const Pass& pass : plan.passes)
-    blocks += static_cast<double>(BoxGrid(Box::whole(pass.domain.shape), pass.block).size());
-  return blocks;
-}
-
-Plan tight_plan(const Graph& graph, Resources resources, double most_blocks) {
-  const Index ample = resources.host_bytes;
-  for (Index bytes = least_memory(graph, resources); bytes < ample; bytes = round_up(bytes + bytes / 16, 1 << 10)) {
-    resources.host_bytes = resources.device_bytes = bytes;
-    if (std::optional<Plan> plan = plan_if_possible(graph, resources); plan && blocks_in(*plan) <= most_blocks)
-      return std::move(*plan);
-  }
-  resources.host_bytes = resources.device_bytes = ample;
-  return make_plan(graph, resources);
-}
-
 }  // namespace slabflow

@@ -20,8 +20,4 @@ std::pair<double, double> bytes_moved(const Plan& plan, const std::vector<PassSu
 /// A warning for each.
 std::vector<std::string> unused_steps(const Job& job, const Graph& graph, const Plan& plan);
 
-double blocks_in(const Plan& plan);
-/// The plan with about the least memory that leaves no more blocks than this, or else with all that `resources` has.
-Plan tight_plan(const Graph& graph, Resources resources, double most_blocks);
-
 }  // namespace slabflow

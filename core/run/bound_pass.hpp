@@ -1,8 +1,8 @@
 // A pass with everything that its blocks touch. Lanes share it.
 #pragma once
 
+#include "core/comm/sink.hpp"
 #include "core/run/resume/record.hpp"
-#include "core/run/sink.hpp"
 #include "core/run/task_kernel.hpp"
 
 namespace slabflow {

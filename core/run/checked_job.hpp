@@ -1,8 +1,8 @@
 #pragma once
 
+#include "core/comm/sink.hpp"
 #include "core/plan/plan.hpp"
 #include "core/run/resume/identity.hpp"
-#include "core/run/sink.hpp"
 
 namespace slabflow {
 
@@ -41,12 +41,5 @@ class CheckedJob {
   Graph graph_;
   WatchedFiles files_;
 };
-
-/// Collective: one rank reads the file for all. Throws AgreedError.
-std::string read_job_text(const Communicator& comm, const std::filesystem::path& path);
-
-/// Collective. Ranks that see different jobs would wait for one another for ever, or mix their results. Only the paths
-/// of inputs may differ. Throws AgreedError.
-void check_ranks_agree(const Communicator& comm, const Graph& graph, const Plan& plan);
 
 }  // namespace slabflow

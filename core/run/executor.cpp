@@ -56,9 +56,7 @@ void Executor::run_all() {
 }
 
 void Executor::finish() {
-  state_.error.attempt([&] {
-    for (const std::unique_ptr<Lane>& lane : state_.lanes) lane->queue().finish();
-  });
+  state_.error.attempt([&] { state_.finish_lanes(); });
   state_.comm.agree(state_.error.error());
 }
 

@@ -1,6 +1,7 @@
 #include "core/run/operator.hpp"
 
 #include "core/device/cpu.hpp"
+#include "core/plan/arena.hpp"
 #include "core/plan/regions.hpp"
 #include "core/run/detour.hpp"
 
@@ -136,12 +137,9 @@ Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> in
                                     CallContext::of(context).runs->push_back({key, rows});
                                   }};
   if (signature().pattern == SLABFLOW_TILES) {
-    const Coords tile = inputs[0].box.shape();
-    std::byte* next = at.workspace + round_up(node_.invocation->workspace_bytes(tile, at.device.is_gpu()), 256);
-    for (int i = 0; i < std::ssize(node_.results); ++i) {
-      unstable.columns[i] = emitted.columns.at(i) =
-          std::exchange(next, next + round_up(column_row_bytes(node_, i) * tile.product(), 256));
-    }
+    const std::vector<Index> offsets = column_offsets(node_, inputs[0].box.shape(), at.device.is_gpu());
+    for (size_t i = 0; i < node_.results.size(); ++i)
+      unstable.columns[i] = emitted.columns.at(i) = at.workspace + offsets[i];
   }
   slabflow_call call{};
   call.state = state;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <random>
 
 #include "core/run/checksum.hpp"
 #include "core/run/resume/stamps.hpp"
@@ -77,8 +78,18 @@ std::vector<std::string> check_output_paths(const Graph& graph, const std::strin
   return existing;
 }
 
+std::string checksum_name(const Graph& graph, int output, int entry) {
+  const OutputSpec& own = graph.outputs[output].spec;
+  const SavedArray& array = own.arrays[entry];
+  const auto saves_it = [&](const Output& other) {
+    return std::ranges::count(other.spec.arrays, array.name, &SavedArray::name) > 0;
+  };
+  if (array.selection.empty() || std::ranges::count_if(graph.outputs, saves_it) == 1) return array.name;
+  return own.path.filename().string() + ":" + array.name;
+}
+
 OutputFiles::OutputFiles(const Graph& graph, const Communicator& comm, LitterList on_litter)
-    : comm_(comm), on_litter_(std::move(on_litter)) {
+    : comm_(comm), on_litter_(std::move(on_litter)), mark_(fmt::format("run-{:08x}", std::random_device()())) {
   comm.together([&] {
     for (const Output& output : graph.outputs) {
       Unfinished& file = files_.emplace_back(Unfinished{OutputPaths(output)});
@@ -120,7 +131,9 @@ std::vector<OutputProgress> OutputFiles::record() {
   std::vector<OutputProgress> progress;
   for (const Unfinished& file : files_) progress.push_back({file.sink->record()});
   on_first_rank([&](const Unfinished& file) {
-    progress[&file - files_.data()].bytes = file.file->size();
+    OutputProgress& own = progress[&file - files_.data()];
+    own.bytes = file.file->size();
+    if (&file != files_.data()) write_file(file.paths.folder / (own.mark = mark_), "");
     File(file.paths.folder, O_RDONLY | O_DIRECTORY).sync();
   });
   return progress;
@@ -139,14 +152,14 @@ void OutputFiles::put_values(const Graph& graph, const Values& values, std::map<
       HostArray value = values(output.nodes[entry]);
       const uint64_t checksum =
           settle_and_sum(View::dense(value.data(), value.dtype(), Box::whole(value.shape())), value.shape());
-      checksums[output.spec.arrays[entry].name] = checksum;
+      checksums[checksum_name(graph, file, entry)] = checksum;
       sink(file).put(entry, output.spec.arrays[entry], value, checksum);
     }
   }
 }
 
-void OutputFiles::complete(const Provenance& provenance, const Stamp& stamp) {
-  for (const Unfinished& file : files_) file.sink->close(provenance);
+void OutputFiles::complete(const Graph& graph, const Provenance& provenance, const Stamp& stamp) {
+  for (size_t i = 0; i < files_.size(); ++i) files_[i].sink->close(graph.outputs[i].spec, provenance);
   for (Unfinished& file : files_) file.sink.reset();
   comm_.all_reduce(0, Combine::sum);
   on_first_rank([&](const Unfinished& file) {

@@ -1,9 +1,9 @@
 // The output files of a run, from their creation under a temporary name to their appearance under the real one.
 #pragma once
 
+#include "core/comm/sink.hpp"
 #include "core/run/resume/record.hpp"
 #include "core/run/resume/work_folder.hpp"
-#include "core/run/sink.hpp"
 
 namespace slabflow {
 
@@ -20,6 +20,9 @@ struct OutputPaths {
 
 /// Refuses outputs that are inputs, one another, or beyond reach. Gives a message for each that exists already.
 std::vector<std::string> check_output_paths(const Graph& graph, const std::string& job_file);
+
+/// What a report calls a saved array: its name, or `FILE:NAME` if this file takes a part of what another saves too.
+std::string checksum_name(const Graph& graph, int output, int entry);
 
 /// Told what a signal handler should remove, in this order, if the process must end at once. Each call replaces the
 /// last.
@@ -44,7 +47,7 @@ class OutputFiles {
   WorkFolder& first_folder() { return *files_.at(0).folder; }
 
   /// Completes and stamps every file.
-  void complete(const Provenance& provenance, const Stamp& stamp);
+  void complete(const Graph& graph, const Provenance& provenance, const Stamp& stamp);
   /// Gives each complete file its name, but for those that `published` marks on rank 0.
   void publish(bool force, const std::vector<bool>& published = {});
 
@@ -60,6 +63,7 @@ class OutputFiles {
 
   const Communicator& comm_;
   LitterList on_litter_;
+  std::string mark_;
   std::vector<Unfinished> files_;
 };
 

@@ -237,7 +237,7 @@ bool PassRunner::watch(const BoundPass& bound, const Progress& progress) {
     all = {idle ? 0 : 1, state_.error.failed() ? 1 : 0, is_due ? 1 : 0, elements_done_};
     state_.comm.all_reduce(all, Combine::sum);
     halted_ = all[failed] + all[due] > 0;
-    if (all[failed] == 0) progress(all[elements]);
+    if (all[failed] == 0) state_.error.attempt([&] { progress(all[elements]); });
   }
   if (all[failed] > 0) state_.comm.agree(state_.error.error());
   return all[due] > 0;

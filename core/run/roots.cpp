@@ -65,9 +65,19 @@ std::vector<Index> words_so_far(RunState& state, const Root& root, size_t index,
   return bound.gathered.words();
 }
 
+void count_rows(RunState& state, NodeId id, BoundRoot& bound) {
+  const Index rows = state.discoveries.table_rows[id] = bound.table->number_rows(state.comm);
+  RootProgress* progress = bound.progress;
+  if (progress == nullptr) return;
+  if (progress->complete && rows != progress->row_count)
+    throw AgreedError(damage_in(state.checkpoints->folder()), true);
+  // A checkpoint in the middle of the pass has saved only the rows until then.
+  if (!progress->complete) progress->has_rows = false;
+  progress->row_count = rows;
+}
+
 void conclude_reduction(RunState& state, NodeId id, const std::vector<Index>& total, BoundRoot& bound) {
-  if (bound.table != nullptr) state.discoveries.table_rows[id] = bound.table->number_rows(state.comm);
-  if (bound.table != nullptr && bound.progress != nullptr) bound.progress->row_count = state.discoveries.table_rows[id];
+  if (bound.table != nullptr) count_rows(state, id, bound);
   state.error.attempt([&] {
     std::vector<HostArray> results = bound.reduction->finish(total.data(), bound.carry->data(), state.notes[id]);
     for (size_t i = 0; i < state.graph[id].results.size(); ++i)
@@ -121,7 +131,7 @@ void conclude_root(RunState& state, const Pass& pass, size_t index, int lanes, B
   std::vector<Index> words = words_so_far(state, root, index, lanes, bound);
   if (root.kind == Root::Kind::output) {
     const auto checksum = static_cast<uint64_t>(words[0]);
-    state.checksums[state.graph.outputs[root.output].spec.arrays[root.entry].name] = checksum;
+    state.checksums[checksum_name(state.graph, root.output, root.entry)] = checksum;
     bound.sink->end(root.entry, checksum);
   } else if (root.kind == Root::Kind::gather) {
     state.values[root.node] = std::move(bound.gathered);

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/run/limits.hpp"
 #include "core/run/resume/earlier_run.hpp"
+#include "core/run/same_job.hpp"
 
 namespace slabflow {
 namespace {
@@ -129,7 +130,7 @@ class Run {
     state_.checkpoints->discard();
     if (!state_.graph.outputs.empty()) {
       state_.meter.time(Phase::write, 0, [&] {
-        state_.outputs->complete(provenance_of(job_.job(), state_, report),
+        state_.outputs->complete(state_.graph, provenance_of(job_.job(), state_, report),
                                  {stamp.identity, stamp.force, 0, report.scalars});
         state_.outputs->publish(stamp.force);
       });

@@ -45,6 +45,9 @@ struct RunState {
   std::vector<std::unique_ptr<Lane>> lanes{};
   Crew crew{};
 
+  void finish_lanes() const {
+    for (const std::unique_ptr<Lane>& lane : lanes) lane->queue().finish();
+  }
   Values known_values() const {
     return [this](NodeId id) -> const HostArray& { return values[id]; };
   }

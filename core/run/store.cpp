@@ -46,7 +46,6 @@ void Store::put(Mover& mover, const Box& box, std::byte* dense) {
 }
 
 void Store::save(Mover& mover, const View& from) {
-  if (place_ == Place::backend) return mover.queue().copy(from, view_.at(from.box));
   mover.download(from, [&](const Box& piece, std::byte* dense) { put(mover, piece, dense); });
 }
 

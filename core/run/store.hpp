@@ -18,7 +18,7 @@ class Holder {
   /// Fills a dense buffer on the host. It is not for a holder that is in_backend().
   virtual void get(Mover& mover, const Box& box, std::byte* dense) const = 0;
   /// Fills a view in the back end's memory.
-  virtual void load(Mover& mover, const View& to) const;
+  void load(Mover& mover, const View& to) const;
 };
 
 class Store : public Holder {
@@ -29,7 +29,7 @@ class Store : public Holder {
 
   const View* in_backend() const override { return place_ == Place::backend ? &view_ : nullptr; }
   void get(Mover& mover, const Box& box, std::byte* dense) const override;
-  /// The reverses of get and load. Threads may write disjoint boxes at once.
+  /// The reverses of get and load, for a store that is not in_backend(). Threads may write disjoint boxes at once.
   void put(Mover& mover, const Box& box, std::byte* dense);
   void save(Mover& mover, const View& from);
 

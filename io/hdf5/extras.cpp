@@ -60,7 +60,7 @@ void check_extras(const OutputSpec& output) {
   std::vector<std::string> taken{"/slabflow", "/VTKHDF"};
   std::set<std::string> objects;
   for (const SavedArray& array : output.arrays) {
-    std::ranges::replace(taken.emplace_back("/" + array.name), '.', '/');
+    taken.push_back(path_of(array.name));
     objects.insert(taken.back());
   }
   for (const CopiedObject& copy : output.copies) {

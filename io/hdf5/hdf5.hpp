@@ -1,7 +1,7 @@
 // HDF5 as a source and a sink. Only this folder calls the library.
 #pragma once
 
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 #include "io/read/reader.hpp"
 
 namespace slabflow::hdf5 {

@@ -60,8 +60,7 @@ Index ResultFile::create(int entry, const SavedArray& array) {
     if (method == Compression::zstd)
       check(H5Pset_filter(creation, zstd_filter, H5Z_FLAG_OPTIONAL, 1, &setting), context_);
   }
-  std::string path = array.name;
-  std::ranges::replace(path, '.', '/');
+  const std::string path = path_of(array.name);
   const bool is_resumed = H5Lexists(file_, path.c_str(), H5P_DEFAULT) > 0;
   datasets_[entry] = Handle(is_resumed ? H5Dopen2(file_, path.c_str(), H5P_DEFAULT)
                                        : H5Dcreate2(file_, path.c_str(), stored_type(array.dtype),

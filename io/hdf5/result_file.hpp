@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 #include "io/hdf5/handle.hpp"
 
 namespace slabflow::hdf5 {

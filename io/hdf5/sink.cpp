@@ -76,7 +76,7 @@ std::string FileSink::record() {
   return snapshot;
 }
 
-void FileSink::close(const Provenance& provenance) {
+void FileSink::close(const OutputSpec& /*output*/, const Provenance& provenance) {
   elements_->sync();
   on_first_rank([&](ResultFile& file) { file.close(provenance); });
   elements_->sync();
@@ -122,7 +122,9 @@ void lay_out(OutputSpec& output) {
         given ? output.chunks
               : contiguous_cell(array.shape, Coords::filled(axes, 1), default_chunk_bytes / bytes_of(array.dtype));
     for (int axis = 0; axis < axes; ++axis) array.chunk[axis] = std::min(array.chunk[axis], array.shape[axis]);
-    if (array.chunk.product() * bytes_of(array.dtype) > largest_chunk_bytes) {
+    array.chunk_bytes = array.bound && !given ? std::min(*array.bound * bytes_of(array.dtype), default_chunk_bytes)
+                                              : array.chunk.product() * bytes_of(array.dtype);
+    if (array.chunk_bytes > largest_chunk_bytes) {
       refuse({}, "chunks of {} are more than {} each", describe(array.chunk), describe_bytes(largest_chunk_bytes));
     }
   }

@@ -19,7 +19,7 @@ class FileSink : public Sink {
   void end(int entry, uint64_t checksum) override;
   void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) override;
   std::string record() override;
-  void close(const Provenance& provenance) override;
+  void close(const OutputSpec& output, const Provenance& provenance) override;
 
  protected:
   const Communicator& comm() const { return comm_; }

@@ -49,9 +49,8 @@ class VtkGroup {
   void set(const std::string& name, const HostArray& value) const { write_attribute(group_, name, value); }
 
   /// Shows a saved array to VTK, with no copy.
-  void show(std::string saved, const std::string& name) const {
-    std::ranges::replace(saved, '.', '/');
-    check(H5Lcreate_hard(root_, saved.c_str(), data_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT), context_);
+  void show(const std::string& saved, const std::string& name) const {
+    check(H5Lcreate_hard(root_, path_of(saved).c_str(), data_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT), context_);
   }
 
  private:
@@ -66,8 +65,8 @@ class VtkSink : public FileSink {
   VtkSink(const OutputSpec& output, const SinkContext& context)
       : FileSink(output, context, true), output_(output), partial_(context.partial) {}
 
-  void close(const Provenance& provenance) override {
-    const SavedStep* tree = tree_of(output_);
+  void close(const OutputSpec& output, const Provenance& provenance) override {
+    const SavedStep* tree = tree_of(output);
     if (tree != nullptr) write_cells(tree->input_shape);
     on_first_rank([&](const ResultFile& file) {
       const auto held = lock();
@@ -75,7 +74,7 @@ class VtkSink : public FileSink {
       const VtkGroup group(file, "UnstructuredGrid", "CellData");
       for (const std::string name : {"value", "size"}) group.show(tree->name + "." + name, name);
     });
-    FileSink::close(provenance);
+    FileSink::close(output, provenance);
   }
 
  private:
@@ -193,7 +192,7 @@ void drop_single_axes(OutputSpec& output) {
       if (keeps) kept.push_back(array.shape[axis]);
       selection += keeps ? ":," : "0,";
     }
-    if (std::exchange(array.shape, kept) != kept) array.selection = selection;
+    if (std::exchange(array.shape, kept) != kept || array.bound) array.selection = selection;
   }
 }
 
@@ -201,12 +200,12 @@ void drop_single_axes(OutputSpec& output) {
 
 void lay_out_for_vtk(OutputSpec& output) {
   const SavedStep* tree = tree_of(output);
+  if (tree == nullptr && !output.steps.empty() && output.steps[0].has_table)
+    refuse({}, "the table of {} goes in a .csv or .h5 file, not a .vtkhdf one", output.steps[0].operation);
   const Coords shape = tree != nullptr ? tree->input_shape : output.arrays[0].shape;
   for (const SavedArray& array : output.arrays) {
     const bool belongs = tree != nullptr ? array.name.starts_with(tree->name + ".")
                                          : array.shape == shape && !shape.empty() && shape.size() <= 3;
-    if (!output.steps.empty() && output.steps[0].operation == "find_peaks")
-      refuse({}, "peaks go in a .csv or .h5 file, not a .vtkhdf one");
     if (!belongs)
       refuse({}, "a .vtkhdf file holds one refine step, or arrays of one shape with 1 to 3 axes, but '{}' is {}",
              array.name, describe(array.shape));

@@ -1,7 +1,7 @@
 // NumPy's format for one array.
 #pragma once
 
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 #include "io/read/reader.hpp"
 
 namespace slabflow::npy {

@@ -1,7 +1,7 @@
 // A quick look at an image, the middle slice of a volume, or a tree with the outlines of its leaves.
 #pragma once
 
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 
 namespace slabflow::png {
 

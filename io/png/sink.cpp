@@ -18,8 +18,7 @@ Index stride_for(const Coords& shape) {
 
 class PngSink : public Sink {
  public:
-  PngSink(const OutputSpec& output, const SinkContext& context)
-      : comm_(context.comm), output_(output), partial_(context.partial) {
+  explicit PngSink(const SinkContext& context) : comm_(context.comm), partial_(context.partial) {
     std::string_view recorded = context.recorded;
     for (std::vector<Index>& words : recorded_) {
       Index count = 0;
@@ -59,17 +58,17 @@ class PngSink : public Sink {
     return bytes;
   }
 
-  void close(const Provenance& /*provenance*/) override {
+  void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
     comm_.together([&] {
       if (comm_.rank() != 0) return;
-      Picture picture{std::move(samples_[0]), std::nullopt, 1, 1, output_.gray};
-      if (is_tree(output_)) {
+      Picture picture{std::move(samples_[0]), std::nullopt, 1, 1, output.gray};
+      if (is_tree(output)) {
         picture.levels = std::move(samples_[1]);
-        picture.root_edge = output_.steps[0].tile_edge;
-        picture.stride = stride_for(output_.steps[0].input_shape);
+        picture.root_edge = output.steps[0].tile_edge;
+        picture.stride = stride_for(output.steps[0].input_shape);
       }
       const std::vector<std::byte> bytes = picture.encoded();
-      const File file(partial_, O_WRONLY, output_.path);
+      const File file(partial_, O_WRONLY, output.path);
       file.write(bytes.data(), std::ssize(bytes), 0);
       file.sync();
     });
@@ -77,7 +76,6 @@ class PngSink : public Sink {
 
  private:
   const Communicator& comm_;
-  OutputSpec output_;
   std::filesystem::path partial_;
   std::array<HostArray, 2> samples_;
   /// An earlier run's samples, until their array begins.
@@ -104,8 +102,8 @@ void lay_out(OutputSpec& output) {
   for (SavedArray& array : output.arrays) array.selection = selection;
 }
 
-std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
-  return std::make_unique<PngSink>(output, context);
+std::unique_ptr<Sink> create(const OutputSpec& /*output*/, const SinkContext& context) {
+  return std::make_unique<PngSink>(context);
 }
 
 }  // namespace slabflow::png

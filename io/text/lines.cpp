@@ -2,7 +2,6 @@
 
 #include "core/base/encoding.hpp"
 #include "core/base/error.hpp"
-#include "core/base/text.hpp"
 
 namespace slabflow::text_file {
 

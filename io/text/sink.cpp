@@ -1,5 +1,5 @@
 // Columns arrive one after another, so they wait in a second temporary file. At the end each rank turns a share of the
-// rows into text: once to learn where its text goes, and again to write it.
+// cells into text: once to learn where its text goes, and again to write it.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -21,9 +21,7 @@ const SavedStep* table_of(const OutputSpec& output) {
   const SavedStep& step = output.steps[0];
   const bool alone = std::ranges::all_of(
       output.arrays, [&](const SavedArray& array) { return array.name.starts_with(step.name + "."); });
-  return alone && (step.operation == "refine" || step.operation == "find_peaks" || step.operation == "histogram")
-             ? &step
-             : nullptr;
+  return alone && (step.has_table || step.operation == "histogram") ? &step : nullptr;
 }
 
 Index width_of(const SavedArray& array) { return array.shape.size() < 2 ? 1 : array.shape.back(); }
@@ -89,18 +87,17 @@ class TextSink : public Sink {
     columns_.put_whole(entry, value);
   }
 
-  void close(const Provenance& /*provenance*/) override {
+  void close(const OutputSpec& /*output*/, const Provenance& /*provenance*/) override {
     columns_.sync();
     const std::string names = is_csv_ ? header() : shape_line();
-    Index width = 1;
-    for (const SavedArray& array : output_.arrays) width += width_of(array);
-    const RowBatches batches(comm_, rows_of(output_.arrays[0]), values_at_once / width);
+    const std::vector<Span> spans = lay_out_row();
+    const RowBatches batches(comm_, rows_of(output_.arrays[0]) * spans.back().end, values_at_once);
     std::optional<File> columns;
     std::vector<Index> lengths(comm_.size());
     comm_.together([&] {
       columns.emplace(spare_, O_RDONLY, output_.path);
       for (Index batch = 0; batch < batches.size(); ++batch)
-        lengths[comm_.rank()] += std::ssize(rows(*columns, batches.start(batch), batches.start(batch + 1)));
+        lengths[comm_.rank()] += std::ssize(cells(*columns, spans, batches.start(batch), batches.start(batch + 1)));
     });
     comm_.all_reduce(lengths, Combine::sum);
     text_.place(0, {"", SLABFLOW_UINT8, {std::accumulate(lengths.begin(), lengths.end(), std::ssize(names))}}, 0);
@@ -114,7 +111,7 @@ class TextSink : public Sink {
     Index at = std::accumulate(lengths.begin(), lengths.begin() + comm_.rank(), std::ssize(names));
     for (Index batch = 0; batch < batches.size(); ++batch) {
       std::string text;
-      error.attempt([&] { text = rows(*columns, batches.start(batch), batches.start(batch + 1)); });
+      error.attempt([&] { text = cells(*columns, spans, batches.start(batch), batches.start(batch + 1)); });
       at = put_text(at, text);
     }
     comm_.agree(error.error());
@@ -122,6 +119,12 @@ class TextSink : public Sink {
   }
 
  private:
+  /// The cells of a row that show one array.
+  struct Span {
+    Index start;
+    Index end;
+  };
+
   /// Names are identifiers, so they need no quotes.
   std::string header() const {
     std::string text;
@@ -141,21 +144,40 @@ class TextSink : public Sink {
     return shape.size() > 2 ? fmt::format("{}{}\n", shape_comment, describe(shape)) : "";
   }
 
-  std::string rows(const File& columns, Index first, Index end) const {
-    std::vector<std::pair<HostArray, Index>> arrays;  // with how many more values a row shows than it has
-    for (int entry = 0; entry < std::ssize(output_.arrays) && first < end; ++entry) {
+  std::vector<Span> lay_out_row() const {
+    std::vector<Span> spans;
+    for (const SavedArray& array : output_.arrays) {
+      const Index start = spans.empty() ? 0 : spans.back().end;
+      spans.push_back({start, start + width_of(array) + (is_csv_ && holds_edges(output_, array) ? 1 : 0)});
+    }
+    return spans;
+  }
+
+  /// The text of some cells, which are counted through all rows, since one row may be too long to hold.
+  std::string cells(const File& columns, const std::vector<Span>& spans, Index first, Index end) const {
+    if (first == end) return {};
+    const Index row_length = spans.back().end;
+    std::vector<std::pair<HostArray, Index>> arrays;  // each with the flat index of its first element
+    for (int entry = 0; entry < std::ssize(spans); ++entry) {
       const Index width = width_of(output_.arrays[entry]);
-      const Index more = is_csv_ && holds_edges(output_, output_.arrays[entry]) ? 1 : 0;
-      arrays.emplace_back(columns_.read_flat(columns, entry, first * width, (end - first) * width + more), more);
+      const auto elements_before = [&](Index cell) {
+        return cell / row_length * width + std::clamp<Index>(cell % row_length - spans[entry].start, 0, width);
+      };
+      const Index from = elements_before(first);
+      const Index shared = spans[entry].end - spans[entry].start - width;
+      arrays.emplace_back(columns_.read_flat(columns, entry, from, elements_before(end) + shared - from), from);
     }
     std::string text;
-    for (Index row = 0; row < end - first; ++row) {
-      for (size_t entry = 0; entry < arrays.size(); ++entry) {
-        const Index width = width_of(output_.arrays[entry]);
-        for (Index column = 0; column < width + arrays[entry].second; ++column)
-          append_value(text, arrays[entry].first, row * width + column, is_csv_);
+    for (Index row = first / row_length; row * row_length < end; ++row) {
+      const Index row_start = row * row_length;
+      for (size_t entry = 0; entry < spans.size(); ++entry) {
+        const auto& [values, from] = arrays[entry];
+        const Index shift = row * width_of(output_.arrays[entry]) - from - row_start - spans[entry].start;
+        const Index stop = std::min(end, row_start + spans[entry].end);
+        for (Index cell = std::max(first, row_start + spans[entry].start); cell < stop; ++cell)
+          append_value(text, values, cell + shift, is_csv_);
       }
-      text.back() = '\n';
+      if (row_start + row_length <= end) text.back() = '\n';
     }
     return text;
   }

@@ -1,7 +1,7 @@
 // Numbers as lines of text.
 #pragma once
 
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 #include "io/read/reader.hpp"
 
 namespace slabflow::text_file {

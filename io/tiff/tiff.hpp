@@ -1,7 +1,7 @@
 // TIFF: read through libtiff, and written plain, so that all ranks can write at once.
 #pragma once
 
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 #include "io/read/reader.hpp"
 
 namespace slabflow::tif {

@@ -6,8 +6,6 @@ namespace {
 constexpr double largest_size = 1 << 20;
 constexpr Index slack_bytes = 2 * Index{SLABFLOW_READ_SLACK};
 
-Index row_alignment(Index length) { return length < 32 ? 1 : (length < 512 ? group_size : 32); }
-
 template <class T>
 using KeyOf = Either<sizeof(T) <= 2, int16_t, Either<sizeof(T) == 4, int32_t, int64_t>>;
 
@@ -18,10 +16,6 @@ KeyOf<T> flipped(KeyOf<T> bits) {
   if constexpr (is_float<T>) return bits ^ ((bits >> digits<Key>)&highest<Key>);
   return is_signed<T> || sizeof(T) == 1 ? bits : static_cast<Key>(bits ^ lowest<Key>);
 }
-
-/// A bool is a byte that holds 0 or 1, which vectors can load.
-template <class T>
-using Stored = Either<is_same<T, bool>, uint8_t, T>;
 
 }  // namespace
 

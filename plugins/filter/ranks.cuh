@@ -25,7 +25,7 @@ struct RankLaunch {
   Operand output;
   int32_t extents[6];
   uint32_t count;  ///< of tiles
-  char* scratch;   ///< for each thread block in turn, or null for shared memory
+  char* scratch;   ///< for each thread block in turn, unless that has it in shared memory
   int64_t scratch_bytes;
 };
 

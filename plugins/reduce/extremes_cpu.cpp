@@ -30,7 +30,7 @@ void Extreme::run_cpu(const Call& call) const {
   const SlicedBlock sliced = axes_.slice(call);
   if (axes_.folds()) return folding().run_cpu(call, sliced);
   with_type(dtype_, [&](auto zero) {
-    using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+    using T = Stored<decltype(zero)>;
     sliced.for_each_slice([&](Index offset, Index place) {
       sliced.for_each_row<T>(offset, [&](const T* row, Index step, Index length) {
         call->state[place] =
@@ -46,7 +46,7 @@ void Place::run_cpu(const Call& call) const {
   const RowWalk& walk = sliced.within;
   auto& best = *reinterpret_cast<Claimant*>(call->state);
   with_type(input_.dtype, [&](auto zero) {
-    using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+    using T = Stored<decltype(zero)>;
     walk.for_each_row([&](const Index* offsets) {
       const T* row = static_cast<const T*>(call.input().data) + offsets[0];
       const auto index = [&](Index i) { return sliced.first_place + offsets[1] + i * walk.step(1); };

@@ -77,7 +77,7 @@ double percentile_of(const FoldOptions& options, const SlicedBlock& sliced, Inde
 void Folding::run_cpu(const Call& call, const SlicedBlock& sliced) const {
   const Block& output = call.output();
   with_type(call.input().dtype, [&](auto zero) {
-    using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+    using T = Stored<decltype(zero)>;
     switch (options.fold) {
       case Fold::whole_sum:
         if constexpr (!is_float<T>) fold_slices<WholeSumFold<T>, T>(options, sliced, output);

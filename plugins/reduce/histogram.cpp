@@ -35,7 +35,7 @@ Counting::Counting(const Request& request, Signature& signature, std::span<const
   if (!range.empty()) given_ = make_binning(range[0], range[1]);
   signature.state(std::max(bins_, range_words), given_ ? SLABFLOW_MERGE_SUM : SLABFLOW_MERGE_CUSTOM);
   signature->extra_rounds = given_ ? 0 : 1;
-  signature->carry_words = range_words;
+  signature->carry_words = range_words + ceil_div(Index{sizeof(Binning)}, Index{sizeof(int64_t)});
 }
 
 void Counting::merge(int round, int64_t* into, const int64_t* from) const {
@@ -53,10 +53,18 @@ std::optional<std::array<double, 2>> Counting::found_range(const int64_t* claims
   });
 }
 
+void Counting::settle_range(const Outcome& outcome) const {
+  std::copy_n(outcome->state, range_words, outcome->carry);
+  const auto [low, high] = found_range(outcome->state).value_or(std::array{0.0, 1.0});
+  const Binning settled = make_binning(low, high);
+  std::memcpy(outcome->carry + range_words, &settled, sizeof(settled));
+}
+
 Binning Counting::binning(const int64_t* carry) const {
   if (given_) return *given_;
-  const auto [low, high] = found_range(carry).value_or(std::array{0.0, 1.0});
-  return make_binning(low, high);
+  Binning settled{};
+  std::memcpy(&settled, carry + range_words, sizeof(settled));
+  return settled;
 }
 
 Binning Counting::make_binning(double low, double high) const {
@@ -124,10 +132,7 @@ Histogram::Histogram(const Request& request, Signature& signature)
 }
 
 void Histogram::finish(const Outcome& outcome) const {
-  if (finds_range(outcome->round)) {
-    std::copy_n(outcome->state, range_words, outcome->carry);
-    return;
-  }
+  if (finds_range(outcome->round)) return settle_range(outcome);
   std::copy_n(outcome->state, bins(), outcome.result<int64_t>(0));
   const Binning edges = binning(outcome->carry);
   for (int i = 0; i <= bins(); ++i) outcome.result<double>(1)[i] = edges.edge(i);
@@ -149,10 +154,7 @@ Otsu::Otsu(const Request& request, Signature& signature) : Counting(request, sig
 }
 
 void Otsu::finish(const Outcome& outcome) const {
-  if (finds_range(outcome->round)) {
-    std::copy_n(outcome->state, range_words, outcome->carry);
-    return;
-  }
+  if (finds_range(outcome->round)) return settle_range(outcome);
   double& threshold = *outcome.result<double>();
   const std::optional<std::array<double, 2>> range = found_range(outcome->carry);
   threshold = range ? range->front() : quiet_nan<double>();

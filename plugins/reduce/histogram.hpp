@@ -23,6 +23,8 @@ class Counting {
   bool finds_range(int round) const { return !given_ && round == 0; }
   /// The least and greatest finite element, from the state of that round. Nothing if there is none.
   std::optional<std::array<double, 2>> found_range(const int64_t* claims) const;
+  /// Ends that round: the carry gets the range and its bins, which take too long to work out for each block.
+  void settle_range(const Outcome& outcome) const;
   Binning binning(const int64_t* carry) const;
 
  private:

@@ -39,7 +39,7 @@ void count_row(const T* row, Index step, Index length, const Binning& binning, i
 void Counting::run_cpu(const Call& call) const {
   const SlicedBlock sliced = axes_.slice(call);
   with_type(dtype_, [&](auto zero) {
-    using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+    using T = Stored<decltype(zero)>;
     if (finds_range(call->round)) {
       return sliced.for_each_row<T>(
           0, [&](const T* row, Index step, Index length) { widen_range(row, step, length, call->state); });

@@ -42,9 +42,7 @@ Index find_all(const PeakSearch& search) {
 
 void FindPeaks::run_cpu(const Call& call) const {
   const PeakSearch search = search_of(call);
-  const Index rows = with_type(search.input.dtype, [&](auto zero) {
-    return find_all<Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>>(search);
-  });
+  const Index rows = with_type(search.input.dtype, [&](auto zero) { return find_all<Stored<decltype(zero)>>(search); });
   call->state[0] += rows;
   emit_runs(call, search.indices, rows);
 }

@@ -167,7 +167,7 @@ void FindPeaks::run_cuda(const Call& call) const {
   all.lay_out(workspace, input.extents);
   clear_on_device(all.peaks, all.counter_words() * Index{sizeof(uint32_t)}, stream);
   with_type(input.dtype, [&](auto zero) {
-    using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+    using T = Stored<decltype(zero)>;
     find_stretches<T><<<blocks_for(ceil_div(all.count, stretches_per_warp) * 32), grid_threads, 0, stream>>>(all);
     check_last_launch("search for peaks");
     scan_counts(all.peaks, all.count + 1, all.scan_scratch, stream);

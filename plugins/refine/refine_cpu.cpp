@@ -47,7 +47,7 @@ void load_elements(const Leaves& leaves, const Level& level) {
                            ? nullptr
                            : static_cast<const uint8_t*>(leaves.tags.data) + leaves.tags.offset_of(row);
     with_type(input.dtype, [&](auto zero) {
-      using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+      using T = Stored<decltype(zero)>;
       vectorized([=, from = static_cast<const T*>(input.data) + input.offset_of(row), to = level.from(first)] {
         std::copy_n(from, length, to.sum);
         for (int32_t i = 0; i < length; ++i) to.flags[i] = is_nan(from[i]) ? holds_nan : 0U;

@@ -3,6 +3,7 @@
 
 #include "plugins/refine/cell.hpp"
 #include "slabflow/plugin.hpp"
+#include "slabflow/private/rows.cuh"
 
 namespace slabflow {
 

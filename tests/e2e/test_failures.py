@@ -105,6 +105,12 @@ def test_a_full_disk_for_an_output(scene, small_disk, name, options):
     scene.assert_fails(job, 1, f"{name}.*No space left on device")
 
 
+def test_a_full_disk_for_the_log_does_not_end_the_job(on_cpu):
+    with open("/dev/full", "w") as log:
+        on_cpu.run(slow_job(seconds=3), *SMALL_BLOCKS, stderr=log)
+    assert np.array_equal(on_cpu.read("out.h5")["b"].ravel(), np.arange(4000 * 500))
+
+
 def test_a_limit_on_the_files_of_one_rank(scene):
     job = copying({"formula": "random(1)", "shape": [4000, 4000]})
     scene.assert_fails(job, 1, "out.h5: File too large", on_last_rank="ulimit -f 32768")

@@ -6,7 +6,7 @@ import h5py
 import numpy as np
 import pytest
 from cases import DTYPES, assert_same_bits, random_array
-from program import JOBS
+from program import JOBS, SANITIZED
 
 
 def checksum_of(array):
@@ -140,6 +140,47 @@ def test_png_outlines_leaves(slabflow):
     for row, edges in ((2, [0, 8]), (9, [0, 8, 12]), (14, [0, 8, 12, 14, 15])):
         line = picture[64 * row + 32]
         assert np.flatnonzero((line != picture[32, 32]).any(1)).tolist() == [64 * edge for edge in edges]
+
+
+def test_a_picture_has_a_checksum_of_its_own(on_cpu):
+    volume = np.arange(60.0).reshape(3, 4, 5)
+    job = on_cpu.job_of({"a": volume}, {}) | {"outputs": {"a.h5": "a", "a.png": "a"}}
+    assert on_cpu.report(job)["checksums"] == {"a": checksum_of(volume), "a.png:a": checksum_of(volume[1])}
+
+
+def test_a_tree_over_a_take_ends_where_the_take_does(on_cpu):
+    field = np.zeros((3200, 16))
+    field[10, 15] = 1
+    steps = {"some": {"op": "take", "input": "a", "where": "key"}}
+    steps["mesh"] = {"op": "refine", "input": "some", "tolerance": 0.5, "root": 16}
+    for name, rows in (("taken", 3200), ("whole", 11)):
+        job = on_cpu.job_of({"a": field[:rows], "key": np.arange(rows) < 11}, steps)
+        on_cpu.run(job | {"outputs": {f"{name}.vtkhdf": "mesh", f"{name}.png": "mesh"}})
+    assert on_cpu.read("taken.vtkhdf")["VTKHDF.Points"].max(0).tolist() == [16, 11, 0]
+    assert np.array_equal(read_png(on_cpu.folder / "taken.png"), read_png(on_cpu.folder / "whole.png"))
+
+
+def test_chunks_that_grow_when_a_take_finds_its_length(on_cpu):
+    job = {
+        "inputs": {
+            "a": {"formula": "index(1)", "shape": [8, 70000], "dtype": "float32"},
+            "key": {"formula": "index() < 65000", "shape": [70000]},
+        },
+        "steps": {"some": {"op": "take", "input": "a", "where": "key", "axis": 1}},
+        "outputs": {"out.h5": {"save": "some", "compression": "gzip"}},
+    }
+    on_cpu.run(job, "--memory=8M", "--threads=1")
+    assert_same_bits(on_cpu.read("out.h5")["some"], np.tile(np.arange(65000, dtype="f4"), (8, 1)))
+
+
+@pytest.mark.skipif(SANITIZED, reason="sanitizers take memory of their own")
+def test_text_with_very_long_rows(on_cpu):
+    def resident(length):
+        job = {"inputs": {"a": {"formula": "index()", "shape": [2, length]}}, "outputs": {"a.txt": "a"}}
+        return on_cpu.report(job, "--memory=4M", "--force", ranks=3)["peak_bytes"]["resident"]
+
+    assert resident(3_000_000) < resident(100_000) + (20 << 20)
+    assert np.array_equal(np.loadtxt(on_cpu.folder / "a.txt"), np.arange(200_000).reshape(2, -1))
 
 
 def read_vtk(path):

@@ -50,6 +50,7 @@ def test_files_that_are_no_plugins(on_cpu):
         ({"op": "faulty.copy", "dtype": "float64"}, 2, "faulty.copy: it takes float32"),
         ({"op": "faulty.copy", "fault": "workspace"}, 2, "faulty.copy failed to size its workspace: no size will do"),
         ({"op": "faulty.copy", "fault": "number", "row": 30}, 1, "b (faulty.copy): it threw something"),
+        ({"op": "faulty.copy", "row": "min(a) * 0 + 2.5"}, 1, "'row' must be a whole number"),
         ({"op": "faulty.xor"}, 1, "b (faulty.xor): its kernel takes float32 for int64"),
         ({"op": "faulty.least", "forget": "state"}, 2, "a reduction needs a state"),
         ({"op": "faulty.least", "forget": "value"}, 2, "faulty.least: it needs a value for spare"),

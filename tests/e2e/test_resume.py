@@ -99,12 +99,12 @@ def test_runs_that_are_killed_at_random_moments(slabflow):
     assert [name for name in slabflow.files() if "unfinished" in name] == []
 
 
-def stop(program, job, *arguments, by=signal.SIGUSR1, ranks=1):
+def stop(program, job, *arguments, by=signal.SIGUSR1, ranks=1, after=0.3):
     with program.start(
         "run", program.job_file(job), "--backend=cpu", "--memory=1M", *arguments, ranks=ranks
     ) as process:
         assert any("running on" in line for line in process.stderr)
-        time.sleep(0.3)
+        time.sleep(after)
         os.kill(ranks_of(process.pid)[-1], by)
         said = process.communicate()[1]
     assert process.returncode == 75 and said.count("--resume continues") == 1, said
@@ -121,6 +121,46 @@ def test_what_was_done_is_not_done_again(on_cpu, by, ranks):
     assert report["bytes"]["write"] < 4000 * 500 * 4 and report["results"]["total"] == sum(range(4000 * 500))
     assert np.array_equal(on_cpu.read("out.h5")["b"].ravel(), np.arange(4000 * 500))
     assert report["checksums"] == on_cpu.report(job, "--force")["checksums"]
+
+
+def test_a_table_that_was_finished_between_two_checkpoints(on_cpu):
+    job = slow_job(seconds=1.6)
+    job["inputs"]["a"]["formula"] = "index(0) % 10 == 5 and index(1) == 7"
+    job["steps"] = {
+        "b": job["steps"]["b"],
+        "peaks": {"op": "find_peaks", "input": "b", "threshold": 0.5},
+        "scaled": "a * max(peaks.value)",
+        "c": {"op": "faulty.copy", "input": "scaled", "seconds_per_row": 0.02},
+    }
+    job["outputs"] = {"peaks.csv": "peaks", "c.npy": "c"}
+    stop(on_cpu, job, "--threads=1", "--checkpoint-every=1.2", after=3)
+    (on_cpu.folder / "hurry").touch()
+    assert on_cpu.report(job, "--resume")["results"]["peaks.count"] == 400
+    assert np.loadtxt(on_cpu.folder / "peaks.csv", int, delimiter=",", skiprows=1, usecols=0).tolist() == list(
+        range(5, 4000, 10)
+    )
+
+
+def test_an_unfinished_output_that_another_job_has_begun_again(on_cpu):
+    first, second = (slow_job(seconds=60) | {"outputs": {name: "b", "both.npy": "b"}} for name in ("1.h5", "2.h5"))
+    second["inputs"]["a"]["formula"] = "-1"
+    stop(on_cpu, first)
+    stop(on_cpu, second)
+    (on_cpu.folder / "hurry").touch()
+    assert "another run has begun both.npy again" in on_cpu.run(first, "--resume", status=2).stderr
+    assert "resuming from" in on_cpu.run(second, "--resume").stderr
+    assert (np.load(on_cpu.folder / "both.npy") == -1).all() and not list(on_cpu.folder.glob(".both*"))
+
+
+def test_jobs_with_no_output_that_differ_in_a_list(on_cpu):
+    job = slow_job(seconds=60) | {"params": {"extents": [1, 1]}, "outputs": {}}
+    job["inputs"]["a"]["shape"] = "extents"
+    settings = ["--set=extents=[4000, 500]", "--set=extents=[4000, 400]"]
+    for setting in settings:
+        stop(on_cpu, job, setting)
+    (on_cpu.folder / "hurry").touch()
+    for setting in settings:
+        assert "resuming from" in on_cpu.run(job, setting, "--resume").stderr
 
 
 def test_a_job_with_no_output_and_no_array(on_cpu):

@@ -60,7 +60,7 @@ class MemorySink : public Sink {
   void put(int /*entry*/, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
     saved_[array.name] = value;
   }
-  void close(const Provenance& /*provenance*/) override {}
+  void close(const OutputSpec& /*output*/, const Provenance& /*provenance*/) override {}
 
  private:
   const Communicator& comm_;

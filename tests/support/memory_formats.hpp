@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/run/sink.hpp"
+#include "core/comm/sink.hpp"
 
 namespace slabflow::test {
 

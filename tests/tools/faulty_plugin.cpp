@@ -14,12 +14,13 @@ class Copy {
  public:
   static Schema schema() {
     return {.name = "copy",
-            .options = {{.name = "row", .kind = SLABFLOW_OPTION_INTEGER, .default_text = "-1"},
-                        {.name = "fault",
-                         .kind = SLABFLOW_OPTION_CHOICE,
-                         .default_text = "throw",
-                         .choices = "throw die leak number workspace"},
-                        {.name = "seconds_per_row", .default_text = "0"}}};
+            .options = {
+                {.name = "row", .kind = SLABFLOW_OPTION_INTEGER, .flags = SLABFLOW_OPTION_LATE, .default_text = "-1"},
+                {.name = "fault",
+                 .kind = SLABFLOW_OPTION_CHOICE,
+                 .default_text = "throw",
+                 .choices = "throw die leak number workspace"},
+                {.name = "seconds_per_row", .default_text = "0"}}};
   }
 
   Copy(const Request& request, Signature& signature)

@@ -72,7 +72,7 @@ void Checkpoints::take() {
   const double start = Meter::now();
   const bool stops = state_.comm.all_reduce(should_stop() ? 1 : 0, Combine::max) == 1;
   state_.error.attempt([&] {
-    for (const std::unique_ptr<Lane>& lane : state_.lanes) lane->queue().finish();
+    state_.finish_lanes();
     if (state_.comm.rank() == 0) inputs_.check();
   });
   state_.comm.agree(state_.error.error());
@@ -174,9 +174,7 @@ const LoopProgress* Checkpoints::enter_loop(int index) {
       state_.values[current].words() = saved.words;
     } else if (const int store = state_.plan.store_of.at(current);
                !found->second.finished || remaining_.read_stores[store]) {
-      state_.comm.together([&] {
-        for (const std::unique_ptr<Lane>& lane : state_.lanes) lane->queue().finish();
-      });
+      state_.comm.together([&] { state_.finish_lanes(); });
       restore_store(state_, store, folder_, saved);
     }
   }

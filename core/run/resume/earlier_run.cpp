@@ -20,8 +20,12 @@ Record checked_record(const fs::path& folder, const Graph& graph, const Identity
   Record record = decode_record(File(folder / WorkFolder::record_name, O_RDONLY).head(highest<Index>));
   if (const std::optional<std::string> change = identity.change_since(record.identity))
     refuse({}, "{} since it was taken", *change);
-  for (size_t i = 0; i < graph.outputs.size(); ++i)
-    require_file(OutputPaths(graph.outputs[i]).partial, record.outputs.at(i).bytes);
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    const OutputPaths paths(graph.outputs[i]);
+    require_file(paths.partial, record.outputs.at(i).bytes);
+    if (!fs::exists(paths.folder / record.outputs[i].mark))
+      refuse({}, "another run has begun {} again", graph.outputs[i].spec.path.string());
+  }
   for (const auto& [key, root] : record.roots) {
     for (const SavedPart& part : root.rows) require_file(folder / part.file, part.box.volume());
   }
@@ -39,7 +43,8 @@ fs::path checkpoint_folder(const Job& job, const Graph& graph) {
   if (!graph.outputs.empty()) return OutputPaths(graph.outputs[0]).folder;
   // The tasks of an array differ only in their params.
   uint64_t params = 0;
-  for (const Tree& param : job.params.items) params = hash_of(param.text, params);
+  for (const Tree& param : job.params.items)
+    params = param.is_list() ? hash_tree(param, params) : hash_of(param.text, params);
   return hidden_beside(fs::absolute(fs::path(job.file).filename()), fmt::format("{:016x}.unfinished", params));
 }
 

@@ -8,12 +8,6 @@
 namespace slabflow {
 namespace {
 
-uint64_t hash_tree(const Tree& tree, uint64_t hash) {
-  hash = hash_of(tree.text, hash_of(tree.key, hash + tree.items.size()));
-  for (const Tree& item : tree.items) hash = hash_tree(item, hash);
-  return hash;
-}
-
 bool mentions(const Tree& tree, const std::string& name) {
   const auto is_letter = [&](size_t at) {
     return at < tree.text.size() &&
@@ -28,6 +22,12 @@ bool mentions(const Tree& tree, const std::string& name) {
 }  // namespace
 
 uint64_t hash_of(std::string_view bytes, uint64_t seed) { return XXH64(bytes.data(), bytes.size(), seed); }
+
+uint64_t hash_tree(const Tree& tree, uint64_t hash) {
+  hash = hash_of(tree.text, hash_of(tree.key, hash + tree.items.size()));
+  for (const Tree& item : tree.items) hash = hash_tree(item, hash);
+  return hash;
+}
 
 uint64_t fingerprint_of(const std::filesystem::path& file) {
   struct stat status {};

@@ -41,5 +41,6 @@ class WatchedFiles {
 uint64_t fingerprint_of(const std::filesystem::path& file);
 uint64_t fingerprint_of(const Job& job);
 uint64_t hash_of(std::string_view bytes, uint64_t seed = 0);
+uint64_t hash_tree(const Tree& tree, uint64_t hash);
 
 }  // namespace slabflow

@@ -59,11 +59,12 @@ void from_json(const Json& json, HostArray& scalar) {
 }
 
 void to_json(Json& json, const OutputProgress& output) {
-  json = {{"sink", binary_of(output.sink)}, {"bytes", output.bytes}};
+  json = {{"sink", binary_of(output.sink)}, {"bytes", output.bytes}, {"mark", output.mark}};
 }
 void from_json(const Json& json, OutputProgress& output) {
   read_binary(json.at("sink"), output.sink);
   json.at("bytes").get_to(output.bytes);
+  output.mark = json.value("mark", "");
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, job, files, backend)

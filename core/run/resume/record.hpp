@@ -40,6 +40,8 @@ struct LoopProgress {
 struct OutputProgress {
   std::string sink;
   Index bytes = 0;  ///< the least that the unfinished file has
+  /// An empty file beside it, which goes if any run begins it afresh. The output that has the record needs none.
+  std::string mark{};
 };
 
 struct Record {

@@ -7,6 +7,10 @@ namespace slabflow {
 
 inline constexpr int group_size = 4;
 
+/// A bool is a byte that holds 0 or 1, which vectors can load.
+template <class T>
+using Stored = Either<is_same<T, bool>, uint8_t, T>;
+
 struct Operand {
   char* data;
   int64_t strides[6];  // in elements

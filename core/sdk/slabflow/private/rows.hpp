@@ -7,8 +7,12 @@
 
 #include "slabflow/plugin.hpp"
 #include "slabflow/private/rows.cuh"
+#include "slabflow/private/text.hpp"
 
 namespace slabflow {
+
+/// In elements, for the rows of a buffer. Long rows start on a cache line; for short ones that would waste too much.
+inline Index row_alignment(Index length) { return length < 32 ? 1 : (length < 512 ? group_size : 32); }
 
 inline Operand operand_of(const Block& block) {
   Operand operand{static_cast<char*>(block.data), {}};
@@ -99,11 +103,11 @@ class RowWalk {
 inline CudaKernel pointwise_kernel(const slabflow_source* headers, const std::string& include, const RowWalk& walk,
                                    const GroupGrid& grid, const std::string& more_parameters, const std::string& body) {
   constexpr Index threads = 256;
-  std::string program = "#include \"" + include + "\"\nnamespace slabflow {\n";
-  program += "extern \"C\" __global__ void __launch_bounds__(256) pointwise(GroupGrid grid, Operands<" +
-             std::to_string(walk.operands().size()) + "> operands" + more_parameters + ") {\n";
-  program += "const uint32_t group = blockIdx.x * 256 + threadIdx.x;\nif (group >= grid.count) return;\n";
-  program += "const GroupPlace<" + std::to_string(walk.axes()) + "> at(grid, group);\n" + body + "}\n}\n";
+  const std::string program = kernel_source(
+      include, joined(threads), "pointwise",
+      joined("GroupGrid grid, Operands<", walk.operands().size(), "> operands", more_parameters),
+      joined("const uint32_t group = blockIdx.x * ", threads, " + threadIdx.x;\nif (group >= grid.count) return;\n",
+             "const GroupPlace<", walk.axes(), "> at(grid, group);\n", body));
   return {headers, program, "pointwise", {ceil_div(grid.count, threads), 1, 1}, {threads, 1, 1}};
 }
 

@@ -32,7 +32,7 @@ std::string joined(const Parts&... parts) {
   return text;
 }
 
-/// A program whose kernel `entry(parameters)` is the one statement `body`, inside the namespace slabflow.
+/// A program whose kernel `entry(parameters)` is `body`, inside the namespace slabflow.
 inline std::string kernel_source(const std::string& header, const std::string& bounds, const char* entry,
                                  const std::string& parameters, const std::string& body) {
   return joined("#include \"", header, "\"\nnamespace slabflow {\nextern \"C\" __global__ void __launch_bounds__(",

@@ -51,8 +51,8 @@ class Sink {
   /// Collective, between writes and after a pump. Puts all that was written on the disk, and gives rank 0 what a later
   /// run needs to go on from here, whatever happens to the file meanwhile. That run calls begin and end again.
   virtual std::string record() = 0;
-  /// Collective. When it returns, the file is complete and on the disk.
-  virtual void close(const Provenance& provenance) = 0;
+  /// Collective. `output` has the shapes that were found. When it returns, the file is complete and on the disk.
+  virtual void close(const OutputSpec& output, const Provenance& provenance) = 0;
 };
 
 struct SinkContext {
