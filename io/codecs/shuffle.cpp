@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "slabflow/private/rows.hpp"
 #include "slabflow/private/simd.hpp"
 
 namespace slabflow {
@@ -9,29 +10,34 @@ namespace {
 
 /// `Size` is a constant for the usual types, which lets the loop use vectors.
 template <bool ToPlanes, class Size>
-void transpose(const std::byte* __restrict from, Index count, Size size, std::byte* __restrict to) {
+void transpose(const std::byte* __restrict from, Index count, Index plane_bytes, Size size, std::byte* __restrict to) {
 #pragma omp simd
   for (Index i = 0; i < count; ++i) {
     for (Index plane = 0; plane < size; ++plane) {
       if constexpr (ToPlanes) {
-        to[plane * count + i] = from[i * size + plane];
+        to[plane * plane_bytes + i] = from[i * size + plane];
       } else {
-        to[i * size + plane] = from[plane * count + i];
+        to[i * size + plane] = from[plane * plane_bytes + i];
       }
     }
   }
 }
 
 template <bool ToPlanes>
-void transpose(std::span<const std::byte> from, Index size, std::byte* to) {
-  const Index count = std::ssize(from) / size;
-  vectorized([=, source = from.data()] {
-    if (size == 2) return transpose<ToPlanes>(source, count, std::integral_constant<Index, 2>{}, to);
-    if (size == 4) return transpose<ToPlanes>(source, count, std::integral_constant<Index, 4>{}, to);
-    if (size == 8) return transpose<ToPlanes>(source, count, std::integral_constant<Index, 8>{}, to);
-    if (size > 1) transpose<ToPlanes>(source, count, size, to);
+void transpose_row(const std::byte* from, Index count, Index plane_bytes, Index size, std::byte* to) {
+  vectorized([=] {
+    if (size == 2) return transpose<ToPlanes>(from, count, plane_bytes, std::integral_constant<Index, 2>{}, to);
+    if (size == 4) return transpose<ToPlanes>(from, count, plane_bytes, std::integral_constant<Index, 4>{}, to);
+    if (size == 8) return transpose<ToPlanes>(from, count, plane_bytes, std::integral_constant<Index, 8>{}, to);
+    transpose<ToPlanes>(from, count, plane_bytes, size, to);
   });
-  const Index done = size == 1 ? 0 : count * size;
+}
+
+template <bool ToPlanes>
+void transpose(std::span<const std::byte> from, Index size, std::byte* to) {
+  const Index count = size == 1 ? 0 : std::ssize(from) / size;
+  transpose_row<ToPlanes>(from.data(), count, count, size, to);
+  const Index done = count * size;
   std::ranges::copy(from.subspan(done), to + done);
 }
 
@@ -55,6 +61,27 @@ void shuffle(std::span<const std::byte> from, Index element_bytes, std::byte* to
 
 void unshuffle(std::span<const std::byte> from, Index element_bytes, std::byte* to) {
   transpose<false>(from, element_bytes, to);
+}
+
+void unshuffle_part(const View& whole, const View& part, const View& to) {
+  const Index size = bytes_of(whole.dtype);
+  const Index plane_bytes = whole.box.volume();
+  const std::byte* first = whole.data + (part.data - whole.data) / size;
+  std::vector<Operand> operands(2);
+  std::ranges::copy(part.strides, operands[0].strides);
+  std::ranges::copy(to.strides, operands[1].strides);
+  const RowWalk walk(to.box.shape().data(), to.box.axes(), std::move(operands));
+  walk.for_each_row([&](const Index* offsets) {
+    const std::byte* source = first + offsets[0];
+    std::byte* target = to.data + offsets[1] * size;
+    const Index length = walk.row_length();
+    const Index from_step = walk.step(0);
+    const Index to_step = walk.step(1) * size;
+    if (from_step == 1 && to_step == size) return transpose_row<false>(source, length, plane_bytes, size, target);
+    for (Index plane = 0; plane < size; ++plane) {
+      for (Index i = 0; i < length; ++i) target[i * to_step + plane] = source[plane * plane_bytes + i * from_step];
+    }
+  });
 }
 
 void unshuffle_bits(std::span<const std::byte> from, Index element_bytes, uint64_t* spare, std::byte* to) {

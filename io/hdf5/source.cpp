@@ -1,6 +1,7 @@
 // Chooses how a dataset is read. Each rank opens the file for itself, and goes around the library wherever it can,
 // since that serves one thread at a time.
 #include "core/base/error.hpp"
+#include "io/codecs/shuffle.hpp"
 #include "io/hdf5/catalog.hpp"
 #include "io/hdf5/filters.hpp"
 #include "io/hdf5/hdf5.hpp"
@@ -23,6 +24,13 @@ class ThroughLibrary : public Source {
   Dataset dataset_;
 };
 
+/// Whether chunks can stay shuffled until their elements are copied out, which saves a pass over memory.
+bool stays_shuffled(const Dataset& dataset, const std::vector<Filter>& filters) {
+  const auto size = static_cast<unsigned>(bytes_of(dataset.info.dtype));
+  return !filters.empty() && filters[0].codec->id == shuffle_filter && filters[0].settings == std::vector{size} &&
+         size > 1 && dataset.stored == StoredType{dataset.info.dtype};
+}
+
 class FilteredChunks : public ChunkedSource {
  public:
   /// With no filters, the library decodes.
@@ -32,18 +40,35 @@ class FilteredChunks : public ChunkedSource {
  private:
   void decode(const View& to, Workbench& bench) const override {
     const std::optional<uint32_t> skipped = filters_.empty() ? std::nullopt : stored_.read(to.box.lo, bench[0]);
-    if (!skipped) return dataset_.read(Region::of(to.box), to.data, info().chunk);
+    if (skipped) {
+      undo_filters(*skipped | (shuffled_ ? 1 : 0), bench, to);
+    } else {
+      dataset_.read(Region::of(to.box), to.data, info().chunk);
+    }
+    if (!shuffled_ || (skipped && (*skipped & 1) == 0)) return;
+    // This chunk was never written, or was stored without the shuffle.
+    std::copy_n(to.data, info().chunk_bytes, bench[0].resize(info().chunk_bytes));
+    shuffle(bench[0].bytes(), bytes_of(to.dtype), to.data);
+  }
+
+  void undo_filters(uint32_t skipped, Workbench& bench, const View& to) const {
     const Index count = info().chunk.product();
     try {
-      decode_chunk(filters_, *skipped, bench, {to.data, static_cast<size_t>(count * dataset_.stored->bytes())});
+      decode_chunk(filters_, skipped, bench, {to.data, static_cast<size_t>(count * dataset_.stored->bytes())});
     } catch (const std::runtime_error& error) {
       fail("{}: the chunk at [{}] is damaged: {}", dataset_.context, fmt::join(to.box.lo, ", "), error.what());
     }
     dataset_.stored->to_native(to.data, count);
   }
 
+  void copy_out(const View& chunk, const Region& region, const View& to) const override {
+    if (!shuffled_) return ChunkedSource::copy_out(chunk, region, to);
+    unshuffle_part(chunk, region.within(chunk), to);
+  }
+
   Dataset dataset_;
   std::vector<Filter> filters_;
+  bool shuffled_ = stays_shuffled(dataset_, filters_);
   StoredChunks stored_{dataset_};
 };
 
@@ -56,7 +81,8 @@ std::shared_ptr<Source> open_filtered(const Opening& opening, Dataset dataset) {
     pipeline.filters.clear();
 
   const Index chunk_bytes = dataset.info.chunk.product() * bytes_of(dataset.info.dtype);
-  dataset.info.decoder_bytes = pipeline.filters.size() == 1 ? chunk_bytes : 2 * chunk_bytes;
+  const size_t undone = pipeline.filters.size() - (stays_shuffled(dataset, pipeline.filters) ? 1 : 0);
+  dataset.info.decoder_bytes = undone == 1 ? chunk_bytes : 2 * chunk_bytes;
   return std::make_shared<FilteredChunks>(opening, std::move(dataset), std::move(pipeline.filters));
 }
 

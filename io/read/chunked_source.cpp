@@ -39,7 +39,7 @@ void ChunkedSource::read_chunks(const Region& region, const View& to, Coords ori
     decode(view.at(intersection(whole, Box::whole(info_.shape))), bench);
   };
   cache_->with_chunk({number_, chunk_number}, fill, [&](const std::byte* chunk) {
-    copy_on_host(region.part(to.box).within(View::dense(const_cast<std::byte*>(chunk), info_.dtype, whole)), to);
+    copy_out(View::dense(const_cast<std::byte*>(chunk), info_.dtype, whole), region.part(to.box), to);
   });
 }
 

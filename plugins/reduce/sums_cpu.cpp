@@ -99,7 +99,7 @@ class Factors {
   void load(int position, const char* data, Index offset, Index step, int count) {
     if (position == 0) exact_ = true;
     with_type(dtype_, [&](auto zero) {
-      using T = Either<is_same<decltype(zero), bool>, uint8_t, decltype(zero)>;
+      using T = Stored<decltype(zero)>;
       const T* from = reinterpret_cast<const T*>(data) + offset;
       vectorized([=, to = values_.at.data() + position] {
         if (step == 1) {
@@ -188,6 +188,58 @@ void add_piece(const Accumulator& sum, const Factors& a, const Factors* b, int c
   if (rounds && top) sum.peel(errors, padded, *top - digits<double>);
 }
 
+/// Adds float32 terms in plain doubles wherever that is exact, and peels only those totals.
+class FloatTotals {
+ public:
+  explicit FloatTotals(const Accumulator& sum) : sum_(sum) {}
+
+  /// Takes a whole piece, unless its terms differ too much in size or are not finite.
+  bool add(const float* terms) {
+    bool exact = false;
+    vectorized([&exact, terms, to = totals_.at.data() + filled_] {
+      std::array<double, width> totals{};
+      Words greatest{};
+      Words least = ~Words{};
+      for (const float* next = terms; next < terms + piece_length; next += width) {
+        for (int i = 0; i < width; i += 2 * lanes) {
+          Words bits;
+          std::memcpy(&bits, next + i, sizeof(bits));
+          // Doubling drops the sign, and taking 1 away moves a zero to the top.
+          bits += bits;
+          greatest = bits > greatest ? bits : greatest;
+          least = bits - 1 < least ? bits - 1 : least;
+        }
+        for (int i = 0; i < width; ++i) totals[i] += next[i];
+      }
+      std::ranges::copy(totals, to);
+      int top = 0;
+      int bottom = not_finite;
+      for (int i = 0; i < 2 * lanes; ++i) {
+        top = std::max(top, static_cast<int>(greatest[i] >> digits<float>));
+        bottom = std::min(bottom, static_cast<int>(least[i] >> digits<float>));
+      }
+      exact = top < not_finite && top - bottom <= spare_bits;
+    });
+    if (exact && (filled_ += width) == piece_length) flush();
+    return exact;
+  }
+
+  void flush() {
+    sum_.peel(totals_, filled_, multiply(totals_.at.data(), nullptr, filled_, totals_));
+    filled_ = 0;
+  }
+
+ private:
+  static constexpr int width = 16;
+  static constexpr int not_finite = 255;
+  /// What a double has left over for differences in exponent, when it adds its share of a piece.
+  static constexpr int spare_bits = digits<double> - digits<float> - std::countr_zero(unsigned{piece_length / width});
+
+  Accumulator sum_;
+  Piece totals_;
+  int filled_ = 0;
+};
+
 /// Integers of up to 32 bits need no peeling, since no row has enough of them to overflow.
 template <class T>
 void add_integers(const Accumulator& sum, const RowWalk& walk, Index slice) {
@@ -196,7 +248,12 @@ void add_integers(const Accumulator& sum, const RowWalk& walk, Index slice) {
     vectorized([&total, row = reinterpret_cast<const T*>(walk.operands()[0].data) + slice + offsets[0],
                 length = walk.row_length()] {
       int64_t own = 0;
-      for (Index i = 0; i < length; ++i) own += row[i];
+      // Narrow integers fill a vector better as 32-bit sums, which a piece cannot overflow.
+      for (Index done = 0; done < length; done += piece_length) {
+        Either<sizeof(T) <= 2, int32_t, int64_t> part = 0;
+        for (Index i = done; i < std::min(done + piece_length, length); ++i) part += row[i];
+        own += part;
+      }
       total = own;
     });
     sum.add(factor_of(total), {});
@@ -211,14 +268,14 @@ void Sums::run_cpu(const Call& call) const {
   const RowWalk& walk = sliced.within;
   std::array factors{Factors(call.input().dtype), Factors(call.input(call.input_count() - 1).dtype)};
   const DType dtype = call.input().dtype;
-  const bool adds_integers = terms_ && !squares_ && call.input_count() == 1 && !is_real(dtype) &&
-                             bytes_of(dtype) <= 4 && walk.step(0) == 1 && walk.row_length() >= 64;
+  const bool is_plain = terms_ && !squares_ && call.input_count() == 1 && walk.step(0) == 1;
+  const bool adds_integers = is_plain && !is_real(dtype) && bytes_of(dtype) <= 4 && walk.row_length() >= 64;
+  const bool adds_floats = is_plain && dtype == SLABFLOW_FLOAT32 && walk.row_length() >= piece_length;
   sliced.for_each_slice([&](Index slice, Index place) {
     int64_t* state = call->state + place * slice_words();
     if (adds_integers) {
       return with_type(dtype, [&]<class T>(T) {
-        if constexpr (!is_float<T>)
-          add_integers<Either<is_same<T, bool>, uint8_t, T>>({*terms_, state + first_sum_word}, walk, slice);
+        if constexpr (!is_float<T>) add_integers<Stored<T>>({*terms_, state + first_sum_word}, walk, slice);
       });
     }
     int filled = 0;
@@ -231,8 +288,15 @@ void Sums::run_cpu(const Call& call) const {
       if (squares_) add_piece({*squares_, state + squares_word()}, factors[0], factors.data(), filled);
       filled = 0;
     };
+    std::optional<FloatTotals> floats;
+    if (adds_floats) floats.emplace(Accumulator(*terms_, state + first_sum_word));
     walk.for_each_row([&](const Index* offsets) {
       for (Index done = 0; done < walk.row_length();) {
+        if (floats && done + piece_length <= walk.row_length() &&
+            floats->add(reinterpret_cast<const float*>(walk.operands()[0].data) + slice + offsets[0] + done)) {
+          done += piece_length;
+          continue;
+        }
         const auto count = static_cast<int>(std::min<Index>(piece_length - filled, walk.row_length() - done));
         for (int i = 0; i < call.input_count(); ++i) {
           factors.at(i).load(filled, walk.operands()[i].data, slice + offsets[i] + done * walk.step(i), walk.step(i),
@@ -244,6 +308,7 @@ void Sums::run_cpu(const Call& call) const {
       }
     });
     if (filled > 0) flush();
+    if (floats) floats->flush();
   });
 }
 

@@ -4,6 +4,7 @@ import fcntl
 import json
 import shutil
 import subprocess
+import zlib
 
 import h5py
 import numpy as np
@@ -43,7 +44,18 @@ def test_filters(on_cpu, name):
     assert on_cpu.inspect("in.h5")["/a1"]["compression"] == name
 
 
-@pytest.mark.parametrize("layout", [{}, {"chunks": (2, 5, 7)}, {"chunks": (2, 5, 7), "compression": "gzip"}])
+def test_a_chunk_that_was_stored_without_its_shuffle(on_cpu):
+    values = np.arange(200, dtype="f4").reshape(4, 50)
+    on_cpu.write("in.h5", {"a": values}, chunks=(2, 50), shuffle=True, compression="gzip")
+    with h5py.File(on_cpu.folder / "in.h5", "r+") as file:
+        file["a"].id.write_direct_chunk((2, 0), zlib.compress(values[2:].tobytes()), filter_mask=1)
+    on_cpu.assert_reads({"in.h5": values})
+
+
+PACKED = {"chunks": (2, 5, 7), "compression": "gzip"}
+
+
+@pytest.mark.parametrize("layout", [{}, {"chunks": (2, 5, 7)}, PACKED, PACKED | {"shuffle": True}])
 def test_types_and_byte_orders_behind_a_user_block(slabflow, layout):
     arrays = {f"a{i}": (RAMP - 99).astype(dtype) for i, dtype in enumerate([">i2", ">u8", ">f4", "<f8", "i1"])}
     halves = np.arange(RAMP.size * 6, dtype="u2")[::6].view("f2").reshape(SHAPE)

@@ -43,6 +43,20 @@ TEST_P(Sums, DotEqualsWideIntegerArithmetic) {
   }
 }
 
+TEST_P(Sums, Float32TermsAreExactAroundTheSpreadThatADoubleHolds) {
+  // Large terms come first, so that a double would round the small ones away, and are taken back at the end.
+  for (const int scale : {-149, -20, 70}) {
+    for (int spread = 20; spread <= 30; ++spread) {
+      constexpr double full = (1 << 24) - 1;
+      Numbers terms;
+      for (int i = 0; i < 20'000; ++i) terms.push_back(std::ldexp(full, scale + (i % 512 < 496 ? spread : 0)));
+      for (int i = 0; i < 20'000; ++i) terms.push_back(i % 512 < 496 ? -terms[i] : 0);
+      EXPECT_THAT(result({{"a", array_of_type(SLABFLOW_FLOAT32, {std::ssize(terms)}, terms)}}, sum),
+                  holds({std::ldexp(full * 39 * 16, scale)}));
+    }
+  }
+}
+
 TEST_P(Sums, TermsOfEverySizeCancel) {
   for (const auto& [dtype, widest] :
        {std::pair(SLABFLOW_FLOAT32, 120), std::pair(SLABFLOW_FLOAT64, 1020), std::pair(SLABFLOW_FLOAT64, 50)}) {
