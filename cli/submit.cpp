@@ -4,6 +4,7 @@
 #include "cluster/slurm/commands.hpp"
 #include "cluster/slurm/tasks.hpp"
 #include "core/base/text.hpp"
+#include "core/device/cuda.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::cli {
@@ -52,6 +53,11 @@ int submit(const JobArguments& arguments, const SubmitArguments& more) {
 
   const Job job = parse_job(text, arguments.file, settings);
   const Allocation allocation(job);
+  if (allocation.resources(checker.wishes).on_gpu && cuda_version().empty()) {
+    constexpr const char* problem = "the job asks for GPUs, but this slabflow was built without CUDA";
+    if (!more.dry_run) throw UserError({job.file}, problem);
+    say("warning: {}\n", problem);
+  }
   std::optional<Submission> submission;
   if (!more.dry_run) submission.emplace(job);
   const Batch batch{allocation, plain_name(job.file),

@@ -34,7 +34,8 @@ void check_readable(const fs::path& path) {
   if (access(path.c_str(), R_OK) == 0) return;
   if (errno != ENOENT) refuse({}, "cannot read {}: {}", path.string(), std::generic_category().message(errno));
   const std::string start = path.is_absolute() ? "" : " in " + fs::current_path(ignored).string();
-  refuse({}, "there is no file {}{}", path.string(), start);
+  const bool means_home = path.string().starts_with("~/") || path.string().starts_with("$HOME/");
+  refuse({}, "there is no file {}{}{}", path.string(), start, means_home ? "; your home is ${env.HOME}" : "");
 }
 
 /// The signature may follow a user block, whose size is a power of two.

@@ -54,6 +54,12 @@ struct SavedArray {
   std::string selection{};
 };
 
+/// Whether formats for images take its last axis for red, green and blue.
+inline bool has_colours(const SavedArray& array) {
+  return array.shape.size() >= 3 && array.shape.back() == 3 &&
+         (array.dtype == SLABFLOW_UINT8 || array.dtype == SLABFLOW_UINT16);
+}
+
 /// A step with several results that an output names as a whole.
 struct SavedStep {
   std::string name;

@@ -12,6 +12,8 @@ namespace {
 
 enum class Family { real, rounding, special, resolved };
 
+constexpr std::array other_reductions{"median", "percentile", "norm", "dot", "argmin", "argmax"};
+
 struct Function {
   Family family;
   size_t operands;
@@ -129,6 +131,8 @@ class Compiler {
     const std::string& name = expression.word;
     const auto found = functions().find(name);
     if (found == functions().end()) {
+      if (std::ranges::count(other_reductions, name) > 0)
+        refuse({}, "unknown function '{0}'; it needs a step of its own, with op: {0}", name);
       std::vector<std::string> names;
       for (const auto& entry : functions()) names.push_back(entry.first);
       throw UserError(unknown_name("function", name, names));

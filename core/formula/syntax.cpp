@@ -56,8 +56,8 @@ class Parser {
     const char* hint = "";
     if (token_ == "^") hint = "; a power is written **";
     if (token_ == "&" || token_ == "|" || token_ == "!" || token_ == "~") hint = "; write and, or, not";
-    if (token_ == "=") hint = "; equality is written ==";
-    if (token_ == "[") hint = "; slice with 'select' on the input";
+    if (token_ == "=") hint = "; equality is written ==, and options such as axes need a step with 'op'";
+    if (token_ == "[") hint = "; slice with 'select' on the input, or in a step with op: select";
     refuse({}, "expected {} at character {} of the formula, but found '{}'{}", wanted, start_ + 1, token_, hint);
   }
 

@@ -149,8 +149,11 @@ Domain GraphBuilder::common_domain(const std::vector<NodeId>& arrays, bool may_b
       }
     }
     if (!fits) {
-      refuse({}, "'{}' has the shape {}, which {} {}", graph_[id].label, describe(other),
-             may_broadcast ? "does not broadcast with" : "differs from", describe(domain));
+      refuse({}, "'{}' has the shape {}, which {} {}{}", graph_[id].label, describe(other),
+             may_broadcast ? "does not broadcast with" : "differs from", describe(domain),
+             may_broadcast && other.axes() != domain.axes()
+                 ? "; last axes are matched, so a reduction over later ones needs keepdims: true"
+                 : "");
     }
     domain = both;
   }

@@ -91,7 +91,8 @@ void check_limits(const slabflow_option& option, double number, const Location& 
   if (option.kind == SLABFLOW_OPTION_INTEGER && !(std::abs(number) <= 0x1p53 && number == std::floor(number)))
     refuse(where, "'{}' must be a whole number up to 2^53, not {}", option.name, number);
   const bool limited = std::isfinite(option.minimum) || std::isfinite(option.maximum);
-  if (limited && std::isnan(number)) refuse(where, "'{}' must be a number, not nan", option.name);
+  if (limited && std::isnan(number))
+    refuse(where, "'{}' must be a number, not nan; a reduction step can take skip_nan", option.name);
   if (number < option.minimum) refuse(where, "'{}' must be at least {}, not {}", option.name, option.minimum, number);
   if (number > option.maximum) refuse(where, "'{}' must be at most {}, not {}", option.name, option.maximum, number);
 }

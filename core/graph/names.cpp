@@ -60,6 +60,8 @@ const GraphBuilder::Results& GraphBuilder::results_of(const std::string& name, c
   }
   Binding& binding = owner->bindings[name];
   if (binding.results) return *binding.results;
+  if (binding.kind == Binding::Kind::param && binding.entry->is_list())
+    refuse(where, "the param '{}' is a list, but is used as a number; make a param of each of its values", name);
 
   if (auto link = std::ranges::find(building_, binding.entry); link != building_.end()) {
     std::string cycle;
@@ -82,14 +84,14 @@ GraphBuilder::Results GraphBuilder::build_binding(const Binding& binding) {
   const Tree& entry = *binding.entry;
   if (binding.kind == Binding::Kind::input) return {{"", build_input(entry)}};
   if (binding.kind == Binding::Kind::step) return build_step(entry);
-  if (entry.is_list()) refuse(entry.where, "the param '{}' is a list, but is used as a number", entry.key);
   if (const auto number = parse_number(entry.text)) return {{"", constant(*number)}};
   try {
     if (const NodeId id = build_formula(entry); constant_value(id)) return {{"", id}};
   } catch (const UserError&) {
     // Text that is no formula gets the same plain message as a formula over arrays.
   }
-  refuse(entry.where, "the param '{}' is used as a number, but is '{}'", entry.key, entry.text);
+  refuse(entry.where, "the param '{}' is used as a number, but is '{}'{}", entry.key, entry.text,
+         entry.text.find(',') == std::string::npos ? "" : "; a list stands in brackets");
 }
 
 bool GraphBuilder::is_param(const std::string& name) const { return job_.params.find(name) != nullptr; }
@@ -140,6 +142,9 @@ GraphBuilder::Results GraphBuilder::build_step(const Tree& step) {
   const slabflow_operation* operation = context_.registry.find(name);
   if (operation == nullptr) {
     std::vector<std::string> names = context_.registry.names();
+    const auto outside =
+        std::ranges::find_if(names, [&](const std::string& full) { return full.ends_with("." + name); });
+    if (outside != names.end()) refuse(op->where, "unknown operation '{}'; did you mean '{}'?", name, *outside);
     names.insert(names.end(), structural_operations.begin(), structural_operations.end());
     throw UserError(op->where, unknown_name("operation", name, names));
   }

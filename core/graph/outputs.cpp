@@ -61,6 +61,8 @@ void GraphBuilder::build_output(const Tree& entry) {
   output.where = entry.key_where;
   if (!output.spec.path.has_filename())
     refuse(entry.key_where, "the output '{}' must be the name of a file", entry.key);
+  if (entry.key.starts_with("~/") || entry.key.starts_with("$HOME/"))
+    refuse(entry.key_where, "'{}' would make a folder of that very name; your home is ${{env.HOME}}", entry.key);
   if (entry.is_map()) read_output_options(entry, output.spec);
   const Tree& names = entry.is_map() ? entry.require("save", "an output") : entry;
   if (names.kind == Tree::Kind::empty || names.as_list().empty()) {

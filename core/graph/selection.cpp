@@ -10,7 +10,8 @@ std::optional<Index> parse_index(std::string_view text) {
   text = trimmed(text);
   if (text.empty() || text == "None") return std::nullopt;
   const std::optional<HostArray> number = parse_number(text);
-  if (!number || is_real(number->dtype())) refuse({}, "'{}' in the selection is not a whole number", text);
+  if (!number || is_real(number->dtype()))
+    refuse({}, "'{}' in the selection is not a whole number{}", text, number ? "" : "; a param stands here as ${name}");
   return number->get<Index>();
 }
 

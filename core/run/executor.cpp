@@ -201,6 +201,10 @@ void Executor::discover(const Pass& pass) {
     for (Index i = 0; i < mask.shape()[0]; ++i) {
       if (mask.data()[i] != std::byte{0}) positions->push_back(i);
     }
+    if (positions->empty() && observer_.on_warning) {
+      const Node& node = state_.graph[root.node];
+      observer_.on_warning(fmt::format("{}'where' of {} is true nowhere", node.where.prefix(), node.label));
+    }
     state_.discoveries.true_positions[root.node] = std::move(positions);
     found = true;
   }

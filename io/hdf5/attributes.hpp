@@ -21,6 +21,10 @@ std::optional<std::string> read_text(hid_t object, const char* name);
 void write_attribute(hid_t object, const std::string& name, const HostArray& value);
 void write_attribute(hid_t object, const std::string& name, const std::string& text);
 
+std::vector<std::string> attribute_names(hid_t object, const std::string& context);
+/// Leaves out one that holds references, which would lead nowhere in another file.
+void copy_attribute(hid_t from, hid_t to, const std::string& name, const std::string& context);
+
 /// The type of UTF-8 text of any length.
 Handle text_type();
 

@@ -53,6 +53,15 @@ void remove_attribute(hid_t object, const std::string& name, const std::string& 
   if (H5Aexists(object, name.c_str()) > 0) check(H5Adelete(object, name.c_str()), context);
 }
 
+void copy_attributes(hid_t from, hid_t to, const std::string& context) {
+  // netCDF ties variables to their dimensions by these, which mean nothing in another file.
+  constexpr std::array netcdf_names{"_Netcdf4Dimid", "_Netcdf4Coordinates", "CLASS", "NAME"};
+  for (const std::string& name : attribute_names(from, context)) {
+    if (std::ranges::count(netcdf_names, name) == 0 && H5Aexists(to, name.c_str()) <= 0)
+      copy_attribute(from, to, name, context);
+  }
+}
+
 }  // namespace
 
 void check_extras(const OutputSpec& output) {
@@ -95,18 +104,16 @@ void copy_objects(const OutputSpec& output, hid_t file) {
     const Handle links(H5Pcreate(H5P_LINK_CREATE), context);
     check(H5Pset_create_intermediate_group(links, 1), context);
     const Handle how(H5Pcreate(H5P_OBJECT_COPY), context);
-    check(H5Pset_copy_object(how, H5O_COPY_EXPAND_SOFT_LINK_FLAG | H5O_COPY_EXPAND_EXT_LINK_FLAG), context);
-    const std::string to = normal(copy.to);
-    check(H5Ocopy(open_object(open_file(copy.from.file), copy.from.file, copy.from.dataset), ".", file, to.c_str(), how,
-                  links),
+    // HDF5 1.10 crashes if it copies many attributes of which one holds references, as netCDF's do.
+    check(H5Pset_copy_object(
+              how, H5O_COPY_EXPAND_SOFT_LINK_FLAG | H5O_COPY_EXPAND_EXT_LINK_FLAG | H5O_COPY_WITHOUT_ATTR_FLAG),
           context);
-
-    // netCDF ties variables to their dimensions by addresses and numbers, which mean nothing in another file.
+    const std::string to = normal(copy.to);
+    const Handle original = open_object(open_file(copy.from.file), copy.from.file, copy.from.dataset);
+    check(H5Ocopy(original, ".", file, to.c_str(), how, links), context);
     for (const std::string& member : members_of(Handle(H5Oopen(file, to.c_str(), H5P_DEFAULT), context))) {
-      const Handle object(H5Oopen(file, (to + member).c_str(), H5P_DEFAULT), context);
-      for (const char* name :
-           {"DIMENSION_LIST", "REFERENCE_LIST", "_Netcdf4Dimid", "_Netcdf4Coordinates", "CLASS", "NAME"})
-        remove_attribute(object, name, context);
+      copy_attributes(Handle(H5Oopen(original, ("." + member).c_str(), H5P_DEFAULT), context),
+                      Handle(H5Oopen(file, (to + member).c_str(), H5P_DEFAULT), context), context);
     }
   }
 }

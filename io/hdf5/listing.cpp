@@ -41,6 +41,7 @@ std::vector<Listing> list(const Opening& opening) {
     try {
       const Handle object = open_object(file, opening.file, link.path);
       const bool is_dataset = H5Iget_type(object) == H5I_DATASET;
+      if (link.path == "/slabflow/job") continue;
       if (is_dataset ? is_bookkeeping(object, link.path) : link.type == H5L_TYPE_HARD) continue;
       if (link.type != H5L_TYPE_HARD) add_note(listing, "leads to " + target_of(file, link.path));
       if (is_dataset) {

@@ -46,10 +46,21 @@ Colour colour_of(double value, std::pair<double, double> range, bool gray) {
   return mixed(ramp.at(below), ramp.at(below + 1), position - static_cast<double>(below));
 }
 
+/// Bytes are shown as they are, and wider types stretched over the range.
+Colour own_colour(const HostArray& values, Index sample, std::pair<double, double> range) {
+  Colour colour;
+  for (size_t i = 0; i < colour.size(); ++i) {
+    const auto value = values.get<double>(3 * sample + static_cast<Index>(i));
+    colour.at(i) = values.dtype() == SLABFLOW_UINT8 ? value : colour_of(value, range, true)[0];
+  }
+  return colour;
+}
+
 }  // namespace
 
 std::vector<std::byte> Picture::encoded() const {
-  const Coords& shape = values.shape();
+  const bool is_rgb = values.shape().size() == 3;
+  const Coords shape(std::span(values.shape().data(), is_rgb ? 2 : values.shape().size()));
   const bool is_strip = shape.size() == 1;
   const Index zoom = std::max<Index>(enlarged_edge / std::ranges::max(shape), 1);
   const Index width = shape.back() * zoom;
@@ -60,7 +71,7 @@ std::vector<std::byte> Picture::encoded() const {
   for (Index y = 0; y < height; ++y) {
     for (Index x = 0; x < width; ++x) {
       const Index sample = (is_strip ? 0 : y / zoom * shape.back()) + x / zoom;
-      Colour colour = colour_of(values.get<double>(sample), range, gray);
+      Colour colour = is_rgb ? own_colour(values, sample, range) : colour_of(values.get<double>(sample), range, gray);
       const Index edge = levels ? root_edge >> levels->get<int>(sample) : 0;
       const auto begins_leaf = [&](Index pixel) { return pixel % zoom == 0 && pixel / zoom * stride % edge < stride; };
       if (edge * zoom >= least_outlined_pixels * stride && (begins_leaf(x) || (!is_strip && begins_leaf(y)))) {

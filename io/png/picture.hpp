@@ -6,7 +6,7 @@
 
 namespace slabflow::png {
 
-/// Samples of an array with one axis or two, `stride` elements apart.
+/// Samples of an array with one axis or two, `stride` elements apart. A third axis is red, green and blue.
 struct Picture {
   HostArray values;
   /// For a tree: each sample's depth below its root, and the edge of a root.

@@ -94,10 +94,12 @@ void lay_out(OutputSpec& output) {
   if (shape.empty() || shape.product() == 0)
     refuse({}, "'{}' is {}, which makes no picture", output.arrays[0].name, describe(shape));
   if (is_tree(output)) output.arrays = {{owner + "image", SLABFLOW_BOOL, {}}, {owner + "level", SLABFLOW_BOOL, {}}};
+  const bool is_rgb = !is_tree(output) && has_colours(output.arrays[0]);
+  const Coords plane(std::span(shape.data(), shape.size() - (is_rgb ? 1 : 0)));
   std::string selection;
-  for (int axis = 0; axis < shape.size(); ++axis) {
+  for (int axis = 0; axis < plane.size(); ++axis) {
     selection +=
-        axis + 2 < shape.size() ? fmt::format("{},", shape[axis] / 2) : fmt::format("::{},", stride_for(shape));
+        axis + 2 < plane.size() ? fmt::format("{},", plane[axis] / 2) : fmt::format("::{},", stride_for(plane));
   }
   for (SavedArray& array : output.arrays) array.selection = selection;
 }

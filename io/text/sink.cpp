@@ -195,8 +195,12 @@ class TextSink : public Sink {
 }  // namespace
 
 void lay_out_csv(OutputSpec& output) {
-  if (table_of(output) != nullptr)
-    std::erase_if(output.arrays, [](const SavedArray& array) { return array.shape.empty(); });
+  // The scalars of a table are no columns of it.
+  for (const SavedStep& step : output.steps) {
+    std::erase_if(output.arrays, [&](const SavedArray& array) {
+      return step.has_table && array.shape.empty() && array.name.starts_with(step.name + ".");
+    });
+  }
   const SavedArray& first = output.arrays[0];
   for (const SavedArray& array : output.arrays) {
     if (array.shape.size() > 2 || (array.shape.size() == 2 && array.shape[1] == 0))
@@ -204,8 +208,9 @@ void lay_out_csv(OutputSpec& output) {
     if (array.shape.empty() == first.shape.empty() &&
         rows_of(array) - (holds_edges(output, array) ? 1 : 0) == rows_of(first))
       continue;
-    refuse({}, "a .csv file holds scalars, arrays of one length, or one table, but '{}' is {} and '{}' is {}",
-           first.name, describe(first.shape), array.name, describe(array.shape));
+    refuse({}, "a .csv file holds scalars, arrays of one length, or one table, but '{}' is {} and '{}' is {}{}",
+           first.name, describe(first.shape), array.name, describe(array.shape),
+           output.steps.empty() ? "" : "; name the results that you want one by one");
   }
 }
 

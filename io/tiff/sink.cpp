@@ -21,8 +21,7 @@ PageForm form_of(const SavedArray& array) {
   Coords shape{1, 1};
   if (array.shape.size() >= 2) shape = array.shape;
   if (array.shape.size() == 1) shape[1] = array.shape[0];
-  const bool colour =
-      shape.size() > 2 && shape.back() == 3 && (array.dtype == SLABFLOW_UINT8 || array.dtype == SLABFLOW_UINT16);
+  const bool colour = has_colours(array);
   const int last = shape.size() - (colour ? 2 : 1);
   const bool is_signed = array.dtype >= SLABFLOW_INT8 && array.dtype <= SLABFLOW_INT64;
   return {shape[last - 1],

@@ -46,6 +46,11 @@ FindPeaks::FindPeaks(const Request& request, Signature& signature)
   signature.state(1, SLABFLOW_MERGE_SUM);
 }
 
+void FindPeaks::finish(const Outcome& outcome) const {
+  *outcome.result<Index>(peak_count) = outcome->state[0];
+  if (is_nan(threshold_)) outcome.note("nothing is above a threshold of nan; a reduction step can take skip_nan");
+}
+
 PeakSearch FindPeaks::search_of(const Call& call) const {
   void* const* columns = unstable(call).columns;
   return {Tile::of(call.input()),

@@ -14,7 +14,7 @@ class FindPeaks {
   void run_cuda(const Call& call) const;
   Index workspace_bytes(const Index* shape, bool on_gpu) const;
 #endif
-  static void finish(const Outcome& outcome) { *outcome.result<Index>(peak_count) = outcome->state[0]; }
+  void finish(const Outcome& outcome) const;
 
  private:
   PeakSearch search_of(const Call& call) const;

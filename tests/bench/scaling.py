@@ -14,7 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("SLABFLOW_BUILD", ROOT / "build")) / "bin" / "slabflow"
 HEAT = ROOT / "jobs" / "heat.yaml"
 MEDIAN = """
-inputs: {noise: {formula: random(1), shape: [256, 2048, 2048]}}
+params: {frames: 256}
+inputs: {noise: {formula: random(1), shape: [frames, 2048, 2048]}}
 steps: {smooth: {op: median_filter, input: noise, size: [1, 5, 5]}, total: sum(smooth)}
 """
 
@@ -30,10 +31,10 @@ def heat_with(rounds: int, folder: Path) -> Path:
     return folder / "heat.yaml"
 
 
-def studies(folder: Path, out: Path) -> None:
+def studies(folder: Path, out: Path, frames: int) -> None:
     (folder / "median.yaml").write_text(MEDIAN)
     for name, *words in [
-        ("median", "median.yaml", "--backend=cpu", "--threads=1", "--ranks=1,2,4,8"),
+        ("median", "median.yaml", "--backend=cpu", "--threads=1", f"--set=frames={frames}", "--ranks=1,2,4,8"),
         (
             "shared-gpu",
             ROOT / "cluster" / "studies" / "strong.yaml",
@@ -45,17 +46,17 @@ def studies(folder: Path, out: Path) -> None:
         subprocess.run([PROGRAM, "scale", *map(str, words), "--out", out / name], cwd=folder, check=True)
 
 
-def checkpoint_cost(folder: Path) -> None:
+def checkpoint_cost(folder: Path, edge: int) -> None:
     """Checkpoints are taken often, so that the time of one stands out."""
-    command = ["run", heat_with(6000, folder), "--backend=cuda", "--set=edge=16384", "--quiet"]
+    command = ["run", heat_with(6000, folder), "--backend=cuda", f"--set=edge={edge}", "--quiet"]
     printed(*command[:3], "--set=edge=256", "--quiet", folder=folder)
     without = printed(*command, folder=folder)
     interval = without["seconds"]["total"] / 4.5
     with_four = printed(*command, f"--checkpoint-every={interval}", folder=folder)
     assert with_four["results"] == without["results"]
     each = (with_four["seconds"]["total"] - without["seconds"]["total"]) / 4
-    print(f"a round takes {without['seconds']['total'] / 6:.3f} ms on 16384^2 elements")
-    print(f"a checkpoint of 1 GiB takes {each:.2f} s, which is {each / 6:.2f}% of 600 s")
+    print(f"a round takes {without['seconds']['total'] / 6:.3f} ms on {edge}^2 elements")
+    print(f"a checkpoint of {4 * edge**2 / 2**30:g} GiB takes {each:.2f} s, which is {each / 6:.2f}% of 600 s")
 
 
 def model(folder: Path, round_ms: float, edge: int = 131072) -> None:
@@ -85,10 +86,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default="scaling", help="for the studies")
     parser.add_argument("--model", type=float, metavar="MS", help="only print the model, from this time of a round")
+    parser.add_argument("--frames", type=int, default=256, help="of 2048 x 2048, for the study on the CPU")
+    parser.add_argument("--edge", type=int, default=16384, help="of the array whose checkpoints are timed")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.model:
             model(Path(scratch), arguments.model)
         else:
-            studies(Path(scratch), arguments.out.absolute())
-            checkpoint_cost(Path(scratch))
+            studies(Path(scratch), arguments.out.absolute(), arguments.frames)
+            checkpoint_cost(Path(scratch), arguments.edge)

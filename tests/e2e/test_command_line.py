@@ -25,6 +25,11 @@ MISTAKES = [
     (START + "  s: sum(rwa)", "4:6", "did you mean 'raw'"),
     (START + "  s: sqr(raw)", "4:6", "did you mean 'sqrt'"),
     (START + "  s: raw ^ 2", "4:6", "a power is written **"),
+    (START + "  s: raw / median(raw)", "4:6", "with op: median"),
+    (START + "  m: {op: mean, input: raw, axes: [1]}\n  s: raw / m", "5:6", "keepdims: true"),
+    (START + "  s: 2 * p\nparams: {p: [1, 2]}", "4:6", "is a list"),
+    (START + "  s: {op: select, input: raw, select: n}", "4:39", "as ${name}"),
+    (START + "  s: raw\noutputs:\n  ~/out.h5: s", "6:3", "your home is ${env.HOME}"),
     (START + "  s: t\n  t: s", "5:6", "cycle"),
     (START + "  s: sum(raw)\n  s: 1", "5:3", "twice"),
     (START + "\ts: 1", "4:3", "tab"),
@@ -58,6 +63,13 @@ def test_a_mistake_gets_one_line_from_check_and_run_alike(with_input, job, place
     assert ran.stderr.startswith(f"job.yaml:{place}: ") and words in ran.stderr and ran.stderr.count("\n") == 1
     assert with_input.command("check", "job.yaml", status=2).stderr == ran.stderr
     assert with_input.files() == ["in.h5", "job.yaml"]
+
+
+def test_a_run_says_why_a_result_is_empty(on_cpu):
+    steps = {"none": {"op": "take", "input": "a", "where": "a > 5"}}
+    steps["peaks"] = {"op": "find_peaks", "input": "a", "threshold": "mean(a)"}
+    said = on_cpu.run(on_cpu.job_of({"a": np.array([1, 2, np.nan])}, steps), ranks=2).stderr
+    assert said.count("'where' of none is true nowhere") == said.count("a threshold of nan") == 1
 
 
 def test_many_ranks_report_a_mistake_once(with_input):

@@ -278,3 +278,24 @@ def test_copies_and_attributes_reach_xarray(on_cpu):
         "scan.h5: {save: t, copy: 'scan.h5:/sample'}": "is an input",
     }.items():
         assert words in on_cpu.run(f"inputs: {{t: 'in.nc:t'}}\noutputs:\n  {output}", "--force", status=2).stderr
+
+
+def test_a_copy_keeps_many_and_odd_attributes_but_no_references(on_cpu):
+    record = np.array([(1, "one"), (2, "two")], [("n", ">i2"), ("word", h5py.string_dtype())])
+    kept = {f"n{i}": i for i in range(12)} | {"long": np.arange(20_000.0), "µ": "µm", "record": record}
+    kept |= {"fixed": np.bytes_("abc"), "flag": True}
+    with h5py.File(on_cpu.folder / "in.h5", "w", libver="latest") as file:
+        file["x"] = np.arange(3.0)
+        file["x"].make_scale("x")
+        file["group/t"] = np.ones(3)
+        file["group/t"].dims[0].attach_scale(file["x"])
+        file["group/again"] = h5py.SoftLink("/group/t")
+        for name in ("group", "group/t"):
+            file[name].attrs.update(kept | {"nothing": h5py.Empty("f4")})
+    on_cpu.run({"inputs": {"a": "in.h5:/x"}, "outputs": {"out.h5": {"save": "a", "copy": ["in.h5:/group"]}}})
+    with h5py.File(on_cpu.folder / "out.h5") as file:
+        for name in ("group", "group/t", "group/again"):
+            attributes = dict(file[name].attrs)
+            assert attributes.pop("nothing") == h5py.Empty("f4")
+            assert attributes.pop("record").tolist() == [(1, b"one"), (2, b"two")]
+            np.testing.assert_equal(attributes, {key: value for key, value in kept.items() if key != "record"})

@@ -5,7 +5,10 @@ Its commands and its jobs are run, and its code must stand in an example. `./dev
 
 import os
 import re
+import shlex
 import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -64,6 +67,32 @@ def test_a_page(on_cpu, page):
         )
     home = {"PATH": PATH, "HOME": on_cpu.folder, "CUDAARCHS": "90"}
     on_cpu.command("-euo", "pipefail", "-c", script, program="bash", environment=home)
+
+
+BENCHMARKS = re.findall(r"^    (tests/bench/.*)", (ROOT / "docs" / "performance.md").read_text(), re.MULTILINE)
+SMALLER = {
+    "kernels.py": "--only '^dot$'",
+    "streaming.py": "--frames 10 --repeats 1",
+    "formats.py": "--frames 8 --only counts",
+    "scaling.py": "--frames 8 --edge 2048",
+}
+
+
+def backend_for(command):
+    return "cpu" if re.search(r"--backend cpu|--model|formats\.py", command) else "cuda"
+
+
+@pytest.mark.skipif(SANITIZED, reason="timing a sanitized build tells nothing")
+@pytest.mark.parametrize("command, backend", [(line, backend_for(line)) for line in BENCHMARKS], indirect=["backend"])
+def test_a_benchmark_on_little_data(slabflow, command):
+    """Each checks its own answers."""
+    for name in ("DIR", "docs"):
+        (slabflow.folder / name).mkdir()
+    for part in command.split(" && "):
+        script, *arguments = shlex.split(part)
+        smaller = shlex.split(SMALLER.get(Path(script).name, ""))
+        printed = slabflow.command(ROOT / script, *arguments, *smaller, program=sys.executable).stdout
+        assert re.search(r"\d\.\d", printed) or (slabflow.folder / arguments[-1]).exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -131,6 +131,22 @@ def test_png_of_the_middle_slice(slabflow):
     assert read_png(slabflow.folder / "long.png").shape == (3, 1334, 3)
 
 
+@pytest.mark.parametrize("dtype, scale", [("u1", 1), ("u2", 257)])
+def test_png_of_a_colour_image(on_cpu, dtype, scale):
+    pages = np.zeros((3, 2, 4, 3), dtype)
+    pages[1] = np.arange(24).reshape(2, 4, 3) * 11
+    pages[1, -1, -1, -1] = 255
+    on_cpu.run(on_cpu.job_of({"a": pages * scale}, {}) | {"outputs": {"a.png": "a"}}, ranks=2)
+    assert np.array_equal(read_png(on_cpu.folder / "a.png")[::256, ::256], pages[1])
+
+
+def test_a_table_with_one_more_column(on_cpu):
+    steps = {"p": {"op": "find_peaks", "input": "a", "threshold": 0}, "twice": "2 * p.value"}
+    on_cpu.run(on_cpu.job_of({"a": np.array([0, 3, 0, 0, 5, 0])}, steps) | {"outputs": {"p.csv": ["p", "twice"]}})
+    table = read_csv(on_cpu.folder / "p.csv")
+    assert (table["p.index_0"], table["twice"]) == (("1", "4"), ("6", "10"))
+
+
 def test_png_outlines_leaves(slabflow):
     field = np.zeros((16, 16))
     field[15, 15] = 1
@@ -158,6 +174,13 @@ def test_a_tree_over_a_take_ends_where_the_take_does(on_cpu):
         on_cpu.run(job | {"outputs": {f"{name}.vtkhdf": "mesh", f"{name}.png": "mesh"}})
     assert on_cpu.read("taken.vtkhdf")["VTKHDF.Points"].max(0).tolist() == [16, 11, 0]
     assert np.array_equal(read_png(on_cpu.folder / "taken.png"), read_png(on_cpu.folder / "whole.png"))
+
+
+def test_an_image_of_a_take_that_finds_one_row(on_cpu):
+    steps = {"some": {"op": "take", "input": "a", "where": "key"}, "total": "sum(some)"}
+    job = on_cpu.job_of({"a": np.arange(12.0).reshape(3, 4), "key": np.arange(3) == 1}, steps)
+    on_cpu.run(job | {"outputs": {"some.vtkhdf": "some"}}, ranks=2)
+    assert on_cpu.read("some.vtkhdf")["VTKHDF.PointData.some"].tolist() == [4, 5, 6, 7]
 
 
 def test_chunks_that_grow_when_a_take_finds_its_length(on_cpu):

@@ -29,6 +29,13 @@ def test_a_dry_run_prints_the_script_and_writes_nothing(with_scans):
     assert with_scans.files() == ["a.h5", "b.h5", "job.yaml"]
 
 
+def test_a_build_without_cuda_submits_no_job_for_gpus(with_scans):
+    if "not built" not in with_scans.command("info").stdout:
+        pytest.skip("this build has CUDA")
+    job = with_scans.job_file(JOB + "outputs: {out.h5: m}\nslurm: {gpus_per_node: 1}")
+    assert "built without CUDA" in with_scans.command("submit", job, status=2).stderr
+
+
 def test_a_job_does_not_inherit_the_size_of_the_submitters_allocation(with_scans):
     sbatch = with_scans.folder / "sbatch"
     sbatch.write_text("#!/bin/sh\nenv >seen; echo 7")

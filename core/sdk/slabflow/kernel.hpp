@@ -90,7 +90,8 @@ class Elements {
   explicit Elements(const Block& block) : data_(static_cast<T*>(block.data)) {
     constexpr DType expected = dtype_of<std::remove_const_t<T>>;
     if (block.dtype != expected)
-      throw std::logic_error(std::string("its kernel takes ") + name_of(block.dtype) + " for " + name_of(expected));
+      throw std::logic_error(std::string("its kernel is for ") + name_of(expected) + ", but is given " +
+                             name_of(block.dtype));
     for (int axis = 0; axis < block.ndim; ++axis) {
       strides_[max_axes - block.ndim + axis] = block.strides[axis];
       first_ += block.origin[axis] * block.strides[axis];
