@@ -143,12 +143,23 @@ class BlockChooser {
     return sequence;
   }
 
+  /// Files are read a chunk at a time whatever the block, and none is written. So a block may as well stay in cache.
+  bool only_decodes() const {
+    const auto reads_runs = [&](const Task& task) {
+      if (task.origin == Task::Origin::file) return graph_[task.node].source->info().chunk_bytes == 0;
+      return task.origin == Task::Origin::column || task.import || is_in_scratch(task.store);
+    };
+    const auto writes = [&](const Root& root) { return root.kind == Root::Kind::output || is_in_scratch(root.store); };
+    return std::ranges::none_of(pass_.tasks, reads_runs) && std::ranges::none_of(pass_.roots, writes);
+  }
+
   const Candidate* choose_block(Index bytes, Index detour_bytes, int lanes) const {
     const auto largest = std::ranges::find_if(
         blocks_, [&](const Candidate& c) { return c.indexable && c.bytes <= bytes && c.detour_bytes <= detour_bytes; });
     if (largest == blocks_.end()) return nullptr;
     if (plan_.resources.on_gpu && pass_.resident) return &*largest;
-    const Index wanted = plan_.resources.on_gpu ? gpu_block_bytes : (pass_.resident ? cpu_tile_bytes : cpu_block_bytes);
+    const Index wanted = plan_.resources.on_gpu ? gpu_block_bytes
+                                                : (pass_.resident || only_decodes() ? cpu_tile_bytes : cpu_block_bytes);
     auto chosen = largest;
     for (auto next = chosen + 1; next != blocks_.end(); chosen = next++) {
       const bool too_few = volume_of(blocks_[0].shape) < 4 * lanes * volume_of(chosen->shape) &&

@@ -39,7 +39,7 @@ bool blocks_are_whole_chunks(const Node& input, const Task& task, const Pass& pa
 Index chunks_in_use(const Graph& graph, const Pass& pass, size_t task) {
   const Node& input = graph[pass.tasks[task].node];
   if (pass.domain.axes() == 0 || pass.domain.shape.product() == 0) return 1;
-  if (blocks_are_whole_chunks(input, pass.tasks[task], pass)) return 2 * Index{pass.lanes};
+  if (blocks_are_whole_chunks(input, pass.tasks[task], pass)) return 2 * Index{pass.lanes} - 1;
   Coords layers = pass.table == no_node ? pass.split.largest_part() : pass.domain.shape;
   const Index blocks_in_layer = BoxGrid(Box::whole(layers).with_range(0, 0, 1), pass.block).size();
   layers[0] = std::min(layers[0], pass.block[0] * (1 + ceil_div(2 * Index{pass.lanes}, blocks_in_layer)));
