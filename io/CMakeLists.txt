@@ -1,9 +1,9 @@
 slabflow_library(io .
   SOURCES formats.cpp framed_sink.cpp readers.cpp shared_file.cpp
     codecs/encoder.cpp codecs/filters.cpp codecs/shuffle.cpp
-    hdf5/attributes.cpp hdf5/catalog.cpp hdf5/dataset.cpp hdf5/driver.cpp hdf5/extras.cpp hdf5/filters.cpp
-    hdf5/handle.cpp hdf5/listing.cpp hdf5/result_file.cpp hdf5/snapshot.cpp hdf5/stored_chunks.cpp
-    hdf5/sink.cpp hdf5/source.cpp hdf5/virtual_dataset.cpp hdf5/vtk.cpp
+    hdf5/attributes.cpp hdf5/catalog.cpp hdf5/copy.cpp hdf5/dataset.cpp hdf5/driver.cpp hdf5/extras.cpp
+    hdf5/filters.cpp hdf5/handle.cpp hdf5/listing.cpp hdf5/result_file.cpp hdf5/snapshot.cpp
+    hdf5/stored_chunks.cpp hdf5/sink.cpp hdf5/source.cpp hdf5/virtual_dataset.cpp hdf5/vtk.cpp
     npy/header.cpp npy/npy.cpp
     read/chunk_cache.cpp read/chunked_source.cpp read/frames.cpp read/mosaic.cpp read/plain_source.cpp
     read/stored_type.cpp

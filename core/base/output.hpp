@@ -43,12 +43,11 @@ struct SavedArray {
   std::string name;  ///< `step` or `step.result`
   DType dtype = SLABFLOW_BOOL;
   Coords shape;
-  /// If the shape depends on data, the most elements that it can have. It is laid out again when it is known.
-  std::optional<Index> bound{};
-  /// Set by the format: it takes the array in whole boxes of this shape. Empty if any box will do.
+  /// If the shape depends on data, the largest that it can be. The array is laid out again when it is known.
+  std::optional<Coords> bound{};
+  /// Set by the format: it takes the array in whole boxes of this shape. Empty if any box will do. It must not grow
+  /// when the shape becomes known.
   Coords chunk{};
-  /// Set by the format: the most that a chunk has, whatever the shape turns out to be.
-  Index chunk_bytes = 0;
   /// Set by the format: it takes only this part of the array, as a job's `select` would name it. Whether there is a
   /// selection must not depend on data.
   std::string selection{};

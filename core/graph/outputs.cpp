@@ -144,7 +144,7 @@ void GraphBuilder::save(const Tree& name, OutputSpec& spec) {
     if (std::ranges::count(spec.arrays, one.name, &SavedArray::name) > 0) continue;
     const Domain& domain = graph_[one.node].domain;
     spec.arrays.push_back({one.name, graph_[one.node].dtype, domain.shape});
-    if (domain.is_open()) spec.arrays.back().bound = domain.bound.product();
+    if (domain.is_open()) spec.arrays.back().bound = domain.bound;
   }
 }
 

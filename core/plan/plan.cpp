@@ -16,7 +16,8 @@ Index plan_transfers(const Graph& graph, Plan& plan) {
   const Index limit = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
   Index least = least_staging;
   for (const Output& output : graph.outputs) {
-    for (const SavedArray& array : output.spec.arrays) least = std::max(least, array.chunk_bytes);
+    for (const SavedArray& array : output.spec.arrays)
+      least = std::max(least, array.chunk.product() * bytes_of(array.dtype));
   }
   // The thread that exchanges halos has staging buffers too, and two for its messages.
   const Index slots = staging_slots + (graph.outputs.empty() ? 0 : write_slots);

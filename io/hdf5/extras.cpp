@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/catalog.hpp"
+#include "io/hdf5/copy.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -49,19 +50,6 @@ std::vector<std::string> check_copy(const InputAddress& from) {
   return members;
 }
 
-void remove_attribute(hid_t object, const std::string& name, const std::string& context) {
-  if (H5Aexists(object, name.c_str()) > 0) check(H5Adelete(object, name.c_str()), context);
-}
-
-void copy_attributes(hid_t from, hid_t to, const std::string& context) {
-  // netCDF ties variables to their dimensions by these, which mean nothing in another file.
-  constexpr std::array netcdf_names{"_Netcdf4Dimid", "_Netcdf4Coordinates", "CLASS", "NAME"};
-  for (const std::string& name : attribute_names(from, context)) {
-    if (std::ranges::count(netcdf_names, name) == 0 && H5Aexists(to, name.c_str()) <= 0)
-      copy_attribute(from, to, name, context);
-  }
-}
-
 }  // namespace
 
 void check_extras(const OutputSpec& output) {
@@ -101,20 +89,8 @@ void copy_objects(const OutputSpec& output, hid_t file) {
   for (const CopiedObject& copy : output.copies) {
     const std::string context =
         fmt::format("cannot copy {}:{} to {}", copy.from.file, copy.from.dataset, output.path.string());
-    const Handle links(H5Pcreate(H5P_LINK_CREATE), context);
-    check(H5Pset_create_intermediate_group(links, 1), context);
-    const Handle how(H5Pcreate(H5P_OBJECT_COPY), context);
-    // HDF5 1.10 crashes if it copies many attributes of which one holds references, as netCDF's do.
-    check(H5Pset_copy_object(
-              how, H5O_COPY_EXPAND_SOFT_LINK_FLAG | H5O_COPY_EXPAND_EXT_LINK_FLAG | H5O_COPY_WITHOUT_ATTR_FLAG),
-          context);
-    const std::string to = normal(copy.to);
-    const Handle original = open_object(open_file(copy.from.file), copy.from.file, copy.from.dataset);
-    check(H5Ocopy(original, ".", file, to.c_str(), how, links), context);
-    for (const std::string& member : members_of(Handle(H5Oopen(file, to.c_str(), H5P_DEFAULT), context))) {
-      copy_attributes(Handle(H5Oopen(original, ("." + member).c_str(), H5P_DEFAULT), context),
-                      Handle(H5Oopen(file, (to + member).c_str(), H5P_DEFAULT), context), context);
-    }
+    const Handle source = open_file(copy.from.file);
+    copy_object(open_object(source, copy.from.file, copy.from.dataset), file, normal(copy.to), context);
   }
 }
 
@@ -122,7 +98,7 @@ void set_attributes(const OutputSpec& output, hid_t file) {
   const std::string context = "cannot write " + output.path.string();
   for (const SavedAttribute& attribute : output.attributes) {
     const Handle object(H5Oopen(file, normal(attribute.object).c_str(), H5P_DEFAULT), context);
-    remove_attribute(object, attribute.name, context);
+    if (H5Aexists(object, attribute.name.c_str()) > 0) check(H5Adelete(object, attribute.name.c_str()), context);
     std::visit([&](const auto& value) { write_attribute(object, attribute.name, value); }, attribute.value);
   }
 }

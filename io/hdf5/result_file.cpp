@@ -3,9 +3,11 @@
 #include <fmt/chrono.h>
 #include <sys/stat.h>
 
+#include "core/base/error.hpp"
 #include "core/base/version.hpp"
 #include "io/codecs/filters.hpp"
 #include "io/hdf5/attributes.hpp"
+#include "io/hdf5/dataset.hpp"
 #include "io/hdf5/driver.hpp"
 #include "io/hdf5/extras.hpp"
 #include "io/hdf5/snapshot.hpp"
@@ -66,6 +68,8 @@ Index ResultFile::create(int entry, const SavedArray& array) {
                                        : H5Dcreate2(file_, path.c_str(), stored_type(array.dtype),
                                                     space_of(array.shape), links, creation, H5P_DEFAULT),
                             context_);
+  if (is_resumed && Coords(chunk_of(Handle(H5Dget_create_plist(datasets_[entry]), context_))) != array.chunk)
+    fail("{}: {} was begun with other chunks; to start afresh, run without --resume", context_, path);
   return array.chunk.empty() && array.shape.product() > 0 ? static_cast<Index>(H5Dget_offset(datasets_[entry])) : 0;
 }
 

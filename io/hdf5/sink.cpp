@@ -1,5 +1,7 @@
 #include "io/hdf5/sink.hpp"
 
+#include <bit>
+
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "io/codecs/encoder.hpp"
@@ -15,6 +17,16 @@ constexpr Index largest_chunk_bytes = Index{1} << 30;
 
 /// A chunk's entry, its length in bytes, and its origin.
 constexpr size_t header_words = 2 + max_axes;
+
+/// The axis that is cut gets a power of two. A block is made of whole chunks and tiles of everything that its pass
+/// writes, so lengths that do not divide one another would make it huge.
+Coords default_chunk(const Coords& shape, DType dtype) {
+  Coords chunk = contiguous_cell(shape, Coords::filled(shape.size(), 1), default_chunk_bytes / bytes_of(dtype));
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (chunk[axis] < shape[axis]) chunk[axis] = static_cast<Index>(std::bit_floor<uint64_t>(chunk[axis]));
+  }
+  return chunk;
+}
 
 }  // namespace
 
@@ -118,13 +130,9 @@ void lay_out(OutputSpec& output) {
     const bool given = axes > 0 && output.chunks.size() == axes;
     chunks_used = chunks_used || given;
     if (axes == 0 || array.shape.product() == 0 || (!given && output.compression.method == Compression::none)) continue;
-    array.chunk =
-        given ? output.chunks
-              : contiguous_cell(array.shape, Coords::filled(axes, 1), default_chunk_bytes / bytes_of(array.dtype));
+    array.chunk = given ? output.chunks : default_chunk(array.bound.value_or(array.shape), array.dtype);
     for (int axis = 0; axis < axes; ++axis) array.chunk[axis] = std::min(array.chunk[axis], array.shape[axis]);
-    array.chunk_bytes = array.bound && !given ? std::min(*array.bound * bytes_of(array.dtype), default_chunk_bytes)
-                                              : array.chunk.product() * bytes_of(array.dtype);
-    if (array.chunk_bytes > largest_chunk_bytes) {
+    if (array.chunk.product() * bytes_of(array.dtype) > largest_chunk_bytes) {
       refuse({}, "chunks of {} are more than {} each", describe(array.chunk), describe_bytes(largest_chunk_bytes));
     }
   }

@@ -186,12 +186,15 @@ void drop_single_axes(OutputSpec& output) {
     if (array.shape.product() == 0)
       refuse({}, "'{}' is {}, and VTK reads no empty image", array.name, describe(array.shape));
     Coords kept;
+    Coords chunk;
     std::string selection;
     for (int axis = 0; axis < array.shape.size(); ++axis) {
       const bool keeps = array.shape[axis] > 1 || axis + 1 == array.shape.size();
       if (keeps) kept.push_back(array.shape[axis]);
+      if (keeps && !array.chunk.empty()) chunk.push_back(array.chunk[axis]);
       selection += keeps ? ":," : "0,";
     }
+    array.chunk = chunk;
     if (std::exchange(array.shape, kept) != kept || array.bound) array.selection = selection;
   }
 }
@@ -221,8 +224,8 @@ void lay_out_for_vtk(OutputSpec& output) {
     refuse({}, "'spacing' has {}, but there are {}", counted(std::ssize(output.spacing), "value"),
            counted(shape.size(), "axis", "axes"));
   }
-  if (tree == nullptr) drop_single_axes(output);
   lay_out(output);
+  if (tree == nullptr) drop_single_axes(output);
 }
 
 std::unique_ptr<Sink> create_for_vtk(const OutputSpec& output, const SinkContext& context) {

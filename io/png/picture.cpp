@@ -72,6 +72,7 @@ std::vector<std::byte> Picture::encoded() const {
     for (Index x = 0; x < width; ++x) {
       const Index sample = (is_strip ? 0 : y / zoom * shape.back()) + x / zoom;
       Colour colour = is_rgb ? own_colour(values, sample, range) : colour_of(values.get<double>(sample), range, gray);
+      if (is_rgb && gray) colour.fill((colour[0] + colour[1] + colour[2]) / 3);
       const Index edge = levels ? root_edge >> levels->get<int>(sample) : 0;
       const auto begins_leaf = [&](Index pixel) { return pixel % zoom == 0 && pixel / zoom * stride % edge < stride; };
       if (edge * zoom >= least_outlined_pixels * stride && (begins_leaf(x) || (!is_strip && begins_leaf(y)))) {

@@ -299,3 +299,18 @@ def test_a_copy_keeps_many_and_odd_attributes_but_no_references(on_cpu):
             assert attributes.pop("nothing") == h5py.Empty("f4")
             assert attributes.pop("record").tolist() == [(1, b"one"), (2, b"two")]
             np.testing.assert_equal(attributes, {key: value for key, value in kept.items() if key != "record"})
+
+
+def test_a_copy_follows_links_of_every_kind(on_cpu):
+    on_cpu.write("other.h5", {"far": [7]})
+    with h5py.File(on_cpu.folder / "in.h5", "w", libver="latest") as file:
+        file["x"] = [1, 2]
+        file["g/sub/y"] = [3]
+        file["g/short"], file["g/sub/up"] = h5py.SoftLink("/x"), h5py.SoftLink("/g")
+        file["g/nowhere"], file["g/outside"] = h5py.SoftLink("/gone"), h5py.ExternalLink("other.h5", "/far")
+    on_cpu.run({"inputs": {"a": "in.h5:/x"}, "outputs": {"out.h5": {"save": "a", "copy": {"new/g": "in.h5:/g"}}}})
+    (on_cpu.folder / "other.h5").unlink()
+    with h5py.File(on_cpu.folder / "out.h5") as file:
+        group = file["new/g"]
+        assert list(group) == ["outside", "short", "sub"] and group["sub/up"] == group
+        assert [list(group[name]) for name in ("outside", "short", "sub/y")] == [[7], [1, 2], [3]]

@@ -136,8 +136,10 @@ def test_png_of_a_colour_image(on_cpu, dtype, scale):
     pages = np.zeros((3, 2, 4, 3), dtype)
     pages[1] = np.arange(24).reshape(2, 4, 3) * 11
     pages[1, -1, -1, -1] = 255
-    on_cpu.run(on_cpu.job_of({"a": pages * scale}, {}) | {"outputs": {"a.png": "a"}}, ranks=2)
+    outputs = {"a.png": "a", "gray.png": {"save": "a", "colormap": "gray"}}
+    on_cpu.run(on_cpu.job_of({"a": pages * scale}, {}) | {"outputs": outputs}, ranks=2)
     assert np.array_equal(read_png(on_cpu.folder / "a.png")[::256, ::256], pages[1])
+    assert np.array_equal(read_png(on_cpu.folder / "gray.png")[::256, ::256, 0], pages[1].mean(-1).round())
 
 
 def test_a_table_with_one_more_column(on_cpu):
@@ -179,21 +181,33 @@ def test_a_tree_over_a_take_ends_where_the_take_does(on_cpu):
 def test_an_image_of_a_take_that_finds_one_row(on_cpu):
     steps = {"some": {"op": "take", "input": "a", "where": "key"}, "total": "sum(some)"}
     job = on_cpu.job_of({"a": np.arange(12.0).reshape(3, 4), "key": np.arange(3) == 1}, steps)
-    on_cpu.run(job | {"outputs": {"some.vtkhdf": "some"}}, ranks=2)
+    on_cpu.run(job | {"outputs": {"some.vtkhdf": {"save": "some", "chunks": [2, 2]}}}, ranks=2)
     assert on_cpu.read("some.vtkhdf")["VTKHDF.PointData.some"].tolist() == [4, 5, 6, 7]
 
 
-def test_chunks_that_grow_when_a_take_finds_its_length(on_cpu):
+@pytest.mark.parametrize(
+    "shape, key",
+    [((8, 70000), "index() < 65000"), ((4096, 1024), "index() < 900"), ((4096, 1024), "index() % 1023 == 0")],
+)
+def test_default_chunks_of_a_take_fit_the_memory_that_check_accepts(on_cpu, shape, key):
     job = {
         "inputs": {
-            "a": {"formula": "index(1)", "shape": [8, 70000], "dtype": "float32"},
-            "key": {"formula": "index() < 65000", "shape": [70000]},
+            "a": {"formula": "index(1)", "shape": list(shape), "dtype": "float32"},
+            "key": {"formula": key, "shape": [shape[1]]},
         },
-        "steps": {"some": {"op": "take", "input": "a", "where": "key", "axis": 1}},
-        "outputs": {"out.h5": {"save": "some", "compression": "gzip"}},
+        "steps": {"some": {"op": "take", "input": "a", "where": "key", "axis": 1}, "odd": "some % 2 == 1"},
+        "outputs": {"out.h5": {"save": ["some", "odd", "key"], "compression": "gzip"}},
     }
-    on_cpu.run(job, "--memory=8M", "--threads=1")
-    assert_same_bits(on_cpu.read("out.h5")["some"], np.tile(np.arange(65000, dtype="f4"), (8, 1)))
+    on_cpu.run(job, "--memory=12M", "--threads=1")
+    saved = on_cpu.read("out.h5")
+    assert_same_bits(saved["some"], np.tile(np.flatnonzero(saved["key"]).astype("f4"), (shape[0], 1)))
+    assert_same_bits(saved["odd"], saved["some"] % 2 == 1)
+
+
+def test_default_chunks_of_two_types_need_no_large_block(on_cpu):
+    job = {"inputs": {"a": {"formula": "random(1)", "shape": [10**6, 900]}}, "steps": {"high": "a > 0.5"}}
+    job["outputs"] = {"out.h5": {"save": ["a", "high"], "compression": "gzip"}}
+    assert on_cpu.plan(job, "--memory=16M")["peak_bytes"]["host"] <= 16 << 20
 
 
 @pytest.mark.skipif(SANITIZED, reason="sanitizers take memory of their own")

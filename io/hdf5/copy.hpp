@@ -1,0 +1,11 @@
+#pragma once
+
+#include "io/hdf5/handle.hpp"
+
+namespace slabflow::hdf5 {
+
+/// Copies a dataset, or a group with all that its links lead to, to this path in another file. Links that lead nowhere
+/// and attributes that hold references are left out. The caller holds the lock.
+void copy_object(hid_t original, hid_t file, const std::string& path, const std::string& context);
+
+}  // namespace slabflow::hdf5
