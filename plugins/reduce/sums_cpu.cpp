@@ -220,7 +220,8 @@ class FloatTotals {
       }
       exact = top < not_finite && top - bottom <= spare_bits;
     });
-    if (exact && (filled_ += width) == piece_length) flush();
+    if (exact) filled_ += width;
+    if (filled_ == piece_length) flush();
     return exact;
   }
 
