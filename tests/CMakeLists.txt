@@ -61,6 +61,10 @@ if(SLABFLOW_SANITIZE)
   list(APPEND settings SLABFLOW_KILLS=6 SLABFLOW_SEEDS=20 SLABFLOW_CASES=1 ASAN_OPTIONS=detect_leaks=0:exitcode=99
     UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 TSAN_OPTIONS=halt_on_error=1)
 endif()
+if(SLABFLOW_SANITIZE MATCHES thread)
+  # Open MPI's TCP transport takes two locks of its own in both orders.
+  list(APPEND settings OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader)
+endif()
 function(slabflow_gtest name ranks filter)
   add_test(NAME ${name}
     COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:slabflow_tests> --gtest_filter=${filter})
