@@ -10,7 +10,7 @@ from program import JOBS, SANITIZED
 
 
 def checksum_of(array):
-    """As docs/job-format.md words it."""
+    """As docs/file-formats.md words it."""
     flat = np.array(array).ravel()
     if flat.dtype.kind == "f":
         flat[np.isnan(flat)] = np.nan
