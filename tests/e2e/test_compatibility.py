@@ -1,6 +1,7 @@
 """What was made for a release, in tests/compat, works with today's build."""
 
 import json
+import re
 import shutil
 
 import h5py
@@ -11,6 +12,8 @@ from program import BUILD, ROOT, read_arrays
 from scipy import ndimage
 
 RELEASED = ROOT / "tests" / "compat" / "format-1"
+FIRST_RELEASE = ROOT / "tests" / "compat" / "0.1.0"
+INTERFACE = json.loads((FIRST_RELEASE / "interface.json").read_text())
 MAY_CHANGE_IN_LAST_BITS = {"summed", "average", "boxed", "blurred", "convolved", "edges", "curved", "sloped", "binned"}
 
 
@@ -79,6 +82,80 @@ def test_a_checkpoint_from_the_middle_of_a_loop(on_cpu):
     assert_same_bits(np.load(on_cpu.folder / "in-a-loop.npy"), u)
 
 
+def resume_first_release(program, name, ranks):
+    outputs = sorted(path.name for path in (FIRST_RELEASE / f"{name}.checkpoint").iterdir())
+    for output in outputs:
+        shutil.copytree(FIRST_RELEASE / f"{name}.checkpoint" / output, program.folder / f".{output}.unfinished")
+    run = program.run(FIRST_RELEASE / f"{name}.yaml", "--resume", "--json", ranks=ranks)
+    assert program.files() == outputs
+    return json.loads(run.stdout), run.stderr
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_released_checkpoint_in_a_loop(on_cpu, ranks):
+    _, said = resume_first_release(on_cpu, "in-a-loop", ranks)
+    assert "loop after 291 rounds" in said
+    u = np.arange(600).reshape(20, 30) ** 2 % 1009
+    for n in range(5000):
+        u = (u * 5 + np.maximum(u, np.maximum(np.roll(u, 1, 0), np.roll(u, -1, 0))) + n) % 1009
+    got = on_cpu.read("in-a-loop.h5")
+    assert_same_bits(got["loop.u"], u)
+    assert (got["loop.n"], got["loop.iterations"], got["loop.converged"]) == (5000, 5000, False)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_released_checkpoint_in_a_pass_with_compressed_outputs(on_cpu, ranks):
+    report, said = resume_first_release(on_cpu, "in-a-pass", ranks)
+    a = (np.arange(48)[:, None, None] + np.arange(500)[:, None] // 100 + np.zeros(600)).astype("u1")
+    b = ndimage.median_filter(a, (3, 1, 1))
+    assert "resuming from" in said and 0 < report["bytes"]["write"] < 0.9 * 5 * b.size
+    assert_same_bits(on_cpu.read("in-a-pass.h5")["b"], b)
+    assert_same_bits(on_cpu.read("half.h5")["half"], b / np.float32(2))
+    assert report["results"]["total"] == b.sum()
+    assert report["checksums"] == on_cpu.report(FIRST_RELEASE / "in-a-pass.yaml", "--force")["checksums"]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_released_checkpoint_after_a_table(on_cpu, ranks):
+    _, said = resume_first_release(on_cpu, "after-a-table", ranks)
+    assert "about 52% done" in said
+    spikes = np.arange(0, 4000 * 2000, 100003)
+    a = np.repeat(np.arange(40, dtype="u1"), 100 * 2000)
+    a[spikes] += 50
+    total = ndimage.median_filter(a.reshape(4000, 2000), (1, 7)).sum(dtype=int) + a.size * len(spikes)
+    got = on_cpu.read("after-a-table.h5")
+    assert_same_bits(got["peaks.index"], np.stack(np.divmod(spikes, 2000), 1))
+    assert_same_bits(got["scaled"], a[spikes].astype(int) + total)
+
+
+def types_in(report, path=""):
+    """The type of every value, by its path. All items of a list have one path."""
+    if isinstance(report, dict):
+        parts = [types_in(value, f"{path}/{key}") for key, value in report.items()]
+    elif isinstance(report, list):
+        parts = [types_in(value, f"{path}[]") for value in report]
+    else:
+        parts = []
+    return {path: type(report).__name__} | {key: kind for part in parts for key, kind in part.items()}
+
+
+def words_of(line):
+    names = {"JOB": RELEASED / "everything.yaml", "OUTPUT": RELEASED / "everything.h5"}
+    return [names.get(word, word) for word in line.split()]
+
+
+@pytest.mark.parametrize("line", INTERFACE["reports"])
+def test_a_report_keeps_its_keys_and_their_types(on_cpu, line):
+    now = types_in(json.loads(on_cpu.command(*words_of(line)).stdout))
+    assert {path: now.get(path) for path in INTERFACE["reports"][line]} == INTERFACE["reports"][line]
+
+
+@pytest.mark.parametrize("command", INTERFACE["flags"])
+def test_a_command_keeps_its_flags(on_cpu, command):
+    offered = re.findall(r"^ +(?:-\w, ?)?(--[\w-]+)", on_cpu.command(command, "--help").stdout, re.MULTILINE)
+    assert set(INTERFACE["flags"][command]) <= set(offered)
+
+
 @pytest.mark.parametrize(
     "line",
     [
@@ -96,5 +173,4 @@ def test_a_checkpoint_from_the_middle_of_a_loop(on_cpu):
     ],
 )
 def test_a_command_line(on_cpu, line):
-    names = {"JOB": RELEASED / "everything.yaml", "OUTPUT": RELEASED / "everything.h5"}
-    assert on_cpu.command(*(names.get(word, word) for word in line.split())).stdout
+    assert on_cpu.command(*words_of(line)).stdout
