@@ -14,8 +14,12 @@ copy = np.copyto
 to_host = np.asarray
 
 
-def wait() -> None:
+def wait(_result: object) -> None:
     """The CPU has no queue."""
+
+
+def rated_bandwidth() -> None:
+    """A CPU does not report one."""
 
 
 def hardware() -> str:
@@ -28,18 +32,26 @@ def first() -> Array:
     return np.random.default_rng(1).standard_normal((4096, 4096), np.float32)
 
 
-def opencv(function: str, *arguments: object) -> dict[str, Peer]:
+def opencv(function: str, *arguments: object) -> list[Peer]:
+    """Its median repeats the edge, which differs from reflecting it for windows wider than 3."""
     if not importlib.util.find_spec("cv2"):
-        return {}
+        return []
     cv2 = importlib.import_module("cv2")
     cv2.setNumThreads(1)
-    return {"OpenCV": lambda a: partial(getattr(cv2, function), a, *arguments, dst=a.copy())}
+    reflects = function != "medianBlur"
+    apply = partial(getattr(cv2, function), **({"borderType": cv2.BORDER_REFLECT} if reflects else {}))
+    return [Peer("OpenCV", lambda a: partial(apply, a, *arguments, dst=np.zeros_like(a)), makes_border=reflects)]
 
 
-def filtering(name: str, op: str, option: str, value: float, peers: dict[str, Peer]) -> Workload:
+def filtering(name: str, op: str, option: str, value: float, peers: list[Peer]) -> Workload:
     reference = partial(getattr(ndimage, op), **{option: value})
     return Workload(
-        name, {"a": first}, {"op": op, "input": "a", option: value}, reference, {"SciPy": calling(reference), **peers}
+        name,
+        {"a": first},
+        {"op": op, "input": "a", option: value},
+        reference,
+        [calling("SciPy", reference), *peers],
+        peer_tolerance=0 if op == "median_filter" else 1e-5,
     )
 
 
@@ -53,7 +65,12 @@ def workloads() -> Iterator[Workload]:
         {"a": first},
         {"op": "dot", "input": ["a", "a"]},
         lambda a: np.square(a, dtype=float).sum(),
-        {"NumPy, inexact": calling(lambda a: np.einsum("ij,ij", a, a))},
+        [
+            calling("NumPy's einsum", lambda a: np.einsum("ij,ij", a, a)),
+            # The reference BLAS keeps one float32 total, which drops the small squares and ends 3% short.
+            calling("NumPy's vdot", lambda a: np.vdot(a, a), tolerance=5e-2),
+        ],
         0,
         tolerance=1e-12,
+        peer_tolerance=1e-4,
     )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times slabflow's kernels beside a plain copy and every peer that is installed, after checking their answers."""
+"""Times slabflow's kernels beside a plain copy and every peer that is installed, and checks all their answers."""
 
 import argparse
 import json
@@ -10,11 +10,15 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+
+# The CPU's kernels are timed on one thread, and OpenBLAS reads this when NumPy is imported.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import h5py
 import numpy as np
-from workload import Array, Workload, median_milliseconds
+from workload import Array, Peer, Workload, peer_error, time_calls
 
 BUILD = Path(os.environ.get("SLABFLOW_BUILD", Path(__file__).resolve().parents[2] / "build"))
 
@@ -54,25 +58,46 @@ class StepTimer:
             return milliseconds, file["answer"][()]
 
 
-def measure(workload: Workload, timer: StepTimer, wait: Callable[[], None], with_peers: bool) -> dict[str, Any]:
+def measure_peer(peer: Peer, workload: Workload, expected: Array, suite: ModuleType) -> dict[str, Any]:
+    """A peer that raises counts as wrong, and the benchmark goes on."""
+    facts = {"name": peer.name, "ours": peer.ours}
+    try:
+        milliseconds, whole = time_calls(peer.prepare(*(make() for make in workload.inputs.values())), suite.wait)
+        error = peer_error(peer, suite.to_host(workload.sampled(whole)), expected)
+    except Exception as failure:
+        return {**facts, "right": False, "failure": repr(failure)}
+    tolerance = workload.peer_tolerance if peer.tolerance is None else peer.tolerance
+    return {**facts, "right": error <= tolerance, "ms": milliseconds, "error": error, "tolerance": tolerance}
+
+
+def measure(workload: Workload, timer: StepTimer, suite: ModuleType, with_peers: bool) -> dict[str, Any]:
     arrays = [make() for make in workload.inputs.values()]
     milliseconds, answer = timer.time(workload)
-    expected = timer.to_host(workload.expected(arrays))
+    expected = suite.to_host(workload.sampled(workload.reference(*arrays)))
     right = np.shape(answer) == np.shape(expected) and np.allclose(
         answer, expected, rtol=workload.tolerance, atol=workload.tolerance
     )
-    peers = {
-        name: median_milliseconds(prepare(*arrays), wait) for name, prepare in workload.peers.items() if with_peers
-    }
-    moved = sum(array.nbytes for array in arrays) + arrays[0].size * workload.result_bytes
     return {
         "name": workload.name,
         "ms": milliseconds,
         "right": bool(right),
-        "bytes": moved,
-        "peers": peers,
+        "bytes": sum(array.nbytes for array in arrays) + arrays[0].size * workload.result_bytes,
+        "peers": [measure_peer(peer, workload, expected, suite) for peer in workload.peers if with_peers],
         "note": workload.note(answer, arrays),
     }
+
+
+def print_row(row: dict[str, Any], copy: float) -> None:
+    verdict = "" if row["right"] else "WRONG ANSWER "
+    print(f"{row['name']:<40}{row['ms']:>9.3f}{row['ms'] / copy:>8.2f}  {verdict}{row['note']}".rstrip())
+    for peer in row["peers"]:
+        if "failure" in peer:
+            print(f"  {peer['name']:<38}FAILED: {peer['failure']}")
+            continue
+        verdict = "WRONG ANSWER" if not peer["right"] else "faster than slabflow" if peer["ms"] < row["ms"] else ""
+        check = f"error {peer['error']:.1e}, allowed {peer['tolerance']:g}"
+        print(f"  {peer['name']:<38}{peer['ms']:>9.3f}{peer['ms'] / copy:>8.2f}  {check}  {verdict}".rstrip())
+    sys.stdout.flush()
 
 
 def main() -> int:
@@ -87,26 +112,21 @@ def main() -> int:
 
     source = suite.first()
     target = source.copy()
-    copy = median_milliseconds(lambda: suite.copy(target, source), suite.wait)
+    copy, _ = time_calls(lambda: suite.copy(target, source), suite.wait)
     print(f"{suite.hardware()}: a copy of {source.size} float32 takes {copy:.3f} ms")
-    print(f"{'kernel':<28}{'ms':>8}{'copies':>8}{'limit':>8}  peers, in ms")
-    rows = []
+    print(f"{'kernel, and its peers':<40}{'ms':>9}{'copies':>8}")
+    rows: list[dict[str, Any]] = []
+    figures = {"hardware": suite.hardware(), "rated_bandwidth": suite.rated_bandwidth(), "copy_ms": copy, "rows": rows}
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         timer = StepTimer(options.backend, Path(folder), suite.to_host)
         for workload in suite.workloads():
-            if not re.search(options.only, workload.name):
-                continue
-            row = measure(workload, timer, suite.wait, not options.no_peers)
-            row["limit_ms"] = copy * row["bytes"] / (2 * source.nbytes)
-            peers = ", ".join(f"{name} {ms:.3f}" for name, ms in row["peers"].items())
-            verdict = "" if row["right"] else "WRONG ANSWER "
-            figures = f"{row['ms']:>8.3f}{row['ms'] / copy:>8.2f}{row['limit_ms']:>8.3f}"
-            print(f"{row['name']:<28}{figures}  {verdict}{row['note']}{peers}", flush=True)
-            rows.append(row)
+            if re.search(options.only, workload.name):
+                rows.append(measure(workload, timer, suite, not options.no_peers))
+                print_row(rows[-1], copy)
+                if options.json:
+                    options.json.write_text(json.dumps(figures, indent=1))
         timer.process.communicate()
-    if options.json:
-        options.json.write_text(json.dumps({"hardware": suite.hardware(), "copy_ms": copy, "rows": rows}, indent=1))
-    return 0 if all(row["right"] for row in rows) else 1
+    return 0 if all(each["right"] for row in rows for each in (row, *row["peers"])) else 1
 
 
 if __name__ == "__main__":
