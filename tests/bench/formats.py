@@ -10,6 +10,8 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +25,7 @@ CHUNKS = (1, 512, 512)
 SUM = "steps: {s: sum(a)}"
 
 
-def median_seconds(run: Callable[[], object], repeats: int = 3) -> float:
+def median_seconds(run: Callable[[], object], repeats: int) -> float:
     def once() -> float:
         start = time.perf_counter()
         run()
@@ -32,7 +34,7 @@ def median_seconds(run: Callable[[], object], repeats: int = 3) -> float:
     return statistics.median(once() for _ in range(repeats))
 
 
-def time_job(folder: Path, job: str, cores: int, total: float) -> float:
+def time_job(folder: Path, job: str, cores: int, total: float, repeats: int = 3) -> float:
     """The whole process, held to so many cores."""
     (folder / "job.yaml").write_text(job)
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
@@ -45,7 +47,7 @@ def time_job(folder: Path, job: str, cores: int, total: float) -> float:
         inside.append(report["seconds"]["total"])
 
     inside: list[float] = []
-    seconds = median_seconds(run)
+    seconds = median_seconds(run, repeats)
     print(f"  (starting and ending the next takes {seconds - statistics.median(inside):.2f} s)")
     return seconds
 
@@ -60,6 +62,26 @@ def samples(frames: int) -> dict[str, NDArray[Any]]:
     return {name: np.tile(some, (frames // 8, 1, 1)) for name, some in {"counts": counts, "field": field}.items()}
 
 
+def read_share(folder: Path, name: str, shares: int, share: int) -> float:
+    """Reads every so many frames with h5py and checks them. Only the reading counts in the seconds that it gives."""
+    plain = np.load(folder / "plain.npy", mmap_mode="r")
+    frame = np.empty(plain.shape[1:], plain.dtype)
+    seconds = 0.0
+    with h5py.File(folder / name) as file:
+        packed = file["a"]
+        assert packed.shape == plain.shape
+        for index in range(share, len(plain), shares):
+            seconds += median_seconds(partial(packed.read_direct, frame, index), 1)
+            assert np.array_equal(frame, plain[index])
+    return seconds
+
+
+def read_with_h5py(folder: Path, name: str, processes: int) -> float:
+    """The seconds of the slowest process. h5py holds one lock for all calls, so threads would not help it."""
+    with ProcessPoolExecutor(processes) as pool:
+        return max(pool.map(partial(read_share, folder, name, processes), range(processes)))
+
+
 def compression(folder: Path, data: NDArray[Any]) -> None:
     total = float(data.sum(dtype="f8"))
     np.save(folder / "plain.npy", data)
@@ -68,30 +90,21 @@ def compression(folder: Path, data: NDArray[Any]) -> None:
         with h5py.File(folder / "packed.h5", "w") as file:
             file.create_dataset("a", data=data, chunks=CHUNKS, shuffle=True, compression="gzip", compression_opts=4)
 
-    def read(name: str) -> NDArray[Any]:
-        with h5py.File(folder / name) as file:
-            return np.asarray(file["a"][()])
-
-    def report(what: str, seconds: float, peer: float) -> None:
-        print(f"{what:<28}{seconds:7.2f} s {data.nbytes / seconds / 1e6:8.0f} MB/s {peer / seconds:6.1f}x", flush=True)
+    def report(what: str, cores: int, seconds: float) -> None:
+        print(f"{what:<40}cores: {cores:<4}{seconds:7.2f} s {data.nbytes / seconds / 1e6:8.0f} MB/s", flush=True)
 
     all_cores = len(os.sched_getaffinity(0))
-    writing = median_seconds(write, 1)
-    report("h5py writes", writing, writing)
-    for level in (2, 4):
+    report("h5py writes level 4", 1, median_seconds(write, 1))
+    for level, cores, repeats in ((4, 1, 1), (4, all_cores, 3), (2, all_cores, 3)):
         output = f"outputs: {{out.h5: {{save: a, compression: gzip, level: {level}, chunks: {list(CHUNKS)}}}}}"
-        seconds = time_job(folder, f"inputs: {{a: plain.npy}}\n{SUM}\n{output}", all_cores, total)
+        seconds = time_job(folder, f"inputs: {{a: plain.npy}}\n{SUM}\n{output}", cores, total, repeats)
         size = (folder / "out.h5").stat().st_size / (folder / "packed.h5").stat().st_size
-        report(f"level {level}, {all_cores} cores, size {size:.3f}", seconds, writing)
-        assert np.array_equal(read("out.h5"), data)
-    reading = median_seconds(lambda: read("packed.h5"), 1)
-    report("h5py reads", reading, reading)
+        report(f"slabflow writes level {level}, size {size:.3f}", cores, seconds)
+        read_with_h5py(folder, "out.h5", all_cores)
     for cores in (1, all_cores):
-        report(
-            f"slabflow reads, {cores} cores",
-            time_job(folder, f"inputs: {{a: packed.h5}}\n{SUM}", cores, total),
-            reading,
-        )
+        peer = "h5py reads" if cores == 1 else "our own pool of h5py processes reads"
+        report(peer, cores, read_with_h5py(folder, "packed.h5", cores))
+        report("slabflow reads", cores, time_job(folder, f"inputs: {{a: packed.h5}}\n{SUM}", cores, total))
 
 
 def growth(folder: Path) -> None:

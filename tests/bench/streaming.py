@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Times whole processes on a cached HDF5 stack, beside a script and a plain copy, and checks their answers."""
+"""Times whole processes on a cached HDF5 stack, beside our own script and a plain write, and checks the answers."""
 
 import argparse
+import importlib.util
 import json
 import math
 import os
@@ -15,6 +16,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from plain_write import seconds_of_each_way
 
 HERE = Path(__file__).resolve().parent
 SLABFLOW = Path(os.environ.get("SLABFLOW_BUILD", HERE.parents[1] / "build")) / "bin" / "slabflow"
@@ -67,20 +69,20 @@ class Study:
         self.slabflow(job, repeats=1)  # fills the cache of kernels
         seconds, report = self.slabflow(job)
         limited, limited_report = self.slabflow(job, "--memory", "512M")
-        if self.backend == "cuda":
-            self.timed(
-                [sys.executable, HERE / "streaming_peer.py", self.backend, kind, "stack.h5"], 1
-            )  # fills CuPy's cache
-        script, printed = self.timed([sys.executable, HERE / "streaming_peer.py", self.backend, kind, "stack.h5"])
+        library = "CuPy" if self.backend == "cuda" else "OpenCV" if importlib.util.find_spec("cv2") else "SciPy"
+        command = [sys.executable, HERE / "streaming_peer.py", library, kind, "stack.h5"]
+        if library == "CuPy":
+            self.timed(command, 1)  # fills CuPy's cache
+        script, printed = self.timed(command)
         if (
-            not math.isclose(report["results"]["energy"], float(printed), rel_tol=1e-4)
+            not math.isclose(report["results"]["energy"], float(printed), rel_tol=1e-6)
             or report["results"] != limited_report["results"]
         ):
             raise SystemExit(f"the answers differ: {report['results']}, {limited_report['results']} and {printed}")
-        print(f"{kind} {shape}: {seconds:.3f} s, {script / seconds:.1f} times as fast as the script's {script:.2f} s")
+        print(f"{kind} {shape}: {seconds:.3f} s, and {script:.2f} s for our own script with h5py and {library}")
         print(f"  in 512M {limited:.3f} s; phases: {report['seconds']}")
 
-    def beside_a_copy(self, shape: list[int]) -> None:
+    def beside_a_plain_write(self, shape: list[int]) -> None:
         job = self.job("stream", "stack.h5", saves=True)
         limited, _ = self.slabflow(job, "--memory", "512M")
         seconds, report = self.slabflow(job)
@@ -88,19 +90,15 @@ class Study:
             saved = sum(float(np.square(frame, dtype=float).sum()) for frame in file["smooth"])
         if not math.isclose(report["results"]["energy"], saved, rel_tol=1e-12):
             raise SystemExit(f"the saved array has the energy {saved}, not {report['results']['energy']}")
-        copy, _ = self.timed(
-            [
-                sys.executable,
-                HERE / "plain_copy.py",
-                "stack.h5",
-                "out.h5",
-                str(4 * math.prod(shape)),
-                str(report["threads"]),
-            ]
-        )
-        print(
-            f"saving: {seconds:.2f} s, {seconds / copy:.2f} times a plain copy's {copy:.2f} s; in 512M {limited:.2f} s"
-        )
+        print(f"saving: {seconds:.2f} s; in 512M {limited:.2f} s")
+        writes = seconds_of_each_way(self.folder / "out.h5", 4 * math.prod(shape))
+        for way, taken in writes.items():
+            print(f"  our own plain write with {way}: {taken:.2f} s")
+        fastest = min(writes.values())
+        if min(seconds, limited) < fastest:
+            print("  slabflow beat every plain write, so none of them is a lower bound on this storage")
+        else:
+            print(f"  slabflow takes {seconds / fastest:.2f} times as long as the fastest")
 
     def resident_memory(self, shape: list[int]) -> None:
         for frames in (shape[0] // 10, shape[0] // 10 * 10):
@@ -136,7 +134,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=options.folder) as folder:
         study = Study(options.backend, Path(folder), options.repeats)
         study.beside_the_script("stream", shape)
-        study.beside_a_copy(shape)
+        study.beside_a_plain_write(shape)
         study.resident_memory(shape)
         if options.backend == "cuda":
             study.iterate(16384, 1000)
