@@ -18,6 +18,16 @@ using Names = std::vector<std::string>;
 
 std::vector<Index> list_of(const Coords& coords) { return {coords.begin(), coords.end()}; }
 
+/// The files of each input that is a stack.
+std::vector<std::pair<std::string, const Names*>> stacks_of(const Graph& graph) {
+  std::vector<std::pair<std::string, const Names*>> stacks;
+  for (const Node& node : graph.nodes) {
+    if (node.source && !node.source->info().frames.empty())
+      stacks.emplace_back(node.label, &node.source->info().frames);
+  }
+  return stacks;
+}
+
 void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
   Json all{{"ranks", plan.resources.ranks},
            {"backend", backend_name(plan.resources.on_gpu)},
@@ -29,6 +39,8 @@ void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
                            {"dtype", name_of(graph[id].dtype)},
                            {"shape_is_bound", !domain.same_as(Domain::fixed(domain.bound))}};
   }
+  for (const auto& [name, files] : stacks_of(graph))
+    all["arrays"][name]["files"] = {{"count", files->size()}, {"first", files->front()}, {"last", files->back()}};
   const std::vector<PassSummary> passes = summarise(graph, plan);
   for (size_t i = 0; i < passes.size(); ++i) {
     const Pass& pass = plan.passes[i];
@@ -71,6 +83,9 @@ void print_text(const Graph& graph, const Plan& plan) {
   for (const NamedNode& named : graph.names) width = std::max(width, named.name.size());
   for (const auto& [name, id] : graph.names)
     fmt::print("{:<{}}  {:<8} {}\n", name, width, name_of(graph[id].dtype), describe(graph[id].domain));
+  for (const auto& [name, files] : stacks_of(graph))
+    fmt::print("\n{} stacks {}, from {} to {}\n", name, counted(std::ssize(*files), "file"), files->front(),
+               files->back());
   const std::vector<PassSummary> passes = summarise(graph, plan);
   for (size_t i = 0; i < passes.size(); ++i) print_pass(i, plan.passes[i], passes[i]);
   const auto [read, written] = bytes_moved(plan, passes);
@@ -95,6 +110,10 @@ int check(const JobArguments& job, int ranks) {
   std::ranges::copy(unused_steps(checked.job(), checked.graph(), plan), std::back_inserter(warnings));
   std::ranges::copy(detour_notices(checked.graph(), plan), std::back_inserter(warnings));
   for (const std::string& warning : warnings) say("warning: {}\n", warning);
+  say(checked.graph().remarks);
+  for (const Remark& remark : checked.graph().remarks) {
+    if (remark.kind == Remark::Kind::warning) warnings.push_back(remark.message());
+  }
   if (job.json) {
     print_json(checked.graph(), plan, warnings);
   } else {

@@ -48,10 +48,7 @@ void print_placement(const Placement& placement) {
 void print_build() {
   const auto line = [](const std::string& name, const std::string& text) { fmt::print("{:<10}{}\n", name, text); };
   line("slabflow", version);
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> mpi{};
-  int length = 0;
-  MPI_Get_library_version(mpi.data(), &length);
-  line("MPI", excerpt(split(split(mpi.data(), '\n')[0], ',')[0]));
+  line("MPI", excerpt(split(split(Communicator::library_version(), '\n')[0], ',')[0]));
   for (const auto& [name, library_version] : FileFormats::libraries()) line(name, library_version);
   line("CUDA", cuda_version().empty() ? "not built" : cuda_version());
 

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands.hpp"
+#include "cli/log.hpp"
 #include "core/base/text.hpp"
 #include "io/formats.hpp"
 #include "io/readers.hpp"
@@ -44,6 +45,7 @@ void print_text(const std::string& file, const std::vector<Listing>& listings) {
 int inspect(const std::string& file, bool json) {
   const FileFormats formats;
   const std::vector<Listing> listings = list_arrays(file);
+  for (const Listing& listing : listings) say(listing.remarks);
   if (json) print_json(listings);
   if (!json) print_text(file, listings);
   return done;

@@ -1,3 +1,6 @@
+#include <poll.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <thread>
 
@@ -154,6 +157,12 @@ class CommandLine {
   OpsArguments ops_;
 };
 
+/// Whether standard output is a pipe to a program, such as head, that has read all it wants.
+bool reader_has_left() {
+  pollfd output{STDOUT_FILENO, 0, 0};
+  return poll(&output, 1, 0) == 1 && (output.revents & POLLERR) != 0;
+}
+
 /// Under a launcher every rank meets the same mistake. The first reports it, and the others give it the time to.
 int report_once(const std::string& message, int status) {
   if (launcher_rank().value_or(0) == 0) {
@@ -171,7 +180,8 @@ int main(int argc, char** argv) {
   using namespace slabflow::cli;
   try {
     const int status = CommandLine().dispatch(argc, argv);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) slabflow::fail("cannot write to standard output");
+    if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && !reader_has_left())
+      slabflow::fail("cannot write to standard output");
     return status;
   } catch (const slabflow::UserError& error) {
     return report_once(error.what(), mistake);

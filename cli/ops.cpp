@@ -43,7 +43,7 @@ int ops(const std::string& name, const OpsArguments& arguments) {
     names.reserve(manuals.size());
     for (const OperationManual& manual : manuals) names.push_back(manual.name);
     std::erase_if(manuals, [&](const OperationManual& manual) { return manual.name != name && manual.alias != name; });
-    if (manuals.empty()) throw UserError(unknown_name("operation", name, names));
+    if (manuals.empty()) throw UserError(unknown_name("operation", name, names, "slabflow ops lists them"));
   }
   if (arguments.schema) {
     fmt::print("{}\n", job_schema(manuals));

@@ -10,6 +10,7 @@
 #include "cli/signals.hpp"
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
+#include "core/comm/rank_team.hpp"
 #include "core/run/same_job.hpp"
 #include "io/formats.hpp"
 
@@ -40,7 +41,7 @@ void print_json(const Report& report, const Machine& machine) {
   all["checksums"] = report.checksums;
   all["rounds"] = report.rounds;
   all["shared"] = {{"gpus", machine.shares_gpus}, {"cores", machine.shares_cores}};
-  fmt::print("{}\n", all.dump());
+  show("{}\n", all.dump());
 }
 
 void print_summary(const Report& report, const Graph& graph) {
@@ -66,10 +67,11 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
   std::optional<CheckedJob> job;
   MachineOptions wishes;
   comm.together([&] {
+    const RankTeam team(comm);
     wishes = arguments.machine_options();
     Job parsed = parse_job(text, arguments.file, arguments.settings);
     if (!more.output_folder.empty()) redirect_outputs(parsed, more.output_folder);
-    job.emplace(std::move(parsed), built_in_plugins(), formats);
+    job.emplace(std::move(parsed), built_in_plugins(), formats, team);
     wishes.expects_gpus = cluster::gpus_asked_by(job->job()) > 0;
   });
   const Machine machine = claim_machine(comm, wishes);
@@ -94,7 +96,7 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
   if (!speaks) return;
   if (!more.quiet) print_summary(report, job->graph());
   if (arguments.json) return print_json(report, machine);
-  for (const auto& [name, value] : report.scalars) fmt::print("{} = {}\n", name, value.text());
+  for (const auto& [name, value] : report.scalars) show("{} = {}\n", name, value.text());
 }
 
 /// Gives the status, which is the same on every rank.

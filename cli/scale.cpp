@@ -60,7 +60,7 @@ int submit_study(const Job& job, const Study& study, const JobArguments& argumen
                                              fmt::format("--repeat={}", more.repeat), "--out", more.out});
   if (!more.weak.empty()) batch.command.push_back("--weak=" + more.weak);
   if (!submission) {
-    fmt::print("{}", study_script(batch));
+    fmt::print("{}", study_script(batch).text);
     return done;
   }
   const std::string id = submission->submit(study_script(batch));

@@ -29,11 +29,12 @@ void end_by(int signal) {
 }  // namespace
 
 void handle_signals() {
-  for (const int signal : {SIGINT, SIGHUP, SIGPIPE}) {
+  for (const int signal : {SIGINT, SIGHUP}) {
     if (std::signal(signal, end_by) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
   for (const int signal : {SIGTERM, SIGUSR1}) std::signal(signal, [](int /*signal*/) { stop_asked = true; });
-  std::signal(SIGXFSZ, SIG_IGN);
+  // Writes then fail with an error. For the log that is ignored, so a run outlives the program that reads it.
+  for (const int signal : {SIGXFSZ, SIGPIPE}) std::signal(signal, SIG_IGN);
 }
 
 bool stop_was_asked() { return stop_asked; }

@@ -36,7 +36,12 @@ void report(const ArrayTasks& tasks) {
 
 int submit(const JobArguments& arguments, const SubmitArguments& more) {
   const FileFormats formats;
-  const TaskChecker checker{built_in_plugins(), formats, arguments.machine_options(), arguments.force};
+  // The tasks of an array mostly have the same remarks, and the first task that has any stands for them.
+  bool has_remarked = false;
+  const auto on_remarks = [&](const std::vector<Remark>& remarks) {
+    if (!std::exchange(has_remarked, has_remarked || !remarks.empty())) say(remarks);
+  };
+  const TaskChecker checker{built_in_plugins(), formats, arguments.machine_options(), arguments.force, on_remarks};
   const std::string text = read_job_text(arguments.file);
   std::vector<ArrayPart> parts;
   Words settings = arguments.settings;
@@ -58,6 +63,9 @@ int submit(const JobArguments& arguments, const SubmitArguments& more) {
     if (!more.dry_run) throw UserError({job.file}, problem);
     say("warning: {}\n", problem);
   }
+  if (environment("SBATCH_EXPORT").value_or("ALL").find("ALL") == std::string::npos &&
+      text.find("${env.") != std::string::npos)
+    say("warning: SBATCH_EXPORT keeps your environment from the job, so set its ${{env.NAME}} under slurm.setup\n");
   std::optional<Submission> submission;
   if (!more.dry_run) submission.emplace(job);
   const Batch batch{allocation, plain_name(job.file),
@@ -65,9 +73,9 @@ int submit(const JobArguments& arguments, const SubmitArguments& more) {
                     submission ? submission->folder() : ""};
   std::string id;
   for (size_t i = 0; i < std::max<size_t>(parts.size(), 1); ++i) {
-    const std::string script = run_script(batch, arguments.force, parts.empty() ? nullptr : &parts[i]);
+    const Script script = run_script(batch, arguments.force, parts.empty() ? nullptr : &parts[i]);
     if (!submission) {
-      fmt::print("{}{}", i > 0 ? "\n" : "", script);
+      fmt::print("{}{}", i > 0 ? "\n" : "", script.text);
       continue;
     }
     // A throttle holds within one array, so throttled arrays take turns.

@@ -12,4 +12,4 @@ set -euo pipefail
 
 slabflow=$1
 shift
-exec srun --mpi=pmix --kill-on-bad-exit --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$slabflow" run "$@"
+exec srun --mpi=pmix --kill-on-bad-exit --export=ALL --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$slabflow" run "$@"

@@ -7,8 +7,8 @@ target_compile_options(slabflow_sdk INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-ffp-c
   $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false --expt-relaxed-constexpr -Xcompiler=-ffp-contract=off>)
 
 slabflow_library(base base
-  SOURCES array_in_file.cpp boundary.cpp box.cpp encoding.cpp file.cpp host_array.cpp patterns.cpp region.cpp source.cpp
-    text.cpp version.cpp view.cpp
+  SOURCES array_in_file.cpp boundary.cpp box.cpp encoding.cpp file.cpp host_array.cpp name_order.cpp patterns.cpp
+    region.cpp source.cpp text.cpp version.cpp view.cpp
   USES slabflow_sdk fmt::fmt $<$<BOOL:${SLABFLOW_ICONV}>:${SLABFLOW_ICONV}>)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS SLABFLOW_VERSION="${PROJECT_VERSION}")
 
@@ -44,11 +44,11 @@ else()
   target_sources(slabflow_device PRIVATE device/cuda_absent.cpp)
 endif()
 
-slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp USES slabflow_base MPI::MPI_CXX)
+slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp rank_team.cpp USES slabflow_base MPI::MPI_CXX)
 
 slabflow_library(run run
-  SOURCES caller_arrays.cpp checked_job.cpp checksum.cpp crew.cpp detour.cpp exchange.cpp executor.cpp lane.cpp
-    limits.cpp machine.cpp mover.cpp operator.cpp outputs.cpp pass_runner.cpp placement.cpp roots.cpp run.cpp
+  SOURCES caller_arrays.cpp checked_job.cpp checksum.cpp crew.cpp detour.cpp device_messages.cpp exchange.cpp
+    executor.cpp lane.cpp limits.cpp machine.cpp mover.cpp operator.cpp outputs.cpp pass_runner.cpp placement.cpp roots.cpp run.cpp
     same_job.cpp store.cpp table.cpp task_kernel.cpp
     resume/box_set.cpp resume/checkpoints.cpp resume/earlier_run.cpp resume/identity.cpp resume/record.cpp
     resume/remaining.cpp resume/saved_state.cpp resume/stamps.cpp resume/work_folder.cpp

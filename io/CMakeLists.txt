@@ -1,24 +1,27 @@
 slabflow_library(io .
   SOURCES formats.cpp framed_sink.cpp readers.cpp shared_file.cpp
     codecs/encoder.cpp codecs/filters.cpp codecs/shuffle.cpp
-    hdf5/attributes.cpp hdf5/catalog.cpp hdf5/copy.cpp hdf5/dataset.cpp hdf5/driver.cpp hdf5/extras.cpp
-    hdf5/filters.cpp hdf5/handle.cpp hdf5/listing.cpp hdf5/result_file.cpp hdf5/snapshot.cpp
-    hdf5/stored_chunks.cpp hdf5/sink.cpp hdf5/source.cpp hdf5/virtual_dataset.cpp hdf5/vtk.cpp
+    hdf5/attributes.cpp hdf5/catalog.cpp hdf5/conventions.cpp hdf5/copy.cpp hdf5/dataset.cpp hdf5/driver.cpp
+    hdf5/external_storage.cpp hdf5/extras.cpp hdf5/filters.cpp hdf5/handle.cpp hdf5/listing.cpp hdf5/netcdf.cpp
+    hdf5/result_file.cpp hdf5/snapshot.cpp hdf5/stored_chunks.cpp hdf5/sink.cpp hdf5/source.cpp
+    hdf5/virtual_dataset.cpp hdf5/vtk.cpp
     npy/header.cpp npy/npy.cpp
-    read/chunk_cache.cpp read/chunked_source.cpp read/frames.cpp read/mosaic.cpp read/plain_source.cpp
-    read/stored_type.cpp
-    text/fields.cpp text/layout.cpp text/lines.cpp text/preamble.cpp text/sink.cpp text/source.cpp
+    read/chunk_cache.cpp read/chunked_source.cpp read/conventions.cpp read/frames.cpp read/mosaic.cpp
+    read/plain_source.cpp read/stored_type.cpp
+    text/layout.cpp text/marked_rows.cpp text/notation.cpp text/numbers.cpp text/preamble.cpp text/scanner.cpp
+    text/sink.cpp text/source.cpp text/text_in_file.cpp text/values.cpp
   USES slabflow_comm)
-target_link_libraries(slabflow_io PRIVATE HDF5::HDF5 PkgConfig::deflate)
+target_link_libraries(slabflow_io PRIVATE HDF5::HDF5 PkgConfig::deflate nlohmann_json::nlohmann_json)
 if(PNG_FOUND)
   target_sources(slabflow_io PRIVATE png/picture.cpp png/sink.cpp)
   target_compile_definitions(slabflow_io PRIVATE SLABFLOW_WITH_PNG)
   target_link_libraries(slabflow_io PRIVATE PNG::PNG)
 endif()
 if(tiff_FOUND)
-  target_sources(slabflow_io PRIVATE tiff/ome.cpp tiff/pages.cpp tiff/series.cpp tiff/sink.cpp tiff/source.cpp)
+  target_sources(slabflow_io PRIVATE tiff/conventions.cpp tiff/ome.cpp tiff/pages.cpp tiff/samples.cpp tiff/series.cpp
+    tiff/sink.cpp tiff/source.cpp)
   target_compile_definitions(slabflow_io PRIVATE SLABFLOW_WITH_TIFF)
-  target_link_libraries(slabflow_io PRIVATE PkgConfig::tiff nlohmann_json::nlohmann_json)
+  target_link_libraries(slabflow_io PRIVATE PkgConfig::tiff)
 endif()
 foreach(codec BLOSC ISAL LZ4 ZSTD)
   if(${codec}_FOUND)
@@ -27,5 +30,7 @@ foreach(codec BLOSC ISAL LZ4 ZSTD)
   endif()
 endforeach()
 
+# This lets GCC inline the small methods that the text reader calls for every character.
+target_compile_options(slabflow_io PRIVATE -fno-semantic-interposition)
 slabflow_optimize_only(slabflow_io codecs/filters.cpp codecs/shuffle.cpp png/picture.cpp read/stored_type.cpp
-  text/fields.cpp text/lines.cpp tiff/pages.cpp)
+  text/numbers.cpp text/scanner.cpp tiff/samples.cpp)

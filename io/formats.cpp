@@ -54,7 +54,9 @@ const Writer& writer_for(const std::filesystem::path& path) {
 
 FileFormats::FileFormats(Role role) : hdf5_(hdf5::start(role == Role::guest)) {}
 
-std::shared_ptr<Source> FileFormats::open(const InputAddress& address) const { return open_input(address); }
+std::shared_ptr<Source> FileFormats::open(const InputAddress& address, const Team& team) const {
+  return open_input(address, team);
+}
 
 void FileFormats::lay_out(OutputSpec& output) const {
   const Writer& writer = writer_for(output.path);

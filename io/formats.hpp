@@ -14,7 +14,7 @@ class FileFormats : public Formats {
   /// a write has failed.
   explicit FileFormats(Role role = Role::owner);
 
-  std::shared_ptr<Source> open(const InputAddress& address) const override;
+  std::shared_ptr<Source> open(const InputAddress& address, const Team& team) const override;
   void lay_out(OutputSpec& output) const override;
   std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) const override;
 

@@ -4,9 +4,7 @@ namespace slabflow {
 
 void FramedSink::begin(int entry, const SavedArray& array) {
   Frame frame;
-  comm_.together([&] {
-    if (comm_.rank() == 0) frame = framer_(array);
-  });
+  comm_.on_first_rank([&] { frame = framer_(array); });
   const Index start = std::ssize(frame.head);
   file_.place(entry, array, start);
   file_.put_once(-1, frame.head, 0);

@@ -111,15 +111,15 @@ auto as_mistake(Body&& body) {
 
 }  // namespace
 
-std::shared_ptr<Source> open_input(const InputAddress& address) {
+std::shared_ptr<Source> open_input(const InputAddress& address, const Team& team) {
   const Opening opening{address, std::make_shared<ChunkCache>()};
-  return as_mistake([&] { return is_pattern(address.file) ? open_frames(opening, open_file) : open_file(opening); });
+  return as_mistake([&] { return (is_pattern(address.file) ? open_frames : open_together)(opening, open_file, team); });
 }
 
 std::vector<Listing> list_arrays(const std::string& file) {
   const InputAddress address = split_address(file);
   if (!address.dataset.empty() || is_pattern(address.file)) {
-    const SourceInfo info = open_input(address)->info();
+    const SourceInfo info = open_input(address, Team())->info();
     Listing listing = Listing::of(info);
     if (info.chunk.product() > 1) listing.chunks.assign(info.chunk.begin(), info.chunk.end());
     return {listing};

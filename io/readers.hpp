@@ -6,7 +6,7 @@
 namespace slabflow {
 
 /// The file's name may be a pattern.
-std::shared_ptr<Source> open_input(const InputAddress& address);
+std::shared_ptr<Source> open_input(const InputAddress& address, const Team& team);
 std::vector<Listing> list_arrays(const std::string& file);
 
 }  // namespace slabflow

@@ -22,33 +22,65 @@ bool is_network_file_system(const std::filesystem::path& folder) {
 }  // namespace
 
 SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
-    : comm_(context.comm), queue_(context.queue_bytes) {
-  comm_.together([&] { file_.emplace(context.partial, O_RDWR, output.path); });
-  const bool shared = comm_.node().size() < comm_.size() && is_network_file_system(context.partial.parent_path());
+    : comm_(context.comm), path_(context.partial), label_(output.path), queue_(context.budget) {
+  comm_.together([&] {
+    forget_absence(path_);
+    File file(path_, O_RDWR, label_);
+    if (context.keeps_descriptors) file_ = std::move(file);
+  });
+  const bool shared = comm_.node().size() < comm_.size() && is_network_file_system(path_.parent_path());
   const bool wanted = output.method == WriteMethod::collective || (output.method == WriteMethod::automatic && shared);
-  if (comm_.size() > 1 && comm_.all_reduce(wanted ? 1 : 0, Combine::max) == 1)
-    collective_.emplace(comm_, context.partial, *file_);
+  is_collective_ = comm_.size() > 1 && comm_.all_reduce(wanted ? 1 : 0, Combine::max) == 1;
+  if (is_collective_ && context.keeps_descriptors) collective_.emplace(comm_, path_, label_);
+}
+
+SharedFile SharedFile::spare_of(const OutputSpec& output, const SinkContext& context) {
+  context.comm.on_first_rank(
+      [&] { File(context.spare, O_WRONLY | (context.recorded.empty() ? O_CREAT : 0), output.path).close(); });
+  SinkContext own = context;
+  own.partial = context.spare;
+  return {output, own};
+}
+
+void SharedFile::with_file(const std::function<void(const File&)>& body) const {
+  if (file_) return body(*file_);
+  File file(path_, O_RDWR, label_);
+  body(file);
+  file.close();
 }
 
 void SharedFile::place(int entry, const SavedArray& array, Index offset) {
   offset = comm_.all_reduce(comm_.rank() == 0 ? offset : 0, Combine::max);
-  arrays_[entry] = {&*file_, offset, array.dtype, array.shape};
-  comm_.together([&] {
-    if (comm_.rank() == 0) file_->reserve(offset, array.shape.product() * bytes_of(array.dtype));
+  arrays_[entry] = {nullptr, offset, array.dtype, array.shape};
+  comm_.on_first_rank([&] {
+    with_file([&](const File& file) { file.reserve(offset, array.shape.product() * bytes_of(array.dtype)); });
   });
 }
 
 void SharedFile::write(int entry, const Box& box, const std::byte* data) {
   const ArrayInFile& array = arrays_.at(entry);
-  if (collective_) return queue_.push({entry, box, {data, data + box.volume() * bytes_of(array.dtype)}});
-  array.for_each_run(box, [&](Index in_file, Index in_buffer, Index bytes) {
-    file_->write(data + in_buffer, bytes, in_file);
-    if (bytes >= least_early_sync) file_->start_sync(in_file, bytes);
+  if (is_collective_) return queue_.push({entry, box, {data, data + box.volume() * bytes_of(array.dtype)}});
+  with_file([&](const File& file) {
+    array.for_each_run(box, [&](Index in_file, Index in_buffer, Index bytes) {
+      file.write(data + in_buffer, bytes, in_file);
+      if (bytes >= least_early_sync) file.start_sync(in_file, bytes);
+    });
   });
 }
 
+void SharedFile::write_collectively(std::vector<CollectiveFile::Run> runs, StickyError& error) {
+  if (collective_) return collective_->write(std::move(runs), error);
+  try {
+    CollectiveFile file(comm_, path_, label_);
+    file.write(std::move(runs), error);
+    file.sync(error);
+  } catch (const AgreedError&) {
+    error.attempt([] { throw; });
+  }
+}
+
 void SharedFile::pump(StickyError& error) {
-  if (!collective_) return;
+  if (!is_collective_) return;
   std::vector<WriteQueue::Item> items = queue_.take();
   if (comm_.all_reduce(std::ssize(items), Combine::max) == 0) return;
   std::vector<CollectiveFile::Run> runs;
@@ -59,7 +91,7 @@ void SharedFile::pump(StickyError& error) {
       });
     }
   });
-  collective_->write(std::move(runs), error);
+  write_collectively(std::move(runs), error);
 }
 
 void SharedFile::put(int entry, const Box& box, const std::byte* data, StickyError& error) {
@@ -90,7 +122,7 @@ HostArray SharedFile::read_flat(const File& file, int entry, Index first, Index 
 void SharedFile::sync() {
   StickyError error;
   if (collective_) collective_->sync(error);
-  error.attempt([&] { file_->sync(); });
+  error.attempt([&] { with_file(&File::sync); });
   comm_.agree(error.error());
 }
 

@@ -32,12 +32,14 @@ class SharedFile {
  public:
   /// Collective. The file exists.
   SharedFile(const OutputSpec& output, const SinkContext& context);
+  /// Collective. The output's spare file, in which arrays can wait. It is made unless the run continues an earlier one.
+  static SharedFile spare_of(const OutputSpec& output, const SinkContext& context);
 
   /// Collective. Claims the disk space for an array at the offset that rank 0 gives.
   void place(int entry, const SavedArray& array, Index offset);
   /// These have the contracts of a Sink's.
   void write(int entry, const Box& box, const std::byte* data);
-  bool needs_pumping() const { return collective_.has_value(); }
+  bool needs_pumping() const { return is_collective_; }
   void pump(StickyError& error);
   /// Collective, for the thread that runs the job. It writes at once, and the box may be empty.
   void put(int entry, const Box& box, const std::byte* data, StickyError& error);
@@ -53,7 +55,14 @@ class SharedFile {
   HostArray read_flat(const File& file, int entry, Index first, Index count) const;
 
  private:
+  void with_file(const std::function<void(const File&)>& body) const;
+  void write_collectively(std::vector<CollectiveFile::Run> runs, StickyError& error);
+
   const Communicator& comm_;
+  std::filesystem::path path_;
+  std::string label_;
+  bool is_collective_ = false;
+  /// These are open only if the output keeps its descriptors.
   std::optional<File> file_;
   std::optional<CollectiveFile> collective_;
   std::map<int, ArrayInFile> arrays_;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <condition_variable>
 #include <mutex>
 #include <utility>
 #include <vector>
 
 #include "core/base/box.hpp"
+#include "core/comm/write_budget.hpp"
 
 namespace slabflow {
 
@@ -18,29 +18,25 @@ class WriteQueue {
     std::vector<std::byte> bytes;
   };
 
-  explicit WriteQueue(Index limit) : limit_(limit) {}
+  explicit WriteQueue(WriteBudget& budget) : budget_(budget) {}
 
-  /// Waits while the queue is full.
+  /// Waits while the budget is spent.
   void push(Item item) {
-    std::unique_lock lock(mutex_);
-    emptied_.wait(lock, [&] { return items_.empty() || bytes_ + std::ssize(item.bytes) <= limit_; });
-    bytes_ += std::ssize(item.bytes);
+    budget_.claim(std::ssize(item.bytes));
+    const std::lock_guard lock(mutex_);
     items_.push_back(std::move(item));
   }
 
   std::vector<Item> take() {
     const std::lock_guard lock(mutex_);
-    bytes_ = 0;
-    emptied_.notify_all();
+    for (const Item& item : items_) budget_.release(std::ssize(item.bytes));
     return std::exchange(items_, {});
   }
 
  private:
-  Index limit_;
-  Index bytes_ = 0;
+  WriteBudget& budget_;
   std::vector<Item> items_;
   std::mutex mutex_;
-  std::condition_variable emptied_;
 };
 
 }  // namespace slabflow

@@ -9,7 +9,7 @@ constexpr std::string_view bound_prefix = "(bound) ";
 
 CallerArray own_part(const Binding& binding) {
   const Block& block = binding.block;
-  if (block.size < sizeof(Block)) refuse({}, "it needs a slabflow_block whose size is sizeof(slabflow_block)");
+  if (block.size == 0) refuse({}, "it needs a slabflow_block whose size is sizeof(slabflow_block)");
   if (static_cast<unsigned>(block.dtype) >= all_dtypes.size()) refuse({}, "its dtype is no slabflow_dtype");
   if (block.ndim < 1 || block.ndim > max_axes) refuse({}, "it must have 1 to {} axes, not {}", max_axes, block.ndim);
   if (static_cast<unsigned>(binding.memory) > SLABFLOW_DEVICE_MEMORY) refuse({}, "its memory is no slabflow_memory");
@@ -106,10 +106,11 @@ void BoundFormats::redirect_inputs(Job& job) const {
   }
 }
 
-std::shared_ptr<Source> BoundFormats::open(const InputAddress& address) const {
+std::shared_ptr<Source> BoundFormats::open(const InputAddress& address, const Team& team) const {
   const auto bound =
       address.file.starts_with(bound_prefix) ? inputs_.find(address.file.substr(bound_prefix.size())) : inputs_.end();
-  return bound == inputs_.end() ? files_.open(address) : std::make_shared<BoundSource>(bound->first, bound->second);
+  return bound == inputs_.end() ? files_.open(address, team)
+                                : std::make_shared<BoundSource>(bound->first, bound->second);
 }
 
 }  // namespace slabflow::library

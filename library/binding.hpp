@@ -27,7 +27,7 @@ class BoundFormats : public Formats {
   /// Has the job read the bound inputs.
   void redirect_inputs(Job& job) const;
 
-  std::shared_ptr<Source> open(const InputAddress& address) const override;
+  std::shared_ptr<Source> open(const InputAddress& address, const Team& team) const override;
   void lay_out(OutputSpec& output) const override { files_.lay_out(output); }
   std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) const override {
     return files_.create(output, context);

@@ -1,4 +1,5 @@
 // The C functions. No exception leaves them.
+#include "core/base/sized_struct.hpp"
 #include "core/base/text.hpp"
 #include "library/session.hpp"
 
@@ -53,7 +54,7 @@ slabflow_status reporting(slabflow_job* job, Body&& body) noexcept {
 }
 
 library::Binding binding_of(const slabflow_block* box, slabflow_memory memory) {
-  return {box != nullptr && box->size >= sizeof(Block) ? *box : Block{}, memory};
+  return {has_required_members(box) ? widened(box) : Block{}, memory};
 }
 
 void check_usable(MPI_Comm comm) {

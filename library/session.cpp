@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "core/base/text.hpp"
+#include "core/comm/rank_team.hpp"
 #include "core/device/cuda.hpp"
 #include "core/run/same_job.hpp"
 #include "io/formats.hpp"
@@ -82,6 +83,7 @@ Report Session::run(const Communicator& comm, std::vector<std::string>& warnings
   std::optional<CheckedJob> job;
   MachineOptions wishes;
   comm.together([&] {
+    const RankTeam team(comm);
     for (const auto& [name, value] : options) apply_option(name, value, wishes, how);
     follow_device_memory(how.inputs, wishes);
     follow_device_memory(how.outputs, wishes);
@@ -90,7 +92,7 @@ Report Session::run(const Communicator& comm, std::vector<std::string>& warnings
     Job parsed = parse_job(yaml, file, words);
     formats.emplace(files.emplace(FileFormats::Role::guest), how.inputs).redirect_inputs(parsed);
     for (const auto& entry : outputs) parsed.delivered.push_back(entry.first);
-    job.emplace(std::move(parsed), plugin_folder, *formats);
+    job.emplace(std::move(parsed), plugin_folder, *formats, team);
   });
   const auto backend = static_cast<Index>(wishes.backend);
   if (comm.all_reduce(backend, Combine::min) != comm.all_reduce(backend, Combine::max))

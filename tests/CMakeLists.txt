@@ -13,10 +13,10 @@ endfunction()
 
 slabflow_test_program(slabflow_tests
   support/main.cpp support/jobs.cpp support/memory_formats.cpp
-  unit/box_test.cpp unit/limits_test.cpp unit/placement_test.cpp unit/plan_test.cpp
-  mpi/filter_test.cpp mpi/formula_test.cpp mpi/iterate_test.cpp mpi/library_test.cpp mpi/refine_test.cpp
-  mpi/split_test.cpp mpi/sum_test.cpp)
-target_link_libraries(slabflow_tests PRIVATE GTest::gmock HDF5::HDF5 slabflow_shared)
+  unit/box_test.cpp unit/launch_test.cpp unit/limits_test.cpp unit/placement_test.cpp unit/plan_test.cpp
+  mpi/device_messages_test.cpp mpi/filter_test.cpp mpi/formula_test.cpp mpi/iterate_test.cpp mpi/library_test.cpp
+  mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp)
+target_link_libraries(slabflow_tests PRIVATE GTest::gmock HDF5::HDF5 slabflow_cluster slabflow_shared)
 slabflow_test_program(time_step bench/time_step.cpp)
 if(SLABFLOW_WITH_CUDA)
   slabflow_test_program(compile_kernels tools/compile_kernels.cpp)
@@ -38,7 +38,9 @@ endif()
 
 slabflow_add_plugin(faulty tools/faulty_plugin.cpp)
 target_link_libraries(faulty PRIVATE slabflow_options)
-set_target_properties(faulty PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
+add_library(sized MODULE tools/sized_plugin.c)
+target_link_libraries(sized PRIVATE slabflow_sdk)
+set_target_properties(faulty sized PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
 add_subdirectory(compat)
 
 set(outside_options -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}

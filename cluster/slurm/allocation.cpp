@@ -60,6 +60,12 @@ std::vector<const Tree*> items_of(const Tree* tree) {
 
 int gpus_asked_by(const Job& job) { return read_count(job, "gpus_per_node", 0, 0); }
 
+std::string srun_plugin_for(std::string_view library_version) {
+  const std::string text = lower_case(library_version);
+  if (text.find("open mpi") != std::string::npos) return "pmix";
+  return text.find("cray mpich") != std::string::npos ? "cray_shasta" : "pmi2";
+}
+
 Allocation::Allocation(const Job& job)
     : nodes(read_count(job, "nodes", 1, 1)),
       gpus_per_node(gpus_asked_by(job)),
@@ -75,11 +81,7 @@ Allocation::Allocation(const Job& job)
   if (section.find("stop_before") != nullptr && seconds > 0 && stop_before >= round_up(seconds, 60))
     refuse(section.find("stop_before")->where, "a job of {} s that stops {} s early has no time to run", seconds,
            stop_before);
-#ifdef OPEN_MPI
-  mpi = "pmix";
-#else
-  mpi = "pmi2";
-#endif
+  mpi = srun_plugin_for(Communicator::library_version());
   if (const Tree* plugin = section.find("mpi")) mpi = one_line(*plugin);
 
   for (const std::string key : {"partition", "account"}) {
@@ -107,12 +109,15 @@ Resources Allocation::resources(const MachineOptions& wishes) const {
            counted(ranks_per_node, "rank"), describe_bytes(host), describe_bytes(overhead_bytes(on_gpu)),
            describe_bytes(share));
   }
-  return {ranks(), wishes.threads.value_or(std::max(cpus_per_rank, 1)), on_gpu, host,
-          wishes.memory.value_or(ample_bytes)};
+  Resources resources{ranks(), wishes.threads.value_or(std::max(cpus_per_rank, 1)), on_gpu, host,
+                      wishes.memory.value_or(ample_bytes)};
+  if (node_bytes > 0) resources.rank_bytes = share;
+  return resources;
 }
 
 Words Allocation::srun() const {
-  Words words{"srun", "--mpi=" + mpi, "--kill-on-bad-exit"};
+  // After sbatch --export=NONE, srun would also keep from the ranks what `setup` has set.
+  Words words{"srun", "--mpi=" + mpi, "--kill-on-bad-exit", "--export=ALL"};
   // Not every version of srun takes this over from sbatch.
   if (cpus_per_rank > 0) words.push_back(fmt::format("--cpus-per-task={}", cpus_per_rank));
   return words;

@@ -8,6 +8,9 @@ namespace slabflow::cluster {
 /// For each node. Throws UserError.
 int gpus_asked_by(const Job& job);
 
+/// srun's `--mpi` for the MPI library that describes itself so.
+std::string srun_plugin_for(std::string_view library_version);
+
 /// A job's `slurm` section.
 struct Allocation {
   /// Throws UserError.

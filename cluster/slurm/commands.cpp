@@ -11,13 +11,41 @@ namespace {
 namespace fs = std::filesystem;
 constexpr const char* home = "slabflow-jobs";
 
-/// A job inherits the environment, where srun would take the size of the submitter's own allocation for options.
+/// A job inherits the environment. There srun would take what describes the submitter's own allocation for options, and
+/// slabflow its GPUs, its rank and its restarts for those of the new job.
 void forget_own_allocation() {
+  // Each also stands for the names that begin with it.
+  constexpr std::array of_an_allocation{"SLURM_MEM_",
+                                        "SLURM_CPU",
+                                        "SLURM_GPU",
+                                        "SLURM_GRES",
+                                        "SLURM_TRES_",
+                                        "SLURM_SHARDS_",
+                                        "SLURM_JOB_GPUS",
+                                        "SLURM_STEP",
+                                        "SLURM_NTASKS",
+                                        "SLURM_NPROCS",
+                                        "SLURM_DISTRIBUTION",
+                                        "SLURM_THREADS_PER_CORE",
+                                        "SLURM_OVERCOMMIT",
+                                        "SLURM_EXCLUSIVE",
+                                        "SLURM_RESTART_COUNT",
+                                        "SLURM_HET_",
+                                        "SRUN_CPUS_PER_TASK",
+                                        "CUDA_VISIBLE_DEVICES",
+                                        "ROCR_VISIBLE_DEVICES",
+                                        "GPU_DEVICE_ORDINAL",
+                                        "ZE_AFFINITY_MASK",
+                                        "PMI_RANK",
+                                        "PMIX_RANK",
+                                        "OMPI_COMM_WORLD_"};
   if (!environment("SLURM_JOB_ID")) return;
-  for (const char* name :
-       {"SLURM_MEM_PER_NODE", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_GPU", "SLURM_CPU_BIND", "SLURM_CPU_BIND_LIST",
-        "SLURM_CPU_BIND_TYPE", "SLURM_CPUS_PER_TASK", "SLURM_TRES_PER_TASK", "SLURM_NTASKS", "SLURM_NPROCS"})
-    unsetenv(name);
+  Words inherited;
+  for (char** entry = environ; *entry != nullptr; ++entry) inherited.push_back(split(*entry, '=')[0]);
+  for (const std::string& name : inherited) {
+    if (std::ranges::any_of(of_an_allocation, [&](const char* start) { return name.starts_with(start); }))
+      unsetenv(name.c_str());
+  }
 }
 
 }  // namespace
@@ -61,11 +89,13 @@ Submission::~Submission() {
   rmdir(home);
 }
 
-std::string Submission::submit(const std::string& script, const std::string& after) {
+std::string Submission::submit(const Script& script, const std::string& after) {
   const fs::path path = folder_ / (submitted_ == 0 ? "job.sbatch" : fmt::format("job-{}.sbatch", submitted_ + 1));
-  write_file(path, script);
-  Words command{"sbatch", "--parsable", path};
-  if (!after.empty()) command.insert(command.begin() + 1, "--dependency=afterany:" + after);
+  write_file(path, script.text);
+  Words command{"sbatch", "--parsable"};
+  command.insert(command.end(), script.options.begin(), script.options.end());
+  if (!after.empty()) command.push_back("--dependency=afterany:" + after);
+  command.push_back(path);
   forget_own_allocation();
   const Finished sbatch = run_program(command);
   if (sbatch.status != 0) refuse({}, "Slurm refused the job:\n{}", trimmed(sbatch.errors + sbatch.output));

@@ -19,7 +19,7 @@ class Submission {
   const std::filesystem::path& folder() const { return folder_; }
   const std::filesystem::path& job_file() const { return job_file_; }
   /// Gives the job's id. It starts after the job `after`, if that is one. Throws UserError with Slurm's own refusal.
-  std::string submit(const std::string& script, const std::string& after = {});
+  std::string submit(const Script& script, const std::string& after = {});
 
  private:
   std::filesystem::path folder_;

@@ -15,7 +15,7 @@ std::string directive(const Words& words) {
   return line + '\n';
 }
 
-std::string opening(const Batch& batch, const char* log_name, const Words& more) {
+Script opening(const Batch& batch, const char* log_name, const Words& more) {
   const Allocation& allocation = batch.allocation;
   Words options{"--job-name=" + batch.name, fmt::format("--nodes={}", allocation.nodes),
                 fmt::format("--ntasks-per-node={}", allocation.ranks_per_node)};
@@ -27,10 +27,13 @@ std::string opening(const Batch& batch, const char* log_name, const Words& more)
 
   std::string script = "#!/bin/bash\n";
   for (const std::string& option : options) script += directive({option});
-  for (const Words& option : allocation.options) script += directive(option);
+  for (const Words& option : allocation.options) {
+    script += directive(option);
+    options.insert(options.end(), option.begin(), option.end());
+  }
   script += "\nset -e\n";
   for (const std::string& line : allocation.setup) script += line + '\n';
-  return script + "cd " + shell_quoted(std::filesystem::current_path()) + '\n';
+  return {script + "cd " + shell_quoted(std::filesystem::current_path()) + '\n', options};
 }
 
 constexpr const char* requeueing = R"(step=$!
@@ -50,12 +53,13 @@ exit "$status"
 
 }  // namespace
 
-std::string run_script(const Batch& batch, bool force, const ArrayPart* array) {
+Script run_script(const Batch& batch, bool force, const ArrayPart* array) {
   Words options{fmt::format("--signal=USR1@{}", batch.allocation.stop_before), "--requeue", "--open-mode=append"};
   if (array != nullptr)
     options.push_back(fmt::format("--array=0-{}{}", array->values.size() - 1,
                                   array->throttle > 0 ? fmt::format("%{}", array->throttle) : ""));
-  std::string script = opening(batch, array != nullptr ? "-%A_%a.log" : "-%j.log", options);
+  Script whole = opening(batch, array != nullptr ? "-%A_%a.log" : "-%j.log", options);
+  std::string& script = whole.text;
   script += array != nullptr ? "id=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID\n" : "id=$SLURM_JOB_ID\n";
   script += "restarts=${SLURM_RESTART_COUNT:-0}\n";
 
@@ -67,12 +71,15 @@ std::string run_script(const Batch& batch, bool force, const ArrayPart* array) {
     command += fmt::format(" --set {}=\"${{files[SLURM_ARRAY_TASK_ID]}}\"", array->param);
   }
   if (force) script += "start=(--force)\n((restarts == 0)) || start+=(--resume)\n";
-  return script + '\n' + command + (force ? " \"${start[@]}\" &\n" : " --resume &\n") +
-         fmt::format(requeueing, batch.allocation.requeues);
+  script += '\n' + command + (force ? " \"${start[@]}\" &\n" : " --resume &\n") +
+            fmt::format(requeueing, batch.allocation.requeues);
+  return whole;
 }
 
-std::string study_script(const Batch& batch) {
-  return opening(batch, "-%j.log", {}) + shell_line(batch.command) + '\n';
+Script study_script(const Batch& batch) {
+  Script script = opening(batch, "-%j.log", {});
+  script.text += shell_line(batch.command) + '\n';
+  return script;
 }
 
 std::string plain_name(const std::filesystem::path& job_file) {

@@ -20,10 +20,16 @@ struct ArrayPart {
   int throttle = 0;
 };
 
+struct Script {
+  std::string text;
+  /// Its directives as words for sbatch's command line, where they also override SBATCH_PARTITION and its kin.
+  Words options;
+};
+
 /// Runs a job, or a task for each value, and requeues itself when it was stopped early.
-std::string run_script(const Batch& batch, bool force, const ArrayPart* array = nullptr);
+Script run_script(const Batch& batch, bool force, const ArrayPart* array = nullptr);
 /// Runs a command that starts its own steps.
-std::string study_script(const Batch& batch);
+Script study_script(const Batch& batch);
 
 /// Only letters, digits, `_` and `-`.
 std::string plain_name(const std::filesystem::path& job_file);

@@ -1,5 +1,6 @@
 #include "cluster/slurm/tasks.hpp"
 
+#include "core/base/name_order.hpp"
 #include "core/base/patterns.hpp"
 #include "core/run/outputs.hpp"
 #include "core/run/resume/earlier_run.hpp"
@@ -20,6 +21,7 @@ bool TaskChecker::is_to_run(Job job) const {
   const Resources resources = Allocation(job).resources(wishes);
   const CheckedJob checked(std::move(job), built_in_plugins, formats);
   checked.plan(resources);
+  on_remarks(checked.graph().remarks);
   const std::vector<std::string> existing = check_output_paths(checked.graph(), checked.job().file);
   for (const Output& output : checked.graph().outputs) {
     if (WorkFolder::is_held(OutputPaths(output).folder))
@@ -46,7 +48,7 @@ ArrayTasks find_tasks(const std::string& text, const std::string& job_file, cons
     return parse_job(text, job_file, all);
   };
 
-  const Words files = files_matching(array.substr(equals + 1));
+  const Words files = NameOrder(files_matching(array.substr(equals + 1))).names;
   std::map<fs::path, const std::string*> writers;
   for (const std::string& file : files) {
     const Job job = job_for(file);

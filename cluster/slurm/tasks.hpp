@@ -11,6 +11,7 @@ struct TaskChecker {
   const Formats& formats;
   MachineOptions wishes;
   bool force = false;
+  std::function<void(const std::vector<Remark>&)> on_remarks;
 
   /// False if the job's outputs are complete already. Throws UserError for whatever would end a run at its start.
   bool is_to_run(Job job) const;

@@ -1,6 +1,7 @@
 #include "core/base/file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -21,8 +22,9 @@ File::File(const std::filesystem::path& path, int flags, std::string label)
 File File::scratch(const std::filesystem::path& folder) {
   File file;
   file.label_ = "a scratch file in " + folder.string();
-  std::error_code ignored;  // mkostemp reports what matters
-  std::filesystem::create_directories(folder, ignored);
+  // Other nodes may be making the same folders, so none is looked for first. mkostemp reports what matters.
+  std::filesystem::path above;
+  for (const std::filesystem::path& name : folder) ::mkdir((above /= name).c_str(), 0777);
   std::string name = folder / ".slabflow-scratch-XXXXXX";
   file.descriptor_ = ::mkostemp(name.data(), O_CLOEXEC);
   if (file.descriptor_ < 0) file.fail_to("create");
@@ -80,12 +82,6 @@ void File::resize(Index bytes) const {
   if (size() != bytes && ::ftruncate(descriptor_, bytes) != 0) fail_to("write");
 }
 
-bool File::is_at(const std::filesystem::path& path) const {
-  struct stat own {};
-  struct stat named {};
-  return ::fstat(descriptor_, &own) == 0 && ::stat(path.c_str(), &named) == 0 && own.st_ino == named.st_ino;
-}
-
 void File::reserve(Index offset, Index bytes) const {
   while (bytes > 0 && ::fallocate(descriptor_, 0, offset, bytes) != 0) {
     if (errno == EOPNOTSUPP || errno == ENOSYS || errno == EINVAL) return;
@@ -99,6 +95,36 @@ void File::start_sync(Index offset, Index bytes) const {
 
 void File::sync() const {
   if (::fsync(descriptor_) != 0 && errno != EINVAL) fail_to("write");
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) fail_to("write");
+}
+
+HeldFile::HeldFile(File file) {
+  struct stat status {};
+  if (::fstat(file.descriptor(), &status) == 0) inode_ = status.st_ino;
+  // A mapping keeps the file open after its descriptor is closed.
+  void* mapping = ::mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, file.descriptor(), 0);
+  if (mapping == MAP_FAILED) {
+    hold_ = std::make_shared<File>(std::move(file));
+  } else {
+    hold_ = {mapping, [](void* held) { ::munmap(held, 1); }};
+  }
+}
+
+bool HeldFile::is_at(const std::filesystem::path& path) const {
+  struct stat named {};
+  return ::stat(path.c_str(), &named) == 0 && named.st_ino == inode_;
+}
+
+void forget_absence(const std::filesystem::path& path) {
+  if (::access(path.c_str(), F_OK) == 0) return;
+  // An attempt to create a name always goes to the server.
+  std::filesystem::path above;
+  for (const std::filesystem::path& name : path) {
+    if (::mkdir((above /= name).c_str(), 0777) == 0) return static_cast<void>(::rmdir(above.c_str()));
+  }
 }
 
 void write_file(const std::filesystem::path& path, std::string_view bytes) {

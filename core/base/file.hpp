@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "core/base/box.hpp"
@@ -29,13 +30,13 @@ class File {
   std::string head(Index bytes) const;
   void write(const std::byte* from, Index bytes, Index offset) const;
   void resize(Index bytes) const;
-  /// Whether `path` still leads to this file.
-  bool is_at(const std::filesystem::path& path) const;
   /// Claims the disk space now where the file system can, so that a full disk is found early.
   void reserve(Index offset, Index bytes) const;
   /// Has the disk begin on these bytes, so that sync() finds little left to do.
   void start_sync(Index offset, Index bytes) const;
   void sync() const;
+  /// Unlike the destructor, it reports a failure to write, which NFS may notice only now.
+  void close();
 
  private:
   File() = default;
@@ -44,6 +45,23 @@ class File {
   int descriptor_ = -1;
   std::string label_;
 };
+
+/// Keeps a file open, and so its lock held and its inode number taken, without spending a descriptor on it.
+class HeldFile {
+ public:
+  explicit HeldFile(File file);
+
+  /// Whether `path` still leads to this file.
+  bool is_at(const std::filesystem::path& path) const;
+
+ private:
+  uint64_t inode_ = 0;
+  std::shared_ptr<void> hold_;
+};
+
+/// For a file or folder that another node has just made. NFS and FUSE remember for half a minute that a name was
+/// absent, and this makes them look again.
+void forget_absence(const std::filesystem::path& path);
 
 /// Replaces the file, and has it on the disk when it returns.
 void write_file(const std::filesystem::path& path, std::string_view bytes);

@@ -48,9 +48,9 @@ class HostArray {
   /// Whether a scalar has the same value in that type.
   bool fits(DType dtype) const { return converted(dtype).exact() == exact(); }
 
-  /// A scalar's value in a type that holds every element type's.
-  long double exact() const {
-    return with_type(dtype_, [&](auto zero) { return static_cast<long double>(get<decltype(zero)>()); });
+  /// An element's value in a type that holds every element type's.
+  long double exact(Index position = 0) const {
+    return with_type(dtype_, [&](auto zero) { return static_cast<long double>(get<decltype(zero)>(position)); });
   }
 
   /// One element, with digits that round-trip through float64.

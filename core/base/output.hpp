@@ -80,6 +80,7 @@ struct OutputSpec {
   WriteMethod method = WriteMethod::automatic;
   std::vector<CopiedObject> copies;
   std::vector<SavedAttribute> attributes;
+  std::vector<std::string> warnings;  ///< set by the format
 };
 
 class OutputChecker {

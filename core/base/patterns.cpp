@@ -2,7 +2,6 @@
 
 #include <glob.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -13,23 +12,6 @@ namespace slabflow {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Sorts as text what the name means: each run of digits is replaced by its length and its significant digits.
-std::string natural_key(const std::string& name) {
-  constexpr const char* digits = "0123456789";
-  std::string key;
-  for (size_t at = 0; at < name.size();) {
-    const size_t end = std::min(name.find_first_not_of(digits, at), name.size());
-    if (end == at) {
-      key += name[at++];
-      continue;
-    }
-    const size_t first = std::min(name.find_first_not_of('0', at), end);
-    key += fmt::format("{:04}{}", end - first, name.substr(first, end - first));
-    at = end;
-  }
-  return key;
-}
 
 /// Folders that exist under their own names mean themselves, even with brackets in those.
 std::string with_folders_escaped(const std::string& pattern) {
@@ -59,14 +41,11 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   glob_t found{};
   const std::unique_ptr<glob_t, decltype(&globfree)> owner(&found, &globfree);
   glob(with_folders_escaped(pattern).c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found);
-  std::vector<std::pair<std::string, std::string>> keyed;
-  for (const std::string name : std::span(found.gl_pathv, found.gl_pathc)) {
-    if (!name.ends_with('/')) keyed.emplace_back(natural_key(name), name);
-  }
-  if (keyed.empty()) refuse({}, "no file matches {}", pattern);
-  std::ranges::sort(keyed);
   std::vector<std::string> files;
-  for (auto& entry : keyed) files.push_back(std::move(entry.second));
+  for (std::string name : std::span(found.gl_pathv, found.gl_pathc)) {
+    if (!name.ends_with('/')) files.push_back(std::move(name));
+  }
+  if (files.empty()) refuse({}, "no file matches {}", pattern);
   return files;
 }
 

@@ -8,7 +8,7 @@ namespace slabflow {
 
 /// Whether the name has `*`, `?` or `[`, and is not itself that of a file.
 bool is_pattern(const std::string& name);
-/// In natural order, where 2 comes before 10. Throws UserError if there are none.
+/// In no particular order. Throws UserError if there are none.
 std::vector<std::string> files_matching(const std::string& pattern);
 
 }  // namespace slabflow

@@ -9,16 +9,29 @@
 #include "core/base/file.hpp"
 #include "core/base/host_array.hpp"
 #include "core/base/region.hpp"
+#include "core/base/remark.hpp"
+#include "core/base/team.hpp"
 
 namespace slabflow {
 
-/// How stored numbers stand for physical ones, by the CF conventions.
+/// How stored numbers stand for physical ones.
 struct Packing {
   std::optional<HostArray> scale;
   std::optional<HostArray> offset;
   std::vector<HostArray> missing;
   /// The stored integers are to be read with this signedness instead of their own.
   std::optional<bool> is_unsigned;
+  /// What lies outside these is missing. They bound the stored numbers, unless `range_is_scaled`.
+  std::optional<HostArray> valid_min;
+  std::optional<HostArray> valid_max;
+  bool range_is_scaled = false;
+  /// Formulas in `x` that are applied last, one after another, in float64.
+  std::vector<std::string> calibrations;
+
+  /// The type that elements of the type `stored` are read as.
+  DType type_read(DType stored) const;
+  /// What an element is read as that holds this number. A number that none can hold stays as it is.
+  HostArray as_read(const HostArray& number, DType stored) const;
 
   bool operator==(const Packing&) const = default;
 };
@@ -39,6 +52,18 @@ struct SourceInfo {
   std::string dataset;
   /// Every file that holds a part of the array.
   std::vector<std::filesystem::path> files;
+  /// For a stack, the file of each position along the first axis.
+  std::vector<std::string> frames;
+  std::vector<Remark> remarks;
+  /// Another program may append to its files during the run. The array is what they held when it was opened.
+  bool may_grow = false;
+  /// Release 0.1.0 read other values from it, so a checkpoint of that release cannot be continued.
+  bool is_corrected = false;
+
+  /// Adds a remark, unless the same was said of another place or there are very many.
+  void remark(Remark::Kind kind, std::string place, std::string text);
+  /// Takes over what holds for an array because it holds for a part: its files, remarks and needs.
+  void include(const SourceInfo& part);
 };
 
 /// How many threads may decode at once, and how many decoded chunks may be kept.
@@ -66,11 +91,14 @@ struct TextOptions {
   auto operator<=>(const TextOptions&) const = default;
 };
 
+/// An input's `decode`: left out, true, false or all.
+enum class Decoding { unstated, cf, none, all };
+
 struct InputAddress {
   std::string file;     ///< or a pattern
   std::string dataset;  ///< may be empty
   TextOptions text{};
-  bool decodes = true;  ///< the Packing will be applied
+  Decoding decoding = Decoding::unstated;  ///< decides what goes into the Packing
 
   auto operator<=>(const InputAddress&) const = default;
 };
@@ -78,8 +106,8 @@ struct InputAddress {
 class SourceOpener {
  public:
   virtual ~SourceOpener() = default;
-  /// Reads no array data, unless the file is text, and needs no MPI. Throws UserError.
-  virtual std::shared_ptr<Source> open(const InputAddress& address) const = 0;
+  /// Reads no array data, unless the file is text. Throws UserError.
+  virtual std::shared_ptr<Source> open(const InputAddress& address, const Team& team) const = 0;
 };
 
 /// Splits `file:dataset` at the last colon that leaves the name of an existing file, or else at `:/`.

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <numeric>
+#include <span>
 
 #include "core/base/error.hpp"
 
@@ -29,6 +30,21 @@ size_t edit_distance(std::string_view a, std::string_view b) {
     }
   }
   return cost[a.size()][b.size()];
+}
+
+/// How unlikely it is that someone typed `typed` for `meant`; nothing if it is more likely another word. A third of the
+/// letters may be wrong, or `typed` may be a whole part of the name, as `gaussian` is of `gaussian_filter`.
+std::optional<size_t> cost_as_slip(std::string_view typed, std::string_view meant) {
+  constexpr size_t longest_compared = 200;
+  typed = typed.substr(0, longest_compared);
+  meant = meant.substr(0, longest_compared);
+  const size_t edits = edit_distance(typed, meant);
+  // Among words of three letters, one other letter makes another word, as in `sin` and `min`.
+  const bool is_other_word =
+      typed.size() <= 3 && meant.size() <= 3 && edits > 0 && !std::ranges::is_permutation(typed, meant);
+  if (3 * edits <= std::max(typed.size(), meant.size()) && !is_other_word) return edits;
+  const bool is_part = typed.size() >= 3 && (meant.starts_with(typed) || meant.ends_with(typed));
+  return is_part ? std::optional(edits) : std::nullopt;
 }
 
 template <class T>
@@ -144,19 +160,19 @@ DType parse_dtype(std::string_view name) {
   throw UserError(unknown_name("type", name, names));
 }
 
-std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& valid) {
+std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& valid,
+                         std::string_view where_listed) {
   constexpr size_t most_listed = 16;
-  constexpr size_t longest_compared = 200;
   std::string message = fmt::format("unknown {} '{}'", what, name);
   if (valid.empty()) return message + "; there are none";
-  const auto distance = [&](std::string_view other) {
-    return edit_distance(name.substr(0, longest_compared), other.substr(0, longest_compared));
-  };
-  const std::string& nearest = *std::ranges::min_element(valid, {}, distance);
-  const bool close = distance(nearest) <= std::max(name.size(), nearest.size()) / 2;
-  if (close || valid.size() > most_listed) message += fmt::format("; did you mean '{}'?", nearest);
-  if (valid.size() <= most_listed) message += fmt::format(" (valid: {})", fmt::join(valid, ", "));
-  return message;
+  const auto cost = [&](const std::string& other) { return cost_as_slip(name, other).value_or(highest<size_t>); };
+  const std::string& nearest = *std::ranges::min_element(valid, {}, cost);
+  const bool is_close = cost_as_slip(name, nearest).has_value();
+  if (is_close) message += fmt::format("; did you mean '{}'?", nearest);
+  if (valid.size() <= most_listed) return message + fmt::format(" (valid: {})", fmt::join(valid, ", "));
+  if (is_close) return message;
+  if (!where_listed.empty()) return fmt::format("{}; {}", message, where_listed);
+  return message + fmt::format(" (valid: {}, ...)", fmt::join(std::span(valid).first(most_listed), ", "));
 }
 
 size_t position_among(const std::vector<std::string>& words, const std::string& word, const char* what) {

@@ -37,8 +37,10 @@ std::string describe_bytes(std::integral auto bytes) { return describe_bytes(sta
 /// Throws UserError.
 DType parse_dtype(std::string_view name);
 
-/// `unknown <what> 'name'`, with the nearest of `valid` and, when they are few, all of them.
-std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& valid);
+/// `unknown <what> 'name'`, with the one of `valid` that it could be a slip for and, when they are few, all of them.
+/// Where it can give neither, it ends with `where_listed`, or else with the first ones.
+std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& valid,
+                         std::string_view where_listed = {});
 
 /// Throws that as a UserError if the word is not there.
 size_t position_among(const std::vector<std::string>& words, const std::string& word, const char* what);

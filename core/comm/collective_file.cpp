@@ -1,5 +1,7 @@
 #include "core/comm/collective_file.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "core/base/error.hpp"
@@ -38,11 +40,12 @@ class Stretches {
 
 }  // namespace
 
-CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::path& path, const File& open)
-    : label_(open.label()) {
-  // ROMIO takes what stands before a colon for the name of a file system.
-  const bool has_colon = path.string().find(':') != std::string::npos;
-  const std::string name = has_colon ? fmt::format("/proc/self/fd/{}", open.descriptor()) : path.string();
+CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::path& path, std::string label)
+    : comm_(comm), label_(std::move(label)) {
+  // MPI gets a short name with none of the user's text in it. Open MPI copies names into buffers of 256 bytes, and
+  // ROMIO takes what stands before a colon for a file system. Both make files beside the one that they open.
+  comm.together([&] { folder_.emplace(path.parent_path(), O_PATH | O_DIRECTORY, label_); });
+  const std::string name = fmt::format("/proc/self/fd/{}/{}", folder_->descriptor(), path.filename().string());
   const int status = MPI_File_open(comm.handle(), name.c_str(), MPI_MODE_RDWR, MPI_INFO_NULL, &file_);
   comm.together([&] { check(status); });
 }
@@ -82,12 +85,23 @@ void CollectiveFile::write(std::vector<Run> runs, StickyError& error) {
   if (!hides_failed_writes) return;
 
   const size_t sent = digest_of(runs);
-  for (const Run& run : runs) std::ranges::fill(run.bytes, std::byte{});
-  const int read = MPI_File_read_at_all(file_, 0, base, count, type, MPI_STATUS_IGNORE);
+  const auto reads_back = [&] {
+    // A rank's write may return while the rank that writes for it is still at work.
+    comm_.all_reduce(0, Combine::sum);
+    for (const Run& run : runs) std::ranges::fill(run.bytes, std::byte{});
+    const int read = MPI_File_read_at_all(file_, 0, base, count, type, MPI_STATUS_IGNORE);
+    error.attempt([&] { check(read); });
+    return comm_.all_reduce(digest_of(runs) == sent ? 1 : 0, Combine::min) == 1;
+  };
+  if (reads_back()) return;
+  // Only a sync on each side of a barrier is sure to show one node what another has written. That is too slow to do
+  // for every batch.
+  sync(error);
+  comm_.all_reduce(0, Combine::sum);
+  sync(error);
+  if (reads_back()) return;
   error.attempt([&] {
-    check(read);
-    if (digest_of(runs) != sent)
-      fail("cannot write {} through MPI-IO: it does not hold what was written; is the disk or a quota full?", label_);
+    fail("cannot write {} through MPI-IO: it does not hold what was written; is the disk or a quota full?", label_);
   });
 }
 

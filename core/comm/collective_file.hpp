@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/base/file.hpp"
 #include "core/comm/communicator.hpp"
 
@@ -13,8 +15,8 @@ class CollectiveFile {
     std::span<std::byte> bytes;
   };
 
-  /// `open` is the same file. Throws AgreedError.
-  CollectiveFile(const Communicator& comm, const std::filesystem::path& path, const File& open);
+  /// Errors call the file `label`. Throws AgreedError.
+  CollectiveFile(const Communicator& comm, const std::filesystem::path& path, std::string label);
   CollectiveFile(const CollectiveFile&) = delete;
   CollectiveFile& operator=(const CollectiveFile&) = delete;
   ~CollectiveFile();
@@ -26,6 +28,8 @@ class CollectiveFile {
  private:
   void check(int status) const;
 
+  const Communicator& comm_;
+  std::optional<File> folder_;
   MPI_File file_ = MPI_FILE_NULL;
   std::string label_;
 };

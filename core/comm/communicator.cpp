@@ -98,6 +98,22 @@ std::vector<std::vector<Index>> Communicator::all_gather(std::span<const Index> 
   return by_rank;
 }
 
+std::vector<std::string> Communicator::all_gather(const std::string& bytes) const {
+  std::vector<Index> own(bytes.size() / sizeof(Index) + 2);
+  bytes.copy(reinterpret_cast<char*>(own.data()), bytes.size());
+  own.back() = std::ssize(bytes);
+  std::vector<std::string> by_rank;
+  for (const std::vector<Index>& words : all_gather(own))
+    by_rank.emplace_back(reinterpret_cast<const char*>(words.data()), words.back());
+  return by_rank;
+}
+
+bool Communicator::all_have(uint64_t number) const {
+  std::array<Index, 2> bounds{static_cast<Index>(number), static_cast<Index>(~number)};
+  all_reduce(bounds, Combine::max);
+  return bounds[0] == ~bounds[1];
+}
+
 std::string Communicator::broadcast(std::string text, int root) const {
   text.resize(all_reduce(rank_ == root ? std::ssize(text) : 0, Combine::max));
   MPI_Bcast(text.data(), static_cast<int>(text.size()), MPI_CHAR, root, comm_);
@@ -114,7 +130,14 @@ void Communicator::transfer(std::span<const Message> sends, std::span<const Mess
   wait_politely(requests);
 }
 
-bool Communicator::is_cuda_aware() {
+std::string Communicator::library_version() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text{};
+  int length = 0;
+  MPI_Get_library_version(text.data(), &length);
+  return text.data();
+}
+
+bool Communicator::claims_cuda_support() {
 #if defined(MPIX_CUDA_AWARE_SUPPORT) || defined(MPIX_GPU_SUPPORT_CUDA)
   return MPIX_Query_cuda_support() == 1;
 #else
@@ -122,7 +145,7 @@ bool Communicator::is_cuda_aware() {
 #endif
 }
 
-void Communicator::agree(const std::exception_ptr& error) const {
+void Communicator::agree(const std::exception_ptr& error, bool names_rank) const {
   // The first rank that failed, and whether all did.
   std::array<Index, 2> verdict{error ? rank_ : size_, error ? 1 : 0};
   all_reduce(verdict, Combine::min);
@@ -133,14 +156,14 @@ void Communicator::agree(const std::exception_ptr& error) const {
   } catch (const UserError& mistake) {
     report = std::string("m") + mistake.what();
   } catch (const std::bad_alloc&) {
-    report = "fout of host memory";
+    report = "fout of host memory; try a smaller --memory or fewer --threads, or ask for more memory";
   } catch (const std::exception& failure) {
     report = std::string("f") + failure.what();
   } catch (...) {
     report = "fan exception of an unknown type";
   }
   report = broadcast(report, static_cast<int>(verdict[0]));
-  throw AgreedError(report.substr(1) + (verdict[1] == 1 ? "" : fmt::format(" (on rank {})", verdict[0])),
+  throw AgreedError(report.substr(1) + (verdict[1] == 1 || !names_rank ? "" : fmt::format(" (on rank {})", verdict[0])),
                     report[0] == 'm');
 }
 

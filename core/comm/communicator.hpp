@@ -71,16 +71,22 @@ class Communicator {
   /// `merge(into, from)` is exactly associative and commutative.
   void all_reduce(std::span<Index> words, const std::function<void(Index*, const Index*)>& merge) const;
   std::vector<std::vector<Index>> all_gather(std::span<const Index> words) const;
+  std::vector<std::string> all_gather(const std::string& bytes) const;
+  /// Whether every rank gives the same number.
+  bool all_have(uint64_t number) const;
   std::string broadcast(std::string text, int root = 0) const;
 
   /// Returns when all are done. Messages between two ranks keep their order.
   void transfer(std::span<const Message> sends, std::span<const Message> receives) const;
 
-  /// Not collective. Whether the bytes of a Message may lie on a GPU.
-  static bool is_cuda_aware();
+  /// Not collective. Whether the library says that the bytes of a Message may lie on a GPU. Open MPI 4 says so whenever
+  /// it was built with CUDA, whatever its transports can do.
+  static bool claims_cuda_support();
+  /// Not collective, and it works before MPI has started.
+  static std::string library_version();
 
   /// Throws an AgreedError everywhere if any rank has an error: that of the first such rank.
-  void agree(const std::exception_ptr& error) const;
+  void agree(const std::exception_ptr& error) const { agree(error, true); }
 
   /// Runs `body`, which does not communicate, and agrees on its failure.
   template <class Body>
@@ -90,7 +96,16 @@ class Communicator {
     agree(outcome.error());
   }
 
+  /// Runs `body` on rank 0 alone, on behalf of all ranks, and agrees on its failure.
+  template <class Body>
+  void on_first_rank(Body&& body) const {
+    StickyError outcome;
+    if (rank_ == 0) outcome.attempt(body);
+    agree(outcome.error(), false);
+  }
+
  private:
+  void agree(const std::exception_ptr& error, bool names_rank) const;
   struct Adopt {};
   Communicator(MPI_Comm comm, Adopt);
 

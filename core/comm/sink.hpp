@@ -7,6 +7,7 @@
 #include "core/base/output.hpp"
 #include "core/base/source.hpp"
 #include "core/comm/communicator.hpp"
+#include "core/comm/write_budget.hpp"
 
 namespace slabflow {
 
@@ -59,7 +60,11 @@ struct SinkContext {
   const Communicator& comm;
   std::filesystem::path partial;  ///< the file to write, which exists; messages use the name in the OutputSpec
   std::filesystem::path spare;    ///< a name for a second file, which lasts until the first is complete
-  Index queue_bytes = 0;          ///< how much may wait for a pump
+  WriteBudget& budget;
+  /// A job may have any number of outputs. Only the first few keep their descriptors between writes, and fewer still a
+  /// library's caches. These are the same on every rank.
+  bool keeps_descriptors = true;
+  bool keeps_caches = true;
   /// On rank 0, what record() gave the run that this one continues. Empty for a fresh file.
   std::string_view recorded{};
 };

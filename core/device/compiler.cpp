@@ -1,6 +1,7 @@
 #include "core/device/compiler.hpp"
 
 #include <cuda.h>
+#include <fcntl.h>
 #include <nvrtc.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -8,6 +9,7 @@
 #include <fstream>
 #include <random>
 
+#include "core/base/file.hpp"
 #include "core/base/text.hpp"
 #include "core/device/shared_library.hpp"
 
@@ -22,7 +24,8 @@ constexpr std::array fixed_options{"-std=c++20", "-fmad=false", "-default-device
 std::vector<std::string> nvrtc_paths() {
   const std::string name = fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000);
   std::vector<std::string> paths{name, SLABFLOW_CUDA_LIBRARY_FOLDER "/" + name};
-  if (const auto home = environment("CUDA_HOME")) paths.push_back(*home + "/lib64/" + name);
+  if (const auto home = environment("CUDA_HOME"))
+    paths.insert(paths.end(), {*home + "/lib64/" + name, *home + "/lib/" + name});
   return paths;
 }
 
@@ -39,6 +42,17 @@ struct Nvrtc {
   SLABFLOW_IMPORT(nvrtcGetCUBIN);
   SLABFLOW_IMPORT(nvrtcGetPTXSize);
   SLABFLOW_IMPORT(nvrtcGetPTX);
+  SLABFLOW_IMPORT(nvrtcVersion);
+  /// NVRTC loads this by its bare name, which the loader finds beside NVRTC only if it is loaded already.
+  SharedLibrary builtins{builtins_paths(), "it belongs beside NVRTC, so this CUDA toolkit is incomplete"};
+
+  std::vector<std::string> builtins_paths() const {
+    int major = 0;
+    int minor = 0;
+    nvrtcVersion(&major, &minor);
+    const std::string name = fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
+    return {library.path().parent_path() / name, fs::weakly_canonical(library.path()).parent_path() / name, name};
+  }
 };
 
 void check(nvrtcResult result) {
@@ -100,13 +114,17 @@ std::string key_of(const slabflow_launch& launch, int capability) {
   return digest(all);
 }
 
-/// An entry is the digest of the code, and the code.
+/// An entry is the digest of the code, and the code. One that cannot be read counts as absent: on NFS, that happens
+/// whenever another node replaces it meanwhile.
 std::optional<std::string> read_entry(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string expected;
-  if (!std::getline(file, expected)) return std::nullopt;
-  std::string code{std::istreambuf_iterator<char>(file), {}};
-  return digest(code) == expected ? std::optional(std::move(code)) : std::nullopt;
+  try {
+    const std::string entry = File(path, O_RDONLY).head(highest<Index>);
+    const size_t line_end = entry.find('\n');
+    std::string code = entry.substr(line_end + 1);
+    return digest(code) == entry.substr(0, line_end) ? std::optional(std::move(code)) : std::nullopt;
+  } catch (const std::runtime_error&) {
+    return std::nullopt;
+  }
 }
 
 void write_entry(const fs::path& path, const std::string& code) {

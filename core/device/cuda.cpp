@@ -225,6 +225,11 @@ GpuSurvey survey_gpus() {
     if (gpu.capability < least_capability)
       survey.why_none = fmt::format("{} is older than sm_{}", gpu.name, least_capability);
   }
+  // Slices of one GPU may report that GPU's identity. Their own is in the name by which this one was chosen.
+  constexpr std::string_view slice = "MIG-";
+  const std::string chosen = environment("CUDA_VISIBLE_DEVICES").value_or("");
+  if (survey.usable.size() == 1 && chosen.starts_with(slice))
+    survey.usable[0].uuid = split(chosen, ',')[0].substr(slice.size());
   return survey;
 }
 

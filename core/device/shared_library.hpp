@@ -1,7 +1,9 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -18,6 +20,11 @@ class SharedLibrary {
       if (handle_ == nullptr) handle_ = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     }
     if (handle_ == nullptr) fail("cannot load {}; {}", paths[0], advice);
+  }
+
+  std::filesystem::path path() const {
+    const link_map* loaded = nullptr;
+    return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 ? loaded->l_name : "";
   }
 
   template <class Function>

@@ -46,6 +46,7 @@ class GraphBuilder {
   NodeId add(Node node);
   NodeId next_id() const { return static_cast<NodeId>(graph_.nodes.size()); }
   NodeId gathered(NodeId id);
+  void remark(Remark::Kind kind, const Location& where, const std::string& text);
   /// An array with no axes becomes a scalar.
   NodeId settled(NodeId id);
 
@@ -59,6 +60,8 @@ class GraphBuilder {
   NodeId constant(const HostArray& value);
   std::optional<HostArray> constant_value(NodeId id) const;
   NodeId converted(NodeId id, DType dtype);
+  /// The result of a formula in `x`.
+  NodeId applied(const std::string& formula, NodeId x, DType dtype);
   /// The shape that these arrays broadcast to, or must all have.
   Domain common_domain(const std::vector<NodeId>& arrays, bool may_broadcast, Domain domain = {}) const;
   Edge broadcast_edge(NodeId id, const Domain& to) const;
@@ -67,7 +70,8 @@ class GraphBuilder {
   NodeId build_input(const Tree& entry);
   NodeId build_generated(const Tree& entry);
   NodeId build_read(const Tree& entry);
-  NodeId decoded(NodeId id, const Packing& packing, const Tree* missing);
+  InputAddress read_address(const Tree& entry);
+  NodeId decoded(NodeId id, const Tree* missing);
 
   // options.cpp
   OptionValue read_option(const slabflow_option& option, const Tree* tree, int axes);
@@ -89,6 +93,7 @@ class GraphBuilder {
 
   // structure.cpp
   NodeId build_select(const Tree& step);
+  Selection read_selection(const Tree& text, const Coords& shape);
   NodeId sliced(NodeId input, const Tree& text);
   NodeId build_take(const Tree& step);
   Results build_iterate(const Tree& step);

@@ -118,9 +118,12 @@ std::optional<HostArray> GraphBuilder::constant_value(NodeId id) const {
 }
 
 NodeId GraphBuilder::converted(NodeId id, DType dtype) {
-  if (graph_[id].dtype == dtype) return id;
+  return graph_[id].dtype == dtype ? id : applied("x", id, dtype);
+}
+
+NodeId GraphBuilder::applied(const std::string& formula, NodeId x, DType dtype) {
   return add_program(formula::compile(
-      formula::parse("x"), [&](const Expression&) { return symbol_of(id); }, dtype));
+      formula::parse(formula), [&](const Expression&) { return symbol_of(x); }, dtype));
 }
 
 Domain GraphBuilder::common_domain(const std::vector<NodeId>& arrays, bool may_broadcast, Domain domain) const {

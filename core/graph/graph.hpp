@@ -133,6 +133,9 @@ struct Graph {
   std::vector<NamedNode> names;      ///< every input, step and result, in the job's order
   std::vector<NamedNode> scalars;    ///< those that a run prints
   std::vector<NamedNode> delivered;  ///< to a calling program; all are streamed
+  std::vector<Remark> remarks;
+  /// The inputs and steps to which release 0.1.0 gave other values.
+  std::vector<std::string> corrected;
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
   bool delivers(NodeId id) const { return std::ranges::count(delivered, id, &NamedNode::node) > 0; }
@@ -148,6 +151,7 @@ struct GraphContext {
   const Registry& registry;
   const SourceOpener& sources;
   const OutputChecker& formats;
+  const Team& team;  ///< opens the inputs
 };
 
 /// Finds every mistake that can be found without reading array data, and throws it as a UserError. Building again with

@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "core/base/sized_struct.hpp"
+
 namespace slabflow {
 namespace {
 
@@ -17,6 +19,9 @@ class RawValues {
     std::ranges::copy(value.shape, raw.shape);
     raw.count = value.items.empty() ? std::ssize(value.numbers) : std::ssize(value.items);
     raw.numbers = value.numbers.data();
+    std::vector<double>& residues = residues_.emplace_back(value.residues);
+    if (!residues.empty()) residues.resize(value.numbers.size());
+    raw.residues = residues.empty() ? nullptr : residues.data();
     std::vector<const slabflow_value*>& items = lists_.emplace_back();
     for (const OptionValue& item : value.items) items.push_back(add(item));
     raw.items = items.data();
@@ -25,6 +30,7 @@ class RawValues {
 
  private:
   std::deque<slabflow_value> values_;
+  std::deque<std::vector<double>> residues_;
   std::deque<std::vector<const slabflow_value*>> lists_;
 };
 
@@ -34,7 +40,7 @@ struct Collector {
   std::vector<Prepared::Result>* results;
 
   static void add_result(slabflow_signature* self, const char* name, const slabflow_array* array) {
-    reinterpret_cast<Collector*>(self)->results->push_back({name == nullptr ? "" : name, *array});
+    reinterpret_cast<Collector*>(self)->results->push_back({name == nullptr ? "" : name, widened(array)});
   }
 };
 
@@ -68,6 +74,14 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
 
 }  // namespace
 
+void OptionValue::set_number(Index position, const HostArray& source, Index element) {
+  if (position == std::ssize(numbers)) numbers.emplace_back();
+  const double number = numbers.at(position) = source.get<double>(element);
+  if (is_real(source.dtype()) || source.exact(element) == number) return;
+  residues.resize(numbers.size());
+  residues[position] = static_cast<double>(source.exact(element) - number);
+}
+
 std::vector<NodeId> OptionValue::late_nodes() const {
   std::vector<NodeId> nodes;
   nodes.reserve(late.size());
@@ -81,7 +95,7 @@ OptionValue OptionValue::resolved(const Values& values) const {
   result.late.clear();
   for (const auto& [position, node] : late) {
     const HostArray& known = values(node);
-    for (Index i = 0; i < known.shape().product(); ++i) result.numbers.at(position + i) = known.get<double>(i);
+    for (Index i = 0; i < known.shape().product(); ++i) result.set_number(position + i, known, i);
   }
   for (OptionValue& item : result.items) item = item.resolved(values);
   return result;

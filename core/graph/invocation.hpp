@@ -23,10 +23,13 @@ struct OptionValue {
   Location where;
   Coords shape;
   std::vector<double> numbers;
+  std::vector<double> residues{};  ///< empty while the numbers are exact
   /// Nodes whose elements replace the numbers from a position on, once they are known.
   std::vector<std::pair<Index, NodeId>> late;
   std::vector<OptionValue> items;  ///< of a per-axis array option
 
+  /// Puts an element of `source` at a position, which may be one beyond the last.
+  void set_number(Index position, const HostArray& source, Index element = 0);
   std::vector<NodeId> late_nodes() const;
   /// With the late numbers filled in.
   OptionValue resolved(const Values& values) const;

@@ -146,7 +146,7 @@ GraphBuilder::Results GraphBuilder::build_step(const Tree& step) {
         std::ranges::find_if(names, [&](const std::string& full) { return full.ends_with("." + name); });
     if (outside != names.end()) refuse(op->where, "unknown operation '{}'; did you mean '{}'?", name, *outside);
     names.insert(names.end(), structural_operations.begin(), structural_operations.end());
-    throw UserError(op->where, unknown_name("operation", name, names));
+    throw UserError(op->where, unknown_name("operation", name, names, "slabflow ops lists them"));
   }
   keys::List allowed{"op", "input", "dtype"};
   for (const slabflow_option* option : options_of(*operation)) allowed.emplace_back(option->name);
@@ -175,6 +175,11 @@ NodeId GraphBuilder::add(Node node) {
   for (const NodeId dependency : node.dependencies()) node.loop = std::max(node.loop, graph_[dependency].loop);
   graph_.nodes.push_back(std::move(node));
   return next_id() - 1;
+}
+
+void GraphBuilder::remark(Remark::Kind kind, const Location& where, const std::string& text) {
+  const std::string prefix = where.prefix();
+  graph_.remarks.push_back({kind, prefix.substr(0, prefix.rfind(':')), text});
 }
 
 NodeId GraphBuilder::gathered(NodeId id) {

@@ -73,11 +73,13 @@ GraphBuilder::Results GraphBuilder::build_operation(const std::string& name, std
       invocation->values.push_back(read_option(*option, tree, graph_[inputs[0]].domain.axes()));
       continue;
     }
-    invocation->values.push_back({true, tree->where, {}, {static_cast<double>(inputs.size())}, {}, {}});
+    invocation->values.push_back({true, tree->where, {}, {static_cast<double>(inputs.size())}, {}, {}, {}});
     inputs.push_back(build_formula(*tree));
   }
   const std::optional<DType> dtype = read_dtype(step);
   prepare(*invocation, inputs, dtype == SLABFLOW_FLOAT64);
+
+  if (invocation->prepared.unstable.is_corrected != 0) graph_.corrected.push_back(building_.back()->key);
 
   const int pattern = invocation->prepared.signature.pattern;
   Results results;

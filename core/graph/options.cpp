@@ -110,9 +110,8 @@ void GraphBuilder::read_number(const slabflow_option& option, const Tree& tree, 
       return;
     }
   }
-  const auto number = known->get<double>();
-  check_limits(option, number, tree.where);
-  value.numbers.push_back(number);
+  check_limits(option, known->get<double>(), tree.where);
+  value.set_number(std::ssize(value.numbers), *known);
 }
 
 Index GraphBuilder::read_integer(const Tree& tree, const char* name, Index minimum, Index maximum) {

@@ -9,6 +9,15 @@ namespace {
 constexpr int default_gzip_level = 2;
 constexpr int default_zstd_level = 3;
 
+/// Whether other programs would put a number into this name, as in `s_%04d.tif`, `s_{index}.tif` or `s_####.tif`.
+bool looks_numbered(const std::string& name) {
+  const size_t percent = name.find('%');
+  const size_t letter = percent == std::string::npos ? percent : name.find_first_not_of("0123456789.", percent + 1);
+  return (letter != std::string::npos && (name[letter] == 'd' || name[letter] == 'i')) ||
+         name.find('}', name.find('{')) != std::string::npos || name.find('*') != std::string::npos ||
+         name.find("##") != std::string::npos;
+}
+
 std::vector<CopiedObject> read_copies(const Tree& tree) {
   std::vector<const Tree*> items = tree.as_list();
   if (tree.is_map()) items.clear();
@@ -25,6 +34,7 @@ std::vector<CopiedObject> read_copies(const Tree& tree) {
 
 /// Numbers stay numbers unless they are in quotes.
 std::variant<std::string, HostArray> read_attribute(const Tree& tree) {
+  if (tree.is_text() && tree.is_list()) return tree.text;
   std::vector<HostArray> numbers;
   for (const Tree* item : tree.as_list()) {
     const std::optional<HostArray> number = parse_number(item->as_text("text, a number or a list of numbers"));
@@ -70,6 +80,10 @@ void GraphBuilder::build_output(const Tree& entry) {
   }
   for (const Tree* name : names.as_list()) save(*name, output.spec);
   at_location(entry.key_where, [&] { context_.formats.lay_out(output.spec); });
+  if (looks_numbered(output.spec.path.filename()))
+    output.spec.warnings.emplace_back("this is one file of that very name, and no series of numbered files");
+  for (const std::string& warning : output.spec.warnings)
+    remark(Remark::Kind::warning, entry.key_where, entry.key + ": " + warning);
   for (SavedArray& array : output.spec.arrays) {
     NodeId id = node_named(array.name, entry.key_where);
     if (!array.selection.empty()) {

@@ -8,6 +8,7 @@
 
 #include "core/base/boundary.hpp"
 #include "core/base/error.hpp"
+#include "core/base/sized_struct.hpp"
 #include "core/base/text.hpp"
 
 namespace slabflow {
@@ -42,7 +43,7 @@ void refuse_if_cut_short(const fs::path& path) {
     refuse({}, "the plugin {} is cut short", path.string());
 }
 
-const slabflow_plugin& enter(const fs::path& path) {
+slabflow_plugin enter(const fs::path& path) {
   refuse_if_cut_short(path);
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
@@ -62,30 +63,76 @@ const slabflow_plugin& enter(const fs::path& path) {
     refuse({}, "the plugin {} was built for ABI version {}, but this slabflow has version {}", path.string(),
            plugin->abi_version, SLABFLOW_ABI_VERSION);
   }
-  if (plugin->size < sizeof(slabflow_plugin) || plugin->name == nullptr || !is_identifier(plugin->name)) {
+  if (!has_required_members(plugin) || plugin->name == nullptr || !is_identifier(plugin->name)) {
     refuse({}, "the plugin {} has no valid name", path.string());
   }
-  return *plugin;
+  return widened(plugin);
 }
 
-bool is_complete(const slabflow_operation* operation) {
-  return operation != nullptr && operation->size >= sizeof(slabflow_operation) && operation->name != nullptr &&
-         is_identifier(operation->name) && operation->prepare != nullptr && operation->release != nullptr &&
-         operation->run_cpu != nullptr && operation->min_inputs >= 1;
-}
+constexpr slabflow_option unlimited_option{0,       nullptr, SLABFLOW_OPTION_REAL, 0, nullptr, -HUGE_VAL, HUGE_VAL,
+                                           nullptr, nullptr};
 
-void check_options(const slabflow_operation& operation, const fs::path& path) {
-  std::set<std::string> names{"op", "input", "dtype"};
-  for (const slabflow_option* option : options_of(operation)) {
-    const auto require = [&](bool holds, const std::string& fault) {
-      if (!holds) refuse({}, "an option of {} in the plugin {} {}", operation.name, path.string(), fault);
-    };
-    require(option != nullptr && option->name != nullptr, "has no name");
-    require(names.insert(option->name).second, fmt::format("is called '{}', which is taken", option->name));
-    require(static_cast<unsigned>(option->kind) <= SLABFLOW_OPTION_INPUT, "is of an unknown kind");
-    require(option->kind != SLABFLOW_OPTION_CHOICE || option->choices != nullptr, "is a choice with no choices");
+/// An operation's table with all its options, among them those that the runtime gives a window.
+class OperationTable : public slabflow_operation {
+ public:
+  OperationTable(const slabflow_operation* given, const fs::path& path)
+      : slabflow_operation(has_required_members(given) ? widened(given) : slabflow_operation{}) {
+    if (name == nullptr || !is_identifier(name) || prepare == nullptr || release == nullptr || run_cpu == nullptr ||
+        min_inputs < 1)
+      refuse({}, "an operation of the plugin {} lacks a name, an input, prepare, release or run_cpu", path.string());
+    for (const slabflow_option* option : options_of(*this)) {
+      constexpr size_t first_release_bytes = offsetof(slabflow_option, help) + sizeof(option->help);
+      own_.push_back(option != nullptr ? widened(option, unlimited_option, first_release_bytes) : unlimited_option);
+    }
+    if (pattern == SLABFLOW_WINDOW) add_boundary_options();
+    check_options(path);
+    for (const slabflow_option& option : own_) list_.push_back(&option);
+    options = list_.data();
+    option_count = static_cast<int32_t>(list_.size());
   }
-}
+
+ private:
+  /// An operation may list `mode` itself as a choice without choices, to give it another default and help.
+  void add_boundary_options() {
+    slabflow_option mode{sizeof(mode),
+                         "mode",
+                         SLABFLOW_OPTION_CHOICE,
+                         SLABFLOW_OPTION_PER_AXIS,
+                         "reflect",
+                         -HUGE_VAL,
+                         HUGE_VAL,
+                         mode_names,
+                         "What lies beyond the edge of the array."};
+    const auto listed = std::ranges::find_if(own_, [&](const slabflow_option& option) {
+      return option.name != nullptr && option.name == std::string_view(mode.name) && option.kind == mode.kind &&
+             option.choices == nullptr;
+    });
+    if (listed != own_.end()) {
+      mode.default_text = listed->default_text;
+      mode.help = listed->help;
+      own_.erase(listed);
+    }
+    own_.push_back(mode);
+    own_.push_back({sizeof(mode), "cval", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LATE, "0", -HUGE_VAL, HUGE_VAL, nullptr,
+                    "The value beyond the edge in the mode constant."});
+  }
+
+  void check_options(const fs::path& path) const {
+    std::set<std::string> names{"op", "input", "dtype"};
+    const auto require = [&](bool holds, const std::string& fault) {
+      if (!holds) refuse({}, "an option of {} in the plugin {} {}", name, path.string(), fault);
+    };
+    for (const slabflow_option& option : own_) {
+      require(option.name != nullptr, "has no name");
+      require(names.insert(option.name).second, fmt::format("is called '{}', which is taken", option.name));
+      require(static_cast<unsigned>(option.kind) <= SLABFLOW_OPTION_INPUT, "is of an unknown kind");
+      require(option.kind != SLABFLOW_OPTION_CHOICE || option.choices != nullptr, "is a choice with no choices");
+    }
+  }
+
+  std::vector<slabflow_option> own_;
+  std::vector<const slabflow_option*> list_;
+};
 
 }  // namespace
 
@@ -111,14 +158,11 @@ void Registry::load(const fs::path& path) {
 void Registry::open(const fs::path& path, bool built_in) {
   const fs::path real_path = fs::weakly_canonical(fs::absolute(path));
   if (std::ranges::count(plugins_, real_path, &LoadedPlugin::path) > 0) return;
-  const slabflow_plugin& plugin = enter(real_path);
+  const slabflow_plugin plugin = enter(real_path);
   LoadedPlugin loaded{plugin.name, real_path, {}};
   const std::string prefix = built_in ? "" : loaded.name + ".";
-  for (const slabflow_operation* operation : std::span(plugin.operations, plugin.operation_count)) {
-    if (!is_complete(operation)) {
-      refuse({}, "an operation of the plugin {} lacks a name, an input, prepare, release or run_cpu", path.string());
-    }
-    check_options(*operation, path);
+  for (const slabflow_operation* given : std::span(plugin.operations, plugin.operation_count)) {
+    const auto operation = std::make_shared<const OperationTable>(given, path);
     loaded.operations.push_back(prefix + operation->name);
     for (const char* name : {operation->name, operation->alias}) {
       if (name != nullptr && !operations_.emplace(prefix + name, operation).second) {
@@ -133,7 +177,7 @@ void Registry::open(const fs::path& path, bool built_in) {
 
 const slabflow_operation* Registry::find(const std::string& name) const {
   const auto found = operations_.find(name);
-  return found == operations_.end() ? nullptr : found->second;
+  return found == operations_.end() ? nullptr : found->second.get();
 }
 
 std::vector<std::string> Registry::names() const {
@@ -144,27 +188,7 @@ std::vector<std::string> Registry::names() const {
 }
 
 std::vector<const slabflow_option*> options_of(const slabflow_operation& operation) {
-  static constexpr slabflow_option mode{sizeof(slabflow_option),
-                                        "mode",
-                                        SLABFLOW_OPTION_CHOICE,
-                                        SLABFLOW_OPTION_PER_AXIS,
-                                        "reflect",
-                                        -HUGE_VAL,
-                                        HUGE_VAL,
-                                        mode_names,
-                                        "What lies beyond the edge of the array."};
-  static constexpr slabflow_option cval{sizeof(slabflow_option),
-                                        "cval",
-                                        SLABFLOW_OPTION_REAL,
-                                        SLABFLOW_OPTION_LATE,
-                                        "0",
-                                        -HUGE_VAL,
-                                        HUGE_VAL,
-                                        nullptr,
-                                        "The value beyond the edge in the mode constant."};
-  std::vector<const slabflow_option*> options(operation.options, operation.options + operation.option_count);
-  if (operation.pattern == SLABFLOW_WINDOW) options.insert(options.end(), {&mode, &cval});
-  return options;
+  return {operation.options, operation.options + operation.option_count};
 }
 
 }  // namespace slabflow

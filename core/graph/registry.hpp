@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct LoadedPlugin {
   std::vector<std::string> operations;
 };
 
-/// Plugins stay loaded until the process ends, so their tables never dangle.
+/// Plugins stay loaded until the process ends. Their tables are copied into this release's structs, which last as long
+/// as the registry.
 class Registry {
  public:
   /// Loads slabflow's own plugins, whose operations have bare names, and then those in SLABFLOW_PLUGIN_PATH.
@@ -34,11 +36,11 @@ class Registry {
  private:
   void open(const std::filesystem::path& path, bool built_in);
 
-  std::map<std::string, const slabflow_operation*> operations_;
+  std::map<std::string, std::shared_ptr<const slabflow_operation>> operations_;
   std::vector<LoadedPlugin> plugins_;
 };
 
-/// The operation's own options, and for a window `mode` and `cval`.
+/// In the registry's table of a window, they end with `mode` and `cval`.
 std::vector<const slabflow_option*> options_of(const slabflow_operation& operation);
 
 }  // namespace slabflow

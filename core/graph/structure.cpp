@@ -42,13 +42,24 @@ NodeId GraphBuilder::build_select(const Tree& step) {
   return sliced(input, step.require("select", "select"));
 }
 
+Selection GraphBuilder::read_selection(const Tree& text, const Coords& shape) {
+  const std::string items(trimmed(text.as_text("a selection in quotes")));
+  Selection selection = at_location(text.where, [&] { return Selection::parse(items, shape); });
+  if (items.starts_with('[') && items.find(',') != std::string::npos &&
+      items.find_first_of(":.N") == std::string::npos) {
+    remark(
+        Remark::Kind::warning, text.where,
+        fmt::format("'{0}' is a{0}, with one index for each axis, and no list of slices; if that is meant, leave the "
+                    "brackets out. The operation take keeps the slices where a mask is true",
+                    excerpt(items)));
+  }
+  return selection;
+}
+
 NodeId GraphBuilder::sliced(NodeId input, const Tree& text) {
   const Domain source = graph_[input].domain;
-  const auto parse = [&](const Coords& shape) {
-    return at_location(text.where, [&] { return Selection::parse(text.as_text("a selection in quotes"), shape); });
-  };
-  const Selection selection = parse(source.shape);
-  const Selection widest = parse(source.bound);
+  const Selection selection = read_selection(text, source.shape);
+  const Selection widest = Selection::parse(text.text, source.bound);
   Node node = new_node(NodeKind::slice, graph_[input].dtype, Domain::fixed(selection.shape));
   node.real = graph_[input].real;
   node.selection = selection;

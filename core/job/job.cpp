@@ -21,6 +21,16 @@ std::vector<std::string> keys_of(const Tree& map) {
   return keys;
 }
 
+/// None unless the text is a list in brackets.
+std::vector<Tree> items_in(const std::string& text, const std::string& param) {
+  try {
+    if (text.starts_with('[') && text.ends_with(']')) return parse_yaml(text, "--set " + param).items;
+  } catch (const UserError&) {
+    // Then it is mere text, such as a pattern of file names.
+  }
+  return {};
+}
+
 /// Replaces `${...}`. Params may use one another in any order.
 class Substitution {
  public:
@@ -36,6 +46,7 @@ class Substitution {
     const std::string text = setting.substr(equals + 1);
     const bool is_list = param->is_list() && text.starts_with('[');
     Tree value = is_list ? parse_yaml(text, "--set " + param->key) : Tree::of_text(text, param->where);
+    if (!is_list) value.items = items_in(text, param->key);
     value.key = param->key;
     value.key_where = param->key_where;
     *param = std::move(value);
@@ -64,7 +75,8 @@ class Substitution {
     if (Tree* param = is_one_reference ? find(tree.text.substr(2, tree.text.size() - 3)) : nullptr) {
       resolve(*param);
       if (param->is_list()) {
-        tree.kind = Tree::Kind::list;
+        tree.kind = param->kind;
+        if (param->is_text()) tree.text = param->text;
         tree.items = param->items;
         return;
       }

@@ -22,7 +22,8 @@ struct Tree {
 
   static Tree of_text(std::string text, Location where);
   bool is_text() const { return kind == Kind::text; }
-  bool is_list() const { return kind == Kind::list; }
+  /// A value such as `[0,1,1]` from the command line is text and a list at once, and serves as whichever is wanted.
+  bool is_list() const { return kind == Kind::list || (is_text() && !items.empty()); }
   bool is_map() const { return kind == Kind::map; }
 
   const std::string& as_text(std::string_view what) const;

@@ -76,6 +76,21 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
   return plan;
 }
 
+/// A rank holds a gathered array twice, since it keeps a copy for checkpoints.
+void check_gathered_arrays(const Graph& graph, const Resources& resources) {
+  const std::vector<bool> live = live_nodes(graph, resources.pinned);
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
+    const Node& node = graph[id];
+    if (!live[id] || node.kind != NodeKind::gather || node.domain.is_open()) continue;
+    const Index bytes = 2 * node.domain.shape.product() * bytes_of(node.dtype);
+    if (bytes <= resources.rank_bytes) continue;
+    refuse(node.where,
+           "every rank holds the mask or the options of '{}' whole, and their {} elements need {}, but a rank has {}; "
+           "take along a shorter axis, or mask with where()",
+           node.label, node.domain.shape.product(), describe_bytes(bytes), describe_bytes(resources.rank_bytes));
+  }
+}
+
 }  // namespace
 
 std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
@@ -120,6 +135,7 @@ Index least_memory(const Graph& graph, Resources resources) {
 }
 
 Plan make_plan(const Graph& graph, const Resources& resources) {
+  check_gathered_arrays(graph, resources);
   if (std::optional<Plan> plan = plan_if_possible(graph, resources)) return std::move(*plan);
   const Index given = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
   const Index least = least_memory(graph, resources);

@@ -27,6 +27,8 @@ struct Resources {
   /// The most that kept arrays take of the back end's memory. The planner sets it, so that a later plan leaves blocks
   /// as much room: a part that turns out short might otherwise move there from scratch.
   std::optional<Index> kept_bytes{};
+  /// All the memory that a rank could have, which bounds what it holds beside its buffers.
+  Index rank_bytes = Index{1} << 40;
 };
 
 /// Where a kept array lies. `backend` is the memory that kernels use; `host` is thus used only beside a GPU.

@@ -2,21 +2,21 @@
 
 namespace slabflow {
 
-std::shared_ptr<Source> CheckedJob::OpenSources::open(const InputAddress& address) const {
+std::shared_ptr<Source> CheckedJob::OpenSources::open(const InputAddress& address, const Team& team) const {
   std::shared_ptr<Source>& source = open_[address];
-  if (!source) source = opener_.open(address);
+  if (!source) source = opener_.open(address, team);
   return source;
 }
 
-CheckedJob::CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats)
+CheckedJob::CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats, const Team& team)
     : job_(std::move(job)), formats_(formats), registry_(built_in_plugins), sources_(formats) {
   for (const Tree& plugin : job_.plugins) at_location(plugin.where, [&] { registry_.load(plugin.text); });
-  graph_ = rebuild({});
-  files_ = WatchedFiles(graph_, registry_);
+  graph_ = build_graph(job_, {registry_, sources_, formats_, team});
+  if (team.is_first()) files_ = WatchedFiles(graph_, registry_);
 }
 
 Graph CheckedJob::rebuild(const Discoveries& discoveries) const {
-  return build_graph(job_, {registry_, sources_, formats_}, discoveries);
+  return build_graph(job_, {registry_, sources_, formats_, Team()}, discoveries);
 }
 
 Plan CheckedJob::plan(const Resources& resources) const {

@@ -9,8 +9,8 @@ namespace slabflow {
 /// A job with its plugins loaded and its inputs open.
 class CheckedJob {
  public:
-  /// It needs no MPI. Throws UserError.
-  CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats);
+  /// It needs no MPI. Only the first member of the team watches the files, and so has an identity. Throws UserError.
+  CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats, const Team& team = {});
 
   const Job& job() const { return job_; }
   const Graph& graph() const { return graph_; }
@@ -27,7 +27,7 @@ class CheckedJob {
   class OpenSources : public SourceOpener {
    public:
     explicit OpenSources(const SourceOpener& opener) : opener_(opener) {}
-    std::shared_ptr<Source> open(const InputAddress& address) const override;
+    std::shared_ptr<Source> open(const InputAddress& address, const Team& team) const override;
 
    private:
     const SourceOpener& opener_;

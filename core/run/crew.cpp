@@ -1,5 +1,9 @@
 #include "core/run/crew.hpp"
 
+#include <system_error>
+
+#include "core/base/error.hpp"
+
 namespace slabflow {
 
 Crew::~Crew() {
@@ -11,8 +15,13 @@ Crew::~Crew() {
 }
 
 void Crew::start(int count, std::function<void(int)> work) {
-  while (std::ssize(threads_) < count)
-    threads_.emplace_back(&Crew::serve, this, static_cast<int>(threads_.size()), orders_);
+  try {
+    while (std::ssize(threads_) < count)
+      threads_.emplace_back(&Crew::serve, this, static_cast<int>(threads_.size()), orders_);
+  } catch (const std::system_error& error) {
+    fail("the system lets a rank start only {} of its {} threads ({}); give fewer --threads, or raise ulimit -u and -v",
+         threads_.size(), count, error.code().message());
+  }
   {
     const std::lock_guard lock(mutex_);
     work_ = std::move(work);

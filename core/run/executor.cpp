@@ -27,6 +27,26 @@ bool opens_an_axis(const Graph& graph, NodeId gather) {
                              [&](const Node& node) { return node.kind == NodeKind::take && node.after[0] == gather; });
 }
 
+std::vector<Index> true_positions(const Node& gather, const HostArray& mask, Index rank_bytes) {
+  const std::span flags(mask.data(), mask.shape()[0]);
+  const Index count = std::ssize(flags) - std::ranges::count(flags, std::byte{0});
+  const Index bytes = 2 * std::ssize(flags) + count * Index{sizeof(Index)};
+  std::vector<Index> positions;
+  try {
+    if (bytes > rank_bytes) throw std::bad_alloc();
+    positions.reserve(count);
+  } catch (const std::bad_alloc&) {
+    fail(
+        "{}every rank holds the {} positions that the mask of '{}' keeps, and has not the {} for that; take along a "
+        "shorter axis, or mask with where()",
+        gather.where.prefix(), count, gather.label, describe_bytes(bytes));
+  }
+  for (Index i = 0; i < std::ssize(flags); ++i) {
+    if (flags[i] != std::byte{0}) positions.push_back(i);
+  }
+  return positions;
+}
+
 }  // namespace
 
 Executor::Executor(RunState& state, Rebuild rebuild, Observer observer)
@@ -196,11 +216,10 @@ void Executor::discover(const Pass& pass) {
   for (const Root& root : pass.roots) {
     found = found || (root.kind == Root::Kind::reduce && state_.discoveries.table_rows.contains(root.node));
     if (root.kind != Root::Kind::gather || !opens_an_axis(state_.graph, root.node)) continue;
-    const HostArray& mask = state_.values[root.node];
     auto positions = std::make_shared<std::vector<Index>>();
-    for (Index i = 0; i < mask.shape()[0]; ++i) {
-      if (mask.data()[i] != std::byte{0}) positions->push_back(i);
-    }
+    state_.comm.together([&] {
+      *positions = true_positions(state_.graph[root.node], state_.values[root.node], state_.plan.resources.rank_bytes);
+    });
     if (positions->empty() && observer_.on_warning) {
       const Node& node = state_.graph[root.node];
       observer_.on_warning(fmt::format("{}'where' of {} is true nowhere", node.where.prefix(), node.label));

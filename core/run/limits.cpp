@@ -1,6 +1,8 @@
 #include "core/run/limits.hpp"
 
+#include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -52,6 +54,12 @@ double available_memory(const fs::path& root) {
   return static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
 
+std::optional<Index> soft_limit(int resource) {
+  rlimit limit{};
+  if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+  return convert<Index>(uint64_t{limit.rlim_cur});
+}
+
 }  // namespace
 
 std::vector<Index> allowed_cpus() {
@@ -91,6 +99,30 @@ Index node_memory(const fs::path& root) {
   }
   return static_cast<Index>(least);
 }
+
+std::optional<Index> address_room() {
+  std::optional<Index> least;
+  for (const auto& [resource, label] : {std::pair(RLIMIT_AS, "VmSize:"), std::pair(RLIMIT_DATA, "VmData:")}) {
+    const std::optional<Index> limit = soft_limit(resource);
+    if (!limit) continue;
+    const Index room =
+        std::max<Index>(*limit - static_cast<Index>(bytes_in("/proc/self/status", label).value_or(0)), 0);
+    least = std::min(room, least.value_or(room));
+  }
+  return least;
+}
+
+Index addresses_of_a_thread() {
+  constexpr Index glibc_arena_bytes = 64 << 20;
+  pthread_attr_t defaults;
+  size_t stack_bytes = 0;
+  pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(&defaults, &stack_bytes);
+  pthread_attr_destroy(&defaults);
+  return static_cast<Index>(stack_bytes) + glibc_arena_bytes;
+}
+
+Index descriptor_limit() { return soft_limit(RLIMIT_NOFILE).value_or(highest<int>); }
 
 // getrusage would also count what the process held before it became slabflow.
 Index peak_resident_bytes() { return static_cast<Index>(bytes_in("/proc/self/status", "VmHWM:").value_or(0)); }

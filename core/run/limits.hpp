@@ -19,6 +19,13 @@ std::optional<double> cpu_quota(const std::filesystem::path& root = "/");
 /// cgroup's limit and Slurm's.
 Index node_memory(const std::filesystem::path& root = "/");
 
+/// What this process may still map, if `ulimit -v` or `ulimit -d` limits that.
+std::optional<Index> address_room();
+/// The addresses that a thread takes for its stack and its heap, however little of them it uses.
+Index addresses_of_a_thread();
+/// How many files this process may have open.
+Index descriptor_limit();
+
 Index peak_resident_bytes();
 
 /// Whether Slurm has given this job GPUs.

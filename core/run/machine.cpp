@@ -5,6 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/device/cpu.hpp"
 #include "core/device/cuda.hpp"
+#include "core/run/device_messages.hpp"
 #include "core/run/limits.hpp"
 #include "core/run/placement.hpp"
 
@@ -23,7 +24,20 @@ Index default_host_bytes(Index node_bytes, int sharing, Index overhead) {
 
 int default_threads(Index own_cpus, Index node_cpus, int sharing) {
   const double shared = std::min(static_cast<double>(node_cpus), std::ceil(cpu_quota().value_or(HUGE_VAL)));
-  return static_cast<int>(std::clamp<Index>(static_cast<Index>(shared) / sharing, 1, own_cpus));
+  const Index with_addresses = address_room().value_or(highest<Index>) / 2 / addresses_of_a_thread();
+  return static_cast<int>(
+      std::clamp<Index>(std::min(static_cast<Index>(shared) / sharing, with_addresses), 1, own_cpus));
+}
+
+/// Sets what a rank has of its node's memory, and of the addresses that its threads leave.
+void share_memory(int sharing, const MachineOptions& options, Resources& resources) {
+  const Index room = address_room().value_or(highest<Index>);
+  const Index for_buffers = std::max((room - resources.threads * addresses_of_a_thread()) / 2, least_default_memory);
+  resources.rank_bytes = std::max(std::min(node_memory() / sharing, room), options.memory.value_or(0));
+  resources.host_bytes = options.memory.value_or(
+      std::min(default_host_bytes(node_memory(), sharing, overhead_bytes(resources.on_gpu)), for_buffers));
+  // CUDA takes addresses for the GPU's memory too.
+  resources.device_bytes = std::min(resources.device_bytes, options.memory.value_or(for_buffers));
 }
 
 int ranks_beside(const Placement& placement, int rank) {
@@ -67,10 +81,14 @@ void claim_gpu(const Communicator& comm, const Placement& placement, const GpuSu
     machine.resources.device_bytes =
         std::max<Index>(machine.device->free_bytes() / sharing / 8 * 7 - (256 << 20), least_default_memory);
   });
-  const bool direct = comm.size() > 1 && environment("SLABFLOW_CUDA_AWARE") != "0" && Communicator::is_cuda_aware();
-  machine.resources.device_messages = comm.all_reduce(direct ? 1 : 0, Combine::min) == 1;
-  if (machine.resources.device_messages)
-    machine.notices.emplace_back("MPI is CUDA-aware, so halos go straight from the GPU");
+  const bool claimed = environment("SLABFLOW_CUDA_AWARE") != "0" && Communicator::claims_cuda_support();
+  if (comm.size() > 1 && comm.all_reduce(claimed ? 1 : 0, Combine::min) == 1) {
+    machine.resources.device_messages = can_send_device_memory(comm, *machine.device);
+    machine.notices.emplace_back(
+        machine.resources.device_messages
+            ? "MPI is CUDA-aware, so halos go straight from the GPU"
+            : "MPI was built for CUDA, but a trial did not carry the GPU's memory, so halos go through the host");
+  }
   machine.shares_gpus = placement.most_on_one_gpu() > 1;
   if (machine.shares_gpus) {
     machine.notices.push_back(
@@ -102,14 +120,12 @@ Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
     if (!why_cpu) claim_gpu(comm, placement, survey, machine);
   }
   resources.on_gpu = !why_cpu;
-  const int threads = threads_of(placement, comm.rank());
-  std::array<Index, 3> least{
-      options.threads.value_or(threads),
-      options.memory.value_or(
-          default_host_bytes(node_memory(), ranks_beside(placement, comm.rank()), overhead_bytes(resources.on_gpu))),
-      std::min(options.memory.value_or(resources.device_bytes), resources.device_bytes)};
+  resources.threads =
+      static_cast<int>(comm.all_reduce(options.threads.value_or(threads_of(placement, comm.rank())), Combine::min));
+  share_memory(ranks_beside(placement, comm.rank()), options, resources);
+  std::array<Index, 3> least{resources.rank_bytes, resources.host_bytes, resources.device_bytes};
   comm.all_reduce(least, Combine::min);
-  resources.threads = static_cast<int>(least[0]);
+  resources.rank_bytes = least[0];
   resources.host_bytes = least[1];
   resources.device_bytes = least[2];
   machine.shares_cores = placement.shares_cores(resources.threads);
@@ -131,9 +147,11 @@ Resources estimate_resources(int ranks, const MachineOptions& options) {
   const Index cpus = std::ssize(allowed_cpus());
   // More ranks than CPUs are taken to be spread over nodes like this one.
   const auto sharing = static_cast<int>(std::min<Index>(ranks, cpus));
-  const Index memory = options.memory.value_or(default_host_bytes(node_memory(), sharing, cpu_overhead));
-  return {ranks, options.threads.value_or(default_threads(cpus, cpus, sharing)), options.backend == Backend::cuda,
-          memory, memory};
+  Resources resources{ranks, options.threads.value_or(default_threads(cpus, cpus, sharing))};
+  share_memory(sharing, options, resources);
+  resources.on_gpu = options.backend == Backend::cuda;
+  resources.device_bytes = resources.host_bytes;
+  return resources;
 }
 
 }  // namespace slabflow

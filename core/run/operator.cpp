@@ -1,5 +1,6 @@
 #include "core/run/operator.hpp"
 
+#include "core/base/sized_struct.hpp"
 #include "core/device/cpu.hpp"
 #include "core/plan/arena.hpp"
 #include "core/plan/regions.hpp"
@@ -36,7 +37,7 @@ constexpr slabflow_host services{
       PluginFailure::record(&CallContext::of(context).failure, option, message);
     },
     [](void* context, const slabflow_launch* launch) {
-      return CallContext::of(context).serve([&] { CallContext::of(context).queue->launch(*launch); });
+      return CallContext::of(context).serve([&] { CallContext::of(context).queue->launch(widened(launch)); });
     },
     [](void* context, void* to, const void* from, int64_t bytes) {
       return CallContext::of(context).serve([&] { CallContext::of(context).queue->upload(to, from, bytes); });

@@ -10,6 +10,8 @@ namespace slabflow {
 struct OutputPaths {
   /// Links are followed, so that replacing a file keeps those that lead to it.
   explicit OutputPaths(const Output& output);
+  /// This one does not look at the disk.
+  explicit OutputPaths(std::filesystem::path file);
 
   static constexpr const char* partial_name = "partial";
   static constexpr const char* spare_name = "spare";
@@ -31,11 +33,13 @@ using LitterList = std::function<void(const std::vector<std::filesystem::path>&)
 /// Methods are collective unless they say otherwise. What is neither committed nor kept is removed with it.
 class OutputFiles {
  public:
-  /// Takes the outputs for this run alone, and changes nothing that an earlier one has left.
+  /// Takes the outputs for this run alone, and changes nothing that an earlier one has left. Only rank 0 looks
+  /// for names that may be absent, since other nodes would go on taking them for absent once they are made.
   OutputFiles(const Graph& graph, const Communicator& comm, LitterList on_litter);
 
   /// Starts each file afresh, or if there is `progress`, goes on with it.
   void open(const Graph& graph, const Formats& formats, Index queue_bytes, const std::vector<OutputProgress>* progress);
+  const OutputPaths& paths(int output) const { return files_.at(output).paths; }
   Sink& sink(int output) { return *files_[output].sink; }
   /// Writes the values that every rank holds.
   void put_values(const Graph& graph, const Values& values, std::map<std::string, uint64_t>& checksums);
@@ -55,7 +59,7 @@ class OutputFiles {
   struct Unfinished {
     OutputPaths paths;
     std::unique_ptr<WorkFolder> folder{};  ///< on rank 0, as is `file`
-    std::optional<File> file{};
+    std::optional<HeldFile> file{};
     std::unique_ptr<Sink> sink{};
   };
 
@@ -64,6 +68,7 @@ class OutputFiles {
   const Communicator& comm_;
   LitterList on_litter_;
   std::string mark_;
+  std::optional<WriteBudget> budget_;
   std::vector<Unfinished> files_;
 };
 

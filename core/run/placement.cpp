@@ -9,18 +9,6 @@
 #include "core/run/limits.hpp"
 
 namespace slabflow {
-namespace {
-
-std::vector<std::string> gather_texts(const Communicator& comm, const std::string& own) {
-  std::vector<Index> words(own.size() / sizeof(Index) + 1);
-  own.copy(reinterpret_cast<char*>(words.data()), own.size());
-  std::vector<std::string> texts;
-  for (const std::vector<Index>& text : comm.all_gather(words))
-    texts.emplace_back(reinterpret_cast<const char*>(text.data()));
-  return texts;
-}
-
-}  // namespace
 
 std::vector<int> choose_gpus(const std::vector<std::vector<std::string>>& visible) {
   std::vector<int> order(visible.size());
@@ -48,7 +36,7 @@ Placement::Placement(const Communicator& comm, const std::vector<std::string>& v
   std::vector<Index> numbers = allowed_cpus();
   numbers.push_back(comm.node().all_reduce(comm.rank(), Combine::min));
 
-  const std::vector<std::string> texts = gather_texts(comm, own);
+  const std::vector<std::string> texts = comm.all_gather(own);
   // An MPI whose PMIx differs from the launcher's may take each rank for a node of its own, so names count too.
   std::map<std::string, int> node_called;
   for (const std::vector<Index>& of_rank : comm.all_gather(numbers)) {

@@ -9,7 +9,7 @@ namespace slabflow {
 namespace {
 
 std::string text_of(const Tree& value) {
-  if (!value.is_list()) return value.text;
+  if (value.is_text()) return value.text;
   std::vector<std::string> items;
   items.reserve(value.items.size());
   for (const Tree& item : value.items) items.push_back(text_of(item));
@@ -76,31 +76,33 @@ class Run {
     record_.identity = job.identity();
     record_.identity.backend = backend_name(state.device.is_gpu());
     record_.force = options.force;
+    record_.is_corrected = true;
   }
 
   /// Finds the last mistakes. Gives a report if that leaves nothing to run.
   std::optional<Report> prepare() {
-    std::vector<std::string> existing;
-    comm_.together([&] {
-      existing = check_output_paths(state_.graph, job_.job().file);
-      if (!options_.force && !options_.resume && !existing.empty()) throw UserError(existing[0]);
-      folder_ = checkpoint_folder(job_.job(), state_.graph);
-    });
-    state_.outputs.emplace(state_.graph, comm_, options_.observer.on_litter);
+    comm_.on_first_rank([&] { find_existing(); });
+    const OutputFiles& outputs = state_.outputs.emplace(state_.graph, comm_, options_.observer.on_litter);
+    folder_ = state_.graph.outputs.empty() ? checkpoint_folder(job_.job(), state_.graph) : outputs.paths(0).folder;
     std::optional<EarlierRun> earlier;
-    comm_.together([&] {
-      if (comm_.rank() != 0) return;
-      if (!options_.resume) return drop_checkpoint();
+    comm_.on_first_rank([&] {
+      // Another run may have published them while this one waited for its locks.
+      const std::vector<std::string> existing = find_existing();
+      if (!options_.resume) return drop_checkpoint("starting afresh without --resume");
       earlier.emplace(job_.job(), state_.graph, record_.identity);
       if (!options_.force) earlier->refuse_to_replace(existing);
+      if (earlier->outdated) drop_checkpoint("starting afresh since " + *earlier->outdated);
     });
     if (!options_.resume) return std::nullopt;
+    record_.force = comm_.all_reduce(record_.force || (earlier && earlier->was_forced) ? 1 : 0, Combine::max) == 1;
     if (const std::string stamp = comm_.broadcast(earlier && earlier->stamp ? encode(*earlier->stamp) : "");
         !stamp.empty())
       return finish_off(decode_stamp(stamp), earlier ? earlier->published : std::vector<bool>{});
     adopt(earlier ? std::move(earlier->record) : std::nullopt);
     return std::nullopt;
   }
+
+  const std::filesystem::path& folder() const { return folder_; }
 
   Report execute() {
     const double start = Meter::now();
@@ -142,11 +144,17 @@ class Run {
   }
 
  private:
-  void drop_checkpoint() const {
+  std::vector<std::string> find_existing() const {
+    std::vector<std::string> existing = check_output_paths(state_.graph, job_.job().file);
+    if (!options_.force && !options_.resume && !existing.empty()) throw UserError(existing[0]);
+    return existing;
+  }
+
+  void drop_checkpoint(const std::string& reason) const {
     if (std::error_code unreadable; !std::filesystem::exists(folder_ / WorkFolder::record_name, unreadable)) return;
     if (state_.graph.outputs.empty() && WorkFolder::is_held(folder_)) return;
     notify(options_.observer.on_warning,
-           fmt::format("starting afresh without --resume, and dropping the checkpoint in {}", folder_.string()));
+           fmt::format("{}, and dropping the checkpoint in {}", reason, folder_.string()));
     if (state_.graph.outputs.empty()) WorkFolder(folder_, folder_).keep(false);
   }
 
@@ -199,16 +207,16 @@ Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& m
     }
   });
   if (options.observer.on_start) options.observer.on_start();
+  for (const Remark& remark : state.graph.remarks)
+    notify(remark.kind == Remark::Kind::warning ? options.observer.on_warning : options.observer.on_notice,
+           remark.message());
   for (const std::string& notice : detour_notices(state.graph, state.plan)) notify(options.observer.on_notice, notice);
   try {
     return run.execute();
   } catch (const AgreedError& error) {
     // A file that is rewritten under a run makes for all kinds of errors.
-    comm.together([&] {
-      if (comm.rank() == 0) job.files().check();
-    });
-    throw AgreedError(error.what(),
-                      std::string_view(error.what()).starts_with(damage_in(checkpoint_folder(job.job(), job.graph()))));
+    comm.on_first_rank([&] { job.files().check(); });
+    throw AgreedError(error.what(), std::string_view(error.what()).starts_with(damage_in(run.folder())));
   }
 }
 

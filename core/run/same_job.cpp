@@ -32,9 +32,7 @@ uint64_t hash_output(const OutputSpec& output, uint64_t hash) {
 
 std::string read_job_text(const Communicator& comm, const std::filesystem::path& path) {
   std::string text;
-  comm.together([&] {
-    if (comm.rank() == 0) text = read_job_text(path);
-  });
+  comm.on_first_rank([&] { text = read_job_text(path); });
   return comm.broadcast(text);
 }
 
@@ -43,9 +41,7 @@ void check_ranks_agree(const Communicator& comm, const Graph& graph, const Plan&
   for (const Node& node : graph.nodes) hash = hash_node(node, hash);
   for (const Loop& loop : graph.loops) hash = mix_bits(mix_bits(hash + loop.times) + loop.every);
   for (const Output& output : graph.outputs) hash = hash_output(output.spec, hash);
-  std::array<Index, 2> bounds{static_cast<Index>(hash), static_cast<Index>(~hash)};
-  comm.all_reduce(bounds, Combine::max);
-  if (bounds[0] != ~bounds[1])
+  if (!comm.all_have(hash))
     throw AgreedError("the ranks see different jobs: their input files, params or environment variables differ", true);
 }
 

@@ -60,23 +60,33 @@ std::vector<HostArray> read_numbers(hid_t object, const char* name) {
   return numbers;
 }
 
-std::optional<std::string> read_text(hid_t object, const char* name) {
-  if (H5Aexists(object, name) <= 0) return std::nullopt;
+std::vector<std::string> read_texts(hid_t object, const char* name) {
+  if (H5Aexists(object, name) <= 0) return {};
   const std::string context = std::string("cannot read the attribute ") + name;
   const Handle attribute(H5Aopen(object, name, H5P_DEFAULT), context);
   const Handle type(H5Aget_type(attribute), context);
-  if (H5Tget_class(type) != H5T_STRING || H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)) != 1)
-    return std::nullopt;
+  const Index count = H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context));
+  if (H5Tget_class(type) != H5T_STRING || count <= 0) return {};
+  std::vector<std::string> texts;
   if (H5Tis_variable_str(type) > 0) {
-    char* raw = nullptr;
-    check(H5Aread(attribute, type, static_cast<void*>(&raw)), context);
-    std::string text = raw == nullptr ? "" : raw;
-    H5free_memory(raw);
-    return text;
+    std::vector<char*> raw(count);
+    check(H5Aread(attribute, type, static_cast<void*>(raw.data())), context);
+    for (char* text : raw) {
+      texts.emplace_back(text == nullptr ? "" : text);
+      H5free_memory(text);
+    }
+    return texts;
   }
-  std::vector<char> padded(H5Tget_size(type) + 1);
+  const size_t width = H5Tget_size(type);
+  std::string padded(count * width, '\0');
   check(H5Aread(attribute, type, padded.data()), context);
-  return padded.data();
+  for (size_t at = 0; at < padded.size(); at += width) texts.emplace_back(&padded[at], strnlen(&padded[at], width));
+  return texts;
+}
+
+std::optional<std::string> read_text(hid_t object, const char* name) {
+  const std::vector<std::string> texts = read_texts(object, name);
+  return texts.size() == 1 ? std::optional(texts[0]) : std::nullopt;
 }
 
 std::vector<std::string> attribute_names(hid_t object, const std::string& context) {

@@ -16,6 +16,9 @@ std::string describe_type(hid_t type);
 
 /// Each element as a scalar; none if the attribute is absent or holds no numbers.
 std::vector<HostArray> read_numbers(hid_t object, const char* name);
+/// None if the attribute is absent or holds no text.
+std::vector<std::string> read_texts(hid_t object, const char* name);
+/// Nothing unless it holds exactly one text.
 std::optional<std::string> read_text(hid_t object, const char* name);
 
 void write_attribute(hid_t object, const std::string& name, const HostArray& value);

@@ -5,6 +5,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "io/hdf5/attributes.hpp"
+#include "io/hdf5/netcdf.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -12,11 +13,12 @@ namespace {
 constexpr const char* cannot_list = "cannot list a file";
 constexpr int longest_default_chain = 8;
 
-std::optional<Handle> try_open(hid_t parent, const std::string& path, H5I_type_t kind) {
-  const hid_t id = H5Oopen(parent, path.c_str(), H5P_DEFAULT);
-  if (id < 0) return std::nullopt;
-  Handle object(id, cannot_list);
-  return H5Iget_type(object) == kind ? std::optional(std::move(object)) : std::nullopt;
+/// An external link may lead to a file that opens only in SWMR mode.
+hid_t follow(hid_t parent, const std::string& path) {
+  if (const hid_t id = H5Oopen(parent, path.c_str(), H5P_DEFAULT); id >= 0) return id;
+  const Handle links(H5Pcreate(H5P_LINK_ACCESS), cannot_list);
+  check(H5Pset_elink_acc_flags(links, H5F_ACC_RDONLY | H5F_ACC_SWMR_READ), cannot_list);
+  return H5Oopen(parent, path.c_str(), links);
 }
 
 std::string joined(const std::string& group, const std::string& name) {
@@ -41,7 +43,7 @@ Contents contents_of(hid_t file) {
     if (!dataset || is_bookkeeping(*dataset, link.path)) continue;
     if (element_type(Handle(H5Dget_type(*dataset), cannot_list))) {
       const bool has_axes = H5Sget_simple_extent_ndims(Handle(H5Dget_space(*dataset), cannot_list)) > 0;
-      (has_axes ? contents.arrays : contents.scalars).push_back(link.path);
+      (has_axes ? contents.arrays : contents.scalars).push_back(variable_path_of(link.path));
     } else if (contents.other.empty()) {
       contents.other = link.path;
     }
@@ -95,11 +97,47 @@ std::optional<std::string> default_signal(hid_t file, std::string path) {
 }  // namespace
 
 Handle open_file(const std::string& name) {
-  return {H5Fopen(name.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), fmt::format("cannot open {} as HDF5", name)};
+  const std::string context = fmt::format("cannot open {} as HDF5", name);
+  try {
+    return {H5Fopen(name.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), context};
+  } catch (const std::runtime_error& error) {
+    // SWMR mode does not compare a file's length with its structure, so it must not get files that are cut short.
+    const std::string_view cause = std::string_view(error.what()).substr(context.size());
+    if (cause.find("SWMR") == std::string_view::npos && cause.find("open for write") == std::string_view::npos) throw;
+    const hid_t id = H5Fopen(name.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, H5P_DEFAULT);
+    if (id < 0) throw;
+    return {id, context};
+  }
+}
+
+std::optional<Handle> try_open(hid_t parent, const std::string& path, H5I_type_t kind) {
+  const hid_t id = follow(parent, path);
+  if (id < 0) return std::nullopt;
+  Handle object(id, cannot_list);
+  return H5Iget_type(object) == kind ? std::optional(std::move(object)) : std::nullopt;
+}
+
+std::optional<std::filesystem::path> locate_part(const std::filesystem::path& name, const std::filesystem::path& holder,
+                                                 const char* prefix_variable) {
+  namespace fs = std::filesystem;
+  const fs::path home = fs::absolute(holder).parent_path();
+  const fs::path relative = name.is_absolute() ? name.filename() : name;
+  std::vector<fs::path> places;
+  if (name.is_absolute()) places.push_back(name);
+  constexpr std::string_view origin = "${ORIGIN}";
+  for (std::string prefix : split(environment(prefix_variable).value_or(""), ':')) {
+    if (prefix.starts_with(origin)) prefix.replace(0, origin.size(), home.string());
+    if (!prefix.empty()) places.push_back(prefix / relative);
+  }
+  places.insert(places.end(), {home / relative, relative, fs::weakly_canonical(holder).parent_path() / relative});
+  for (const fs::path& place : places) {
+    if (std::error_code unreadable; fs::exists(place, unreadable)) return place;
+  }
+  return std::nullopt;
 }
 
 Handle open_object(hid_t file, const std::string& name, const std::string& path) {
-  if (const hid_t id = H5Oopen(file, path.c_str(), H5P_DEFAULT); id >= 0) return {id, cannot_list};
+  if (const hid_t id = follow(file, path); id >= 0) return {id, cannot_list};
   std::string reached;
   for (const std::string& part : split(path, '/')) {
     if (part.empty()) continue;
@@ -139,8 +177,7 @@ std::string target_of(hid_t file, const std::string& path) {
 }
 
 bool is_bookkeeping(hid_t dataset, const std::string& path) {
-  return path.starts_with("/#") ||
-         read_text(dataset, "NAME").value_or("").starts_with("This is a netCDF dimension but not");
+  return path.starts_with("/#") || is_bare_dimension(dataset);
 }
 
 std::string choose_dataset(hid_t file, const std::string& name, const std::string& wanted) {

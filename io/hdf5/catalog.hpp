@@ -1,14 +1,25 @@
 // Finds the objects of a file. The caller holds the lock.
 #pragma once
 
+#include <filesystem>
+#include <optional>
+
 #include "io/hdf5/handle.hpp"
 
 namespace slabflow::hdf5 {
 
-/// For reading, with the default driver.
+/// For reading, with the default driver. A file whose writer is in SWMR mode, or was when it died, opens in that mode.
 Handle open_file(const std::string& name);
 /// Follows links. Refuses a path that leads nowhere, and says where it stops. `name` is the file's.
 Handle open_object(hid_t file, const std::string& name, const std::string& path);
+
+/// Nothing if the path leads to no object of this kind.
+std::optional<Handle> try_open(hid_t parent, const std::string& path, H5I_type_t kind);
+
+/// Finds a file that the file `holder` names: under the prefixes in the environment variable, beside the holder, or in
+/// the working directory. That is the order in which the library seeks the sources of a virtual dataset.
+std::optional<std::filesystem::path> locate_part(const std::filesystem::path& name, const std::filesystem::path& holder,
+                                                 const char* prefix_variable);
 
 struct Link {
   std::string path;

@@ -3,21 +3,11 @@
 #include "core/base/error.hpp"
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/catalog.hpp"
+#include "io/hdf5/netcdf.hpp"
 #include "io/read/plain_source.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
-
-Packing packing_of(hid_t dataset) {
-  Packing packing;
-  if (const auto scale = read_numbers(dataset, "scale_factor"); !scale.empty()) packing.scale = scale[0];
-  if (const auto offset = read_numbers(dataset, "add_offset"); !offset.empty()) packing.offset = offset[0];
-  for (const char* name : {"_FillValue", "missing_value"})
-    std::ranges::copy(read_numbers(dataset, name), std::back_inserter(packing.missing));
-  if (const auto text = read_text(dataset, "_Unsigned"); text == "true" || text == "false")
-    packing.is_unsigned = text == "true";
-  return packing;
-}
 
 bool is_half(hid_t type) {
   std::array<size_t, 5> fields{};
@@ -74,7 +64,7 @@ std::vector<Index> chunk_of(hid_t creation) {
 }
 
 Dataset::Dataset(hid_t file, const std::string& name, const std::string& path)
-    : context(fmt::format("cannot read {}:{}", name, path)), handle(open_object(file, name, path)) {
+    : context(fmt::format("cannot read {}:{}", name, path)), handle(open_variable(file, name, path)) {
   at_location({context}, [&] {
     if (H5Iget_type(handle) != H5I_DATASET) refuse({}, "it is not a dataset");
     const Handle type(H5Dget_type(handle), context);
@@ -92,13 +82,20 @@ Dataset::Dataset(hid_t file, const std::string& name, const std::string& path)
   info.chunk = chunk.empty() ? Coords::filled(info.shape.size(), 1) : Coords(chunk);
   if (info.chunk.size() != info.shape.size() || !is_addressable(info.chunk) || info.chunk.product() == 0)
     refuse({}, "{}: the shape of its chunks is damaged", context);
-  info.packing = packing_of(handle);
+  info.is_corrected = is_bare_dimension(open_object(file, name, path));
   info.dataset = path;
 
   holder.resize(check(H5Fget_name(handle, nullptr, 0), context));
   H5Fget_name(handle, holder.data(), holder.size() + 1);
   info.files = {name};
   if (holder != name) info.files.emplace_back(holder);
+  unsigned intent = 0;
+  check(H5Fget_intent(Handle(H5Iget_file_id(handle), context), &intent), context);
+  info.may_grow = (intent & H5F_ACC_SWMR_READ) != 0;
+  if (info.may_grow) {
+    info.remark(Remark::Kind::warning, holder,
+                "its writer opened it in SWMR mode and has not closed it, so only what was flushed by now is read");
+  }
 }
 
 void Dataset::read(const Region& region, std::byte* to, const Coords& room) const {

@@ -6,6 +6,7 @@
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/catalog.hpp"
 #include "io/hdf5/copy.hpp"
+#include "io/hdf5/netcdf.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -36,7 +37,7 @@ std::vector<std::string> members_of(hid_t object) {
 std::vector<std::string> check_copy(const InputAddress& from) {
   const std::string context = fmt::format("cannot copy {}:{}", from.file, from.dataset);
   const Handle file = open_file(from.file);
-  const Handle object = open_object(file, from.file, from.dataset);
+  const Handle object = open_variable(file, from.file, from.dataset);
   std::vector<std::string> members = members_of(object);
   for (const std::string& member : members) {
     const Handle dataset(H5Oopen(object, ("." + member).c_str(), H5P_DEFAULT), context);
@@ -90,7 +91,7 @@ void copy_objects(const OutputSpec& output, hid_t file) {
     const std::string context =
         fmt::format("cannot copy {}:{} to {}", copy.from.file, copy.from.dataset, output.path.string());
     const Handle source = open_file(copy.from.file);
-    copy_object(open_object(source, copy.from.file, copy.from.dataset), file, normal(copy.to), context);
+    copy_object(open_variable(source, copy.from.file, copy.from.dataset), file, normal(copy.to), context);
   }
 }
 

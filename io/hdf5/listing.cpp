@@ -5,6 +5,7 @@
 #include "io/hdf5/dataset.hpp"
 #include "io/hdf5/filters.hpp"
 #include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/netcdf.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -37,7 +38,7 @@ std::vector<Listing> list(const Opening& opening) {
 
   std::vector<Listing> listings;
   for (const Link& link : links_below(file)) {
-    Listing listing{link.path, {}, ""};
+    Listing listing{variable_path_of(link.path), {}, ""};
     try {
       const Handle object = open_object(file, opening.file, link.path);
       const bool is_dataset = H5Iget_type(object) == H5I_DATASET;
@@ -50,8 +51,10 @@ std::vector<Listing> list(const Opening& opening) {
         one.dataset = link.path;
         const SourceInfo info = open(one)->info();
         listing.type = Listing::of(info).type;
+        listing.shape = Listing::of(info).shape;
+        listing.remarks = info.remarks;
         if (info.packing.scale || info.packing.offset) add_note(listing, "packed");
-        if (link.path == chosen) add_note(listing, "the default");
+        if (listing.dataset == chosen) add_note(listing, "the default");
       }
     } catch (const std::runtime_error& error) {
       const std::string message = error.what();

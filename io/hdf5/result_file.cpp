@@ -30,13 +30,42 @@ HostArray array_of_lengths(const Coords& shape) {
 }  // namespace
 
 ResultFile::ResultFile(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
-    : context_("cannot write " + output.path.string()), output_(output), bools_as_bytes_(bools_as_bytes) {
+    : context_("cannot write " + output.path.string()),
+      output_(output),
+      bools_as_bytes_(bools_as_bytes),
+      path_(context.partial),
+      stays_open_(context.keeps_caches) {
   const auto held = lock();
-  const Handle access = driver_access();
+  file_ = context.recorded.empty() ? Handle(H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access()), context_)
+                                   : reopen(path_, restore(path_, context.recorded), access(), context_);
+  rest();
+}
+
+Handle ResultFile::access() const {
+  Handle access = driver_access();
   check(H5Pset_alignment(access, least_aligned_bytes, page_bytes), context_);
-  file_ = context.recorded.empty()
-              ? Handle(H5Fcreate(context.partial.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access), context_)
-              : reopen(context.partial, context.recorded, access, context_);
+  return access;
+}
+
+void ResultFile::rest() {
+  if (stays_open_ || file_ < 0) return;
+  const auto held = lock();
+  datasets_.clear();
+  check(H5Fflush(file_, H5F_SCOPE_LOCAL), context_);
+  structure_ = driver_of(file_, context_).structure;
+  file_.close(context_);
+}
+
+void ResultFile::use(const std::function<void()>& body) {
+  if (const auto held = lock(); file_ < 0) file_ = reopen(path_, structure_, access(), context_);
+  body();
+  rest();
+}
+
+const Handle& ResultFile::dataset(int entry) {
+  Handle& dataset = datasets_[entry];
+  if (dataset < 0) dataset = Handle(H5Dopen2(file_, dataset_paths_.at(entry).c_str(), H5P_DEFAULT), context_);
+  return dataset;
 }
 
 std::string ResultFile::snapshot() const {
@@ -62,7 +91,7 @@ Index ResultFile::create(int entry, const SavedArray& array) {
     if (method == Compression::zstd)
       check(H5Pset_filter(creation, zstd_filter, H5Z_FLAG_OPTIONAL, 1, &setting), context_);
   }
-  const std::string path = path_of(array.name);
+  const std::string& path = dataset_paths_[entry] = path_of(array.name);
   const bool is_resumed = H5Lexists(file_, path.c_str(), H5P_DEFAULT) > 0;
   datasets_[entry] = Handle(is_resumed ? H5Dopen2(file_, path.c_str(), H5P_DEFAULT)
                                        : H5Dcreate2(file_, path.c_str(), stored_type(array.dtype),
@@ -75,22 +104,20 @@ Index ResultFile::create(int entry, const SavedArray& array) {
 
 void ResultFile::write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes) {
   const auto held = lock();
-  check(H5Dwrite_chunk(datasets_.at(entry), H5P_DEFAULT, 0, sizes_of(origin).data(), bytes.size(), bytes.data()),
-        context_);
+  check(H5Dwrite_chunk(dataset(entry), H5P_DEFAULT, 0, sizes_of(origin).data(), bytes.size(), bytes.data()), context_);
 }
 
 void ResultFile::write_whole(int entry, const HostArray& value) {
   const auto held = lock();
   if (value.shape().product() == 0) return;
-  check(H5Dwrite(datasets_.at(entry), stored_type(value.dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, value.data()),
-        context_);
+  check(H5Dwrite(dataset(entry), stored_type(value.dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, value.data()), context_);
 }
 
 void ResultFile::seal(int entry, uint64_t checksum) {
   const auto held = lock();
-  if (H5Aexists(datasets_.at(entry), "checksum") <= 0)
-    write_attribute(datasets_.at(entry), "checksum", HostArray::scalar(checksum));
-  datasets_.at(entry).close(context_);
+  if (H5Aexists(dataset(entry), "checksum") <= 0)
+    write_attribute(dataset(entry), "checksum", HostArray::scalar(checksum));
+  datasets_[entry].close(context_);
 }
 
 Handle ResultFile::make_group(hid_t parent, const std::string& name) const {

@@ -13,6 +13,10 @@ class ResultFile {
   /// Errors call the file by the name in `output`.
   ResultFile(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes);
 
+  /// Runs `body`, which may call the other methods. An open file costs the library most of a megabyte, so unless the
+  /// output keeps its caches, the file is open only meanwhile.
+  void use(const std::function<void()>& body);
+
   /// Gives the offset at which the elements of an array without chunks are to be written.
   Index create(int entry, const SavedArray& array);
   void write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes);
@@ -28,13 +32,21 @@ class ResultFile {
   Handle stored_type(DType dtype) const {
     return type_of(bools_as_bytes_ && dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : dtype);
   }
+  Handle access() const;
+  void rest();
+  const Handle& dataset(int entry);
   Handle make_group(hid_t parent, const std::string& name) const;
   void write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const;
 
   std::string context_;
   OutputSpec output_;
   bool bools_as_bytes_;
+  std::filesystem::path path_;
+  bool stays_open_;
   Handle file_;
+  /// While the file is closed: the stretches that hold its structure.
+  std::map<Index, Index> structure_;
+  std::map<int, std::string> dataset_paths_;
   std::map<int, Handle> datasets_;
 };
 

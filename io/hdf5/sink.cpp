@@ -31,17 +31,13 @@ Coords default_chunk(const Coords& shape, DType dtype) {
 }  // namespace
 
 FileSink::FileSink(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
-    : comm_(context.comm), compression_(output.compression), chunks_(context.queue_bytes) {
-  comm_.together([&] {
-    if (comm_.rank() == 0) structure_.emplace(output, context, bools_as_bytes);
-  });
+    : comm_(context.comm), compression_(output.compression), chunks_(context.budget) {
+  comm_.on_first_rank([&] { structure_.emplace(output, context, bools_as_bytes); });
   elements_.emplace(output, context);
 }
 
 void FileSink::on_first_rank(const std::function<void(ResultFile&)>& body) {
-  comm_.together([&] {
-    if (structure_) body(*structure_);
-  });
+  comm_.on_first_rank([&] { structure_->use([&] { body(*structure_); }); });
 }
 
 void FileSink::begin(int entry, const SavedArray& array) {
@@ -105,17 +101,17 @@ void FileSink::pump_chunks(StickyError& error) {
   }
   const std::vector<std::vector<Index>> all = comm_.all_gather(headers);
   if (comm_.rank() != 0) return comm_.transfer(sends, {});
-  for (const WriteQueue::Item& item : items)
-    error.attempt([&] { structure_->write_chunk(item.entry, item.box.lo, item.bytes); });
+  const auto write_chunk = [&](int entry, const Coords& origin, std::span<const std::byte> bytes) {
+    error.attempt([&] { structure_->use([&] { structure_->write_chunk(entry, origin, bytes); }); });
+  };
+  for (const WriteQueue::Item& item : items) write_chunk(item.entry, item.box.lo, item.bytes);
   std::vector<std::byte> bytes;
   for (int rank = 1; rank < comm_.size(); ++rank) {
     for (size_t at = 0; at < all[rank].size(); at += header_words) {
       const auto entry = static_cast<int>(all[rank][at]);
       bytes.resize(all[rank][at + 1]);
       comm_.transfer({}, std::array{Message{rank, bytes}});
-      error.attempt([&] {
-        structure_->write_chunk(entry, Coords(std::span(&all[rank][at + 2], arrays_.at(entry).shape.size())), bytes);
-      });
+      write_chunk(entry, Coords(std::span(&all[rank][at + 2], arrays_.at(entry).shape.size())), bytes);
     }
   }
 }

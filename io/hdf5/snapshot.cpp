@@ -34,7 +34,7 @@ std::string snapshot_of(hid_t file, const std::string& context) {
   return snapshot;
 }
 
-Handle reopen(const std::filesystem::path& path, std::string_view snapshot, hid_t access, const std::string& context) {
+std::map<Index, Index> restore(const std::filesystem::path& path, std::string_view snapshot) {
   std::map<Index, Index> structure;
   const File plain(path, O_RDWR);
   plain.resize(take_word(snapshot));
@@ -46,6 +46,11 @@ Handle reopen(const std::filesystem::path& path, std::string_view snapshot, hid_
     structure[start] = start + std::ssize(bytes);
     snapshot.remove_prefix(bytes.size());
   }
+  return structure;
+}
+
+Handle reopen(const std::filesystem::path& path, const std::map<Index, Index>& structure, hid_t access,
+              const std::string& context) {
   Handle file(H5Fopen(path.c_str(), H5F_ACC_RDWR, access), context);
   for (const auto& [start, end] : structure) driver_of(file, context).note_structure(start, end);
   return file;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "io/hdf5/handle.hpp"
 
@@ -10,7 +11,10 @@ namespace slabflow::hdf5 {
 
 /// Flushes a file that was opened with driver_access(), and gives its length and structure.
 std::string snapshot_of(hid_t file, const std::string& context);
-/// Puts the file back, drops what was added since, and opens it.
-Handle reopen(const std::filesystem::path& path, std::string_view snapshot, hid_t access, const std::string& context);
+/// Puts the structure back as it was, and gives the stretches of the file that hold it.
+std::map<Index, Index> restore(const std::filesystem::path& path, std::string_view snapshot);
+/// Opens a file for writing, through the driver, which learns where its structure lies.
+Handle reopen(const std::filesystem::path& path, const std::map<Index, Index>& structure, hid_t access,
+              const std::string& context);
 
 }  // namespace slabflow::hdf5

@@ -3,11 +3,15 @@
 #include "core/base/error.hpp"
 #include "io/codecs/shuffle.hpp"
 #include "io/hdf5/catalog.hpp"
+#include "io/hdf5/conventions.hpp"
+#include "io/hdf5/external_storage.hpp"
 #include "io/hdf5/filters.hpp"
 #include "io/hdf5/hdf5.hpp"
+#include "io/hdf5/netcdf.hpp"
 #include "io/hdf5/stored_chunks.hpp"
 #include "io/hdf5/virtual_dataset.hpp"
 #include "io/read/chunked_source.hpp"
+#include "io/read/mosaic.hpp"
 #include "io/read/plain_source.hpp"
 
 namespace slabflow::hdf5 {
@@ -77,7 +81,9 @@ std::shared_ptr<Source> open_filtered(const Opening& opening, Dataset dataset) {
   if (!pipeline.missing.empty()) refuse({}, "{}: {}", dataset.context, pipeline.missing);
   unsigned options = 0;
   check(H5Pget_chunk_opts(dataset.creation, &options), dataset.context);
-  if (!dataset.stored || options != 0 || std::ranges::count(pipeline.filters, nullptr, &Filter::codec) > 0)
+  // A writer may replace a chunk between the calls that give its size and its bytes.
+  if (!dataset.stored || options != 0 || dataset.info.may_grow ||
+      std::ranges::count(pipeline.filters, nullptr, &Filter::codec) > 0)
     pipeline.filters.clear();
 
   const Index chunk_bytes = dataset.info.chunk.product() * bytes_of(dataset.info.dtype);
@@ -86,23 +92,33 @@ std::shared_ptr<Source> open_filtered(const Opening& opening, Dataset dataset) {
   return std::make_shared<FilteredChunks>(opening, std::move(dataset), std::move(pipeline.filters));
 }
 
+std::shared_ptr<Source> open_elements(const Opening& opening, Dataset dataset) {
+  const H5D_layout_t layout = H5Pget_layout(dataset.creation);
+  if (layout == H5D_CHUNKED && H5Pget_nfilters(dataset.creation) > 0) return open_filtered(opening, std::move(dataset));
+  if (layout == H5D_VIRTUAL) {
+    if (std::shared_ptr<Source> mosaic = open_virtual(opening, dataset)) return mosaic;
+  }
+  if (H5Pget_external_count(dataset.creation) > 0) return open_external(opening, dataset);
+  if (layout == H5D_CONTIGUOUS && dataset.stored && H5Dget_storage_size(dataset.handle) > 0) {
+    return std::make_shared<PlainSource>(dataset.info, dataset.holder, *dataset.stored,
+                                         std::vector{static_cast<Index>(H5Dget_offset(dataset.handle))});
+  }
+  return std::make_shared<ThroughLibrary>(std::move(dataset));
+}
+
 }  // namespace
 
 std::shared_ptr<Source> open(const Opening& opening) {
   const auto held = lock();
   const Handle file = open_file(opening.file);
   Dataset dataset(file, opening.file, choose_dataset(file, opening.file, opening.dataset));
-  const H5D_layout_t layout = H5Pget_layout(dataset.creation);
-  if (layout == H5D_CHUNKED && H5Pget_nfilters(dataset.creation) > 0) return open_filtered(opening, std::move(dataset));
-  if (layout == H5D_VIRTUAL) {
-    if (std::shared_ptr<Source> mosaic = open_virtual(opening, dataset)) return mosaic;
-  }
-  if (layout == H5D_CONTIGUOUS && dataset.stored && H5Pget_external_count(dataset.creation) == 0 &&
-      H5Dget_storage_size(dataset.handle) > 0) {
-    return std::make_shared<PlainSource>(dataset.info, dataset.holder, *dataset.stored,
-                                         std::vector{static_cast<Index>(H5Dget_offset(dataset.handle))});
-  }
-  return std::make_shared<ThroughLibrary>(std::move(dataset));
+  const Conventions conventions(opening.decoding, opening.file + ':' + dataset.info.dataset, dataset.info);
+  read_conventions(file, dataset, conventions);
+  const Coords shape = read_as_netcdf(dataset, conventions);
+  if (shape == dataset.info.shape) return open_elements(opening, std::move(dataset));
+  if (!is_addressable(shape)) refuse({}, "{}: its dimensions have more than 2^56 elements", dataset.context);
+  HostArray fill = netcdf_fill(dataset);
+  return resized(open_elements(opening, std::move(dataset)), shape, opening.cache, std::move(fill));
 }
 
 }  // namespace slabflow::hdf5

@@ -1,10 +1,8 @@
 #include "io/hdf5/virtual_dataset.hpp"
 
-#include <map>
-#include <set>
-
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "io/hdf5/catalog.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/read/mosaic.hpp"
 
@@ -24,25 +22,6 @@ std::optional<std::string> name_in(hid_t creation, size_t mapping, decltype(&H5P
     name += written[i];
   }
   return name;
-}
-
-/// Looks where the library does, in its order.
-std::optional<fs::path> located(const fs::path& name, const fs::path& holder) {
-  if (name == ".") return holder;
-  const fs::path home = fs::absolute(holder).parent_path();
-  const fs::path relative = name.is_absolute() ? name.filename() : name;
-  std::vector<fs::path> places;
-  if (name.is_absolute()) places.push_back(name);
-  constexpr std::string_view origin = "${ORIGIN}";
-  for (std::string prefix : split(environment("HDF5_VDS_PREFIX").value_or(""), ':')) {
-    if (prefix.starts_with(origin)) prefix.replace(0, origin.size(), home.string());
-    if (!prefix.empty()) places.push_back(prefix / relative);
-  }
-  places.insert(places.end(), {home / relative, relative, fs::weakly_canonical(holder).parent_path() / relative});
-  for (const fs::path& place : places) {
-    if (std::error_code unreadable; fs::exists(place, unreadable)) return place;
-  }
-  return std::nullopt;
 }
 
 /// The box that a mapping selects in an array of this shape; nothing if it selects anything else.
@@ -98,20 +77,25 @@ std::shared_ptr<Source> open_virtual(const Opening& opening, Dataset& dataset) {
   check(H5Pget_virtual_count(creation, &mappings), context);
   auto mosaic = std::make_shared<Mosaic>(dataset.info, opening.cache, fill_of(dataset));
   bool plain = !dataset.info.shape.empty();
+  const bool is_in_swmr_mode = dataset.info.may_grow;
+  bool has_growing_source = false;
 
   for (size_t mapping = 0; mapping < mappings; ++mapping) {
     const std::optional<std::string> file = name_in(creation, mapping, H5Pget_virtual_filename, context);
     const std::optional<std::string> name = name_in(creation, mapping, H5Pget_virtual_dsetname, context);
     plain = plain && file && name;
     if (!file || !name) continue;
-    const std::optional<fs::path> path = located(*file, dataset.holder);
+    const std::optional<fs::path> path =
+        *file == "." ? fs::path(dataset.holder) : locate_part(*file, dataset.holder, "HDF5_VDS_PREFIX");
     if (!path) refuse({}, "{}: it is virtual, and its source file {} is missing", context, *file);
     Opening part = opening;
     part.file = *path;
     part.dataset = *name;
+    part.decoding = Decoding::none;
     const std::shared_ptr<Source> source = open_source(part, context);
     const SourceInfo& own = source->info();
-    std::ranges::copy(own.files, std::back_inserter(dataset.info.files));
+    dataset.info.include(own);
+    has_growing_source = has_growing_source || own.may_grow;
     dataset.info.decoder_bytes = std::max(dataset.info.decoder_bytes, own.chunk_bytes + own.decoder_bytes);
 
     const std::optional<Box> place =
@@ -122,8 +106,15 @@ std::shared_ptr<Source> open_virtual(const Opening& opening, Dataset& dataset) {
              context, *file, *name, describe(own.shape), describe(place->shape()));
     }
     plain = plain && place && from && own.dtype == dataset.info.dtype && long_extents(*place) == long_extents(*from);
-    if (plain) mosaic->add({*place, *from, [part] { return open(part); }}, *source);
+    if (!plain) continue;
+    const Mosaic::Piece piece{*place, *from, [part] { return open(part); }};
+    mosaic->include(piece, own);
+    mosaic->add(piece);
   }
+  // The library would fail to open such a source, and give the fill value in silence.
+  if (!plain && has_growing_source && !is_in_swmr_mode)
+    refuse({}, "{}: it is virtual, and the SWMR writer of a source has not closed it; if that has died, run h5clear -s",
+           context);
   return plain ? mosaic : nullptr;
 }
 

@@ -1,9 +1,10 @@
-// The graph makes only the samples that the picture shows. Ranks put theirs together, and rank 0 draws.
+// The graph makes only the samples that the picture shows. They wait in a second file, from which rank 0 draws.
 #include <fcntl.h>
 
 #include "core/base/error.hpp"
 #include "io/png/picture.hpp"
 #include "io/png/png.hpp"
+#include "io/shared_file.hpp"
 
 namespace slabflow::png {
 namespace {
@@ -16,54 +17,64 @@ Index stride_for(const Coords& shape) {
   return std::max<Index>(ceil_div(std::max(shape.back(), shape[std::max(shape.size() - 2, 0)]), longest_edge), 1);
 }
 
-class PngSink : public Sink {
- public:
-  explicit PngSink(const SinkContext& context) : comm_(context.comm), partial_(context.partial) {
-    std::string_view recorded = context.recorded;
-    for (std::vector<Index>& words : recorded_) {
+/// A tree has two arrays of samples, and each has room for the largest picture.
+Index offset_of(int entry) { return entry * longest_edge * longest_edge * Index{sizeof(double)}; }
+
+/// All that a checkpoint says of a picture.
+constexpr std::string_view in_spare_file = "spare";
+
+/// A checkpoint of release 0.1.0 holds the samples itself: for each array a number of words, and those words.
+SinkContext with_samples_in_file(const OutputSpec& output, const SinkContext& context) {
+  context.comm.on_first_rank([&] {
+    std::string_view recorded = context.recorded == in_spare_file ? "" : context.recorded;
+    for (int entry = 0; !recorded.empty(); ++entry) {
       Index count = 0;
       recorded.remove_prefix(recorded.copy(reinterpret_cast<char*>(&count), sizeof(count)));
-      words.resize(count);
-      if (count > 0)
-        recorded.remove_prefix(recorded.copy(reinterpret_cast<char*>(words.data()), count * sizeof(Index)));
+      const std::string_view words = recorded.substr(0, count * sizeof(Index));
+      File file(context.spare, O_WRONLY | O_CREAT, output.path);
+      file.write(reinterpret_cast<const std::byte*>(words.data()), std::ssize(words), offset_of(entry));
+      file.close();
+      recorded.remove_prefix(words.size());
     }
-  }
+  });
+  return context;
+}
 
-  void begin(int entry, const SavedArray& array) override {
-    comm_.together([&] {
-      samples_.at(entry) = HostArray(array.dtype, array.shape);
-      if (!recorded_.at(entry).empty()) samples_.at(entry).words() = std::exchange(recorded_.at(entry), {});
-    });
-  }
-  void write(int entry, const Box& box, const std::byte* data) override {
-    const View whole = samples_.at(entry).view();
-    copy_on_host(View::dense(const_cast<std::byte*>(data), whole.dtype, box), whole.at(box));
-  }
-  void end(int entry, uint64_t /*checksum*/) override {
-    comm_.all_reduce(samples_.at(entry).words(), Combine::bitwise_or);
-  }
-  void put(int entry, const SavedArray& /*array*/, const HostArray& value, uint64_t /*checksum*/) override {
-    samples_.at(entry) = value;
+class PngSink : public Sink {
+ public:
+  PngSink(const OutputSpec& output, const SinkContext& context)
+      : comm_(context.comm),
+        partial_(context.partial),
+        spare_(context.spare),
+        samples_(SharedFile::spare_of(output, with_samples_in_file(output, context))) {}
+
+  void begin(int entry, const SavedArray& array) override { samples_.place(entry, array, offset_of(entry)); }
+  void write(int entry, const Box& box, const std::byte* data) override { samples_.write(entry, box, data); }
+  bool needs_pumping() const override { return samples_.needs_pumping(); }
+  void pump(StickyError& error) override { samples_.pump(error); }
+  void end(int /*entry*/, uint64_t /*checksum*/) override {}
+  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
+    begin(entry, array);
+    samples_.put_whole(entry, value);
   }
 
   std::string record() override {
-    std::string bytes;
-    for (size_t i = 0; i < samples_.size(); ++i) {
-      comm_.all_reduce(samples_.at(i).words(), Combine::bitwise_or);
-      const std::vector<Index>& words = recorded_.at(i).empty() ? samples_.at(i).words() : recorded_.at(i);
-      const Index count = std::ssize(words);
-      bytes.append(reinterpret_cast<const char*>(&count), sizeof(count));
-      bytes.append(reinterpret_cast<const char*>(words.data()), count * sizeof(Index));
-    }
-    return bytes;
+    samples_.sync();
+    return std::string(in_spare_file);
   }
 
   void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
-    comm_.together([&] {
-      if (comm_.rank() != 0) return;
-      Picture picture{std::move(samples_[0]), std::nullopt, 1, 1, output.gray};
+    samples_.sync();
+    comm_.on_first_rank([&] {
+      const File spare(spare_, O_RDONLY, output.path);
+      const auto samples_of = [&](int entry) {
+        HostArray samples(output.arrays[entry].dtype, output.arrays[entry].shape);
+        spare.read(samples.data(), samples.view().bytes(), offset_of(entry));
+        return samples;
+      };
+      Picture picture{samples_of(0), std::nullopt, 1, 1, output.gray};
       if (is_tree(output)) {
-        picture.levels = std::move(samples_[1]);
+        picture.levels = samples_of(1);
         picture.root_edge = output.steps[0].tile_edge;
         picture.stride = stride_for(output.steps[0].input_shape);
       }
@@ -77,9 +88,8 @@ class PngSink : public Sink {
  private:
   const Communicator& comm_;
   std::filesystem::path partial_;
-  std::array<HostArray, 2> samples_;
-  /// An earlier run's samples, until their array begins.
-  std::array<std::vector<Index>, 2> recorded_;
+  std::filesystem::path spare_;
+  SharedFile samples_;
 };
 
 }  // namespace
@@ -104,8 +114,8 @@ void lay_out(OutputSpec& output) {
   for (SavedArray& array : output.arrays) array.selection = selection;
 }
 
-std::unique_ptr<Sink> create(const OutputSpec& /*output*/, const SinkContext& context) {
-  return std::make_unique<PngSink>(context);
+std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
+  return std::make_unique<PngSink>(output, context);
 }
 
 }  // namespace slabflow::png

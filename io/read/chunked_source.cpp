@@ -13,6 +13,18 @@ ChunkedSource::ChunkedSource(const Opening& opening, SourceInfo info)
   info_.chunk_bytes = info_.chunk.product() * bytes_of(info_.dtype);
 }
 
+Coords contiguous_chunk(const Coords& shape, Index elements) {
+  Coords chunk = contiguous_cell(shape, Coords::filled(shape.size(), 1), elements);
+  for (int axis = 0; axis < shape.size(); ++axis) chunk[axis] = std::max<Index>(std::min(chunk[axis], shape[axis]), 1);
+  return chunk;
+}
+
+Index ChunkedSource::first_flat_index(const Box& box) const {
+  Index first = 0;
+  for (int axis = 0; axis < box.axes(); ++axis) first = first * info_.shape[axis] + box.lo[axis];
+  return first;
+}
+
 void ChunkedSource::read(const Region& region, std::byte* to) const {
   read_chunks(region, View::dense(to, info_.dtype, Box::whole(region.count)), {});
 }

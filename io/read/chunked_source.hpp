@@ -22,6 +22,8 @@ class ChunkedSource : public Source {
   virtual void copy_out(const View& chunk, const Region& region, const View& to) const {
     copy_on_host(region.within(chunk), to);
   }
+  /// For chunks that are runs of the array in C order.
+  Index first_flat_index(const Box& box) const;
 
  private:
   void read_chunks(const Region& region, const View& to, Coords origin) const;
@@ -31,5 +33,8 @@ class ChunkedSource : public Source {
   Index number_;
   Coords grid_strides_;
 };
+
+/// The shape of chunks that are runs of up to so many elements in C order.
+Coords contiguous_chunk(const Coords& shape, Index elements);
 
 }  // namespace slabflow

@@ -1,3 +1,4 @@
+// Opens the files of an input so that all members of a team see the same array. These throw UserError.
 #pragma once
 
 #include "io/read/reader.hpp"
@@ -6,7 +7,10 @@ namespace slabflow {
 
 using OpenFile = std::shared_ptr<Source> (*)(const Opening&);
 
-/// Stacks the files that a pattern matches on a new first axis. Throws UserError.
-std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file);
+/// Of a file that is being appended to, it gives the part that every member has found.
+std::shared_ptr<Source> open_together(const Opening& opening, OpenFile open_file, const Team& team);
+
+/// Stacks the files that a pattern matches on a new first axis. Each member checks a share of them.
+std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, const Team& team);
 
 }  // namespace slabflow

@@ -24,17 +24,17 @@ Mosaic::Mosaic(SourceInfo info, std::shared_ptr<ChunkCache> cache, std::optional
   info_.chunk = Coords::filled(info_.shape.size(), 1);
 }
 
-void Mosaic::add(Piece piece, const Source& opened) {
-  const SourceInfo& own = opened.info();
-  std::ranges::copy(own.files, std::back_inserter(info_.files));
+void Mosaic::include(const Piece& piece, const SourceInfo& own) {
+  info_.include(own);
+  if (piece.place.empty() || own.chunk_bytes <= info_.chunk_bytes) return;
+  const std::vector<int> outer = long_axes(piece.place.shape());
+  const std::vector<int> inner = long_axes(piece.from.shape());
+  for (size_t i = 0; i < outer.size(); ++i) info_.chunk[outer[i]] = own.chunk[inner[i]];
+  info_.chunk_bytes = own.chunk_bytes;
+}
+
+void Mosaic::add(Piece piece) {
   if (piece.place.empty()) return;
-  if (own.chunk_bytes > info_.chunk_bytes) {
-    const std::vector<int> outer = long_axes(piece.place.shape());
-    const std::vector<int> inner = long_axes(piece.from.shape());
-    for (size_t i = 0; i < outer.size(); ++i) info_.chunk[outer[i]] = own.chunk[inner[i]];
-    info_.chunk_bytes = own.chunk_bytes;
-  }
-  info_.decoder_bytes = std::max(info_.decoder_bytes, own.decoder_bytes);
   thickest_ = std::max(thickest_, piece.place.extent(0));
   by_start_.emplace(piece.place.lo[0], pieces_.size());
   pieces_.push_back(std::move(piece));
@@ -94,6 +94,21 @@ void Mosaic::read(const Region& region, std::byte* to) const {
     const Box positions = region.positions_in(pieces_[piece].place);
     read_piece(piece, region.part(positions), whole.at(positions));
   }
+}
+
+std::shared_ptr<Source> resized(std::shared_ptr<Source> source, const Coords& shape, std::shared_ptr<ChunkCache> cache,
+                                std::optional<HostArray> fill) {
+  if (shape == source->info().shape) return source;
+  SourceInfo info = source->info();
+  const Box common = intersection(Box::whole(info.shape), Box::whole(shape));
+  info.shape = shape;
+  info.files.clear();
+  info.chunk_bytes = 0;
+  const auto mosaic = std::make_shared<Mosaic>(std::move(info), std::move(cache), std::move(fill));
+  const Mosaic::Piece piece{common, common, [source] { return source; }};
+  mosaic->include(piece, source->info());
+  mosaic->add(piece);
+  return mosaic;
 }
 
 }  // namespace slabflow

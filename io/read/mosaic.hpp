@@ -17,8 +17,10 @@ class Mosaic : public Source {
   /// `info` gives the type and shape. `fill` stands wherever no piece does.
   Mosaic(SourceInfo info, std::shared_ptr<ChunkCache> cache, std::optional<HostArray> fill = {});
 
-  /// A later piece covers an earlier one. `opened` is what its `open` gives.
-  void add(Piece piece, const Source& opened);
+  /// A later piece covers an earlier one.
+  void add(Piece piece);
+  /// Takes account of `own`, which describes the array behind this piece, or behind several of the same shape.
+  void include(const Piece& piece, const SourceInfo& own);
 
   const SourceInfo& info() const override { return info_; }
   void allow(const ReadAllowance& allowance) const override { cache_->allow(allowance); }
@@ -41,5 +43,9 @@ class Mosaic : public Source {
   mutable std::mutex mutex_;
   mutable std::list<std::pair<size_t, std::shared_ptr<Source>>> open_;
 };
+
+/// The source, cut or extended to a shape with as many axes. An extension holds `fill`.
+std::shared_ptr<Source> resized(std::shared_ptr<Source> source, const Coords& shape, std::shared_ptr<ChunkCache> cache,
+                                std::optional<HostArray> fill = {});
 
 }  // namespace slabflow

@@ -20,10 +20,12 @@ struct Listing {
   std::string note{};
   /// Why it cannot be an input, if it cannot.
   std::string problem{};
+  std::vector<Remark> remarks{};
 
   static Listing of(const SourceInfo& info) {
     Listing listing{info.dataset, {info.shape.begin(), info.shape.end()}, name_of(info.dtype)};
     if (info.stored_as_half) listing.type = "float16";
+    listing.remarks = info.remarks;
     return listing;
   }
 };

@@ -1,248 +1,257 @@
 #include "io/text/layout.hpp"
 
-#include <cstring>
-
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "io/text/fields.hpp"
-#include "io/text/preamble.hpp"
+#include "io/read/chunked_source.hpp"
+#include "io/text/marked_rows.hpp"
+#include "io/text/notation.hpp"
 
 namespace slabflow::text_file {
 namespace {
 
-constexpr Index values_per_mark = 1 << 14;
-
-bool is_empty(const Field& field) { return field.text.empty(); }
-
-/// Something that was first seen on a line.
-struct Sighting {
-  Index line = 0;
-  Index field = 0;
-  std::string text;
+/// What is known of a row once all its fields have passed.
+struct Row {
+  TextPlace place;
+  Index count = 0;
+  Index filled = 0;  ///< the fields after these are empty
+  Index first_gap = highest<Index>;
+  /// The first field at an odd position that could not be the decimals of the one before it.
+  Index first_not_decimals = highest<Index>;
+  bool has_only_digits = true;
+  std::optional<std::string> mistake{};
+  std::optional<std::string> summary_label{};
 };
 
-/// What the numbers would be if one mark were the decimal one.
-struct Reading {
-  char decimal;
-  bool allowed = true;
-  std::optional<Sighting> failure{};
-  bool all_whole = true;
-  bool exceeds_float64 = false;
-  bool exceeds_int64 = false;
-  bool has_negative = false;
-
-  bool holds() const { return allowed && !failure; }
-
-  void add(const Number& number) {
-    all_whole = all_whole && number.whole;
-    exceeds_float64 = exceeds_float64 || number.magnitude > uint64_t{1} << 53;
-    exceeds_int64 = exceeds_int64 || number.magnitude > uint64_t{highest<int64_t>} + (number.negative ? 1 : 0);
-    has_negative = has_negative || number.negative;
-  }
-
-  /// float64, as in NumPy, unless that would lose digits of whole numbers.
-  DType dtype() const {
-    if (!all_whole || !exceeds_float64 || (exceeds_int64 && has_negative)) return SLABFLOW_FLOAT64;
-    return exceeds_int64 ? SLABFLOW_UINT64 : SLABFLOW_INT64;
-  }
+/// The rows that a remark is about: how many there are, and one of them.
+struct Oddity {
+  Index rows = 0;
+  Index line = 0;
+  std::string text{};
 };
 
 class Survey {
  public:
-  Survey(const InputAddress& address, const Preamble& preamble, char separator)
-      : address_(address), preamble_(preamble) {
-    layout_.separator = separator;
-    for (Reading& reading : readings_)
-      reading.allowed = address.text.decimal.value_or(reading.decimal) == reading.decimal;
+  Survey(const Text& text, const InputAddress& address, const Preamble& preamble)
+      : address_(address), scanner_(text), notation_(address, preamble.separator) {
+    layout_.preamble = preamble;
   }
 
-  Layout run(const Text& text) {
-    split_fields(preamble_.header, layout_.separator, fields_);
-    for (const Field& field : fields_) layout_.names.emplace_back(field.text);
-    Lines lines(text, preamble_.first_row);
-    while (const std::optional<std::string_view> line = lines.next()) {
-      split_fields(*line, layout_.separator, fields_);
-      if (!fields_.empty()) add_row(*line, lines.place());
+  Layout run() {
+    scanner_.start(preamble_.first_row, preamble_.separator);
+    while (!scanner_.at_end()) {
+      const TextPlace place = scanner_.place();
+      const size_t bookmarks = layout_.bookmarks.size();
+      if (layout_.rows % rows_per_bookmark_ == 0) layout_.bookmarks.push_back({place, layout_.rows});
+      Row row = scan_row(0);
+      if (column_ && scanner_.comment_field().value_or(highest<Index>) < column_->position) row = reconsider(row);
+      if (row.filled > 0) add_row(row);
+      if (row.filled == 0) layout_.bookmarks.resize(bookmarks);
+      if (row.filled == 0 && row.count > 0 && layout_.rows > 0 && !hollow_line_) hollow_line_ = place.line;
     }
     choose_columns();
-    choose_decimal();
+    const auto [decimal, dtype] = notation_.choose(used_.size() == 1);
+    layout_.decimal = decimal;
+    layout_.info.dtype = first_gap_ < std::ssize(layout_.is_read) ? SLABFLOW_FLOAT64 : dtype;
     choose_shape();
+    count_values_before_bookmarks();
+    make_remarks();
     return std::move(layout_);
   }
 
  private:
   Location at(Index line) const { return {fmt::format("{}:{}", address_.file, line)}; }
 
-  void add_row(std::string_view line, const LinePlace& place) {
-    const Index filled = fields_.rend() - std::find_if_not(fields_.rbegin(), fields_.rend(), is_empty);
-    if (filled == 0 && !hollow_line_) hollow_line_ = place.number;
-    if (filled == 0) return;
+  static void note(Oddity& oddity, Index line, std::string_view text) {
+    oddity = {oddity.rows + 1, line, excerpt(text)};
+  }
+
+  Row scan_row(Index literal_fields) {
+    Row row{scanner_.place()};
+    scanner_.start(row.place, preamble_.separator, literal_fields);
+    for (TextPlace place = row.place; const std::optional<Field> field = scanner_.next(); place = scanner_.place()) {
+      if (!column_ && place.field > 0 && place.field % fields_per_bookmark == 0)
+        layout_.bookmarks.push_back({place, layout_.rows});
+      if (!column_ || column_->position == place.field) {
+        add_value(*field, place, row);
+      } else if (row.filled == 0 && is_summary_label(field->text)) {
+        row.summary_label = field->text;
+      }
+      if (could_be_pairs_) look_for_pairs(field->text, row);
+      ++row.count;
+      if (!field->text.empty()) row.filled = row.count;
+    }
+    return row;
+  }
+
+  void add_value(const Field& field, const TextPlace& place, Row& row) {
+    if (field.text.empty()) {
+      row.first_gap = std::min(row.first_gap, place.field);
+      return;
+    }
+    if (std::ssize(used_) <= place.field) used_.resize(place.field + 1);
+    used_[place.field] = true;
+    if (!row.mistake) row.mistake = notation_.add(field, place);
+    if (starts_with_cell_error(field.text) && field.text != "#N/A") note(cell_errors_, place.line, field.text);
+  }
+
+  /// Whether every second comma could be a decimal one.
+  void look_for_pairs(std::string_view text, Row& row) {
+    row.has_only_digits = row.has_only_digits && text.find_first_not_of("0123456789+-") == std::string_view::npos;
+    if (row.count % 2 == 0) return;
+    if (text.empty() || text[0] < '0') row.first_not_decimals = std::min(row.first_not_decimals, row.count);
+    pads_with_zero_ = pads_with_zero_ || (text.size() > 1 && text[0] == '0');
+  }
+
+  /// For a row that a comment cuts short before its wanted field. It is data if the other rows have labels too.
+  Row reconsider(const Row& cut) {
+    const TextPlace next_row = scanner_.place();
+    const LiteralRow literal = read_literally(scanner_, cut.place, preamble_);
+    if (literal != LiteralRow::unlike_the_header && !labels_) labels_ = find_labels(scanner_, preamble_);
+    if (literal == LiteralRow::with_a_number && labels_ == Labels::all) {
+      note(marked_rows_, cut.place.line, scanner_.line_at(cut.place));
+      scanner_.start(cut.place, preamble_.separator);
+      return scan_row(column_->position);
+    }
+    if (literal != LiteralRow::unlike_the_header && labels_ != Labels::none)
+      note(doubtful_comments_, cut.place.line, scanner_.line_at(cut.place));
+    scanner_.start(next_row, preamble_.separator);
+    return cut;
+  }
+
+  void add_row(const Row& row) {
     if (hollow_line_)
       refuse(at(*hollow_line_), "this row has separators but no values; delete it, or write nan for each");
-    if (layout_.rows == 0) layout_.rows_per_mark = std::max<Index>(values_per_mark / filled, 1);
-    if (layout_.rows++ % layout_.rows_per_mark == 0) layout_.marks.push_back(place);
-    check_width(place.number, filled);
-
-    used_.resize(std::max<size_t>(used_.size(), filled));
-    for (Index i = 0; i < std::ssize(fields_); ++i) {
-      if (preamble_.column.value_or(i) != i) continue;
-      if (is_empty(fields_[i])) first_empty_ = std::min(first_empty_, i);
-      if (!is_empty(fields_[i])) add_field(fields_[i], place.number, i);
-    }
-    if (!could_be_pairs_) return;
-    could_be_pairs_ =
-        layout_.separator == ',' && filled % 2 == 0 && line.find_first_not_of("0123456789,+-") == line.npos;
-    for (Index i = 1; could_be_pairs_ && i < filled; i += 2) {
-      could_be_pairs_ = !is_empty(fields_[i]) && fields_[i].text[0] >= '0';
-      pads_with_zero_ = pads_with_zero_ || (fields_[i].text.size() > 1 && fields_[i].text[0] == '0');
-    }
+    if (layout_.rows++ == 0) rows_per_bookmark_ = std::max<Index>(fields_per_bookmark / row.filled, 1);
+    check_width(row);
+    if (row.mistake) throw UserError(at(row.place.line), *row.mistake);
+    if (std::ssize(used_) < row.filled) used_.resize(row.filled);
+    first_gap_ = std::min(first_gap_, row.first_gap);
+    if (row.summary_label) note(summaries_, row.place.line, *row.summary_label);
+    could_be_pairs_ = could_be_pairs_ && preamble_.separator == ',' && row.filled % 2 == 0 && row.has_only_digits &&
+                      scanner_.was_bare() && row.first_not_decimals >= row.filled;
   }
 
   /// Rows may differ in length only by empty fields at their ends.
-  void check_width(Index line, Index filled) {
-    const Index count = std::ssize(fields_);
-    if (preamble_.column && (filled > std::ssize(layout_.names) || count < preamble_.named_fields))
-      refuse(at(line), "this row has {}, but the header has {}", counted(count, "field"), preamble_.named_fields);
-    if (layout_.rows == 1 || count < shortest_.field) shortest_ = {line, count, {}};
-    if (filled > longest_.field) longest_ = {line, filled, {}};
+  void check_width(const Row& row) {
+    const Index line = row.place.line;
+    if (column_ && !column_->fits(row.count, row.filled))
+      refuse(at(line), "this row has {}, but the header has {}", counted(row.count, "field"), column_->named_fields);
+    if (layout_.rows == 1 || row.count < shortest_.field) shortest_ = {0, line, row.count};
+    if (row.filled > longest_.field) longest_ = {0, line, row.filled};
     if (shortest_.field >= longest_.field) return;
     const bool is_shortest = shortest_.line == line;
-    const Sighting& other = is_shortest ? longest_ : shortest_;
-    refuse(at(line), "this row has {}, but line {} has {}{}{}", counted(is_shortest ? count : filled, "value"),
+    const TextPlace& other = is_shortest ? longest_ : shortest_;
+    refuse(at(line), "this row has {}, but line {} has {}{}{}", counted(is_shortest ? row.count : row.filled, "value"),
            other.line, other.field,
            layout_.rows == 2 ? fmt::format("; if that line is no row, give skip_rows: {}", other.line) : "",
-           layout_.separator == ',' ? R"(; if the commas are decimal ones, give decimal: ",")" : "");
-  }
-
-  void add_field(const Field& field, Index line, Index position) {
-    used_[position] = true;
-    const size_t mark = field.text.find_first_of(".,");
-    has_plain_ = has_plain_ || mark == std::string_view::npos;
-    std::optional<Sighting>& first =
-        mark != std::string_view::npos && field.text[mark] == ',' ? first_comma_ : first_point_;
-    if (mark != std::string_view::npos && !first) first = {line, position, std::string(field.text)};
-    has_quotes_ = has_quotes_ || field.quoted;
-    for (Reading& reading : readings_) {
-      if (!reading.holds()) continue;
-      const std::optional<Number> number = read_number(field, reading.decimal, layout_.separator);
-      if (number) reading.add(*number);
-      if (!number) reading.failure = {line, position, excerpt(field.text)};
-    }
-    if (readings_[0].holds() || readings_[1].holds()) return;
-    const bool in_other_style =
-        read_number(field, '.', layout_.separator) || read_number(field, ',', layout_.separator);
-    refuse(at(line), "'{}' in column {} is not a number{}", excerpt(field.text), position + 1,
-           in_other_style ? " with the decimal mark of the others" : "");
+           preamble_.separator == ',' ? R"(; if the commas are decimal ones, give decimal: ",")" : "");
   }
 
   /// A column that is empty throughout and has no name is only a surplus separator.
   void choose_columns() {
-    const Index width = std::ssize(used_);
-    const auto named = [&](Index i) { return i < std::ssize(layout_.names) && !layout_.names[i].empty(); };
-    const bool has_header = std::ssize(layout_.names) >= width && std::ssize(layout_.names) <= shortest_.field;
+    std::vector<bool> is_named;
+    if (preamble_.header) scanner_.start(*preamble_.header, preamble_.separator);
+    while (const std::optional<Field> name = preamble_.header ? scanner_.next() : std::nullopt)
+      is_named.push_back(!name->text.empty());
+    const bool has_header = is_named.size() >= used_.size() && std::ssize(is_named) <= shortest_.field;
     for (Index i = 0; i < shortest_.field; ++i) {
-      if (preamble_.column ? i == *preamble_.column : (i < width && used_[i]) || (has_header && named(i)))
-        layout_.columns.push_back(i);
+      const bool has_name = has_header && i < std::ssize(is_named) && is_named[i];
+      layout_.is_read.push_back(column_ ? i == column_->position : (i < std::ssize(used_) && used_[i]) || has_name);
     }
-    const bool under_half_as_many = 2 * std::ssize(layout_.names) == width;
+    while (!layout_.is_read.empty() && !layout_.is_read.back()) layout_.is_read.pop_back();
+    layout_.width = std::count(layout_.is_read.begin(), layout_.is_read.end(), true);
+    if (layout_.rows == 0) refuse({address_.file}, "it holds no row of numbers");
+    const bool under_half_as_many = 2 * is_named.size() == used_.size();
     if (could_be_pairs_ && !address_.text.separator && !address_.text.decimal &&
         (under_half_as_many || pads_with_zero_)) {
       refuse(
-          at(preamble_.first_row.number),
+          at(layout_.bookmarks[0].place.line),
           R"(these commas could be separators or decimal ones; give separator: "," or, for one column, decimal: ",")");
     }
-    if (!has_header) layout_.names.clear();
-  }
-
-  void choose_decimal() {
-    const bool either = readings_[0].holds() && readings_[1].holds();
-    // Semicolons go with decimal commas, and there a mark before three digits may as well set off thousands.
-    const bool with_semicolons = layout_.separator == ';';
-    const bool is_clear =
-        first_comma_ ? with_semicolons && !has_plain_ && !first_point_ : !(with_semicolons && has_plain_);
-    if (const std::optional<Sighting>& seen = first_comma_ ? first_comma_ : first_point_; either && seen && !is_clear)
-      refuse(at(seen->line), R"('{}' could have decimals or thousands; give decimal: "." or decimal: ",")", seen->text);
-
-    const Reading& reading = readings_[0].holds() && !(either && first_comma_) ? readings_[0] : readings_[1];
-    if (first_comma_ && layout_.separator == ' ' && used_.size() == 1 && !has_quotes_ && !address_.text.decimal) {
-      refuse(at(first_comma_->line),
-             R"('{}' could be one number or two; give decimal: "," if it is one, or else skip_rows)",
-             first_comma_->text);
-    }
-    layout_.decimal = reading.decimal;
-    const bool has_gaps = !layout_.columns.empty() && first_empty_ <= layout_.columns.back();
-    layout_.dtype = has_gaps ? SLABFLOW_FLOAT64 : reading.dtype();
+    if (!has_header) layout_.preamble.header.reset();
   }
 
   /// Axes of length 1 are dropped, as NumPy drops them.
   void choose_shape() {
-    const Index width = std::ssize(layout_.columns);
-    if (layout_.rows == 0) refuse({address_.file}, "it holds no row of numbers");
-    if (layout_.rows > 1 || preamble_.column) layout_.shape.push_back(layout_.rows);
-    if (width > 1) layout_.shape.push_back(width);
-    const Coords& stated = preamble_.shape;
-    if (stated.empty() || preamble_.column) return;
-    if (stated.back() != width || stated.product() != layout_.rows * width) {
-      refuse({address_.file}, "it says that its shape is {}, but it has {} of {}", describe(stated),
-             counted(layout_.rows, "row"), width);
+    Coords& shape = layout_.info.shape;
+    if (layout_.rows > 1 || column_) shape.push_back(layout_.rows);
+    if (layout_.width > 1) shape.push_back(layout_.width);
+    if (const Coords& stated = preamble_.shape; !stated.empty() && !column_) {
+      if (stated.back() != layout_.width || stated.product() != layout_.rows * layout_.width) {
+        refuse({address_.file}, "it says that its shape is {}, but it has {} of {}", describe(stated),
+               counted(layout_.rows, "row"), layout_.width);
+      }
+      shape = stated;
     }
-    layout_.shape = stated;
+    layout_.info.chunk = contiguous_chunk(shape, std::min(rows_per_bookmark_ * layout_.width, fields_per_bookmark));
+  }
+
+  /// Until the columns are chosen, a bookmark counts rows.
+  void count_values_before_bookmarks() {
+    std::vector<Index> read_before{0};
+    for (Index field = 0; field < std::ssize(layout_.is_read); ++field) {
+      if (field % fields_per_bookmark == 0) read_before.push_back(read_before.back());
+      read_before.back() += layout_.is_read[field] ? 1 : 0;
+    }
+    for (Bookmark& bookmark : layout_.bookmarks) {
+      const Index stretch = std::min(bookmark.place.field / fields_per_bookmark, std::ssize(read_before) - 1);
+      bookmark.values_before = bookmark.values_before * layout_.width + read_before[stretch];
+    }
+  }
+
+  void make_remarks() {
+    const auto warn = [&](const Oddity& oddity, const char* doubt) {
+      if (oddity.rows == 0) return;
+      const std::string others = oddity.rows > 1 ? fmt::format(" (and {} like it)", oddity.rows - 1) : "";
+      layout_.info.remark(Remark::Kind::warning, at(oddity.line).file,
+                          fmt::format("'{}'{} {}", oddity.text, others, doubt));
+    };
+    warn(marked_rows_, "is read as a row, since the other rows begin with words too; if it is a comment, delete it");
+    warn(doubtful_comments_, "is taken for a comment; if it is a row, put its label in quotes");
+    warn(summaries_,
+         "begins a row that may sum up the others, and is read as one of them; if so, delete it, or leave it out with "
+         "select");
+    warn(cell_errors_, "is read as NaN");
+    layout_.has_marked_rows = marked_rows_.rows > 0;
+    layout_.info.is_corrected = marked_rows_.rows + cell_errors_.rows > 0;
   }
 
   const InputAddress& address_;
-  const Preamble& preamble_;
   Layout layout_;
-  std::vector<Field> fields_;
-  std::array<Reading, 2> readings_{Reading{'.'}, Reading{','}};
+  const Preamble& preamble_ = layout_.preamble;
+  const std::optional<NamedColumn>& column_ = preamble_.column;
+  Scanner scanner_;
+  Notation notation_;
   std::vector<bool> used_;
-  Sighting shortest_;
-  Sighting longest_;
-  std::optional<Sighting> first_point_;
-  std::optional<Sighting> first_comma_;
+  Index rows_per_bookmark_ = 1;
+  /// The ends of the row with the fewest fields, and of the one with the most that are filled.
+  TextPlace shortest_;
+  TextPlace longest_;
   std::optional<Index> hollow_line_;
-  Index first_empty_ = highest<Index>;
-  bool has_plain_ = false;
-  bool has_quotes_ = false;
-  /// Every second comma could be a decimal one.
+  Index first_gap_ = highest<Index>;
   bool could_be_pairs_ = true;
   bool pads_with_zero_ = false;
+  std::optional<Labels> labels_;
+  Oddity marked_rows_;
+  Oddity doubtful_comments_;
+  Oddity summaries_;
+  Oddity cell_errors_;
 };
 
 }  // namespace
 
 Layout find_layout(const Text& text, const InputAddress& address) {
-  const Preamble preamble = read_preamble(text, address);
+  Preamble preamble = read_preamble(text, address);
   try {
-    return Survey(address, preamble, preamble.separator).run(text);
+    return Survey(text, address, preamble).run();
   } catch (const UserError& error) {
     if (preamble.separator != '\t' || address.text.separator || preamble.column) throw;
     // Tabs may also be mere blanks, which line columns up.
+    preamble.separator = ' ';
     try {
-      return Survey(address, preamble, ' ').run(text);
+      return Survey(text, address, preamble).run();
     } catch (const UserError&) {
       throw error;
-    }
-  }
-}
-
-void read_rows(const Text& text, const Layout& layout, Index first, Index count, std::byte* to) {
-  Lines lines(text, layout.marks.at(first / layout.rows_per_mark));
-  std::vector<Field> fields;
-  const auto require = [&](bool holds) {
-    if (!holds) fail("line {} has changed during the run", lines.place().number);
-  };
-  for (Index row = -(first % layout.rows_per_mark); row < count;) {
-    const std::optional<std::string_view> line = lines.next();
-    require(line.has_value());
-    split_fields(*line, layout.separator, fields);
-    if (std::ranges::all_of(fields, is_empty) || row++ < 0) continue;
-    require(std::ssize(fields) > layout.columns.back());
-    for (const Index column : layout.columns) {
-      const std::optional<Number> number = read_number(fields[column], layout.decimal, layout.separator);
-      require(number.has_value());
-      const uint64_t whole = number->negative ? 0 - number->magnitude : number->magnitude;
-      const uint64_t bits = layout.dtype == SLABFLOW_FLOAT64 ? bits_as<uint64_t>(number->value) : whole;
-      std::memcpy(std::exchange(to, to + sizeof(bits)), &bits, sizeof(bits));
     }
   }
 }

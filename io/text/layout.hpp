@@ -1,30 +1,37 @@
 // Finds out how a text holds its numbers, by reading all of it. What could be read in two ways is refused.
 #pragma once
 
-#include "core/base/source.hpp"
-#include "io/text/lines.hpp"
+#include "io/text/preamble.hpp"
 
 namespace slabflow::text_file {
 
+/// A place from which reading can begin.
+struct Bookmark {
+  TextPlace place;
+  Index values_before = 0;
+};
+
+/// A bookmark follows another after about so many fields.
+inline constexpr Index fields_per_bookmark = 1 << 14;
+
 struct Layout {
-  char separator = ' ';
+  Preamble preamble;  ///< with a header only if that has a name for each field
   char decimal = '.';
-  DType dtype = SLABFLOW_FLOAT64;
-  Coords shape;
-  /// The fields of a line that are read.
-  std::vector<Index> columns;
-  /// The header's, if there is one for each field.
-  std::vector<std::string> names;
+  /// The type, the shape, the remarks, and as a chunk the values between bookmarks.
+  SourceInfo info;
+  /// For the first fields of a row, whether each is read. `width` of them are.
+  std::vector<bool> is_read;
+  Index width = 0;
   Index rows = 0;
-  /// Where every `rows_per_mark`th row is.
-  Index rows_per_mark = 1;
-  std::vector<LinePlace> marks;
+  /// Some rows have `#` or `%` in their labels.
+  bool has_marked_rows = false;
+  std::vector<Bookmark> bookmarks;
 };
 
 /// Throws UserError.
 Layout find_layout(const Text& text, const InputAddress& address);
 
-/// Reads `count` rows densely, in the layout's type.
-void read_rows(const Text& text, const Layout& layout, Index first, Index count, std::byte* to);
+/// Reads `count` values densely, from the flat index `first`, in the layout's type.
+void read_values(const Text& text, const Layout& layout, Index first, Index count, std::byte* to);
 
 }  // namespace slabflow::text_file

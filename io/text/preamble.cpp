@@ -4,7 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "io/text/fields.hpp"
+#include "io/text/numbers.hpp"
 
 namespace slabflow::text_file {
 namespace {
@@ -15,51 +15,67 @@ bool could_be_a_value(std::string_view line) {
          std::ranges::any_of(split(line, ' '), [](const std::string& word) { return parse_number(word).has_value(); });
 }
 
+bool looks_numeric(const Field& field) {
+  return field.text.find_first_of("0123456789") < 2 && std::isalpha(static_cast<unsigned char>(field.text[0])) == 0;
+}
+
 class PreambleReader {
  public:
-  explicit PreambleReader(const InputAddress& address) : address_(address), options_(address.text) {}
+  PreambleReader(const Text& text, const InputAddress& address)
+      : scanner_(text), address_(address), options_(address.text) {}
 
-  Preamble read(const Text& text) {
-    Lines lines(text);
-    while (const std::optional<std::string_view> line = lines.next()) {
-      const LinePlace& place = lines.place();
-      if (line->find('\0') != std::string_view::npos)
+  Preamble read() {
+    for (TextPlace place; !scanner_.at_end(); place = scanner_.place()) {
+      const std::string line(scanner_.line_at(place));
+      if (line.find('\0') != std::string::npos)
         refuse({address_.file}, "it is neither HDF5, TIFF, .npy nor text, which are what slabflow reads");
-      if (line->starts_with(shape_comment)) read_shape(line->substr(shape_comment.size()));
+      if (line.starts_with(shape_comment)) read_shape(line.substr(shape_comment.size()));
       if (!address_.dataset.empty() && !found_.column) {
-        look_for_column(*line);
+        look_for_column(place, line);
         continue;
       }
-      split_fields(*line, ' ', fields_);
-      if (fields_.empty() || line->find_first_not_of(" \t,;|\"") == std::string_view::npos) continue;
-      if (place.number > options_.skip_rows.value_or(0) && (found_.column || starts_rows(*line, place))) {
+      const bool is_hollow =
+          std::ssize(line) < Scanner::longest_text && line.find_first_not_of(" \t,;|\"") == std::string::npos;
+      scanner_.start(place, ' ');
+      const bool has_values = !is_hollow && (found_.column || scanner_.next());
+      const bool is_skipped = place.line <= options_.skip_rows.value_or(0);
+      if (has_values && !is_skipped && (found_.column || starts_rows(place))) {
         found_.first_row = place;
-        return std::move(found_);
+        return found_;
       }
-      if (!found_.column) found_.header = *line;
-      header_line_ = place.number;
-      ++header_lines_;
+      if (has_values && !found_.column) {
+        found_.header = place;
+        ++header_lines_;
+      }
+      scanner_.start(place, found_.column ? found_.separator : separators_of(place)[0]);
+      scanner_.skip_row();
     }
     refuse_rowless();
   }
 
  private:
-  Location at(Index line) const { return {fmt::format("{}:{}", address_.file, line)}; }
+  Location at(const TextPlace& place) const { return {fmt::format("{}:{}", address_.file, place.line)}; }
 
-  /// Those that this line could have, the likeliest first.
-  std::string separators_of(std::string_view line) {
+  /// Those that this row could have, the likeliest first.
+  std::string separators_of(const TextPlace& place) {
     if (options_.separator) return {*options_.separator};
+    const bool has_quotes = scanner_.line_at(place).find('"') != std::string_view::npos;
     std::string separators;
     for (const char separator : {';', '\t', '|', ','}) {
-      split_fields(line, separator, fields_);
-      const bool is_decimal = separator == options_.decimal && line.find('"') == std::string_view::npos;
-      if (fields_.size() > 1 && !is_decimal) separators += separator;
+      scanner_.start(place, separator);
+      const bool is_decimal = separator == options_.decimal && !has_quotes;
+      if (!is_decimal && scanner_.next() && scanner_.has_more()) separators += separator;
     }
     return separators + ' ';
   }
 
-  bool is_number(const Field& field, char separator) const {
-    return read_number(field, '.', separator) || read_number(field, ',', separator);
+  /// The first field of a row that is not a number, as a message shows it.
+  std::optional<std::string> first_word(const TextPlace& place, char separator) {
+    scanner_.start(place, separator);
+    while (const std::optional<Field> field = scanner_.next()) {
+      if (!is_number(*field, separator)) return excerpt(field->text);
+    }
+    return std::nullopt;
   }
 
   void read_shape(std::string_view text) {
@@ -71,88 +87,93 @@ class PreambleReader {
     }
   }
 
-  void look_for_column(std::string_view line) {
-    line = line.substr(line.starts_with("# ") ? 2 : (line.starts_with('#') ? 1 : 0));
-    for (const char separator : separators_of(line)) {
-      split_fields(line, separator, fields_);
-      const auto count = std::ranges::count(fields_, address_.dataset, &Field::text);
-      if (count > 1) refuse({address_.file}, "it has {} columns called '{}'", count, address_.dataset);
-      if (count == 1) {
-        found_.column = std::ranges::find(fields_, address_.dataset, &Field::text) - fields_.begin();
-        while (fields_.back().text.empty()) fields_.pop_back();
-        found_.named_fields = std::ssize(fields_);
-        found_.separator = separator;
-        found_.header = line;
-      }
-      if (!std::ranges::all_of(fields_, [&](const Field& field) { return is_number(field, separator); }) &&
-          names_.size() < 2) {
-        names_.clear();
-        for (const Field& field : fields_) names_.push_back(excerpt(field.text));
-      }
-      return;
+  /// A header may be a comment. This leaves the scanner at the next row.
+  void look_for_column(TextPlace place, std::string_view line) {
+    constexpr size_t most_names = 1000;
+    place.offset += line.starts_with("# ") ? 2 : (line.starts_with('#') ? 1 : 0);
+    const char separator = separators_of(place)[0];
+    const bool gives_names = names_.size() < 2 && first_word(place, separator);
+    if (gives_names) names_.clear();
+    NamedColumn column;
+    Index matches = 0;
+    scanner_.start(place, separator);
+    while (const std::optional<Field> field = scanner_.next()) {
+      if (field->text == address_.dataset && matches++ == 0) column.position = column.fields;
+      ++column.fields;
+      if (!field->text.empty()) column.named_fields = column.fields;
+      if (gives_names && names_.size() < most_names) names_.push_back(excerpt(field->text));
     }
+    if (matches > 1) refuse({address_.file}, "it has {} columns called '{}'", matches, address_.dataset);
+    if (matches == 0) return;
+    found_.column = column;
+    found_.separator = separator;
+    found_.header = place;
   }
 
   /// After skip_rows, whatever comes is a row.
-  bool starts_rows(std::string_view line, const LinePlace& place) {
-    const std::string separators = separators_of(line);
+  bool starts_rows(const TextPlace& place) {
+    const std::string separators = separators_of(place);
     for (const char separator : separators) {
-      split_fields(line, separator, fields_);
-      if (!std::ranges::all_of(fields_, [&](const Field& field) { return is_number(field, separator); })) continue;
+      if (first_word(place, separator)) continue;
       found_.separator = separator;
-      if (!options_.skip_rows) check_header(place.number);
+      if (!options_.skip_rows) check_header(place);
       return true;
     }
     found_.separator = separators[0];
     return options_.skip_rows.has_value();
   }
 
-  /// `fields_` are those of the first row.
-  void check_header(Index line) {
-    const auto is_its_position = [&](const Field& field) { return field.text == std::to_string(&field - &fields_[1]); };
-    if (fields_.size() > 2 && fields_[0].text.empty() &&
-        std::all_of(fields_.begin() + 1, fields_.end(), is_its_position))
-      refuse(at(line), "this looks like a header of column numbers; give skip_rows: {} if it is, or {} if not", line,
-             line - 1);
+  void check_header(const TextPlace& first_row) {
+    Index width = 0;
+    bool counts_columns = true;
+    scanner_.start(first_row, found_.separator);
+    for (; const std::optional<Field> field = scanner_.next(); ++width)
+      counts_columns = counts_columns && field->text == (width == 0 ? "" : std::to_string(width - 1));
+    if (width > 2 && counts_columns) {
+      refuse(at(first_row), "this looks like a header of column numbers; give skip_rows: {} if it is, or {} if not",
+             first_row.line, first_row.line - 1);
+    }
+    if (!found_.header) return;
 
-    const size_t width = fields_.size();
-    split_fields(found_.header, found_.separator, fields_);
-    const auto looks_numeric = [&](const Field& field) {
-      return field.text.find_first_of("0123456789") < 2 && std::isalpha(static_cast<unsigned char>(field.text[0])) == 0;
-    };
-    const auto numeric = static_cast<size_t>(std::ranges::count_if(fields_, looks_numeric));
-    const bool is_numbered_title = found_.separator == ' ' && width == 2 && numeric == 1 && !looks_numeric(fields_[0]);
+    const TextPlace header = *found_.header;
+    Index fields = 0;
+    Index numeric = 0;
+    bool begins_numeric = false;
+    scanner_.start(header, found_.separator);
+    for (; const std::optional<Field> field = scanner_.next(); ++fields) {
+      numeric += looks_numeric(*field) ? 1 : 0;
+      if (fields == 0) begins_numeric = looks_numeric(*field);
+    }
+    const std::string line(scanner_.line_at(header));
+    const bool is_numbered_title = found_.separator == ' ' && width == 2 && numeric == 1 && !begins_numeric;
     // A single column has no second field to tell a header by. Under another such line, one with a number is suspect.
-    const bool is_dirty_value = width == 1 && header_lines_ > 1 && could_be_a_value(found_.header);
-    if (!is_dirty_value && (fields_.size() != width || 2 * numeric < width || is_numbered_title)) return;
-    const auto word =
-        std::ranges::find_if(fields_, [&](const Field& field) { return !is_number(field, found_.separator); });
-    refuse(at(header_line_), "'{}' is not a number; if this line is a header, give skip_rows: {}",
-           excerpt(word == fields_.end() ? found_.header : word->text), header_line_);
+    const bool is_dirty_value = width == 1 && header_lines_ > 1 && could_be_a_value(line);
+    if (!is_dirty_value && (fields != width || 2 * numeric < width || is_numbered_title)) return;
+    refuse(at(header), "'{}' is not a number; if this line is a header, give skip_rows: {}",
+           first_word(header, found_.separator).value_or(excerpt(line)), header.line);
   }
 
   [[noreturn]] void refuse_rowless() {
     if (!address_.dataset.empty() && !found_.column)
       refuse({address_.file}, "{}", unknown_name("column", address_.dataset, names_));
-    split_fields(found_.header, found_.separator, fields_);
-    const auto word =
-        std::ranges::find_if(fields_, [&](const Field& field) { return !is_number(field, found_.separator); });
-    if (word == fields_.end() || found_.column) refuse({address_.file}, "it holds no row of numbers");
-    refuse(at(header_line_), "'{}' is not a number, and no line holds only numbers; {}:NAME reads the one column NAME",
-           excerpt(word->text), address_.file);
+    const std::optional<std::string> word =
+        found_.header && !found_.column ? first_word(*found_.header, found_.separator) : std::nullopt;
+    if (!word) refuse({address_.file}, "it holds no row of numbers");
+    refuse(at(*found_.header),
+           "'{}' is not a number, and no line holds only numbers; {}:NAME reads the one column NAME", *word,
+           address_.file);
   }
 
+  Scanner scanner_;
   const InputAddress& address_;
   const TextOptions& options_;
   Preamble found_;
-  std::vector<Field> fields_;
   std::vector<std::string> names_;  ///< of the likeliest header, for a message
-  Index header_line_ = 0;
   Index header_lines_ = 0;
 };
 
 }  // namespace
 
-Preamble read_preamble(const Text& text, const InputAddress& address) { return PreambleReader(address).read(text); }
+Preamble read_preamble(const Text& text, const InputAddress& address) { return PreambleReader(text, address).read(); }
 
 }  // namespace slabflow::text_file

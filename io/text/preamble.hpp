@@ -1,22 +1,32 @@
 #pragma once
 
 #include "core/base/source.hpp"
-#include "io/text/lines.hpp"
+#include "io/text/scanner.hpp"
 
 namespace slabflow::text_file {
 
 /// Begins the comment that gives the shape of an array with more than two axes.
 inline constexpr std::string_view shape_comment = "# slabflow shape: ";
 
+/// The one column that an input asks for.
+struct NamedColumn {
+  Index position = 0;
+  /// The header has so many fields, of which the last `fields - named_fields` are empty.
+  Index fields = 0;
+  Index named_fields = 0;
+
+  /// Whether a row of so many fields goes with the header. Those after the first `filled` are empty.
+  bool fits(Index count, Index filled) const { return filled <= fields && count >= named_fields; }
+};
+
 /// What comes before the numbers of a text: titles, comments and a header.
 struct Preamble {
-  LinePlace first_row;
+  /// In a text that is read by the name of a column, a comment may stand here.
+  TextPlace first_row;
   char separator = ' ';
   /// The last line before the first row that is no comment, or the one that names the wanted column.
-  std::string header;
-  /// Which field has the name that the input asks for, among how many.
-  std::optional<Index> column;
-  Index named_fields = 0;
+  std::optional<TextPlace> header;
+  std::optional<NamedColumn> column;
   Coords shape;
 };
 

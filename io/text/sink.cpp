@@ -44,14 +44,6 @@ void append_value(std::string& text, const HostArray& values, Index position, bo
   text += is_csv ? ',' : ' ';
 }
 
-SinkContext spare_context(const OutputSpec& output, const SinkContext& context) {
-  context.comm.together([&] {
-    if (context.comm.rank() == 0)
-      const File made(context.spare, O_WRONLY | (context.recorded.empty() ? O_CREAT : 0), output.path);
-  });
-  return {context.comm, context.spare, {}, context.queue_bytes};
-}
-
 class TextSink : public Sink {
  public:
   TextSink(const OutputSpec& output, const SinkContext& context, bool is_csv)
@@ -60,7 +52,7 @@ class TextSink : public Sink {
         output_(output),
         spare_(context.spare),
         text_(output, context),
-        columns_(output, spare_context(output, context)),
+        columns_(SharedFile::spare_of(output, context)),
         offsets_(output.arrays.size() + 1, -1) {
     offsets_.back() = 0;
     const std::string recorded = comm_.broadcast(std::string(context.recorded));

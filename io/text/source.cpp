@@ -10,17 +10,10 @@ namespace slabflow::text_file {
 namespace {
 
 SourceInfo info_of(const Opening& opening, const Layout& layout) {
-  SourceInfo info;
-  info.dtype = layout.dtype;
-  info.shape = layout.shape;
+  SourceInfo info = layout.info;
   info.dataset = opening.dataset;
   info.files = {opening.file};
-  // A chunk is a run of whole rows.
-  const Index width = std::ssize(layout.columns);
-  info.chunk = contiguous_cell(info.shape, Coords::filled(info.shape.size(), 1), layout.rows_per_mark * width);
-  for (int axis = 0; axis < info.shape.size(); ++axis) info.chunk[axis] = std::min(info.chunk[axis], info.shape[axis]);
-  constexpr Index bytes_per_field = 64;
-  info.decoder_bytes = (128 << 10) + width * bytes_per_field;
+  info.decoder_bytes = 2 * Scanner::window_bytes;
   return info;
 }
 
@@ -31,15 +24,7 @@ class TextSource : public ChunkedSource {
 
  private:
   void decode(const View& to, Workbench& /*bench*/) const override {
-    const Coords strides = dense_strides(info().shape);
-    Index first = 0;
-    for (int axis = 0; axis < strides.size(); ++axis) first += to.box.lo[axis] * strides[axis];
-    const Index width = std::ssize(layout_.columns);
-    try {
-      read_rows(text_, layout_, first / width, to.box.volume() / width, to.data);
-    } catch (const std::runtime_error& error) {
-      fail("{}: {}", info().files[0].string(), error.what());
-    }
+    read_values(text_, layout_, first_flat_index(to.box), to.box.volume(), to.data);
   }
 
   Text text_;
@@ -55,15 +40,20 @@ std::shared_ptr<Source> open(const Opening& opening) {
 }
 
 std::vector<Listing> list(const Opening& opening) {
-  const Layout layout = find_layout(Text(File(opening.file, O_RDONLY)), opening);
+  const Text text(File(opening.file, O_RDONLY));
+  const Layout layout = find_layout(text, opening);
+  const char separator = layout.preamble.separator;
   std::vector<Listing> listings{Listing::of(info_of(opening, layout))};
-  const std::string separator =
-      layout.separator == ' ' ? "blanks" : (layout.separator == '\t' ? "tabs" : fmt::format("'{}'", layout.separator));
-  listings[0].note = fmt::format("from line {}, separated by {}{}", layout.marks[0].number, separator,
-                                 layout.decimal == ',' ? ", with decimal commas" : "");
-  for (const Index column : layout.columns) {
-    if (column < std::ssize(layout.names) && !layout.names[column].empty())
-      listings.push_back({layout.names[column], {layout.rows}, listings[0].type, {}, {}, "a column"});
+  listings[0].note =
+      fmt::format("from line {}, separated by {}{}", layout.bookmarks[0].place.line,
+                  separator == ' ' ? "blanks" : (separator == '\t' ? "tabs" : fmt::format("'{}'", separator)),
+                  layout.decimal == ',' ? ", with decimal commas" : "");
+  if (!layout.preamble.header) return listings;
+  Scanner scanner(text);
+  scanner.start(*layout.preamble.header, separator);
+  while (const std::optional<Field> name = scanner.next()) {
+    if (!name->text.empty())
+      listings.push_back({std::string(name->text), {layout.rows}, listings[0].type, {}, {}, "a column"});
   }
   return listings;
 }

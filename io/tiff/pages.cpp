@@ -1,12 +1,15 @@
 #include "io/tiff/pages.hpp"
 
 #include <tiffio.h>
+#include <unistd.h>
 
 #include <bit>
 #include <cstdio>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "io/read/conventions.hpp"
+#include "io/tiff/samples.hpp"
 #include "io/tiff/tiff.hpp"
 
 namespace slabflow::tif {
@@ -27,27 +30,74 @@ int keep_first_error(TIFF* /*file*/, void* kept, const char* /*module*/, const c
   return 1;
 }
 
-/// Samples of these sizes are not whole integers of the machine. Each row begins on a byte.
-void unpack(const std::byte* from, const PageForm& form, const View& to) {
-  const Index row_length = to.box.extent(2) * to.box.extent(3);
-  const Index row_bytes = ceil_div(row_length * form.bits, 8);
-  const Index sign = form.format == SAMPLEFORMAT_INT ? Index{1} << (form.bits - 1) : 0;
-  // libtiff has put 24-bit samples in the machine's order. All others begin with their highest bit.
-  const bool low_first = form.bits == 24 && std::endian::native == std::endian::little;
-  with_type(to.dtype, [&](auto zero) {
-    auto* element = reinterpret_cast<decltype(zero)*>(to.data);
-    for (Index row = 0; row < to.box.extent(1); ++row) {
-      const std::byte* next = from + row * row_bytes;
-      uint64_t bits = 0;
-      for (Index i = 0, held = 0; i < row_length; ++i) {
-        for (; held < form.bits; held += 8) bits = bits << 8 | std::to_integer<uint64_t>(*next++);
-        held -= form.bits;
-        auto value = static_cast<Index>(bits >> held & ((uint64_t{1} << form.bits) - 1));
-        if (low_first) value = __builtin_bswap32(value) >> 8;
-        *element++ = convert<decltype(zero)>((value ^ sign) - sign);
-      }
-    }
-  });
+/// The values of a tag that libtiff has no meaning for, and so gives with their count.
+std::pair<uint32_t, const void*> unknown_field(TIFF* file, uint32_t tag) {
+  const TIFFField* about = TIFFFindField(file, tag, TIFF_ANY);
+  uint32_t count = 0;
+  void* values = nullptr;
+  if (about != nullptr && TIFFFieldReadCount(about) == TIFF_VARIABLE2) TIFFGetField(file, tag, &count, &values);
+  return {count, values};
+}
+
+/// Only some versions of libtiff know GDAL's tags.
+std::string text_field(TIFF* file, uint32_t tag) {
+  const TIFFField* about = TIFFFindField(file, tag, TIFF_ANY);
+  if (about == nullptr || TIFFFieldDataType(about) != TIFF_ASCII) return {};
+  if (TIFFFieldPassCount(about) == 0) return field<const char*>(file, tag, "");
+  const auto [count, values] = unknown_field(file, tag);
+  const auto* text = static_cast<const char*>(values);
+  return count == 0 ? "" : std::string(text, strnlen(text, count));
+}
+
+/// libtiff knows the tag only under the compressions for which it undoes a predictor.
+bool knows_predictors(TIFF* file) {
+  const TIFFField* about = TIFFFindField(file, TIFFTAG_PREDICTOR, TIFF_ANY);
+  return about != nullptr && TIFFFieldIsAnonymous(about) == 0;
+}
+
+/// The whole number under a tag of the current directory, from the file's own bytes.
+std::optional<uint64_t> number_in_directory(TIFF* file, uint32_t tag) {
+  const bool is_big_endian = TIFFIsBigEndian(file) != 0;
+  const auto number_at = [&](uint64_t offset, int size) {
+    std::array<uint8_t, sizeof(uint64_t)> bytes{};
+    uint64_t number = 0;
+    if (pread(TIFFFileno(file), bytes.data(), size, static_cast<off_t>(offset)) != size) return number;
+    for (int i = 0; i < size; ++i) number = number << 8 | bytes.at(is_big_endian ? i : size - 1 - i);
+    return number;
+  };
+  const int word = TIFFIsBigTIFF(file) != 0 ? 8 : 4;
+  const int count_bytes = word == 8 ? 8 : 2;
+  uint64_t entry = TIFFCurrentDirOffset(file) + count_bytes;
+  // An entry is a tag and a type of two bytes each, and a count and a value of a word each.
+  for (uint64_t left = number_at(entry - count_bytes, count_bytes); left > 0; --left, entry += 4 + 2 * word) {
+    if (number_at(entry, 2) != tag) continue;
+    return number_at(entry + 4 + word,
+                     std::min(TIFFDataWidth(static_cast<TIFFDataType>(number_at(entry + 2, 2))), word));
+  }
+  return std::nullopt;
+}
+
+int stated_predictor(TIFF* file) {
+  if (knows_predictors(file)) return field<uint16_t>(file, TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+  // Under other compressions libtiff notes that the tag is there, but drops its value. Those for pictures, such as
+  // JPEG, take no differences.
+  const auto scheme = field<uint16_t>(file, TIFFTAG_COMPRESSION);
+  if (TIFFFindField(file, TIFFTAG_PREDICTOR, TIFF_ANY) == nullptr ||
+      (scheme != COMPRESSION_NONE && scheme != COMPRESSION_PACKBITS))
+    return PREDICTOR_NONE;
+  return static_cast<int>(std::clamp<uint64_t>(number_in_directory(file, TIFFTAG_PREDICTOR).value_or(0), PREDICTOR_NONE,
+                                               highest<uint16_t>));
+}
+
+bool is_absent(TIFF* file, uint32_t segment) {
+  return TIFFGetStrileOffset(file, segment) == 0 || TIFFGetStrileByteCount(file, segment) == 0;
+}
+
+void fill_absent(const Page& page, const View& to) {
+  const HostArray stated = parse_stated_number(page.no_data).value_or(HostArray::scalar(0));
+  const HostArray fill =
+      is_real(to.dtype) || stated.fits(to.dtype) ? stated.converted(to.dtype) : HostArray(to.dtype, {});
+  copy_on_host({fill.view().data, to.dtype, to.box, Coords::filled(to.box.axes(), 0)}, to);
 }
 
 }  // namespace
@@ -112,12 +162,9 @@ Page TiffFile::describe_page() {
   page.segment_width = tiled ? field<uint32_t>(file, TIFFTAG_TILEWIDTH) : form.width;
   page.description = field<const char*>(file, TIFFTAG_IMAGEDESCRIPTION, "");
   page.is_preview = (field<uint32_t>(file, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
-  if (const TIFFField* planes = TIFFFindField(file, metamorph_planes_tag, TIFF_ANY);
-      planes != nullptr && TIFFFieldReadCount(planes) == TIFF_VARIABLE2) {
-    uint32_t count = 0;
-    void* values = nullptr;
-    if (TIFFGetField(file, metamorph_planes_tag, &count, &values) == 1) page.stacked_planes = std::max(count, 1U);
-  }
+  page.no_data = text_field(file, TIFFTAG_GDAL_NODATA);
+  page.gdal_metadata = text_field(file, TIFFTAG_GDAL_METADATA);
+  page.stacked_planes = std::max(unknown_field(file, metamorph_planes_tag).first, 1U);
 
   const auto scheme = field<uint16_t>(file, TIFFTAG_COMPRESSION);
   const TIFFCodec* codec = TIFFFindCODEC(scheme);
@@ -138,18 +185,29 @@ Page TiffFile::describe_page() {
   const uint32_t segments = tiled ? TIFFNumberOfTiles(file) : TIFFNumberOfStrips(file);
   const uint64_t size = TIFFGetSizeProc(file)(TIFFClientdata(file));
   for (uint32_t i = 0; i < segments && page.problem.empty(); ++i) {
-    if (TIFFGetStrileOffset(file, i) + TIFFGetStrileByteCount(file, i) > size)
+    page.is_sparse = page.is_sparse || is_absent(file, i);
+    if (!is_absent(file, i) && TIFFGetStrileOffset(file, i) + TIFFGetStrileByteCount(file, i) > size)
       page.problem = fmt::format("it is cut short: it ends at byte {}, before its pages do", size);
   }
+  find_predictor(page);
   page.plain_at = find_plain(page);
   return page;
+}
+
+void TiffFile::find_predictor(Page& page) {
+  const int predictor = stated_predictor(handle_.get());
+  const bool has_whole_words = page.form.bits >= 8 && std::has_single_bit(static_cast<unsigned>(page.form.bits));
+  if (predictor > PREDICTOR_FLOATINGPOINT ||
+      (predictor == PREDICTOR_FLOATINGPOINT && page.form.format != SAMPLEFORMAT_IEEEFP))
+    page.problem = fmt::format("slabflow cannot undo the predictor {} for its samples; save it with none", predictor);
+  if (!knows_predictors(handle_.get()) || !has_whole_words) page.predictor = predictor;
 }
 
 std::optional<Index> TiffFile::find_plain(const Page& page) {
   TIFF* file = handle_.get();
   const PageForm& form = page.form;
-  if (!page.problem.empty() || !page.compression.empty() || TIFFIsTiled(file) != 0 || form.bits < 8 ||
-      !std::has_single_bit(static_cast<unsigned>(form.bits)) ||
+  if (!page.problem.empty() || !page.compression.empty() || page.is_sparse || page.predictor != PREDICTOR_NONE ||
+      TIFFIsTiled(file) != 0 || form.bits < 8 || !std::has_single_bit(static_cast<unsigned>(form.bits)) ||
       field<uint16_t>(file, TIFFTAG_FILLORDER) != FILLORDER_MSB2LSB)
     return std::nullopt;
   const uint64_t start = TIFFGetStrileOffset(file, 0);
@@ -157,7 +215,7 @@ std::optional<Index> TiffFile::find_plain(const Page& page) {
   const uint64_t row_bytes = TIFFScanlineSize64(file);
   for (uint32_t i = 0; i < TIFFNumberOfStrips(file); ++i) {
     const Index row = i / strips_in_plane * form.height + i % strips_in_plane * page.segment_height;
-    if (start == 0 || TIFFGetStrileOffset(file, i) != start + row * row_bytes) return std::nullopt;
+    if (TIFFGetStrileOffset(file, i) != start + row * row_bytes) return std::nullopt;
   }
   return static_cast<Index>(start);
 }
@@ -169,6 +227,7 @@ void TiffFile::read(const Page& page, const View& to, Workbench& bench) {
   if (field<uint16_t>(file, TIFFTAG_COMPRESSION) == COMPRESSION_JPEG &&
       field<uint16_t>(file, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR)
     TIFFSetField(file, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+  if (page.predictor != PREDICTOR_NONE && knows_predictors(file)) TIFFSetField(file, TIFFTAG_PREDICTOR, PREDICTOR_NONE);
 
   const PageForm& form = page.form;
   const StoredType type = form.type();
@@ -181,18 +240,21 @@ void TiffFile::read(const Page& page, const View& to, Workbench& bench) {
       const Index start = round_down(box.lo[axis], segment[axis]);
       box = box.with_range(axis, start, start + segment[axis]);
     }
+    const auto plane = static_cast<uint16_t>(box.lo[0]);
+    const uint32_t number =
+        tiled ? TIFFComputeTile(file, box.lo[2], box.lo[1], 0, plane) : TIFFComputeStrip(file, box.lo[1], plane);
+    if (is_absent(file, number)) {
+      fill_absent(page, to.at(parts[i]));
+      continue;
+    }
     if (!tiled) box.hi[1] = std::min(box.hi[1], form.height);
     const View whole = View::dense(bench[0].resize(box.volume() * bytes_of(type.dtype)), type.dtype, box);
     const bool packed = form.bits != 8 * type.bytes();
     const Index bytes = box.extent(1) * ceil_div(box.extent(2) * box.extent(3) * form.bits, 8);
     std::byte* stored = packed ? bench[1].resize(bytes) : whole.data;
-    const auto plane = static_cast<uint16_t>(box.lo[0]);
-    const Index got =
-        tiled ? TIFFReadEncodedTile(file, TIFFComputeTile(file, box.lo[2], box.lo[1], 0, plane), stored, bytes)
-              : TIFFReadEncodedStrip(file, TIFFComputeStrip(file, box.lo[1], plane), stored, bytes);
+    const Index got = (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(file, number, stored, bytes);
     if (got != bytes) report(fmt::format("row {} of a page is damaged", box.lo[1]));
-    if (packed) unpack(stored, form, whole);
-    type.to_native(whole.data, box.volume());
+    to_elements(page, is_swapped(), stored, whole);
     copy_on_host(whole.at(parts[i]), to.at(parts[i]));
   }
 }

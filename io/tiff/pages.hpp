@@ -38,7 +38,14 @@ struct Page {
   Index segment_height = 0;  ///< of a strip or a tile
   Index segment_width = 0;
   std::string compression;  ///< empty for none
+  /// The predictor that is left to undo after libtiff's work, by its number in the tag. 1 is none.
+  int predictor = 1;
+  /// Some strips or tiles are absent.
+  bool is_sparse = false;
   std::string description;
+  /// GDAL's tags: the value that marks a gap, which absent strips and tiles hold too, and its XML.
+  std::string no_data;
+  std::string gdal_metadata;
   bool is_preview = false;
   /// MetaMorph has one page stand for this many.
   Index stacked_planes = 1;
@@ -60,6 +67,7 @@ class TiffFile {
 
  private:
   Page describe_page();
+  void find_predictor(Page& page);
   std::optional<Index> find_plain(const Page& page);
   [[noreturn]] void report(const std::string& action) const;
 

@@ -1,7 +1,6 @@
 #include "io/tiff/series.hpp"
 
 #include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.hpp"
@@ -53,13 +52,12 @@ std::vector<Series> noted_series(const std::vector<Page>& pages) {
 }
 
 std::vector<Series> imagej_series(const std::vector<Page>& pages) {
-  if (!pages[0].description.starts_with("ImageJ=") && !pages[0].description.starts_with("SCIFIO=")) return {};
-  std::map<std::string, Index> counts{{"images", 1}, {"frames", 1}, {"slices", 1}, {"channels", 1}};
-  for (const std::string& line : split(pages[0].description, '\n')) {
-    const std::vector<std::string> parts = split(line, '=');
-    const std::optional<HostArray> count = parse_number(trimmed(parts.back()));
-    if (count && counts.contains(parts[0]))
-      counts[parts[0]] = std::clamp<Index>(count->get<Index>(), 1, highest<int32_t>);
+  std::map<std::string, std::string> fields = imagej_fields(pages[0].description);
+  if (fields.empty()) return {};
+  std::map<std::string, Index> counts;
+  for (const char* name : {"images", "frames", "slices", "channels"}) {
+    const std::optional<HostArray> count = parse_number(fields[name]);
+    counts[name] = count ? std::clamp<Index>(count->get<Index>(), 1, highest<int32_t>) : 1;
   }
   const PageForm& form = pages[0].form;
   if (form.planar && counts["channels"] == form.samples) counts["channels"] = 1;
@@ -77,6 +75,31 @@ std::vector<Series> imagej_series(const std::vector<Page>& pages) {
 }
 
 }  // namespace
+
+std::map<std::string, std::string> imagej_fields(const std::string& description) {
+  if (!description.starts_with("ImageJ=") && !description.starts_with("SCIFIO=")) return {};
+  std::map<std::string, std::string> fields;
+  for (const std::string& line : split(description, '\n')) {
+    const std::vector<std::string> parts = split(line, '=');
+    fields[parts[0]] = trimmed(parts.back());
+  }
+  return fields;
+}
+
+std::optional<Series> appended_series(const std::vector<Series>& all, const std::vector<Page>& pages) {
+  if (all.size() < 2 || !noted_shape(pages[0].description)) return std::nullopt;
+  const PageForm& form = pages[0].form;
+  std::vector<Index> lengths{std::ssize(all)};
+  std::ranges::copy(all[0].shape, std::back_inserter(lengths));
+  Series stack = Series::of(lengths, form, "all series");
+  for (const Series& series : all) {
+    if (!series.problem.empty() || series.shape != all[0].shape || std::ssize(series.pages) != series.page_count() ||
+        pages[series.pages[0]].form != form)
+      return std::nullopt;
+    std::ranges::copy(series.pages, std::back_inserter(stack.pages));
+  }
+  return stack;
+}
 
 std::vector<Index> stacked(const std::vector<Index>& lengths, const PageForm& form) {
   std::vector<Index> all;

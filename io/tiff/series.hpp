@@ -1,6 +1,8 @@
 // How the pages of a file make arrays. Shapes are those that tifffile gives.
 #pragma once
 
+#include <map>
+
 #include "io/tiff/pages.hpp"
 
 namespace slabflow::tif {
@@ -23,8 +25,13 @@ struct Series {
 std::vector<Series> find_series(const std::vector<Page>& pages, const std::string& name);
 /// One for each form of page, with no regard to descriptions.
 std::vector<Series> plain_series(const std::vector<Page>& pages);
+/// Stacks the series of a file that was appended to, one array at a time. Nothing unless they are all alike.
+std::optional<Series> appended_series(const std::vector<Series>& all, const std::vector<Page>& pages);
 /// None if the first page has no OME-XML.
 std::vector<Series> ome_series(const std::vector<Page>& pages, const std::string& name);
+
+/// The lines `name=value` of a description. There are none unless it is ImageJ's.
+std::map<std::string, std::string> imagej_fields(const std::string& description);
 
 /// The lengths above 1, and then the shape of a page.
 std::vector<Index> stacked(const std::vector<Index>& lengths, const PageForm& form);

@@ -135,7 +135,14 @@ Frame frame_of(const SavedArray& array) {
 
 }  // namespace
 
-void lay_out(OutputSpec& output) { check_shape(output.arrays[0]); }
+void lay_out(OutputSpec& output) {
+  const SavedArray& array = output.arrays[0];
+  check_shape(array);
+  if (bytes_of(array.dtype) < 8) return;
+  output.warnings.push_back(
+      fmt::format("'{}' is {}, and ImageJ does not open such a TIFF; for ImageJ, give the step dtype: float32",
+                  array.name, name_of(array.dtype)));
+}
 
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
   return std::make_unique<FramedSink>(output, context, frame_of);

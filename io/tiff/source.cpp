@@ -3,6 +3,7 @@
 #include "io/read/chunked_source.hpp"
 #include "io/read/mosaic.hpp"
 #include "io/read/plain_source.hpp"
+#include "io/tiff/conventions.hpp"
 #include "io/tiff/series.hpp"
 #include "io/tiff/tiff.hpp"
 
@@ -93,8 +94,9 @@ class Contents {
   const std::vector<Series>& series() const { return series_; }
   const Page& first_page(const Series& series) const { return pages_[series.pages.at(0)]; }
 
-  const Series& chosen() const {
+  Series chosen() const {
     const std::string& wanted = opening_.dataset;
+    if (const std::optional<Series> stack = appended_series(series_, pages_); stack && wanted.empty()) return *stack;
     for (size_t i = 0; i < series_.size(); ++i) {
       if (wanted == std::to_string(i) || (series_.size() == 1 && (wanted.empty() || wanted == "pages")))
         return series_[i];
@@ -111,6 +113,7 @@ class Contents {
     for (const size_t number : series.pages) {
       pages.push_back(pages_[number]);
       pages.back().description.clear();
+      pages.back().gdal_metadata.clear();
       if (!pages.back().problem.empty()) refuse({}, "{}", pages.back().problem);
       if (pages.back().form != pages[0].form)
         refuse({}, "its page {} differs in shape or type from those before", number);
@@ -122,6 +125,9 @@ class Contents {
     info.shape = series.shape;
     info.dataset = opening_.dataset;
     info.files = {opening_.file};
+    info.is_corrected =
+        std::ranges::any_of(pages, [](const Page& page) { return page.is_sparse || page.predictor > 1; });
+    read_conventions(first_page(series), Conventions(opening_.decoding, opening_.file, info));
     if (!std::ranges::all_of(pages, [](const Page& page) { return page.plain_at.has_value(); }))
       return std::make_shared<EncodedPages>(opening_, info, series, std::move(pages));
 

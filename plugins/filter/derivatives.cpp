@@ -56,7 +56,10 @@ Schema Gradient::schema() {
            .kind = SLABFLOW_OPTION_ARRAY,
            .flags = SLABFLOW_OPTION_PER_AXIS,
            .default_text = "1",
-           .help = "The distance between elements, or their coordinates."}}};
+           .help = "The distance between elements, or their coordinates."},
+          {.name = "mode",
+           .kind = SLABFLOW_OPTION_CHOICE,
+           .help = "What lies beyond the edge of the array. With no mode, differences at the edge are one-sided."}}};
 }
 
 Gradient::Gradient(const Request& request, Signature& signature)
@@ -81,10 +84,12 @@ Gradient::Axis Gradient::read_axis(const Request& request, int number) const {
     throw OptionError("spacing",
                       joined("the coordinates of axis ", number, " must be one axis of ", length, " elements"));
   }
-  Axis axis{number, 1, {spacing.numbers, spacing.numbers + length}};
-  for (Index i = 1; spacing.pending == 0 && i < length; ++i) {
-    const double step = axis.coordinates[i] - axis.coordinates[i - 1];
-    if (std::isfinite(step) && step != 0 && (step > 0) == (axis.coordinates[1] > axis.coordinates[0])) continue;
+  Axis axis{number};
+  for (Index i = 1; i < length; ++i) {
+    // The residues keep apart large whole numbers, such as times in nanoseconds, that are one double.
+    const double lost = spacing.residues == nullptr ? 0 : spacing.residues[i] - spacing.residues[i - 1];
+    const double step = axis.steps.emplace_back(spacing.numbers[i] - spacing.numbers[i - 1] + lost);
+    if (spacing.pending != 0 || (std::isfinite(step) && step != 0 && (step > 0) == (axis.steps[0] > 0))) continue;
     throw OptionError(
         "spacing", joined("the coordinates of axis ", number, " must only rise or only fall, but do not at index ", i));
   }
@@ -92,13 +97,12 @@ Gradient::Axis Gradient::read_axis(const Request& request, int number) const {
 }
 
 std::vector<double> Gradient::weights_of(const Axis& axis, const Block& block) const {
-  const std::vector<double>& x = axis.coordinates;
-  const Index last = std::ssize(x) - 1;
+  const Index last = std::ssize(axis.steps);
   std::vector<double> weights;
   for (Index i = block.origin[axis.number]; i < block.origin[axis.number] + block.shape[axis.number]; ++i) {
     // Beyond an end, the spacing goes on as it ended.
-    const double behind = i == 0 ? x[1] - x[0] : x[i] - x[i - 1];
-    const double ahead = i == last ? behind : x[i + 1] - x[i];
+    const double behind = axis.steps[std::max<Index>(i - 1, 0)];
+    const double ahead = axis.steps[std::min(i, last - 1)];
     const double factor = one_sided_ && (i == 0 || i == last) ? 2 : 1;
     weights.push_back(factor * ahead / (behind * (behind + ahead)));
     weights.push_back(factor * behind / (ahead * (behind + ahead)));
@@ -109,7 +113,7 @@ std::vector<double> Gradient::weights_of(const Axis& axis, const Block& block) c
 Index Gradient::workspace_bytes(const Index* shape, bool on_gpu) const {
   Index bytes = on_gpu ? 0 : converted_input_bytes(input_, shape, reach_);
   for (const Axis& axis : axes_)
-    bytes += axis.coordinates.empty() ? 0 : Workspace::bytes_for(2 * shape[axis.number] * Index{sizeof(double)});
+    bytes += axis.steps.empty() ? 0 : Workspace::bytes_for(2 * shape[axis.number] * Index{sizeof(double)});
   return bytes;
 }
 

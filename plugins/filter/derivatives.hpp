@@ -35,7 +35,7 @@ class Gradient {
   struct Axis {
     int number = 0;
     double spacing = 1;
-    std::vector<double> coordinates{};  ///< if the spacing is uneven
+    std::vector<double> steps{};  ///< from each coordinate to the next, if the spacing is uneven
   };
 
   Axis read_axis(const Request& request, int number) const;
@@ -52,7 +52,7 @@ class Gradient {
       const Index to_end = block.global_shape[axis.number] - block.origin[axis.number];
       if (one_sided_ && block.origin[axis.number] == 0) slope.one_sided[0] = 0;
       if (one_sided_ && to_end == block.shape[axis.number]) slope.one_sided[1] = static_cast<int32_t>(to_end - 1);
-      if (axis.coordinates.empty()) continue;
+      if (axis.steps.empty()) continue;
       const std::vector<double> weights = weights_of(axis, block);
       slope.weights = place(std::vector<Real>(weights.begin(), weights.end()));
     }

@@ -59,7 +59,7 @@ WindowKernel Gradient::write_kernel() const {
   for (int column = 0; column < shape.width; ++column) {
     std::string value = "0";
     for (const Axis& axis : axes_) {
-      const bool uneven = !axis.coordinates.empty();
+      const bool uneven = !axis.steps.empty();
       std::string position = joined("site.position[", axis.number, "]");
       if (axis.number + 1 == input_.ndim)
         position = joined("max(0, min(", position, " + ", column, ", site.length - 1))");

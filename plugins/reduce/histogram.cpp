@@ -1,5 +1,7 @@
 #include "plugins/reduce/histogram.hpp"
 
+#include "slabflow/private/unstable.hpp"
+
 namespace slabflow {
 namespace {
 
@@ -19,6 +21,11 @@ bool is_always_right(const Binning& binning) {
   return true;
 }
 
+int bins_for(const Request& request, bool whole_bins) {
+  if (request.given("bins")) return static_cast<int>(request.integer("bins"));
+  return whole_bins && bytes_of(request.input().dtype) > 1 ? 1 << 16 : 256;
+}
+
 }  // namespace
 
 Option Counting::bins_option() {
@@ -30,9 +37,12 @@ Option Counting::bins_option() {
           .help = "The number of bins, all of one width."};
 }
 
-Counting::Counting(const Request& request, Signature& signature, std::span<const double> range)
-    : axes_(request.input()), dtype_(request.input().dtype), bins_(static_cast<int>(request.integer("bins"))) {
-  if (!range.empty()) given_ = make_binning(range[0], range[1]);
+Counting::Counting(const Request& request, Signature& signature, std::span<const double> range, bool whole_bins)
+    : axes_(request.input()),
+      dtype_(request.input().dtype),
+      whole_bins_(whole_bins),
+      bins_(bins_for(request, whole_bins)) {
+  if (!range.empty()) given_ = make_binning(range[0], range[1], bins_);
   signature.state(std::max(bins_, range_words), given_ ? SLABFLOW_MERGE_SUM : SLABFLOW_MERGE_CUSTOM);
   signature->extra_rounds = given_ ? 0 : 1;
   signature->carry_words = range_words + ceil_div(Index{sizeof(Binning)}, Index{sizeof(int64_t)});
@@ -56,7 +66,7 @@ std::optional<std::array<double, 2>> Counting::found_range(const int64_t* claims
 void Counting::settle_range(const Outcome& outcome) const {
   std::copy_n(outcome->state, range_words, outcome->carry);
   const auto [low, high] = found_range(outcome->state).value_or(std::array{0.0, 1.0});
-  const Binning settled = make_binning(low, high);
+  const Binning settled = whole_bins_ ? make_whole_binning(low, high) : make_binning(low, high, bins_);
   std::memcpy(outcome->carry + range_words, &settled, sizeof(settled));
 }
 
@@ -67,23 +77,30 @@ Binning Counting::binning(const int64_t* carry) const {
   return settled;
 }
 
-Binning Counting::make_binning(double low, double high) const {
+Binning Counting::make_whole_binning(double low, double high) const {
+  const double width = std::ceil((high - low + 1) / bins_);
+  const double bins = std::ceil((high - low + 1) / width);
+  // Beyond 2^52 the half is lost, and the last edge must still hold the greatest element.
+  return make_binning(low - 0.5, std::max(low - 0.5 + bins * width, high), static_cast<int>(bins));
+}
+
+Binning Counting::make_binning(double low, double high, int bins) const {
   if (low == high) {
     low -= 0.5;
     high += 0.5;
   }
-  const double per_unit = bins_ / (high - low);
+  const double per_unit = bins / (high - low);
   if (!std::isfinite(high - low) || !std::isfinite(per_unit)) {
     throw OptionError("range", "float64 cannot cut this range into bins: it is too wide or too narrow");
   }
   const double offset = -low * per_unit - 0.5;
-  const double doubt = (std::abs(offset) + bins_) * 0x1p-21;
+  const double doubt = (std::abs(offset) + bins) * 0x1p-21;
   const bool in_reach = doubt < 0.25 && per_unit > 0x1p-100 && per_unit < 0x1p100;
   const Binning cautious{low,
                          high,
-                         (high - low) / bins_,
+                         (high - low) / bins,
                          per_unit,
-                         bins_,
+                         bins,
                          static_cast<float>(per_unit),
                          static_cast<float>(offset),
                          in_reach ? static_cast<float>(0.5 - doubt) : -1};
@@ -141,15 +158,24 @@ void Histogram::finish(const Outcome& outcome) const {
 Schema Otsu::schema() {
   Option bins = bins_option();
   bins.minimum = 2;
-  return {
-      .name = "otsu",
-      .help = "Finds the threshold that best splits the finite elements into two classes.",
-      .result_help = "float64: the centre of the last bin of the lower class. If all elements are equal, their value.",
-      .pattern = SLABFLOW_REDUCTION,
-      .options = {bins}};
+  bins.default_text = nullptr;
+  bins.help =
+      "The number of bins, all of one width. Without it, reals get 256, and integers a bin each, or 65,536 if they "
+      "span more.";
+  return {.name = "otsu",
+          .help = "Finds the threshold that best splits the finite elements into two classes.",
+          .result_help =
+              "float64: the centre of the last bin of the lower class, or for integers without bins the last integer "
+              "in it. "
+              "If all elements are equal, their value.",
+          .pattern = SLABFLOW_REDUCTION,
+          .options = {bins}};
 }
 
-Otsu::Otsu(const Request& request, Signature& signature) : Counting(request, signature, {}) {
+Otsu::Otsu(const Request& request, Signature& signature)
+    : Counting(request, signature, {},
+               !request.given("bins") && !is_real(request.input().dtype) && request.input().dtype != SLABFLOW_BOOL) {
+  unstable(signature).is_corrected = has_whole_bins() ? 1 : 0;
   signature.result(SLABFLOW_FLOAT64);
 }
 
@@ -161,25 +187,25 @@ void Otsu::finish(const Outcome& outcome) const {
   if (!range || range->front() == range->back()) return;
 
   // Bins are numbered in place of their centres, which changes no comparison and keeps the sums exact.
-  const std::span counts(outcome->state, bins());
+  const Binning edges = binning(outcome->carry);
+  const std::span counts(outcome->state, edges.bins);
   long double all = 0;
   long double all_moment = 0;
-  for (int bin = 0; bin < bins(); ++bin) {
+  for (int bin = 0; bin < edges.bins; ++bin) {
     all += counts[bin];
     all_moment += static_cast<long double>(counts[bin]) * bin;
   }
-  const Binning edges = binning(outcome->carry);
   long double lower = 0;
   long double lower_moment = 0;
   long double best = -1;
-  for (int bin = 0; bin + 1 < bins(); ++bin) {
+  for (int bin = 0; bin + 1 < edges.bins; ++bin) {
     lower += counts[bin];
     lower_moment += static_cast<long double>(counts[bin]) * bin;
     const long double gap = all_moment * lower - lower_moment * all;
     const long double between = gap * gap / (lower * (all - lower));
     if (!(between > best)) continue;
     best = between;
-    threshold = (edges.edge(bin) + edges.edge(bin + 1)) / 2;
+    threshold = has_whole_bins() ? edges.edge(bin + 1) - 0.5 : (edges.edge(bin) + edges.edge(bin + 1)) / 2;
   }
 }
 

@@ -16,10 +16,13 @@ class Counting {
   void merge(int round, int64_t* into, const int64_t* from) const;
 
  protected:
-  Counting(const Request& request, Signature& signature, std::span<const double> range);
+  /// With `whole_bins`, it takes as many bins as the range that it finds needs, and each holds equally many integers.
+  Counting(const Request& request, Signature& signature, std::span<const double> range, bool whole_bins = false);
   static Option bins_option();
 
+  /// The most that it takes.
   int bins() const { return bins_; }
+  bool has_whole_bins() const { return whole_bins_; }
   bool finds_range(int round) const { return !given_ && round == 0; }
   /// The least and greatest finite element, from the state of that round. Nothing if there is none.
   std::optional<std::array<double, 2>> found_range(const int64_t* claims) const;
@@ -28,10 +31,12 @@ class Counting {
   Binning binning(const int64_t* carry) const;
 
  private:
-  Binning make_binning(double low, double high) const;
+  Binning make_binning(double low, double high, int bins) const;
+  Binning make_whole_binning(double low, double high) const;
 
   ReducedAxes axes_;
   DType dtype_;
+  bool whole_bins_;
   int bins_;
   std::optional<Binning> given_;
 };

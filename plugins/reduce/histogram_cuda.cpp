@@ -16,21 +16,22 @@ void Counting::run_cuda(const Call& call) const {
         launch.kernel("counts.cuh", "finite_range", "", joined("find_finite_range<", launch.reader(), ">(sweep);")),
         launch.sweep());
   }
-  const auto blocks = static_cast<Index>(std::bit_ceil<size_t>(ceil_div(bins_, most_shared_counts)));
-  const auto copies = static_cast<Index>(std::bit_floor<size_t>(std::clamp<Index>(usual_shared_counts / bins_, 1, 32)));
+  const Binning bins = binning(call->carry);
+  const auto blocks = static_cast<Index>(std::bit_ceil<size_t>(ceil_div(bins.bins, most_shared_counts)));
+  const auto copies =
+      static_cast<Index>(std::bit_floor<size_t>(std::clamp<Index>(usual_shared_counts / bins.bins, 1, 32)));
   const bool clusters = blocks > 1 && blocks <= largest_cluster;
   const std::string counter = blocks == 1 ? joined("SharedCounter<", copies, ">")
                                           : (clusters ? joined("ClusterCounter<", blocks, ">") : "GlobalCounter");
   // A thread block must count far more elements than it has counts to hand on.
-  const SweepLaunch launch(call, sliced, std::max<Index>(256, std::min<Index>(bins_, most_shared_counts) / 8));
+  const SweepLaunch launch(call, sliced, std::max<Index>(256, std::min<Index>(bins.bins, most_shared_counts) / 8));
   CudaKernel kernel = launch.kernel("counts.cuh", "histogram", ", const __grid_constant__ Binning binning",
                                     joined("count_values<", launch.reader(), ", ", counter, ">(sweep, binning);"));
-  if (blocks == 1 || clusters) kernel.shared_bytes = copies * ceil_div(bins_, blocks) * Index{sizeof(uint32_t)};
+  if (blocks == 1 || clusters) kernel.shared_bytes = copies * ceil_div(bins.bins, blocks) * Index{sizeof(uint32_t)};
   if (clusters) {
     kernel.program.insert(kernel.program.find("__launch_bounds__"), joined("SLABFLOW_CLUSTER(", blocks, ") "));
     kernel.grid[0] = round_up(kernel.grid[0], blocks);
   }
-  const Binning bins = binning(call->carry);
   call.launch(kernel, launch.sweep(), &bins);
 }
 

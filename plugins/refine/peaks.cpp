@@ -10,7 +10,8 @@ Schema FindPeaks::schema() {
   return {
       .name = "find_peaks",
       .help =
-          "Finds the elements above a threshold that no element within a radius exceeds, or equals earlier in C order.",
+          "Finds the elements above a threshold that no element within a radius exceeds, or equals earlier in C order. "
+          "The array has 1 to 3 axes.",
       .result_help =
           "For each peak in C order .index, .value and .position, the centroid of its window's excess over the "
           "threshold; and the scalar .count.",

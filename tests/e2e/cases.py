@@ -41,9 +41,14 @@ def random_array(random, shape, dtype=None, bits=64):
 
 
 def assert_same_bits(got, expected, context=""):
+    """Any NaN stands for any other, but zeros must have the same sign."""
     got, expected = np.asarray(got), np.asarray(expected)
     assert (got.dtype, got.shape) == (expected.dtype, expected.shape), context
     np.testing.assert_array_equal(got, expected, err_msg=context)
+    if got.dtype.kind == "f":
+        np.testing.assert_array_equal(
+            np.signbit(got[got == 0]), np.signbit(expected[got == 0]), f"signs of 0: {context}"
+        )
 
 
 def job_parts(cases):

@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 import h5py
-import numpy as np
 import yaml
+from cases import assert_same_bits
 
 ROOT = Path(__file__).resolve().parents[2]
 JOBS = ROOT / "jobs"
@@ -154,7 +154,13 @@ class Program:
         for i, (address, whole) in enumerate(inputs.items()):
             expected = whole[select] if select else whole
             dtype = "f4" if expected.dtype.char == "e" else expected.dtype.newbyteorder("=")
-            np.testing.assert_array_equal(read[f"a{i}"], expected.astype(dtype), address, strict=True)
+            assert_same_bits(read[f"a{i}"], expected.astype(dtype), address)
+
+    def read_input(self, address, ranks=1, **options):
+        """Gives the array, and the warnings of the run."""
+        job = {"inputs": {"a": {"file": address, **options}}, "outputs": {"read.h5": "a"}}
+        said = self.run(job, "--force", ranks=ranks).stderr
+        return self.read("read.h5")["a"], [line for line in said.splitlines() if line.startswith("warning: ")]
 
     def refusal_of(self, address):
         job = self.job_file({"inputs": {"a": address}, "outputs": {"read.h5": "a"}})

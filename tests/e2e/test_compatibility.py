@@ -128,6 +128,23 @@ def test_a_released_checkpoint_after_a_table(on_cpu, ranks):
     assert_same_bits(got["scaled"], a[spikes].astype(int) + total)
 
 
+def test_a_released_checkpoint_with_a_result_that_was_wrong_is_not_continued(on_cpu):
+    report, said = resume_first_release(on_cpu, "after-otsu", 2)
+    assert "starting afresh since" in said and "'level'" in said
+    a = np.arange(4000 * 2000).reshape(4000, 2000) % 7 + 1000 * (np.arange(4000)[:, None] % 2)
+    a[0, 0] += 2000
+    assert report["results"]["level"] == 6
+    assert_same_bits(on_cpu.read("after-otsu.h5")["above"], a > 6)
+
+
+def test_a_released_checkpoint_with_half_a_picture(on_cpu):
+    _, said = resume_first_release(on_cpu, "in-a-picture", 3)
+    assert "resuming from" in said
+    resumed = (on_cpu.folder / "in-a-picture.png").read_bytes()
+    on_cpu.run(FIRST_RELEASE / "in-a-picture.yaml", "--force")
+    assert resumed == (on_cpu.folder / "in-a-picture.png").read_bytes()
+
+
 def types_in(report, path=""):
     """The type of every value, by its path. All items of a list have one path."""
     if isinstance(report, dict):

@@ -1,13 +1,15 @@
 """Kernels that are compiled at run time compile, for the oldest GPU and for Hopper. It needs no GPU."""
 
 import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 from cases import job_parts
 from filter_cases import FILTERS, filter_cases
-from program import BUILD, LAUNCHER_SETTINGS
+from program import BUILD
 from reduction_cases import REDUCTIONS, reduction_cases
 
 COMPILER = BUILD / "bin" / "compile_kernels"
@@ -15,20 +17,12 @@ COUNT = int(os.environ.get("SLABFLOW_KERNELS", 4))
 pytestmark = pytest.mark.skipif(not COMPILER.exists(), reason="built without CUDA")
 
 
-def compile_job(program, inputs, steps, capability):
-    """Gives the number of launches, and the messages. Results are all zero, and steps may object to that."""
+def compile_job(program, inputs, steps, capability, environment=None, under=()):
+    """Gives the number of launches. No kernel runs, so results are all zero."""
     job = program.job_file(program.job_of(inputs, steps))
-    environment = {**LAUNCHER_SETTINGS, "SLABFLOW_CACHE_DIR": "cache", **os.environ}
-    done = subprocess.run(
-        [COMPILER, job, str(capability)],
-        cwd=program.folder,
-        env=environment,
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    assert "does not compile" not in done.stderr, done.stderr
-    return int(done.stdout)
+    launcher, *words = [*under, COMPILER, job, capability]
+    settings = {"SLABFLOW_CACHE_DIR": os.environ.get("SLABFLOW_CACHE_DIR", "cache"), **(environment or {})}
+    return int(program.command(*words, program=launcher, environment=settings).stdout)
 
 
 @pytest.mark.parametrize("capability", [75, 90])
@@ -65,3 +59,27 @@ def test_the_cache_is_used_and_a_damaged_entry_is_rebuilt(on_cpu, monkeypatch):
     entry.write_bytes(whole[:-9])
     compile_job(on_cpu, *job)
     assert entry.read_bytes() == whole
+
+
+def test_an_entry_that_cannot_be_read_is_compiled_again(on_cpu):
+    """A folder opens and then fails to be read, as a file does that has gone stale on NFS."""
+    job = ({"a": np.ones(9)}, {"s": "a + 1"}, 90, {"SLABFLOW_CACHE_DIR": "cache"})
+    compile_job(on_cpu, *job)
+    (entry,) = (on_cpu.folder / "cache").iterdir()
+    entry.unlink()
+    entry.mkdir()
+    assert compile_job(on_cpu, *job) == 1
+
+
+def test_a_toolkit_that_only_cuda_home_names(on_cpu):
+    home = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
+    if not any(home.glob("lib*/libnvrtc.so.*")) or subprocess.run(["unshare", "--mount", "true"]).returncode:
+        pytest.skip("the toolkit cannot be moved")
+    (on_cpu.folder / "moved").mkdir()
+    move = f'mount --bind "{home}" moved && mount -t tmpfs none "{home}" && exec "$@"'
+    under = ["unshare", "--mount", "sh", "-c", move, "sh"]
+    job = ({"a": np.ones(9)}, {"s": "a + 1"}, 90)
+    settings = {"SLABFLOW_CACHE_DIR": "cache", "LD_LIBRARY_PATH": "", "CUDA_HOME": "nowhere"}
+    with pytest.raises(AssertionError, match="cannot load libnvrtc"):
+        compile_job(on_cpu, *job, settings, under)
+    assert compile_job(on_cpu, *job, settings | {"CUDA_HOME": str(on_cpu.folder / "moved")}, under) == 1

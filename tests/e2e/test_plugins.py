@@ -88,3 +88,14 @@ def test_verify_finds_a_result_that_depends_on_the_split(on_cpu, step, status):
     run = on_cpu.command("verify", on_cpu.job_file(job_with(step)), "--backend=cpu", status=status)
     assert ("other bits in b" in run.stdout) == ("'b' depends on how" in run.stderr) == (status == 1)
     assert len(run.stdout.splitlines()) == 4 and on_cpu.files() == ["job.yaml"]
+
+
+@pytest.mark.parametrize("sizes", ["shorter", "longer", "too short"])
+def test_structs_of_other_sizes(slabflow, sizes):
+    job = {"plugins": [str(BUILD / "lib" / "tests" / "sized.so")]}
+    job["inputs"] = {"a": {"formula": "index()", "shape": [100], "dtype": "float64"}}
+    job["steps"] = {"b": {"op": "sized.scale", "input": "a", "by": -2}, "total": "sum(b)"}
+    run = slabflow.run(job, environment={"PLUGIN_SIZES": sizes}, status=2 if sizes == "too short" else 0)
+    assert (
+        "lacks a name, an input, prepare" in run.stderr if sizes == "too short" else run.stdout == "total = -9900.0\n"
+    )

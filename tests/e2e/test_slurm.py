@@ -31,9 +31,9 @@ def wait_for_all():
     wait_until(lambda: not slurm("squeue", "--noheader"))
 
 
-def submit(program, job, *arguments, command="submit"):
+def submit(program, job, *arguments, command="submit", **more):
     """Gives the id and the log of each job."""
-    printed = program.command(command, program.job_file(job), "--backend=cpu", *arguments).stdout
+    printed = program.command(command, program.job_file(job), "--backend=cpu", *arguments, **more).stdout
     return [(job_id, program.folder / log) for job_id, log in re.findall(r"job (\d+)\nlog (.*)", printed)]
 
 
@@ -68,6 +68,30 @@ def test_a_job_runs_as_it_was_when_it_was_submitted(on_cpu):
     assert not (on_cpu.folder / "c").exists()
     assert_as_alone(on_cpu, job, "out.h5", "--set", f"scan={name}")
     assert submit(on_cpu, job, "--set", f"scan={name}") == []
+
+
+def test_the_job_overrides_the_variables_of_sbatch(on_cpu):
+    job = {"params": {"n": "${env.FROM_SETUP}"}, "steps": {"twice": "2 * n"}}
+    job["slurm"] = {"partition": "all", "time": "7", "setup": ["export FROM_SETUP=21"], "options": ["--hold"]}
+    site = {"SBATCH_PARTITION": "nowhere", "SBATCH_TIMELIMIT": "99", "SBATCH_OUTPUT": "elsewhere", "FROM_SETUP": "1"}
+    site |= {"SBATCH_EXPORT": "NONE"}
+    job["slurm"]["setup"] += [
+        f"export {name}={os.environ[name]}" for name in ("SLURM_CONF", "OMPI_MCA_pml", "OMPI_MCA_btl")
+    ]
+    [(job_id, log)] = submit(on_cpu, job, environment=site)
+    assert "TimeLimit=00:07:00" in slurm("scontrol", "show", "job", job_id)
+    slurm("scontrol", "release", job_id)
+    wait_for_all()
+    assert "twice = 42" in log.read_text()
+
+
+def test_a_job_for_cpus_that_is_submitted_from_one_with_gpus(on_cpu):
+    job = on_cpu.job_file({"steps": {"a": "6 * 7"}, "slurm": {"ranks_per_node": 2}})
+    inner = f"--wrap=srun {EXECUTABLE} submit {job}"
+    slurm("sbatch", "--nodes=1", "--gpus-per-node=2", f"--chdir={on_cpu.folder}", inner)
+    wait_for_all()
+    [log] = on_cpu.folder.glob("slabflow-jobs/*/*.log")
+    assert "a = 42" in log.read_text() and "2 ranks" in log.read_text()
 
 
 def test_slurms_refusal_is_passed_on(on_cpu):

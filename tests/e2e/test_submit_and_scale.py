@@ -41,6 +41,9 @@ def test_a_job_does_not_inherit_the_size_of_the_submitters_allocation(with_scans
     sbatch.write_text("#!/bin/sh\nenv >seen; echo 7")
     sbatch.chmod(0o755)
     inside = {"SLURM_JOB_ID": "1", "SLURM_MEM_PER_CPU": "100", "SLURM_CPU_BIND": "mask_cpu:0x8", "KEPT": "1"}
+    inside |= dict.fromkeys(
+        ["SLURM_GPUS_PER_NODE", "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES", "SLURM_RESTART_COUNT"], "1"
+    )
     inside["PATH"] = f"{with_scans.folder}:{os.environ['PATH']}"
     job = with_scans.job_file(JOB + "outputs: {out.h5: m}")
     assert with_scans.command("submit", job, environment=inside).stdout.startswith("job 7\n")
@@ -112,3 +115,10 @@ def test_info_under_a_launcher(on_cpu):
         ("2", "7"),
     ]
     assert "2 ranks share one GPU" in done.stderr
+
+
+def test_each_rank_keeps_a_mig_slice_of_its_own(on_cpu):
+    done = on_cpu.command("info", ranks=3, environment={"CUDA_VISIBLE_DEVICES": "MIG-a,MIG-b,MIG-c,MIG-d"})
+    assert re.findall(r"MIG-(\w) \(not usable\)", done.stdout) == ["a", "b", "c"]
+    # A rank that still saw all four would report the idle one.
+    assert "GPU" not in done.stderr

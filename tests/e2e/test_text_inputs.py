@@ -77,6 +77,57 @@ def test_a_text_that_is_unclear_is_refused_with_the_fix(on_cpu, text):
         assert on_cpu.read("out.h5")["a"].tolist() == values
 
 
+COLUMNS = {
+    "marks in labels": (
+        "sample,v\nA,10\n#2,20\n%RH,25\nwell #3,30\n",
+        [10, 20, 25, 30],
+        "a.csv:5: 'well #3,30' (and 2 like it) is read as a row",
+    ),
+    "a mark in the first row": ("sample;v\n#1;1,5\n# a note\nB;2,5 # another\n", [1.5, 2.5], "is read as a row"),
+    "a comment among numbers": ("n,v\n1,10\n#2,9999\n3,30\n", [10, 30], None),
+    "a comment among dates": ("day,v\n2024-01-01,10\n#2024-01-02,9999\n", [10], None),
+    "a comment among mixed labels": (
+        "n,v\nA,10\n#2,9999\n3,30\n",
+        [10, 30],
+        "a.csv:3: '#2,9999' is taken for a comment",
+    ),
+    "a mark without a number": ("n,v\nA,10\n#2,\n", [10], "a.csv:3: '#2,' is taken for a comment"),
+    "a line break in a cell": ('note,v\n"a\nb",1\nc,2\n', [1, 2], None),
+    "numbers in a broken cell": ('v,note\r\n1,"see ""\r\n\r\n7,8\r\n#"""\r\n2,c\r\n', [1, 2], None),
+    "a line break in the header": ('"time\n(s)",v\n0,1\n1,2\n', [1, 2], None),
+    "stray quotes": ('v,note\n1,"open\n2,5" pipe\n3,"\n', [1, 2, 3], None),
+    "a total": ('n,v\n"A\nB",10\nB,20\nTotal,30\n', [10, 20, 30], "a.csv:5: 'Total' begins a row"),
+    "a subtotal": ("n,v\nA,10\nA Total,10\nSummit,20\n", [10, 10, 20], "a.csv:3: 'A Total'"),
+    "an error": ("n,v\nA,#DIV/0!\nB,20\n", [NAN, 20], "a.csv:2: '#DIV/0!' is read as NaN"),
+}
+
+
+@pytest.mark.parametrize("name", COLUMNS)
+def test_a_column_of_a_spreadsheet(on_cpu, name):
+    text, expected, words = COLUMNS[name]
+    (on_cpu.folder / "a.csv").write_bytes(text.encode())
+    values, warnings = on_cpu.read_input("a.csv:v")
+    np.testing.assert_array_equal(values, expected)
+    assert len(warnings) == bool(words) and all(words in warning for warning in warnings)
+
+
+@pytest.mark.parametrize("header", ["", "x,y\n", '"x\n(m)",y\n'])
+@pytest.mark.parametrize("error", ["#DIV/0!", "#VALUE!", "#NAME?", "#N/A"])
+def test_an_error_in_the_first_row_is_no_header(on_cpu, header, error):
+    (on_cpu.folder / "a.csv").write_text(f"{header}{error},2\n3,{error}\n")
+    np.testing.assert_array_equal(on_cpu.read_input("a.csv")[0], [[NAN, 2], [3, NAN]])
+
+
+def test_long_rows_and_many_odd_ones_are_read_from_any_place(on_cpu):
+    wide = np.random.default_rng(5).integers(0, 999, (3, 40_000)).astype(float)
+    (on_cpu.folder / "wide.csv").write_text("".join("|" + "|".join(map(str, row)) + "|\n" for row in wide))
+    labels = ["é\U0001f600", "#{}", '"a\n{},5"', "well #{}"]
+    rows = [f"{labels[i % 4].format(i)},{i}\n" + "# a note\n" * (i % 1000 == 0) for i in range(40_000)]
+    (on_cpu.folder / "long.csv").write_text("name,v\n" + "".join(rows), "utf-16")
+    inputs = {"wide.csv": wide, "long.csv:v": np.arange(40_000.0)}
+    on_cpu.assert_reads(inputs, "--memory", "2M", select=np.s_[..., 7::3], ranks=3)
+
+
 def test_a_long_text_is_read_in_pieces(slabflow):
     array = np.random.default_rng(5).normal(size=(30_000, 7))
     np.savetxt(slabflow.folder / "a.dat", array, newline="\r\n")

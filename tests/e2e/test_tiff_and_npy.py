@@ -82,11 +82,23 @@ def test_ome_planes_in_any_order_or_elsewhere(on_cpu):
     assert "several files; a.tif:pages stacks" in on_cpu.refusal_of("a.tif")
 
 
-def test_several_series_need_a_choice(on_cpu):
+@pytest.mark.parametrize("shape", [(40, 30), (2, 40, 30), (40, 30, 3)])
+def test_arrays_that_were_appended_are_a_stack(on_cpu, shape):
+    frames = noise((3, *shape), "u1")
+    for i, frame in enumerate(frames):
+        tifffile.imwrite(
+            on_cpu.folder / "a.tif", frame, append=True, compression="zlib" if i == len(shape) - 1 else None
+        )
+    on_cpu.assert_reads({"a.tif": frames, "a.tif:0": frames[0]}, ranks=2)
+
+
+def test_series_that_differ_need_a_choice(on_cpu):
     frames = noise((3, 40, 30))
     for frame in frames:
         tifffile.imwrite(on_cpu.folder / "a.tif", frame, append=True)
-    assert "3 image series" in on_cpu.refusal_of("a.tif")
+    for array in (frames[0], frames[:2]):
+        tifffile.imwrite(on_cpu.folder / "b.tif", array, append=True)
+    assert "2 image series" in on_cpu.refusal_of("b.tif")
     with tifffile.TiffWriter(on_cpu.folder / "preview.tif") as file:
         file.write(frames, metadata=None, photometric="minisblack")
         file.write(frames[0, ::4, ::4], metadata=None, subfiletype=1)

@@ -1,8 +1,11 @@
 // libFuzzer's entry to each parser that slabflow has of its own. SLABFLOW_FUZZ names the one to try.
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <map>
 
-#include "core/base/encoding.hpp"
 #include "core/base/text.hpp"
 #include "core/formula/syntax.hpp"
 #include "core/graph/selection.hpp"
@@ -44,12 +47,16 @@ void try_text(std::string_view bytes) {
   if ((choices & 4) != 0) address.text.decimal = (choices & 8) != 0 ? ',' : '.';
   if ((choices & 16) != 0) address.text.skip_rows = 1;
   if ((choices & 32) != 0) address.text.separator = ",;\t "[choices >> 6];
-  const text_file::Text text(as_utf8(std::string(bytes)));
+  const int memory = memfd_create("text", 0);
+  File file(fmt::format("/proc/self/fd/{}", memory), O_RDWR);
+  close(memory);
+  file.write(reinterpret_cast<const std::byte*>(bytes.data()), std::ssize(bytes), 0);
+  const text_file::Text text(std::move(file));
   const text_file::Layout layout = text_file::find_layout(text, address);
-  HostArray values(layout.dtype, layout.shape);
-  require(layout.shape.product() == layout.rows * std::ssize(layout.columns));
+  HostArray values(layout.info.dtype, layout.info.shape);
+  require(layout.info.shape.product() == layout.rows * layout.width);
   try {
-    text_file::read_rows(text, layout, 0, layout.rows, values.data());
+    text_file::read_values(text, layout, 0, layout.rows * layout.width, values.data());
   } catch (const std::runtime_error&) {
     require(false);
   }

@@ -6,7 +6,25 @@
 namespace slabflow::test {
 namespace {
 
-using Splits = BackendTest;
+class Splits : public BackendTest {
+ protected:
+  /// The split run takes the least memory, from that of `limits` on in doublings, with which it is not refused.
+  static void expect_the_same_bits(const Arrays& inputs, const std::string& steps, Limits limits) {
+    const Arrays whole = run(inputs, steps, {.alone = true});
+    Arrays split;
+    for (bool fits = false; !fits; limits.memory *= 2) {
+      try {
+        split = run(inputs, steps, limits);
+        fits = true;
+      } catch (const AgreedError& error) {
+        ASSERT_THAT(error.what(), testing::HasSubstr("too little for one block"));
+      }
+    }
+    // After stops, only rank 0 is sure to have seen the end. The others must stay for the next job.
+    for (const auto& [name, expected] : Communicator(MPI_COMM_WORLD).rank() == 0 ? whole : Arrays{})
+      EXPECT_EQ(split.at(name), expected) << name << " in " << limits.memory / 2;
+  }
+};
 SLABFLOW_ON_BOTH_BACKENDS(Splits);
 
 /// Steps that each make an array of the inputs' shape from earlier ones. They stand inside a loop of one round or
@@ -127,29 +145,42 @@ class RandomJob {
 TEST_P(Splits, NeverChangeABit) {
   const auto seeds =
       static_cast<unsigned>(std::stoi(environment("SLABFLOW_SEEDS").value_or(GetParam() == "cpu" ? "100" : "20")));
-  const bool is_first = Communicator(MPI_COMM_WORLD).rank() == 0;
   const auto first = static_cast<unsigned>(std::stoi(environment("SLABFLOW_FIRST_SEED").value_or("0")));
-  // On 3 ranks, these two have a take whose short result would crowd out the blocks of the next plan.
-  std::vector<unsigned> chosen{2641, 3640};
-  for (unsigned seed = first; seed < first + seeds; ++seed) chosen.push_back(seed);
-  for (const unsigned seed : chosen) {
+  for (unsigned seed = first; seed < first + seeds; ++seed) {
     RandomJob job(seed);
     SCOPED_TRACE(fmt::format("seed {}, shape {}:\n{}", seed, describe(job.inputs.at("a").shape()), job.steps));
-    const Arrays whole = run(job.inputs, job.steps, {.alone = true});
-    Arrays split;
     job.limits.stop_seed = seed % 2 * seed;
-    for (bool fits = false; !fits; job.limits.memory *= 2) {
-      try {
-        split = run(job.inputs, job.steps, job.limits);
-        fits = true;
-      } catch (const AgreedError& error) {
-        ASSERT_THAT(error.what(), testing::HasSubstr("too little for one block"));
-      }
-    }
-    // After stops, only rank 0 is sure to have seen the end. The others must stay for the next seed.
-    for (const auto& [name, expected] : is_first ? whole : Arrays{})
-      EXPECT_EQ(split.at(name), expected) << name << " in " << job.limits.memory / 2;
+    expect_the_same_bits(job.inputs, job.steps, job.limits);
   }
+}
+
+/// On 3 ranks, the result of each take is so short that the plan after it could move it into the blocks' memory.
+TEST_P(Splits, AShortTakeLeavesRoomForTheBlocksOfTheNextPlan) {
+  const auto inputs = [](DType dtype, const Coords& shape) {
+    Numbers elements = normal_numbers(shape.product(), 2);
+    for (double& x : elements) x = 20 + 9 * x;
+    return Arrays{{"a", array_of_type(dtype, shape, elements)},
+                  {"b", array_of_type(SLABFLOW_FLOAT32, shape, elements)},
+                  {"key", array({shape[0]}, normal_numbers(shape[0], 1))}};
+  };
+  const std::string ending = R"(
+energy: {op: dot, input: [loop.u, b]}
+kept: {op: take, input: loop.u, where: key > 0}
+smooth: {op: mean_filter, size: 3, mode: wrap, input: kept})";
+  const std::string with_windows = R"(loop: {op: iterate, state: {u: a * 1.0}, times: 1, next: {u: shifted}, steps: {
+  edges: {op: sobel, input: u, mode: mirror},
+  middle: {op: median, input: edges, axes: [2], keepdims: true},
+  raised: {op: add, input: [edges, middle]},
+  boxed: {op: mean_filter, input: raised, mode: [reflect, nearest, keep], size: [1, 3, 1]},
+  top: {op: maximum_filter, input: boxed, mode: keep, size: [2, 2, 1]},
+  clean: {op: median_filter, input: top, mode: [mirror, mirror, reflect], size: [1, 3, 1]},
+  frame: {op: mean, input: clean, axes: [0], keepdims: true},
+  shifted: {op: add, input: [a, frame]}}})";
+  const std::string with_a_fold = R"(loop: {op: iterate, state: {u: a * 1.0}, times: 1, next: {u: raised}, steps: {
+  spread: {op: std, input: u, axes: [3], keepdims: true},
+  raised: {op: add, input: [b, spread]}}})";
+  expect_the_same_bits(inputs(SLABFLOW_UINT16, {23, 13, 30}), with_windows + ending, {64 << 10, 1});
+  expect_the_same_bits(inputs(SLABFLOW_FLOAT32, {11, 11, 12, 12}), with_a_fold + ending, {64 << 10, 2});
 }
 
 }  // namespace

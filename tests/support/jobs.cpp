@@ -66,7 +66,9 @@ Numbers normal_numbers(Index count, unsigned seed) {
 
 testing::Matcher<HostArray> holds(const Numbers& expected) {
   const auto is_expected = [expected](const Numbers& got) {
-    return std::ranges::equal(got, expected, [](double a, double b) { return a == b || (is_nan(a) && is_nan(b)); });
+    return std::ranges::equal(got, expected, [](double a, double b) {
+      return bits_as<uint64_t>(a) == bits_as<uint64_t>(b) || (is_nan(a) && is_nan(b));
+    });
   };
   return testing::ResultOf(testing::PrintToString(expected), numbers, testing::Truly(is_expected));
 }

@@ -28,7 +28,7 @@ HostArray array_of_type(DType dtype, const Coords& shape, const Numbers& element
 Numbers numbers(const HostArray& array);
 Numbers normal_numbers(Index count, unsigned seed);
 
-/// The exact elements, where NaN equals NaN.
+/// The exact elements, where NaN equals NaN but -0 does not equal 0.
 testing::Matcher<HostArray> holds(const Numbers& expected);
 
 struct Limits {

@@ -71,7 +71,7 @@ class MemorySink : public Sink {
 
 }  // namespace
 
-std::shared_ptr<Source> MemoryFormats::open(const InputAddress& address) const {
+std::shared_ptr<Source> MemoryFormats::open(const InputAddress& address, const Team& /*team*/) const {
   return std::make_shared<MemorySource>(inputs_.at(address.file));
 }
 

@@ -13,7 +13,7 @@ class MemoryFormats : public Formats {
  public:
   MemoryFormats(const Arrays& inputs, Arrays& saved) : inputs_(inputs), saved_(saved) {}
 
-  std::shared_ptr<Source> open(const InputAddress& address) const override;
+  std::shared_ptr<Source> open(const InputAddress& address, const Team& team) const override;
   void lay_out(OutputSpec& /*output*/) const override {}
   std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) const override;
 

@@ -1,5 +1,5 @@
 // Takes a job through the GPU's code paths with no GPU: each run-time kernel is compiled, and none is run.
-// Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were.
+// Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were, or fails as the job does.
 #include "core/device/compiler.hpp"
 #include "core/device/cpu.hpp"
 #include "core/run/run.hpp"
@@ -35,13 +35,9 @@ int compile_job(const std::string& file, int capability) {
   constexpr Index memory = Index{4} << 30;
   const auto device = std::make_shared<CompilingDevice>();
   device->target = capability;
-  try {
-    const FileFormats formats;
-    const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
-    run_job(job, Communicator(MPI_COMM_WORLD), {device, {1, 1, true, memory, memory}}, {.force = true});
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "{}\n", error.what());
-  }
+  const FileFormats formats;
+  const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
+  run_job(job, Communicator(MPI_COMM_WORLD), {device, {1, 1, true, memory, memory}}, {.force = true});
   return device->launches;
 }
 
@@ -51,6 +47,13 @@ int compile_job(const std::string& file, int capability) {
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   MPI_Init(nullptr, nullptr);
-  std::printf("%d\n", slabflow::test::compile_job(argv[1], std::atoi(argv[2])));
+  int status = 0;
+  try {
+    std::printf("%d\n", slabflow::test::compile_job(argv[1], std::atoi(argv[2])));
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    status = 1;
+  }
   MPI_Finalize();
+  return status;
 }

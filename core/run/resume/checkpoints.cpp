@@ -77,9 +77,7 @@ void Checkpoints::take() {
   });
   state_.comm.agree(state_.error.error());
   try {
-    state_.comm.together([&] {
-      if (state_.comm.rank() == 0) claim_folder();
-    });
+    state_.comm.on_first_rank([&] { claim_folder(); });
   } catch (const AgreedError&) {
     // A job without outputs may run where it cannot write, or beside its twin.
     if (stops) throw;
@@ -87,13 +85,12 @@ void Checkpoints::take() {
     return;
   }
 
+  forget_absence(folder_);
   save_loops();
   save_tables();
   record_.outputs = state_.outputs->record();
   ++record_.serial;
-  state_.comm.together([&] {
-    if (state_.comm.rank() == 0) publish();
-  });
+  state_.comm.on_first_rank([&] { publish(); });
   last_taken_ = Meter::now();
   if (!options_.seconds) interval_ = std::max(default_interval, least_work_per_checkpoint * (last_taken_ - start));
   if (stops)

@@ -16,8 +16,7 @@ void require_file(const fs::path& file, Index least_bytes) {
     refuse({}, "it is damaged: {} is missing or cut short", file.string());
 }
 
-Record checked_record(const fs::path& folder, const Graph& graph, const Identity& identity) {
-  Record record = decode_record(File(folder / WorkFolder::record_name, O_RDONLY).head(highest<Index>));
+void check_record(const Record& record, const fs::path& folder, const Graph& graph, const Identity& identity) {
   if (const std::optional<std::string> change = identity.change_since(record.identity))
     refuse({}, "{} since it was taken", *change);
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
@@ -34,7 +33,6 @@ Record checked_record(const fs::path& folder, const Graph& graph, const Identity
       for (const SavedPart& part : state.parts) require_file(folder / part.file, part.box.volume());
     }
   }
-  return record;
 }
 
 }  // namespace
@@ -65,7 +63,15 @@ EarlierRun::EarlierRun(const Job& job, const Graph& graph, const Identity& ident
   const fs::path folder = checkpoint_folder(job, graph);
   if (std::error_code unreadable; stamp || !fs::exists(folder / WorkFolder::record_name, unreadable)) return;
   try {
-    record = checked_record(folder, graph, identity);
+    record = decode_record(File(folder / WorkFolder::record_name, O_RDONLY).head(highest<Index>));
+    was_forced = record->force;
+    if (record->is_corrected || graph.corrected.empty() || record->identity.job != identity.job) {
+      check_record(*record, folder, graph, identity);
+    } else {
+      outdated =
+          fmt::format("the release that took the checkpoint may have given '{}' wrong values", graph.corrected[0]);
+      record.reset();
+    }
   } catch (const std::exception& error) {
     refuse({job.file},
            "cannot resume from the checkpoint in {}: {}; to start afresh, run without --resume, or submit with --force",
@@ -74,7 +80,7 @@ EarlierRun::EarlierRun(const Job& job, const Graph& graph, const Identity& ident
 }
 
 void EarlierRun::refuse_to_replace(const std::vector<std::string>& existing) const {
-  if (existing.empty() || stamp || (record && record->force)) return;
+  if (existing.empty() || stamp || was_forced) return;
   throw UserError(existing[0] + (change ? fmt::format(" ({} since it was made)", *change) : ""));
 }
 

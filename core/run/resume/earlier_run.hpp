@@ -18,6 +18,10 @@ struct EarlierRun {
   std::vector<bool> published;
   /// Otherwise, if it has a checkpoint.
   std::optional<Record> record;
+  /// Or why its checkpoint is of no use: going on from it would mix wrong values with right ones.
+  std::optional<std::string> outdated;
+  /// The run that took the checkpoint was told to replace its outputs.
+  bool was_forced = false;
   /// Why an output that exists does not count as this job's, if it is known.
   std::optional<std::string> change;
 };

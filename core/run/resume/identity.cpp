@@ -60,14 +60,14 @@ std::optional<std::string> Identity::change_since(const Identity& earlier) const
 }
 
 WatchedFiles::WatchedFiles(const Graph& graph, const Registry& registry) {
-  const auto watch = [&](const std::string& owner, const std::filesystem::path& path) {
-    files_.push_back({owner, path, fingerprint_of(path)});
+  const auto watch = [&](const std::string& owner, const std::filesystem::path& path, bool may_grow = false) {
+    files_.push_back({owner, path, fingerprint_of(path), may_grow});
   };
   for (const Node& node : graph.nodes) {
     if (node.kind != NodeKind::input) continue;
     const std::vector<std::filesystem::path>& paths = node.source->info().files;
     for (const std::filesystem::path& path : std::set(paths.begin(), paths.end()))
-      watch(fmt::format("the input '{}'", node.label), path);
+      watch(fmt::format("the input '{}'", node.label), path, node.source->info().may_grow);
   }
   for (const Output& output : graph.outputs) {
     for (const CopiedObject& copy : output.spec.copies) watch("the file " + copy.from.file, copy.from.file);
@@ -89,7 +89,7 @@ std::map<std::string, uint64_t> WatchedFiles::fingerprints() const {
 
 void WatchedFiles::check() const {
   for (const Watched& file : files_) {
-    if (fingerprint_of(file.path) != file.fingerprint)
+    if (!file.may_grow && fingerprint_of(file.path) != file.fingerprint)
       fail("{} ({}) has changed during the run", file.path.string(), file.owner);
   }
 }

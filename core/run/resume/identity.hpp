@@ -24,7 +24,7 @@ class WatchedFiles {
   WatchedFiles(const Graph& graph, const Registry& registry);
 
   std::map<std::string, uint64_t> fingerprints() const;
-  /// Throws if one has been rewritten, replaced or removed.
+  /// Throws if one has been rewritten, replaced or removed, unless it is one that may grow.
   void check() const;
 
  private:
@@ -32,6 +32,7 @@ class WatchedFiles {
     std::string owner;
     std::filesystem::path path;
     uint64_t fingerprint;
+    bool may_grow;
   };
 
   std::vector<Watched> files_;

@@ -53,6 +53,8 @@ struct Record {
   std::map<std::string, LoopProgress> loops;
   /// Only rank 0 has the sinks' states.
   std::vector<OutputProgress> outputs;
+  /// Its run has the corrections that came after release 0.1.0.
+  bool is_corrected = false;
 };
 
 using Scalars = std::vector<std::pair<std::string, HostArray>>;

@@ -28,8 +28,9 @@ WorkFolder::WorkFolder(fs::path path, const std::string& owner) : path_(std::mov
     std::error_code error;
     fs::create_directories(path_, error);
     if (error) refuse({}, "cannot write in {}: {}", path_.parent_path().string(), error.message());
-    lock_.emplace(path_ / lock_name, O_RDWR | O_CREAT, owner);
-    if (try_lock(*lock_, LOCK_EX) && lock_->is_at(path_ / lock_name)) break;
+    File lock(path_ / lock_name, O_RDWR | O_CREAT, owner);
+    if (try_lock(lock, LOCK_EX) && lock_.emplace(std::move(lock)).is_at(path_ / lock_name)) break;
+    lock_.reset();
     if (std::chrono::steady_clock::now() > deadline) refuse({}, "another job is writing {}", owner);
     std::this_thread::sleep_for(50ms);
   }

@@ -27,7 +27,7 @@ class WorkFolder {
 
  private:
   std::filesystem::path path_;
-  std::optional<File> lock_;
+  std::optional<HeldFile> lock_;
   bool kept_ = false;
 };
 

@@ -1,8 +1,9 @@
 /* The C boundary between slabflow and its operations.
  *
  * A plugin is a shared object that exports slabflow_plugin_entry. Every struct begins with its own size and only ever
- * grows at the end, so lists of structs are lists of pointers. Functions return 0 for success; before returning
- * anything else they call host->fail. No exception may cross this boundary. */
+ * grows at the end, so lists of structs are lists of pointers. Members beyond a plugin's size take their defaults, and
+ * a plugin must look at the size before it uses a member that an earlier slabflow lacks. Functions return 0 for
+ * success; before returning anything else they call host->fail. No exception may cross this boundary. */
 #ifndef SLABFLOW_PLUGIN_H
 #define SLABFLOW_PLUGIN_H
 
@@ -95,6 +96,8 @@ typedef struct slabflow_value {
   int64_t count;
   const double* numbers;
   const struct slabflow_value* const* items; /* a per-axis array option: count arrays, and no numbers */
+  /* NULL, or for each number what a double lost of it. Only integers beyond 2^53 lose anything. */
+  const double* residues;
 } slabflow_value;
 
 /* A source file for run-time compilation. A table of them ends with a NULL name and lives as long as the plugin. */

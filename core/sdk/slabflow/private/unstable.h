@@ -31,6 +31,8 @@ typedef struct slabflow_unstable_signature {
   /* Blocks begin at multiples of this. Tiles also see `reach` beyond their block, as far as the array goes. */
   int64_t tile_edge;
   slabflow_result_role roles[SLABFLOW_MAX_RESULTS];
+  /* Release 0.1.0 gave another result, so a checkpoint of that release cannot be continued. */
+  int32_t is_corrected;
 } slabflow_unstable_signature;
 
 typedef struct slabflow_unstable_call {

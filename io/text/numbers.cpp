@@ -1,4 +1,4 @@
-#include "io/text/fields.hpp"
+#include "io/text/numbers.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -11,19 +11,13 @@ namespace slabflow::text_file {
 namespace {
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\x1a'; }
-
-/// What spreadsheets write for a cell without a value. It begins no comment.
-bool starts_with_cell_error(std::string_view text) {
-  constexpr std::array<std::string_view, 7> errors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"};
-  return std::ranges::any_of(errors, [&](std::string_view error) { return text.starts_with(error); });
-}
 
 std::optional<Number> read_word(std::string_view text) {
   constexpr size_t longest_word = 8;
   const std::string word = lower_case(text.substr(0, longest_word));
   if (word == "true" || word == "false")
     return Number{word == "true" ? 1.0 : 0.0, true, false, word == "true" ? 1U : 0U};
+  if (starts_with_cell_error(text) && (text.ends_with('!') || text.ends_with('?'))) return Number{NAN};
   for (const char* missing : {"", "na", "n/a", "#n/a", "null", "none"}) {
     if (word == missing) return Number{NAN};
   }
@@ -84,33 +78,15 @@ std::optional<Number> read_written(std::string_view text, char decimal, bool all
 
 }  // namespace
 
-void split_fields(std::string_view line, char separator, std::vector<Field>& fields) {
-  fields.clear();
-  const auto separates = [&](char c) { return separator == ' ' ? is_blank(c) : c == separator; };
-  size_t at = 0;
-  const auto at_end = [&] {
-    return at == line.size() || (line[at] == '#' && !starts_with_cell_error(line.substr(at)));
-  };
-  while (at < line.size() && is_blank(line[at])) ++at;
-  if (at_end() || line[at] == '%') return;
-  for (at = 0;; ++at) {
-    while (at < line.size() && is_blank(line[at]) && (separator == ' ' || line[at] != separator)) ++at;
-    if (separator == ' ' && at_end()) return;
-    const size_t start = at;
-    for (bool in_quotes = false; at < line.size() && (in_quotes || !(separates(line[at]) || at_end())); ++at)
-      in_quotes = line[start] == '"' && in_quotes != (line[at] == '"');
-    std::string_view text = line.substr(start, at - start);
-    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-    const bool quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
-    fields.push_back({quoted ? trimmed(text.substr(1, text.size() - 2)) : text, quoted});
-    if (at_end()) return;
-  }
-}
-
 std::optional<Number> read_number(const Field& field, char decimal, char separator) {
+  if (field.cut) return std::nullopt;
   std::optional<Number> number = decimal == '.' ? read_plain(field.text) : std::nullopt;
   if (!number) number = read_written(field.text, decimal, field.quoted || separator == ';');
   return number ? number : read_word(field.text);
+}
+
+bool is_number(const Field& field, char separator) {
+  return read_number(field, '.', separator) || read_number(field, ',', separator);
 }
 
 }  // namespace slabflow::text_file

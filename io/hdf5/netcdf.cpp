@@ -1,0 +1,129 @@
+#include "io/hdf5/netcdf.hpp"
+
+#include "core/base/error.hpp"
+#include "io/hdf5/attributes.hpp"
+#include "io/hdf5/catalog.hpp"
+
+namespace slabflow::hdf5 {
+namespace {
+
+constexpr std::string_view stored_prefix = "_nc4_non_coord_";
+
+/// NC_FILL_BYTE and its kin in netcdf.h.
+HostArray default_fill(DType dtype) {
+  if (is_real(dtype)) return HostArray::scalar(9.9692099683868690e+36).converted(dtype);
+  if (dtype == SLABFLOW_INT64) return HostArray::scalar(lowest<int64_t> + 2);
+  if (dtype == SLABFLOW_UINT64) return HostArray::scalar(highest<uint64_t> - 1);
+  const Index values = Index{1} << (8 * bytes_of(dtype));
+  return HostArray::scalar(dtype >= SLABFLOW_UINT8 ? values - 1 : 1 - values / 2).converted(dtype);
+}
+
+Handle referred_to(const Dataset& from, const hobj_ref_t& reference) {
+  return {H5Rdereference2(from.handle, H5P_DEFAULT, H5R_OBJECT, &reference), from.context};
+}
+
+/// The first dimension scale of each axis; an invalid handle where there is none.
+std::vector<Handle> scales_of(const Dataset& dataset) {
+  const std::string& context = dataset.context;
+  std::vector<Handle> scales(dataset.info.shape.size());
+  if (!scales.empty() && read_text(dataset.handle, "CLASS") == "DIMENSION_SCALE")
+    scales[0] = Handle(H5Oopen(dataset.handle, ".", H5P_DEFAULT), context);
+  if (H5Aexists(dataset.handle, "DIMENSION_LIST") <= 0) return scales;
+  const Handle attribute(H5Aopen(dataset.handle, "DIMENSION_LIST", H5P_DEFAULT), context);
+  const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ), context);
+  std::vector<hvl_t> lists(scales.size());
+  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)) != std::ssize(lists) ||
+      H5Aread(attribute, type, lists.data()) < 0)
+    return scales;
+  for (size_t axis = 0; axis < scales.size(); ++axis) {
+    const std::unique_ptr<void, decltype(&H5free_memory)> list(lists[axis].p, &H5free_memory);
+    // A dataset that was copied from another file may have references that lead nowhere.
+    const hid_t scale =
+        lists[axis].len == 0 ? -1 : H5Rdereference2(dataset.handle, H5P_DEFAULT, H5R_OBJECT, list.get());
+    if (scale >= 0) scales[axis] = Handle(scale, context);
+  }
+  return scales;
+}
+
+/// The greatest length of a dimension scale and of the axes that it is attached to.
+Index dimension_length(const Dataset& dataset, hid_t scale) {
+  struct Use {
+    hobj_ref_t dataset;
+    int axis;
+  };
+  const std::string& context = dataset.context;
+  const auto length_of = [&](hid_t object, size_t axis) {
+    const std::vector<Index> lengths = lengths_of(Handle(H5Dget_space(object), context));
+    return axis < lengths.size() ? lengths[axis] : 0;
+  };
+  Index longest = length_of(scale, 0);
+  if (H5Aexists(scale, "REFERENCE_LIST") <= 0) return longest;
+  const Handle attribute(H5Aopen(scale, "REFERENCE_LIST", H5P_DEFAULT), context);
+  const Handle type(H5Tcreate(H5T_COMPOUND, sizeof(Use)), context);
+  check(H5Tinsert(type, "dataset", offsetof(Use, dataset), H5T_STD_REF_OBJ), context);
+  check(H5Tinsert(type, "dimension", offsetof(Use, axis), H5T_NATIVE_INT), context);
+  std::vector<Use> uses(check(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)), context));
+  if (!uses.empty()) check(H5Aread(attribute, type, uses.data()), context);
+  for (const Use& use : uses) longest = std::max(longest, length_of(referred_to(dataset, use.dataset), use.axis));
+  return longest;
+}
+
+bool is_in_netcdf_file(const Dataset& dataset) {
+  const auto is_netcdf_dimension = [](const Handle& scale) {
+    return scale >= 0 && (H5Aexists(scale, "_Netcdf4Dimid") > 0 || is_bare_dimension(scale));
+  };
+  return H5Aexists_by_name(dataset.handle, "/", "_NCProperties", H5P_DEFAULT) > 0 ||
+         std::ranges::any_of(scales_of(dataset), is_netcdf_dimension);
+}
+
+}  // namespace
+
+bool is_bare_dimension(hid_t dataset) {
+  return read_text(dataset, "NAME").value_or("").starts_with("This is a netCDF dimension but not");
+}
+
+Handle open_variable(hid_t file, const std::string& name, const std::string& path) {
+  Handle object = open_object(file, name, path);
+  if (!is_bare_dimension(object)) return object;
+  std::optional<Handle> stored =
+      try_open(file, std::string(path).insert(path.rfind('/') + 1, stored_prefix), H5I_DATASET);
+  if (!stored) refuse({}, "{}:{} is a netCDF dimension with no variable, so it has no values", name, path);
+  return std::move(*stored);
+}
+
+std::string variable_path_of(const std::string& stored_path) {
+  const size_t name = stored_path.rfind('/') + 1;
+  const bool has_prefix = std::string_view(stored_path).substr(name).starts_with(stored_prefix);
+  return std::string(stored_path).erase(name, has_prefix ? stored_prefix.size() : 0);
+}
+
+HostArray netcdf_fill(const Dataset& dataset) {
+  const std::vector<HostArray> own = read_numbers(dataset.handle, "_FillValue");
+  return own.empty() ? default_fill(dataset.info.dtype) : own[0].converted(dataset.info.dtype);
+}
+
+Coords read_as_netcdf(const Dataset& dataset, const Conventions& conventions) {
+  Coords shape = dataset.info.shape;
+  const DType dtype = dataset.info.dtype;
+  if (dtype == SLABFLOW_BOOL || !is_in_netcdf_file(dataset)) return shape;
+  std::array<hsize_t, max_axes> limits{};
+  H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset.handle), dataset.context), nullptr, limits.data());
+  const std::vector<Handle> scales = scales_of(dataset);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (limits.at(axis) == H5S_UNLIMITED && scales[axis] >= 0)
+      shape[axis] = std::max(shape[axis], dimension_length(dataset, scales[axis]));
+  }
+  const bool is_short = shape != dataset.info.shape;
+  conventions.info().is_corrected = conventions.info().is_corrected || is_short;
+  if (conventions.decoding() == Decoding::none || H5Aexists(dataset.handle, "_FillValue") > 0) return shape;
+
+  // A missing value would turn plain integers into reals. Bytes use all their values, so netCDF reserves none of them.
+  Packing& packing = conventions.packing();
+  const bool gives_reals = is_real(dtype) || packing.scale || packing.offset || !packing.missing.empty();
+  const bool is_reserved = bytes_of(dtype) > 1 && packing.type_read(dtype) == dtype;
+  if (is_short || (is_reserved && (gives_reals || conventions.decoding() == Decoding::all)))
+    packing.missing.push_back(default_fill(dtype));
+  return shape;
+}
+
+}  // namespace slabflow::hdf5

@@ -1,0 +1,22 @@
+// The number that a field holds.
+#pragma once
+
+#include "io/text/scanner.hpp"
+
+namespace slabflow::text_file {
+
+struct Number {
+  double value = 0;
+  /// It has no fraction and no exponent, and these are its sign and digits.
+  bool whole = false;
+  bool negative = false;
+  uint64_t magnitude = 0;
+};
+
+/// An empty field, the usual words for a missing value and a spreadsheet's errors are NaN. Thousands may be set off by
+/// the mark that is not the `decimal` one, by an apostrophe, or by a space where that cannot be a separator.
+std::optional<Number> read_number(const Field& field, char decimal, char separator);
+/// Whether it is one with either decimal mark.
+bool is_number(const Field& field, char separator);
+
+}  // namespace slabflow::text_file
