@@ -19,6 +19,8 @@ struct Packing {
   std::optional<HostArray> scale;
   std::optional<HostArray> offset;
   std::vector<HostArray> missing;
+  /// A missing value that the format implies, and the file does not state.
+  std::optional<HostArray> default_fill;
   /// The stored integers are to be read with this signedness instead of their own.
   std::optional<bool> is_unsigned;
   /// What lies outside these is missing. They bound the stored numbers, unless `range_is_scaled`.

@@ -113,6 +113,7 @@ NodeId GraphBuilder::decoded(NodeId id, const Tree* missing) {
   const SourceInfo& info = graph_[id].source->info();
   const Packing& packing = info.packing;
   std::vector<HostArray> absent = packing.missing;
+  if (packing.default_fill) absent.push_back(*packing.default_fill);
   if (missing != nullptr) absent.push_back(read_missing(*missing, stored));
   for (HostArray& marker : absent) marker = as_element(marker, info);
   std::erase_if(absent, [&](const HostArray& marker) { return !marker.fits(stored); });

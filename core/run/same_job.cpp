@@ -39,6 +39,12 @@ std::string read_job_text(const Communicator& comm, const std::filesystem::path&
 void check_ranks_agree(const Communicator& comm, const Graph& graph, const Plan& plan) {
   uint64_t hash = plan.stages.size();
   for (const Node& node : graph.nodes) hash = hash_node(node, hash);
+  // Ranks that divided an array in different ways would leave parts of it to nobody.
+  for (const Pass& pass : plan.passes) {
+    for (const Coords& lengths : {pass.granule, pass.preferred_granule, pass.split.grid()}) {
+      for (const Index length : lengths) hash = mix_bits(hash + length);
+    }
+  }
   for (const Loop& loop : graph.loops) hash = mix_bits(mix_bits(hash + loop.times) + loop.every);
   for (const Output& output : graph.outputs) hash = hash_output(output.spec, hash);
   if (!comm.all_have(hash))

@@ -36,6 +36,13 @@ Numbers stated(hid_t dataset, const char* name, size_t count, const Conventions&
       conventions.ignore(name, fmt::format("'{}' is not a number", excerpt(read_texts(dataset, name).at(0))));
     numbers = in_text.value_or(Numbers{});
   }
+  if (count == 0 && numbers.size() == 2) {
+    const std::string text = read_text(dataset, name).value_or("");
+    if (!text.empty() && text.find_first_of(" .[") == std::string::npos && text.find(",-") == std::string::npos) {
+      conventions.ignore(name, fmt::format("'{}' could be one number or two", excerpt(text)));
+      return {};
+    }
+  }
   if (numbers.empty() || count == 0 || numbers.size() == count) return numbers;
   conventions.ignore(name, fmt::format("it has {} and not {}", counted(std::ssize(numbers), "number"), count));
   return {};

@@ -18,18 +18,26 @@ HostArray default_fill(DType dtype) {
   return HostArray::scalar(dtype >= SLABFLOW_UINT8 ? values - 1 : 1 - values / 2).converted(dtype);
 }
 
-Handle referred_to(const Dataset& from, const hobj_ref_t& reference) {
-  return {H5Rdereference2(from.handle, H5P_DEFAULT, H5R_OBJECT, &reference), from.context};
+/// Invalid where the reference leads nowhere, as after a dataset was copied from another file.
+Handle referred_to(hid_t from, const void* reference) {
+  const hid_t object = H5Rdereference2(from, H5P_DEFAULT, H5R_OBJECT, reference);
+  return object < 0 ? Handle() : Handle(object, "");
+}
+
+/// Empty for an object that has been deleted.
+std::string path_in_its_file(hid_t object) {
+  std::string path(std::max<ssize_t>(H5Iget_name(object, nullptr, 0), 0), '\0');
+  H5Iget_name(object, path.data(), path.size() + 1);
+  return path;
 }
 
 /// The first dimension scale of each axis; an invalid handle where there is none.
-std::vector<Handle> scales_of(const Dataset& dataset) {
-  const std::string& context = dataset.context;
-  std::vector<Handle> scales(dataset.info.shape.size());
-  if (!scales.empty() && read_text(dataset.handle, "CLASS") == "DIMENSION_SCALE")
-    scales[0] = Handle(H5Oopen(dataset.handle, ".", H5P_DEFAULT), context);
-  if (H5Aexists(dataset.handle, "DIMENSION_LIST") <= 0) return scales;
-  const Handle attribute(H5Aopen(dataset.handle, "DIMENSION_LIST", H5P_DEFAULT), context);
+std::vector<Handle> scales_of(hid_t dataset, const std::string& context) {
+  std::vector<Handle> scales(lengths_of(Handle(H5Dget_space(dataset), context)).size());
+  if (!scales.empty() && read_text(dataset, "CLASS") == "DIMENSION_SCALE")
+    scales[0] = Handle(H5Oopen(dataset, ".", H5P_DEFAULT), context);
+  if (H5Aexists(dataset, "DIMENSION_LIST") <= 0) return scales;
+  const Handle attribute(H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT), context);
   const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ), context);
   std::vector<hvl_t> lists(scales.size());
   if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)) != std::ssize(lists) ||
@@ -37,10 +45,8 @@ std::vector<Handle> scales_of(const Dataset& dataset) {
     return scales;
   for (size_t axis = 0; axis < scales.size(); ++axis) {
     const std::unique_ptr<void, decltype(&H5free_memory)> list(lists[axis].p, &H5free_memory);
-    // A dataset that was copied from another file may have references that lead nowhere.
-    const hid_t scale =
-        lists[axis].len == 0 ? -1 : H5Rdereference2(dataset.handle, H5P_DEFAULT, H5R_OBJECT, list.get());
-    if (scale >= 0) scales[axis] = Handle(scale, context);
+    Handle scale = lists[axis].len == 0 ? Handle() : referred_to(dataset, list.get());
+    if (H5Iget_type(scale) == H5I_DATASET) scales[axis] = std::move(scale);
   }
   return scales;
 }
@@ -64,7 +70,19 @@ Index dimension_length(const Dataset& dataset, hid_t scale) {
   check(H5Tinsert(type, "dimension", offsetof(Use, axis), H5T_NATIVE_INT), context);
   std::vector<Use> uses(check(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)), context));
   if (!uses.empty()) check(H5Aread(attribute, type, uses.data()), context);
-  for (const Use& use : uses) longest = std::max(longest, length_of(referred_to(dataset, use.dataset), use.axis));
+  // A scale goes on listing datasets that have been deleted, and others may have taken their places.
+  const auto is_attached = [&](hid_t user, size_t axis) {
+    const std::vector<Handle> scales = scales_of(user, context);
+    hobj_ref_t listed{};
+    hobj_ref_t own{};
+    return scales.at(axis) >= 0 && H5Rcreate(&listed, scales[axis], ".", H5R_OBJECT, -1) >= 0 &&
+           H5Rcreate(&own, scale, ".", H5R_OBJECT, -1) >= 0 && listed == own && !path_in_its_file(user).empty();
+  };
+  for (const Use& use : uses) {
+    const Handle user = referred_to(scale, &use.dataset);
+    if (H5Iget_type(user) == H5I_DATASET && length_of(user, use.axis) > longest && is_attached(user, use.axis))
+      longest = length_of(user, use.axis);
+  }
   return longest;
 }
 
@@ -73,7 +91,7 @@ bool is_in_netcdf_file(const Dataset& dataset) {
     return scale >= 0 && (H5Aexists(scale, "_Netcdf4Dimid") > 0 || is_bare_dimension(scale));
   };
   return H5Aexists_by_name(dataset.handle, "/", "_NCProperties", H5P_DEFAULT) > 0 ||
-         std::ranges::any_of(scales_of(dataset), is_netcdf_dimension);
+         std::ranges::any_of(scales_of(dataset.handle, dataset.context), is_netcdf_dimension);
 }
 
 }  // namespace
@@ -85,8 +103,8 @@ bool is_bare_dimension(hid_t dataset) {
 Handle open_variable(hid_t file, const std::string& name, const std::string& path) {
   Handle object = open_object(file, name, path);
   if (!is_bare_dimension(object)) return object;
-  std::optional<Handle> stored =
-      try_open(file, std::string(path).insert(path.rfind('/') + 1, stored_prefix), H5I_DATASET);
+  std::string own_path = path_in_its_file(object);
+  std::optional<Handle> stored = try_open(object, own_path.insert(own_path.rfind('/') + 1, stored_prefix), H5I_DATASET);
   if (!stored) refuse({}, "{}:{} is a netCDF dimension with no variable, so it has no values", name, path);
   return std::move(*stored);
 }
@@ -108,7 +126,7 @@ Coords read_as_netcdf(const Dataset& dataset, const Conventions& conventions) {
   if (dtype == SLABFLOW_BOOL || !is_in_netcdf_file(dataset)) return shape;
   std::array<hsize_t, max_axes> limits{};
   H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset.handle), dataset.context), nullptr, limits.data());
-  const std::vector<Handle> scales = scales_of(dataset);
+  const std::vector<Handle> scales = scales_of(dataset.handle, dataset.context);
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (limits.at(axis) == H5S_UNLIMITED && scales[axis] >= 0)
       shape[axis] = std::max(shape[axis], dimension_length(dataset, scales[axis]));
@@ -121,8 +139,9 @@ Coords read_as_netcdf(const Dataset& dataset, const Conventions& conventions) {
   Packing& packing = conventions.packing();
   const bool gives_reals = is_real(dtype) || packing.scale || packing.offset || !packing.missing.empty();
   const bool is_reserved = bytes_of(dtype) > 1 && packing.type_read(dtype) == dtype;
-  if (is_short || (is_reserved && (gives_reals || conventions.decoding() == Decoding::all)))
-    packing.missing.push_back(default_fill(dtype));
+  if (is_reserved && (gives_reals || conventions.decoding() == Decoding::all))
+    packing.default_fill = default_fill(dtype);
+  if (is_short && !packing.default_fill) packing.missing.push_back(default_fill(dtype));
   return shape;
 }
 

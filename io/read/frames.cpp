@@ -79,7 +79,9 @@ void require_alike(const SourceInfo& first, const SourceInfo& other) {
     refuse({}, "the files of a stack must be alike, but {} is {} {} and {} is {} {}", names[0], describe(first.shape),
            name_of(first.dtype), names[1], describe(other.shape), name_of(other.dtype));
   }
-  if (other.packing != first.packing) {
+  Packing stated = other.packing;
+  stated.default_fill = first.packing.default_fill;
+  if (stated != first.packing) {
     refuse({}, "{} and {} are packed with different scales, offsets or fill values; give each an input of its own",
            names[0], names[1]);
   }
@@ -103,6 +105,7 @@ std::shared_ptr<Source> open_together(const Opening& opening, OpenFile open_file
     for (int axis = 0; axis < std::min(least.size(), seen.shape.size()); ++axis)
       least[axis] = std::min(least[axis], seen.shape[axis]);
   }
+  // A member that saw the least shape wraps its source too, because all must plan from the same description.
   return may_grow ? resized(std::move(source), least, opening.cache) : source;
 }
 

@@ -98,7 +98,6 @@ void Mosaic::read(const Region& region, std::byte* to) const {
 
 std::shared_ptr<Source> resized(std::shared_ptr<Source> source, const Coords& shape, std::shared_ptr<ChunkCache> cache,
                                 std::optional<HostArray> fill) {
-  if (shape == source->info().shape) return source;
   SourceInfo info = source->info();
   const Box common = intersection(Box::whole(info.shape), Box::whole(shape));
   info.shape = shape;

@@ -76,11 +76,21 @@ class Survey {
       } else if (row.filled == 0 && is_summary_label(field->text)) {
         row.summary_label = field->text;
       }
+      if (scanner_.place().line > place.line && hides_a_row(field->text))
+        note(swallowed_rows_, place.line, field->text);
       if (could_be_pairs_) look_for_pairs(field->text, row);
       ++row.count;
       if (!field->text.empty()) row.filled = row.count;
     }
     return row;
+  }
+
+  /// Whether a line in a field ends with a separator and a number, as rows do that stray quotes have joined.
+  bool hides_a_row(std::string_view text) const {
+    return std::ranges::any_of(split(text, '\n'), [&](const std::string& line) {
+      const size_t mark = line.rfind(preamble_.separator);
+      return mark != std::string::npos && parse_number(trimmed(line.substr(mark + 1)));
+    });
   }
 
   void add_value(const Field& field, const TextPlace& place, Row& row) {
@@ -211,6 +221,7 @@ class Survey {
     warn(summaries_,
          "begins a row that may sum up the others, and is read as one of them; if so, delete it, or leave it out with "
          "select");
+    warn(swallowed_rows_, "is one field, since quotes enclose its lines; if those are rows, remove the quotes");
     warn(cell_errors_, "is read as NaN");
     layout_.has_marked_rows = marked_rows_.rows > 0;
     layout_.info.is_corrected = marked_rows_.rows + cell_errors_.rows > 0;
@@ -235,6 +246,7 @@ class Survey {
   Oddity marked_rows_;
   Oddity doubtful_comments_;
   Oddity summaries_;
+  Oddity swallowed_rows_;
   Oddity cell_errors_;
 };
 

@@ -74,7 +74,7 @@ std::optional<Index> Scanner::end_of_quoted(Index start) {
     breaks += at(end) == '\n' || (at(end) == '\r' && at(end + 1) != '\n') ? 1 : 0;
   }
   while (is_blank(at(end)) && !separates(at(end))) ++end;
-  if (!separates(at(end)) && !ends_row(end)) return std::nullopt;
+  if ((!separates(at(end)) && !ends_row(end)) || (breaks > 0 && separator_ == ' ')) return std::nullopt;
   place_.line += breaks;
   return end;
 }

@@ -21,8 +21,8 @@ struct Field {
   bool cut = false;  ///< `text` is only its beginning
 };
 
-/// Lines may end in LF, CR LF or CR. A row is a line, unless a field in quotes holds line breaks. A comment is left
-/// out, so a row may have no fields.
+/// Lines may end in LF, CR LF or CR. A row is a line, unless a field in quotes holds line breaks, which it cannot where
+/// blanks are the separator. A comment is left out, so a row may have no fields.
 class Scanner {
  public:
   explicit Scanner(const Text& text) : text_(text) {}

@@ -15,8 +15,12 @@ namespace {
 void read_no_data(const Page& page, const Conventions& conventions) {
   constexpr const char* tag = "the tag 42113 (GDAL_NODATA)";
   if (trimmed(page.no_data).empty()) return;
-  const std::optional<HostArray> value = parse_stated_number(page.no_data);
+  std::optional<HostArray> value = parse_stated_number(page.no_data);
   if (!value) return conventions.ignore(tag, fmt::format("'{}' is not a number", excerpt(page.no_data)));
+  // Writers print the greatest float32 with six digits, which makes it another one.
+  constexpr double greatest = std::numeric_limits<float>::max();
+  if (conventions.info().dtype == SLABFLOW_FLOAT32 && std::abs(std::abs(value->get<double>()) / greatest - 1) < 1e-5)
+    value = HostArray::scalar(std::copysign(greatest, value->get<double>()));
   if (!is_nan(value->get<double>()) &&
       conventions.asks_for(fmt::format("{}, which marks {} as missing,", tag, value->text())))
     conventions.packing().missing.push_back(*value);

@@ -51,6 +51,7 @@ def test_a_missing_value_is_matched_in_the_stored_type(on_cpu, dtype):
     "attributes, words",
     [
         ({"missing_value": "none"}, "missing_value is ignored, since 'none' is not a number"),
+        ({"missing_value": "-99,5"}, "'-99,5' could be one number or two"),
         ({"valid_range": [50, 0]}, "valid_range is ignored, since its ends, 50 and 0, are reversed"),
         ({"valid_min": 50, "valid_max": "0"}, "reversed"),
         ({"valid_range": [0, 1, 2]}, "valid_range is ignored, since it has 3 numbers"),
@@ -154,3 +155,9 @@ def test_a_stack_warns_once_and_so_do_submit_and_inspect(on_cpu):
     assert "3.h5:/a: valid_max" in warning
     assert warning in on_cpu.command("submit", "job.yaml", "--dry-run", "--force").stderr
     assert "valid_max" in on_cpu.command("inspect", "3.h5").stderr
+
+
+def test_the_lowest_float32_as_gdal_prints_it(on_cpu):
+    image = np.array([[1, np.finfo("f4").min]], "f4")
+    pytest.importorskip("tifffile").imwrite(on_cpu.folder / "a.tif", image, extratags=[(42113, "s", 0, "-3.40282e+38")])
+    np.testing.assert_array_equal(on_cpu.read_input("a.tif", decode="all")[0], [[1, NAN]])

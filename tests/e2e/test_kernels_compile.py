@@ -17,19 +17,23 @@ COUNT = int(os.environ.get("SLABFLOW_KERNELS", 4))
 pytestmark = pytest.mark.skipif(not COMPILER.exists(), reason="built without CUDA")
 
 
-def compile_job(program, inputs, steps, capability, environment=None, under=()):
-    """Gives the number of launches. No kernel runs, so results are all zero."""
+def compile_job(program, inputs, steps, capability, environment=None, under=(), may_end_with=None):
+    """Gives the number of launches. No kernel runs, so results are all zero, which some operations cannot go on from."""
     job = program.job_file(program.job_of(inputs, steps))
     launcher, *words = [*under, COMPILER, job, capability]
     settings = {"SLABFLOW_CACHE_DIR": os.environ.get("SLABFLOW_CACHE_DIR", "cache"), **(environment or {})}
-    return int(program.command(*words, program=launcher, environment=settings).stdout)
+    with program.start(*words, program=launcher, environment=settings) as process:
+        launches, error = process.communicate()
+    assert process.returncode == 0 or (may_end_with and may_end_with in error), error
+    return int(launches)
 
 
 @pytest.mark.parametrize("capability", [75, 90])
 @pytest.mark.parametrize("family", [*FILTERS, *REDUCTIONS])
 def test_random_steps(on_cpu, family, capability):
     cases = (filter_cases if family in FILTERS else reduction_cases)(family, capability, COUNT)
-    assert compile_job(on_cpu, *job_parts(cases), capability) >= 1
+    ending = "every element is NaN" if family == "extreme" else None
+    assert compile_job(on_cpu, *job_parts(cases), capability, may_end_with=ending) >= 1
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int64", "float32", "float64"])
@@ -45,7 +49,9 @@ def test_random_steps(on_cpu, family, capability):
     ids=["formula", "add", "dot", "refine", "ranks"],
 )
 def test_other_steps(on_cpu, step, dtype):
-    assert compile_job(on_cpu, {"a": np.ones((40, 40), dtype)}, {"s": step}, 90) >= 1
+    # Refinement also has kernels that are compiled ahead of time, and the first of them needs a GPU.
+    ending = "(refine): the GPU failed to"
+    assert compile_job(on_cpu, {"a": np.ones((40, 40), dtype)}, {"s": step}, 90, may_end_with=ending) >= 1
 
 
 def test_the_cache_is_used_and_a_damaged_entry_is_rebuilt(on_cpu, monkeypatch):

@@ -77,3 +77,21 @@ def test_plain_hdf5_has_no_default_fill_and_no_record_dimension(on_cpu):
         file["edges"].make_scale()
         file.create_dataset("a", data=values, maxshape=[None]).dims[0].attach_scale(file["edges"])
     on_cpu.assert_reads({"a.h5:/a": values})
+
+
+def test_files_that_h5py_has_changed_or_written(on_cpu):
+    values = np.array([1.0, 2, 3])
+    with netcdf.Dataset(on_cpu.folder / "a0.nc", "w") as file:
+        file.createDimension("t", None)
+        file.createDimension("z", 1)
+        for name in "tuvw":
+            file.createVariable(name, "f8", "t")[: 5 if name == "w" else 3] = np.resize(values, 5 if name == "w" else 3)
+        file.createVariable("z", "f8", ("t", "z"))[:3] = values
+    with h5py.File(on_cpu.folder / "a0.nc", "r+") as file, h5py.File(on_cpu.folder / "a1.nc", "w") as other:
+        file.copy("t", other)
+        other["u"], other["link"] = values, h5py.ExternalLink("a0.nc", "z")
+        del file["v"], file["w"]
+        file["v"] = np.arange(6.0)
+    on_cpu.assert_reads(
+        {"a0.nc:/t": values, "a1.nc:/t": values, "a1.nc:/link": values[:, None], "a?.nc:/u": np.stack([values] * 2)}
+    )

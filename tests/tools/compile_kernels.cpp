@@ -1,5 +1,5 @@
 // Takes a job through the GPU's code paths with no GPU: each run-time kernel is compiled, and none is run.
-// Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were, or fails as the job does.
+// Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were, and ends as the job does.
 #include "core/device/compiler.hpp"
 #include "core/device/cpu.hpp"
 #include "core/run/run.hpp"
@@ -31,14 +31,11 @@ struct CompilingDevice : Device {
   std::atomic<int> launches = 0;
 };
 
-int compile_job(const std::string& file, int capability) {
+void compile_job(const std::string& file, const std::shared_ptr<CompilingDevice>& device) {
   constexpr Index memory = Index{4} << 30;
-  const auto device = std::make_shared<CompilingDevice>();
-  device->target = capability;
   const FileFormats formats;
   const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
   run_job(job, Communicator(MPI_COMM_WORLD), {device, {1, 1, true, memory, memory}}, {.force = true});
-  return device->launches;
 }
 
 }  // namespace
@@ -47,13 +44,16 @@ int compile_job(const std::string& file, int capability) {
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   MPI_Init(nullptr, nullptr);
+  const auto device = std::make_shared<slabflow::test::CompilingDevice>();
+  device->target = std::atoi(argv[2]);
   int status = 0;
   try {
-    std::printf("%d\n", slabflow::test::compile_job(argv[1], std::atoi(argv[2])));
+    slabflow::test::compile_job(argv[1], device);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     status = 1;
   }
+  std::printf("%d\n", device->launches.load());
   MPI_Finalize();
   return status;
 }
