@@ -26,6 +26,8 @@ inline constexpr size_t required_bytes<slabflow_block> = offsetof(slabflow_block
                                                          sizeof(slabflow_block::global_shape);
 template <>
 inline constexpr size_t required_bytes<slabflow_launch> = offsetof(slabflow_launch, arguments) + sizeof(void*);
+template <>
+inline constexpr size_t required_bytes<slabflow_access> = offsetof(slabflow_access, end) + sizeof(slabflow_access::end);
 
 template <class Struct>
 bool has_required_members(const Struct* given) {

@@ -47,6 +47,74 @@ __global__ void copy_kernel(const Word* from, Word* to, const __grid_constant__ 
   *to = from[shape.positions == nullptr ? 0 : shape.positions[counter] * shape.picked_stride];
 }
 
+/// A thread block turns one square. Both its reads and its writes then cover whole cache lines.
+constexpr unsigned turned_edge = 64;
+/// With a shorter axis, most of a square would be empty.
+constexpr Index least_turned_length = 12;
+
+/// The last axis of `shape` is contiguous in `to`, and the one before it in `from`.
+template <class Word>
+__global__ void __launch_bounds__(threads)
+    turn_kernel(const Word* __restrict__ from, Word* __restrict__ to, const __grid_constant__ CopyShape shape) {
+  __shared__ Word square[turned_edge][turned_edge + (sizeof(Word) < 4 ? 4 / sizeof(Word) : 1)];
+  const int last = shape.axes - 1;
+  uint32_t rest = blockIdx.x;
+  uint32_t left[2]{};
+  for (int axis = last; axis >= 0; --axis) {
+    const uint32_t edge = axis >= last - 1 ? turned_edge : 1;
+    const uint32_t count = (shape.extents[axis] + edge - 1) / edge;
+    const uint32_t position = rest % count * edge;
+    rest /= count;
+    from += position * shape.from[axis];
+    to += position * shape.to[axis];
+    if (axis == last) left[0] = shape.extents[axis] - position;
+    if (axis == last - 1) left[1] = shape.extents[axis] - position;
+  }
+  constexpr unsigned lines_at_once = threads / turned_edge;
+  const unsigned along = threadIdx.x % turned_edge;
+  const unsigned first_line = threadIdx.x / turned_edge;
+  const Index from_line = shape.from[last];
+  const Index to_line = shape.to[last - 1];
+  from += along * shape.from[last - 1];
+  Word words[turned_edge / lines_at_once]{};
+#pragma unroll
+  for (unsigned i = 0; i < turned_edge / lines_at_once; ++i) {
+    const unsigned line = first_line + i * lines_at_once;
+    if (line < left[0] && along < left[1]) words[i] = from[line * from_line];
+  }
+#pragma unroll
+  for (unsigned i = 0; i < turned_edge / lines_at_once; ++i) square[first_line + i * lines_at_once][along] = words[i];
+  __syncthreads();
+#pragma unroll
+  for (unsigned i = 0; i < turned_edge / lines_at_once; ++i) {
+    const unsigned line = first_line + i * lines_at_once;
+    if (line < left[1] && along < left[0]) to[line * to_line + along] = square[along][line];
+  }
+}
+
+/// If a copy transposes, this moves the axis that is contiguous in its source before the last one.
+bool arrange_for_turning(CopyShape& shape) {
+  const int last = shape.axes - 1;
+  if (shape.positions != nullptr || shape.to[last] != 1 || std::abs(shape.from[last]) <= 1 ||
+      shape.extents[last] < least_turned_length)
+    return false;
+  for (int axis = 0; axis < last; ++axis) {
+    if (std::abs(shape.from[axis]) != 1 || shape.extents[axis] < least_turned_length) continue;
+    std::swap(shape.extents[axis], shape.extents[last - 1]);
+    std::swap(shape.from[axis], shape.from[last - 1]);
+    std::swap(shape.to[axis], shape.to[last - 1]);
+    return true;
+  }
+  return false;
+}
+
+unsigned squares_in(const CopyShape& shape) {
+  Index count = 1;
+  for (int axis = 0; axis < shape.axes; ++axis)
+    count *= ceil_div(shape.extents[axis], axis >= shape.axes - 2 ? turned_edge : 1);
+  return static_cast<unsigned>(count);
+}
+
 /// How many elements of a row can move as one word.
 Index elements_per_word(const RowWalk& walk, Index element_bytes) {
   if (walk.step(0) != 1 || walk.step(1) != 1) return 1;
@@ -130,8 +198,15 @@ void copy_box(const View& from, const View& to, const Picks& picks, cudaStream_t
     shape.to[axis] = walk.operands()[1].strides[axis] / (last ? 1 : packed);
     shape.counter[axis] = walk.operands()[2].strides[axis];
   }
+  const bool turns = arrange_for_turning(shape);
   with_word(packed * bytes_of(to.dtype), [&](auto word) {
     using Word = decltype(word);
+    if constexpr (sizeof(Word) <= sizeof(Index)) {
+      if (turns) {
+        return turn_kernel<<<squares_in(shape), threads, 0, stream>>>(reinterpret_cast<const Word*>(from.data),
+                                                                      reinterpret_cast<Word*>(to.data), shape);
+      }
+    }
     copy_kernel<<<blocks_for(shape.count), threads, 0, stream>>>(reinterpret_cast<const Word*>(from.data),
                                                                  reinterpret_cast<Word*>(to.data), shape);
   });

@@ -139,6 +139,8 @@ class Compiler {
     }
     const Function& function = found->second;
     const size_t given = expression.operands.size();
+    if (!expression.keywords.empty() && (function.family != Family::resolved || name == "size"))
+      refuse({}, "{}() takes no '{}='; equality is written ==", name, expression.keywords.begin()->first);
     if (name == "index" && given == 0) return build_.index(flat_index);
     if (given != function.operands) {
       const bool elementwise = given == 2 && (name == "min" || name == "max");

@@ -56,7 +56,7 @@ class Parser {
     const char* hint = "";
     if (token_ == "^") hint = "; a power is written **";
     if (token_ == "&" || token_ == "|" || token_ == "!" || token_ == "~") hint = "; write and, or, not";
-    if (token_ == "=") hint = "; equality is written ==, and options such as axes need a step with 'op'";
+    if (token_ == "=") hint = "; equality is written ==";
     if (token_ == "[") hint = "; slice with 'select' on the input, or in a step with op: select";
     refuse({}, "expected {} at character {} of the formula, but found '{}'{}", wanted, start_ + 1, token_, hint);
   }
@@ -134,10 +134,35 @@ class Parser {
       expression.kind = Kind::call;
       while (!accept({")"})) {
         if (!expression.operands.empty() && !accept({","})) unexpected("',' or ')'");
-        adopt(expression, nested(&Parser::disjunction));
+        Expression argument = nested(&Parser::disjunction);
+        if (argument.kind != Kind::name || expression.operands.empty() || !accept({"="})) {
+          adopt(expression, std::move(argument));
+        } else if (!expression.keywords.emplace(argument.word, keyword_value()).second) {
+          refuse({}, "{}() is given '{}' twice", expression.word, argument.word);
+        }
       }
     }
     return expression;
+  }
+
+  std::string signed_word() {
+    const std::string sign = accept({"-"}).value_or("");
+    if (token_.empty() || !is_word_character(token_[0])) unexpected("a name or a number");
+    const std::string word(token_);
+    advance();
+    return sign + word;
+  }
+
+  std::vector<std::string> keyword_value() {
+    const std::optional<std::string> bracket = accept({"(", "["});
+    if (!bracket) return {signed_word()};
+    const std::string_view closing = *bracket == "(" ? ")" : "]";
+    std::vector<std::string> words;
+    while (!accept({closing})) {
+      words.push_back(signed_word());
+      if (token_ != closing && !accept({","})) unexpected(fmt::format("',' or '{}'", closing));
+    }
+    return words;
   }
 
   std::string_view text_;
@@ -152,6 +177,7 @@ std::string Expression::canonical() const {
   if (kind == Kind::number || kind == Kind::name) return word;
   std::string text = word + fmt::format("{}(", fmt::join(comparisons, " "));
   for (const Expression& operand : operands) text += operand.canonical() + ",";
+  for (const auto& [name, words] : keywords) text += fmt::format("{}=[{}],", name, fmt::join(words, ","));
   return text + ")";
 }
 

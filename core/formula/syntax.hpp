@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ struct Expression {
   std::vector<Expression> operands;
   std::vector<std::string> comparisons;  ///< between neighbouring operands of a chain
   int depth = 1;
+  /// The arguments of a call that are given as `name=value`: a word, or several in brackets.
+  std::map<std::string, std::vector<std::string>> keywords;
 
   /// The same text for expressions that differ only in spacing and parentheses.
   std::string canonical() const;

@@ -1,28 +1,38 @@
-// Which elements of an input a box of a result depends on.
+// Which elements of an input a box of a result depends on. The planner knows an operation by nothing else.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/base/box.hpp"
 
 namespace slabflow {
 
-/// Result indices [lo, hi) of the axis `from` read input indices [lo * scale + low, hi * scale + high).
-/// With no `from`, the range is [low, high) whatever the box.
+/// Index i of the result's axis `from` reads the input from i * scale + low up to i * scale + |scale| + high, with both
+/// ends divided by `divisor` and rounded outwards. With no `from`, the range is [low, high) whatever the index.
 struct AxisAccess {
   int from = -1;
   Index scale = 1;
   Index low = 0;
   Index high = 0;
+  Index divisor = 1;
   /// If set, result index i reads the input at positions[i] instead. They ascend.
   std::shared_ptr<const std::vector<Index>> positions{};
+
+  /// Index i reads the one element i * step + first.
+  static AxisAccess stepping(int from, Index step, Index first) {
+    return {from, step, first, first + 1 - std::abs(step)};
+  }
+  bool operator==(const AxisAccess&) const = default;
 };
 
 struct Access {
   std::vector<AxisAccess> axes;  ///< of the input
   /// The input has the result's axes, and each element reads its own place and a reach around it.
   bool local = false;
+  /// If set, only this box of the result reads the input in this way.
+  std::optional<Box> support{};
 
   /// The reach is the same on both sides, so that a box at an edge also holds what reflection refers to.
   static Access around(const Coords& reach);
@@ -30,10 +40,12 @@ struct Access {
 
   /// For a local access.
   Coords reach() const;
-  /// It may pass the edge of the input.
+  bool is_used_by(const Box& result) const { return !support || !intersection(result, *support).empty(); }
+  /// For a box that uses this access. It may pass the edge of the input.
   Box needed(const Box& result) const;
   /// The most that any box of this shape needs.
   Coords needed_extents(const Coords& result) const;
+  bool operator==(const Access&) const = default;
 };
 
 }  // namespace slabflow

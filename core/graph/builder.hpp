@@ -39,6 +39,8 @@ class GraphBuilder {
   /// For `name` or `name.result`.
   NodeId node_named(const std::string& name, const Location& where);
   NodeId node_named(const Tree& name);
+  /// For what `input` holds: a name or a formula.
+  NodeId build_operand(const Tree& text);
   bool is_param(const std::string& name) const;
   Results build_step(const Tree& step);
   /// A node of the step that is being built.
@@ -87,7 +89,10 @@ class GraphBuilder {
   // operations.cpp
   Results build_operation(const std::string& name, std::vector<NodeId> inputs, const Tree& step);
   void prepare(Invocation& invocation, std::vector<NodeId>& inputs, bool in_float64);
-  NodeId build_kernel(const std::shared_ptr<const Invocation>& invocation, const std::vector<NodeId>& inputs);
+  void join_types(std::vector<NodeId>& inputs);
+  NodeId build_kernel(const std::shared_ptr<const Invocation>& invocation, const std::vector<NodeId>& inputs,
+                      int number);
+  void add_declared_edge(const slabflow_access& declared, NodeId input, Node& node) const;
   Results build_reduction(const std::shared_ptr<const Invocation>& invocation, const std::vector<NodeId>& inputs);
   NodeId build_reduction_result(NodeId reduce, int number);
 
@@ -95,6 +100,8 @@ class GraphBuilder {
   NodeId build_select(const Tree& step);
   Selection read_selection(const Tree& text, const Coords& shape);
   NodeId sliced(NodeId input, const Tree& text);
+  /// `widest` is the same selection where the lengths that depend on data are at their bounds.
+  NodeId sliced(NodeId input, const Selection& selection, const Selection& widest);
   NodeId build_take(const Tree& step);
   Results build_iterate(const Tree& step);
   void build_loop_body(const Tree& step, int index);

@@ -25,6 +25,26 @@ void check_indices(const formula::Program& program, int axes) {
   }
 }
 
+/// The keywords of a reduction in a formula, which have NumPy's names, as the options of a step.
+Tree options_in(const Expression& call, const Location& where) {
+  const std::vector<std::string> known{"axis", "keepdims", "skip_nan"};
+  Tree options;
+  options.kind = Tree::Kind::map;
+  options.where = where;
+  for (const auto& [name, words] : call.keywords) {
+    if (std::ranges::count(known, name) == 0) throw UserError(unknown_name("keyword", name, known));
+    Tree value = Tree::of_text(words.size() == 1 ? words[0] : "", where);
+    if (words.size() != 1) {
+      value.kind = Tree::Kind::list;
+      for (const std::string& word : words) value.items.push_back(Tree::of_text(word, where));
+    }
+    value.key = name == "axis" ? "axes" : name;
+    value.key_where = where;
+    options.items.push_back(std::move(value));
+  }
+  return options;
+}
+
 }  // namespace
 
 NodeId GraphBuilder::build_formula(const Tree& text, std::optional<DType> dtype, const Domain* shape) {
@@ -59,9 +79,8 @@ NodeId GraphBuilder::build_call(const Expression& call) {
       arguments.push_back(shared(operand, [&] { return build_expression(operand, {}, nullptr); }));
     }
     if (call.word == "size") return build_size(arguments[0], arguments[1]);
-    Tree no_options;
-    no_options.where = building_.empty() ? Location{} : building_.back()->where;
-    return build_operation(call.word, arguments, no_options)[0].node;
+    const Location where = building_.empty() ? Location{} : building_.back()->where;
+    return build_operation(call.word, arguments, options_in(call, where))[0].node;
   });
 }
 

@@ -81,7 +81,7 @@ struct Node {
   int loop = no_loop;         ///< the innermost loop whose state it depends on
 
   std::shared_ptr<Source> source;                ///< input
-  Selection selection;                           ///< input, slice
+  Selection selection;                           ///< input
   formula::Program program;                      ///< formula, scalar; its payloads are nodes
   std::shared_ptr<const Invocation> invocation;  ///< kernel, reduce
   Modes modes{};                                 ///< a window's

@@ -99,10 +99,12 @@ NodeId GraphBuilder::build_read(const Tree& entry) {
 
   const Tree* select = entry.find("select");
   Selection selection = select != nullptr ? read_selection(*select, info.shape) : Selection::everything(info.shape);
+  const std::optional<Selection> reversal = selection.turn_forwards();
   Node node = new_node(NodeKind::input, info.packing.type_read(info.dtype), Domain::fixed(selection.shape));
   node.source = source;
   node.selection = std::move(selection);
   NodeId id = settled(decoded(add(std::move(node)), entry.find("missing")));
+  if (reversal) id = sliced(id, *reversal, *reversal);
   for (const std::string& calibration : info.packing.calibrations)
     id = applied(calibration, converted(id, SLABFLOW_FLOAT64), SLABFLOW_FLOAT64);
   return converted(id, read_dtype(entry).value_or(graph_[id].dtype));

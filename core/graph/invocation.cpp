@@ -37,10 +37,13 @@ class RawValues {
 /// A signature that collects its results. The plugin sees only the first member.
 struct Collector {
   slabflow_signature signature;
-  std::vector<Prepared::Result>* results;
+  Prepared* prepared;
 
   static void add_result(slabflow_signature* self, const char* name, const slabflow_array* array) {
-    reinterpret_cast<Collector*>(self)->results->push_back({name == nullptr ? "" : name, widened(array)});
+    reinterpret_cast<Collector*>(self)->prepared->results.push_back({name == nullptr ? "" : name, widened(array)});
+  }
+  static void add_access(slabflow_signature* self, const slabflow_access* access) {
+    reinterpret_cast<Collector*>(self)->prepared->accesses.push_back(widened(access));
   }
 };
 
@@ -51,11 +54,11 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   };
   const bool is_built_in = invocation.name.find('.') == std::string::npos;
   const bool reduces = signature.pattern == SLABFLOW_REDUCTION || signature.pattern == SLABFLOW_TILES;
-  require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_MAPPED ||
+  require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_DECLARED ||
               (signature.pattern == SLABFLOW_WINDOW && invocation.operation->pattern == SLABFLOW_WINDOW),
           "its access pattern is unknown");
-  require(signature.pattern < SLABFLOW_MAPPED || is_built_in, "its access pattern is not one of the SDK's");
-  require(!prepared.results.empty() && prepared.results.size() <= (reduces ? SLABFLOW_MAX_RESULTS : 1),
+  require(signature.pattern != SLABFLOW_TILES || is_built_in, "its access pattern is not one of the SDK's");
+  require(!prepared.results.empty() && prepared.results.size() <= SLABFLOW_MAX_RESULTS,
           "it declares no result, or too many");
   for (const Prepared::Result& result : prepared.results) {
     require(result.array.ndim >= 0 && result.array.ndim <= max_axes &&
@@ -65,7 +68,28 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   for (int axis = 0; axis < max_axes; ++axis) {
     require(signature.reach_before[axis] >= 0 && signature.reach_after[axis] >= 0, "its reach is negative");
   }
-  require(signature.pattern != SLABFLOW_WINDOW || invocation.inputs.size() == 1, "a window has one input");
+  for (size_t i = 0; prepared.results.size() > 1 && i < prepared.results.size(); ++i) {
+    const Prepared::Result& result = prepared.results[i];
+    require(reduces || (!result.name.empty() &&
+                        std::ranges::count(prepared.results, result.name, &Prepared::Result::name) == 1),
+            "each of its results needs a name of its own");
+    const Array& first = prepared.results[0].array;
+    require(
+        signature.pattern != SLABFLOW_DECLARED ||
+            (result.array.ndim == first.ndim && std::equal(first.shape, first.shape + first.ndim, result.array.shape)),
+        "its results differ in shape");
+  }
+  require(prepared.accesses.empty() || signature.pattern == SLABFLOW_DECLARED || is_built_in,
+          "it declares an access, but its pattern is not SLABFLOW_DECLARED");
+  for (const slabflow_access& access : prepared.accesses) {
+    require(access.input >= 0 && access.input < std::ssize(invocation.inputs), "an access names no input");
+    for (const slabflow_axis_access& axis : std::span(access.axes, invocation.inputs[access.input].ndim)) {
+      require(axis.follows >= -1 && axis.follows < prepared.results[0].array.ndim,
+              "an access follows no axis of the result");
+      require(axis.count >= 0 && axis.scale != 0 && axis.divisor >= 1 && (axis.scale > 0 || axis.divisor == 1),
+              "an access has a negative count, a scale of 0, or a wrong divisor");
+    }
+  }
   require(!reduces || (signature.state_words >= (is_built_in ? 0 : 1) && invocation.operation->finish != nullptr),
           "a reduction needs a state and a finish function");
   require(!reduces || signature.merge != SLABFLOW_MERGE_CUSTOM || invocation.operation->merge != nullptr,
@@ -143,7 +167,7 @@ Prepared Invocation::prepare(const Values& known) const {
   for (const Array& input : inputs) raw_inputs.push_back(&input);
 
   PluginFailure failure;
-  const slabflow_host host{sizeof(host), &PluginFailure::record, nullptr, nullptr, nullptr, nullptr};
+  const slabflow_host host{sizeof(host), &PluginFailure::record, nullptr, nullptr, nullptr, nullptr, nullptr};
   const slabflow_request request{sizeof(request),
                                  &host,
                                  static_cast<void*>(&failure),
@@ -153,10 +177,11 @@ Prepared Invocation::prepare(const Values& known) const {
                                  options.data(),
                                  raw_values.data()};
   Prepared result;
-  Collector collector{{}, &result.results};
+  Collector collector{{}, &result};
   collector.signature.size = sizeof(slabflow_signature);
   collector.signature.pattern = operation->pattern;
   collector.signature.add_result = &Collector::add_result;
+  collector.signature.add_access = &Collector::add_access;
   collector.signature.unstable = &result.unstable;
   void* instance = nullptr;
   if (operation->prepare(&request, &collector.signature, &instance) != 0) {

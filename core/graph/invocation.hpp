@@ -48,6 +48,7 @@ struct Prepared {
   slabflow_signature signature{};
   slabflow_unstable_signature unstable{};
   std::vector<Result> results;
+  std::vector<slabflow_access> accesses;
 };
 
 struct Invocation {

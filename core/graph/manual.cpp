@@ -25,9 +25,9 @@ std::string describe_values(const slabflow_option& option) {
 OperationManual manual_of(const std::string& name, const slabflow_operation& operation) {
   const auto text = [](const char* words) { return words == nullptr ? "" : words; };
   OperationManual manual{name, text(operation.alias), text(operation.help), text(operation.result_help), {}};
-  const std::string inputs =
-      counted(operation.min_inputs, "name") +
-      (operation.max_inputs > operation.min_inputs ? fmt::format(" to {}", operation.max_inputs) : "");
+  const std::string inputs = operation.max_inputs > operation.min_inputs
+                                 ? fmt::format("{} to {} names or formulas", operation.min_inputs, operation.max_inputs)
+                                 : counted(operation.min_inputs, "name or formula", "names or formulas");
   manual.options.push_back({"input", inputs, "required", ""});
   for (const slabflow_option* option : options_of(operation)) {
     const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
@@ -38,7 +38,7 @@ OperationManual manual_of(const std::string& name, const slabflow_operation& ope
 }
 
 std::vector<OperationManual> structural_manuals() {
-  const OperationManual::Entry input{"input", "1 name", "required", ""};
+  const OperationManual::Entry input{"input", "1 name or formula", "required", ""};
   return {{"iterate",
            "",
            "Repeats steps, carrying arrays and scalars from round to round.",

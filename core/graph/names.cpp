@@ -124,6 +124,11 @@ NodeId GraphBuilder::node_named(const Tree& name) {
   return node_named(text, name.where);
 }
 
+NodeId GraphBuilder::build_operand(const Tree& text) {
+  const bool is_name = std::ranges::all_of(split(trimmed(text.as_text("a name or a formula")), '.'), is_identifier);
+  return is_name ? node_named(text) : build_formula(text);
+}
+
 GraphBuilder::Results GraphBuilder::build_step(const Tree& step) {
   if (step.is_text()) return {{"", build_formula(step)}};
   if (!step.is_map()) refuse(step.key_where, "the step '{}' must be a formula, or a map with 'op'", step.key);
@@ -152,7 +157,7 @@ GraphBuilder::Results GraphBuilder::build_step(const Tree& step) {
   for (const slabflow_option* option : options_of(*operation)) allowed.emplace_back(option->name);
   step.allow_only(allowed, name + " option");
   std::vector<NodeId> inputs;
-  for (const Tree* input : step.require("input", name).as_list()) inputs.push_back(node_named(*input));
+  for (const Tree* input : step.require("input", name).as_list()) inputs.push_back(build_operand(*input));
   return build_operation(name, std::move(inputs), step);
 }
 

@@ -9,6 +9,7 @@ Array describe_to_plugin(const Node& node, bool in_float64) {
   Array array = array_of(node.dtype, node.domain.shape);
   array.real_dtype = in_float64 ? SLABFLOW_FLOAT64 : node.real;
   std::ranges::copy(node.domain.bound, array.bound);
+  for (int axis = 0; axis < array.ndim; ++axis) array.open_axes |= node.domain.is_open(axis) ? 1U << axis : 0;
   return array;
 }
 
@@ -86,7 +87,10 @@ GraphBuilder::Results GraphBuilder::build_operation(const std::string& name, std
   if (pattern == SLABFLOW_REDUCTION || pattern == SLABFLOW_TILES) {
     results = build_reduction(invocation, inputs);
   } else {
-    results.push_back({"", settled(build_kernel(invocation, inputs))});
+    const std::vector<Prepared::Result>& declared = invocation->prepared.results;
+    for (int number = 0; number < std::ssize(declared); ++number)
+      results.push_back(
+          {declared.size() > 1 ? declared[number].name : "", settled(build_kernel(invocation, inputs, number))});
   }
   if (dtype && results.size() == 1) results[0].node = converted(results[0].node, *dtype);
   if (dtype && results.size() > 1 && dtype != SLABFLOW_FLOAT64) {
@@ -101,6 +105,11 @@ void GraphBuilder::prepare(Invocation& invocation, std::vector<NodeId>& inputs, 
     invocation.inputs.push_back(describe_to_plugin(graph_[input], in_float64));
   }
   invocation.prepared = invocation.prepare();
+  if (invocation.prepared.signature.joins_types != 0) {
+    join_types(inputs);
+    for (size_t i = 0; i < inputs.size(); ++i) invocation.inputs[i] = describe_to_plugin(graph_[inputs[i]], in_float64);
+    invocation.prepared = invocation.prepare();
+  }
   const std::vector<Prepared::Result>& results = invocation.prepared.results;
   const bool stays_whole = results.size() == 1 && !is_real(results[0].array.dtype);
   if (!needs_real_ghosts(invocation) && !(in_float64 && stays_whole)) return;
@@ -111,14 +120,47 @@ void GraphBuilder::prepare(Invocation& invocation, std::vector<NodeId>& inputs, 
   invocation.prepared = invocation.prepare();
 }
 
+void GraphBuilder::join_types(std::vector<NodeId>& inputs) {
+  formula::Builder build;
+  const auto value_of = [&](NodeId id) {
+    const Node& node = graph_[id];
+    return node.domain.axes() == 0 ? build.scalar(id, node.dtype) : build.array(id, {node.dtype, node.real});
+  };
+  const formula::Value condition = build.scalar(no_node, SLABFLOW_BOOL);
+  formula::Value joined = value_of(inputs[0]);
+  for (const NodeId input : inputs) joined = build.where(condition, joined, value_of(input));
+  for (NodeId& input : inputs) input = converted(input, joined.type.dtype);
+}
+
+void GraphBuilder::add_declared_edge(const slabflow_access& declared, NodeId input, Node& node) const {
+  const Domain& source = graph_[input].domain;
+  const auto axes = static_cast<size_t>(node.domain.axes());
+  const Box limits{Coords(std::span(declared.begin, axes)), Coords(std::span(declared.end, axes))};
+  Access access;
+  if (!limits.contains(Box::whole(node.domain.bound)))
+    access.support = intersection(limits, Box::whole(node.domain.shape));
+  for (int axis = 0; axis < source.axes(); ++axis) {
+    const auto [follows, scale, first, count, divisor] = declared.axes[axis];
+    access.axes.push_back(follows < 0 ? AxisAccess{-1, 1, first, first + count}
+                                      : AxisAccess{follows, scale, first, first + count - std::abs(scale), divisor});
+    if (follows < 0 || !source.is_open(axis)) continue;
+    if (node.domain.is_open(follows) && node.domain.opener[follows] != source.opener[axis])
+      refuse({}, "{} lines up two lengths that depend on data, and could differ", node.invocation->name);
+    node.domain.follow(follows, source, axis,
+                       node.domain.bound[follows] == source.bound[axis] && std::abs(scale) == 1 ? no_node : next_id());
+  }
+  node.arrays.push_back({input, access});
+}
+
 NodeId GraphBuilder::build_kernel(const std::shared_ptr<const Invocation>& invocation,
-                                  const std::vector<NodeId>& inputs) {
+                                  const std::vector<NodeId>& inputs, int number) {
   const Prepared& prepared = invocation->prepared;
-  const Array& result = prepared.results[0].array;
+  const Array& result = prepared.results[number].array;
   const Domain source = graph_[inputs[0]].domain;
   Node node = new_node(NodeKind::kernel, result.dtype, source);
   node.real = result.real_dtype;
   node.invocation = invocation;
+  node.number = number;
   node.after = invocation->late_nodes();
   if (prepared.signature.pattern == SLABFLOW_POINTWISE) {
     node.domain = common_domain(inputs, true);
@@ -127,17 +169,12 @@ NodeId GraphBuilder::build_kernel(const std::shared_ptr<const Invocation>& invoc
     if (source.axes() == 0)
       refuse({}, "{} needs an array, but '{}' is a scalar", invocation->name, graph_[inputs[0]].label);
     node.modes = modes_of(*invocation);
-    node.arrays = {{inputs[0], Access::around(symmetric_reach(prepared.signature, source.axes()))}};
+    node.domain = common_domain(inputs, false);
+    for (const NodeId input : inputs)
+      node.arrays.push_back({input, Access::around(symmetric_reach(prepared.signature, source.axes()))});
   } else {
     node.domain = domain_of(result);
-    Access access;
-    for (int axis = 0; axis < source.axes(); ++axis) {
-      const slabflow_axis_map& map = prepared.unstable.maps[axis];
-      const bool whole = map.output_axis < 0;
-      access.axes.push_back(whole ? AxisAccess{-1, 1, 0, source.shape[axis]} : AxisAccess{map.output_axis, map.scale});
-      if (!whole) node.domain.follow(map.output_axis, source, axis, map.scale == 1 ? no_node : next_id());
-    }
-    node.arrays = {{inputs[0], access}};
+    for (const slabflow_access& access : prepared.accesses) add_declared_edge(access, inputs[access.input], node);
   }
   return add(std::move(node));
 }
@@ -183,9 +220,9 @@ NodeId GraphBuilder::build_reduction_result(NodeId reduce, int number) {
   } else {
     // A result that keeps an open axis has the bound and the length of that axis.
     const Domain& source = graph_[reduce].domain;
-    for (int axis = 0; axis < source.axes(); ++axis) {
-      const slabflow_axis_map& map = prepared.unstable.maps[axis];
-      if (map.scale == 1 && map.output_axis >= 0) node.domain.follow(map.output_axis, source, axis);
+    for (int axis = 0; !prepared.accesses.empty() && axis < source.axes(); ++axis) {
+      if (const int kept_as = prepared.accesses[0].axes[axis].follows; kept_as >= 0)
+        node.domain.follow(kept_as, source, axis);
     }
   }
   node.real = array.real_dtype;

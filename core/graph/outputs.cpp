@@ -143,15 +143,20 @@ void GraphBuilder::save(const Tree& name, OutputSpec& spec) {
   if (!is_identifier(text) || results_of(text, name.where)[0].name.empty()) {
     saved.push_back({text, node_named(name)});
   } else {
-    const Node& maker = graph_[graph_[results_of(text, name.where)[0].node].after.at(0)];
-    if (std::ranges::count(spec.steps, text, &SavedStep::name) == 0) {
-      spec.steps.push_back(
-          {text, maker.invocation ? maker.invocation->name : "iterate", maker.domain.shape, maker.tile_edge});
-      spec.steps.back().has_table = maker.invocation && maker.invocation->prepared.signature.pattern == SLABFLOW_TILES;
-    }
-    for (const NamedNode& result : results_of(text, name.where)) {
+    const Results& results = results_of(text, name.where);
+    // The results of a reduction or a loop come after it. Those of a kernel are kernels themselves.
+    const Node& first = graph_[results[0].node];
+    const Node& maker = first.kind == NodeKind::gather
+                            ? graph_[first.arrays[0].node]
+                            : (first.kind == NodeKind::kernel ? first : graph_[first.after.at(0)]);
+    const bool has_table = maker.invocation && maker.invocation->prepared.signature.pattern == SLABFLOW_TILES;
+    if (std::ranges::count(spec.steps, text, &SavedStep::name) == 0)
+      spec.steps.push_back({text, maker.invocation ? maker.invocation->name : "iterate", maker.domain.shape,
+                            maker.tile_edge, has_table});
+    for (const NamedNode& result : results) {
       // Arrays that a tiled operation makes only on demand are saved only by their own names.
-      if (graph_[result.node].kind != NodeKind::kernel) saved.push_back({text + "." + result.name, result.node});
+      if (!has_table || graph_[result.node].kind != NodeKind::kernel)
+        saved.push_back({text + "." + result.name, result.node});
     }
   }
   for (const NamedNode& one : saved) {

@@ -23,17 +23,20 @@ void add_axis(Selection& selection, Index length) {
 void add_slice(Selection& selection, const std::string& item, Index length) {
   const std::vector<std::string> parts = split(item, ':');
   if (parts.size() > 3) refuse({}, "'{}' in the selection is not start:stop:step", item);
-  const auto bound = [&](const std::string& text, Index otherwise) {
-    const Index index = parse_index(text).value_or(otherwise);
-    return std::clamp<Index>(index < 0 ? index + length : index, 0, length);
-  };
-  const Index start = bound(parts[0], 0);
-  const Index stop = std::max(start, bound(parts[1], length));
   const Index asked = parts.size() == 3 ? parse_index(parts[2]).value_or(1) : 1;
-  if (asked <= 0) refuse({}, "the step in '{}' must be positive", item);
-  const Index step = std::min(asked, std::max<Index>(length, 1));
-  selection.access.axes.push_back({selection.shape.size(), step, start, start + 1 - step});
-  add_axis(selection, ceil_div(stop - start, step));
+  if (asked == 0) refuse({}, "the step in '{}' must not be 0", item);
+  const Index step = std::clamp(asked, -std::max<Index>(length, 1), std::max<Index>(length, 1));
+  // Going backwards, a slice ends before index 0 at the latest.
+  const Index least = step > 0 ? 0 : -1;
+  const auto bound = [&](const std::string& text, Index otherwise) {
+    const std::optional<Index> index = parse_index(text);
+    return index ? std::clamp(*index < 0 ? *index + length : *index, least, least + length) : otherwise;
+  };
+  const Index start = bound(parts[0], step > 0 ? 0 : length - 1);
+  const Index stop = bound(parts[1], step > 0 ? length : -1);
+  const Index count = ceil_div(std::max<Index>(step > 0 ? stop - start : start - stop, 0), std::abs(step));
+  selection.access.axes.push_back(AxisAccess::stepping(selection.shape.size(), step, start));
+  add_axis(selection, count);
 }
 
 /// The items, with `...` or the end standing for whole axes.
@@ -77,6 +80,18 @@ Selection Selection::parse(std::string_view text, const Coords& shape) {
     }
   }
   return selection;
+}
+
+std::optional<Selection> Selection::turn_forwards() {
+  Selection reversal = everything(shape);
+  for (AxisAccess& along : access.axes) {
+    if (along.scale > 0) continue;
+    const Index last = std::max<Index>(shape[along.from] - 1, 0);
+    along = AxisAccess::stepping(along.from, -along.scale, std::max<Index>(along.low + last * along.scale, 0));
+    reversal.access.axes[along.from] = AxisAccess::stepping(along.from, -1, last);
+    reversal.access.local = false;
+  }
+  return reversal.access.local ? std::nullopt : std::optional(reversal);
 }
 
 Coords Selection::chunk(const Coords& stored) const {

@@ -16,6 +16,9 @@ struct Selection {
   /// Throws UserError, without a place.
   static Selection parse(std::string_view text, const Coords& shape);
 
+  /// Makes negative steps positive, as region() needs them. Gives what puts the result in its order again, if anything
+  /// must.
+  std::optional<Selection> turn_forwards();
   /// The elements of the array that make this box of the result, in the same order.
   Region region(const Box& box) const;
   /// About the part of the result that one chunk of the array makes.

@@ -38,7 +38,7 @@ std::vector<NodeId> invariants_of(const Graph& graph, int index) {
 
 NodeId GraphBuilder::build_select(const Tree& step) {
   step.allow_only({"op", "input", "dtype", "select"}, "select option");
-  const NodeId input = node_named(only_input(step, "select"));
+  const NodeId input = build_operand(only_input(step, "select"));
   return sliced(input, step.require("select", "select"));
 }
 
@@ -59,10 +59,13 @@ Selection GraphBuilder::read_selection(const Tree& text, const Coords& shape) {
 NodeId GraphBuilder::sliced(NodeId input, const Tree& text) {
   const Domain source = graph_[input].domain;
   const Selection selection = read_selection(text, source.shape);
-  const Selection widest = Selection::parse(text.text, source.bound);
+  return sliced(input, selection, Selection::parse(text.text, source.bound));
+}
+
+NodeId GraphBuilder::sliced(NodeId input, const Selection& selection, const Selection& widest) {
+  const Domain source = graph_[input].domain;
   Node node = new_node(NodeKind::slice, graph_[input].dtype, Domain::fixed(selection.shape));
   node.real = graph_[input].real;
-  node.selection = selection;
   if (node.label.empty()) node.label = graph_[input].label;
   node.domain.bound = widest.shape;
   for (int axis = 0; axis < source.axes(); ++axis) {
@@ -75,7 +78,7 @@ NodeId GraphBuilder::sliced(NodeId input, const Tree& text) {
 
 NodeId GraphBuilder::build_take(const Tree& step) {
   step.allow_only({"op", "input", "dtype", "axis", "where"}, "take option");
-  const NodeId input = node_named(only_input(step, "take"));
+  const NodeId input = build_operand(only_input(step, "take"));
   const Domain source = graph_[input].domain;
   const Tree* axis_option = step.find("axis");
   const int axis = read_axis(axis_option != nullptr ? *axis_option : Tree::of_text("0", step.where), source.axes());

@@ -46,13 +46,15 @@ Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool
   return std::max(node.invocation->workspace_bytes(box, on_gpu), on_gpu ? 0 : for_kept_border);
 }
 
-/// What a Detour takes for one call. Inputs arrive broadcast to the box, or grown by a window's reach.
-Index detour_of(const Node& node, const Coords& box) {
+/// What a Detour takes for one call. The inputs of a pointwise operation arrive broadcast to the box.
+Index detour_of(const Graph& graph, const Node& node, const Coords& box) {
   if (!node.lacks_cuda()) return 0;
   const Invocation& invocation = *node.invocation;
-  const Coords read = node.is_window() ? node.arrays[0].access.needed_extents(box) : box;
   Index bytes = invocation.workspace_bytes(box, false) + SLABFLOW_READ_SLACK;
-  for (const Array& input : invocation.inputs) bytes += View::pitched_bytes(input.dtype, read);
+  for (const Edge& edge : node.arrays) {
+    const bool is_broadcast = invocation.prepared.signature.pattern == SLABFLOW_POINTWISE;
+    bytes += View::pitched_bytes(graph[edge.node].dtype, is_broadcast ? box : edge.access.needed_extents(box));
+  }
   return bytes + (node.kind == NodeKind::reduce
                       ? View::pitched_bytes(SLABFLOW_INT64, {invocation.prepared.signature.state_words})
                       : View::pitched_bytes(node.dtype, box));
@@ -119,7 +121,7 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
     for (const Task::Input& input : root.inputs) ++readers[input.task];
     if (root.kind != Root::Kind::reduce) continue;
     workspace = std::max(workspace, column_offsets(graph[root.node], pass.tile, on_gpu).back());
-    detour = std::max(detour, detour_of(graph[root.node], pass.tile));
+    detour = std::max(detour, detour_of(graph, graph[root.node], pass.tile));
   }
   for (const Task& task : pass.tasks) {
     for (const Task::Input& input : task.inputs) ++readers[input.task];
@@ -129,7 +131,8 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
     Task& task = pass.tasks[i];
     if (has_buffer(task)) task.offset = offsets.take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
     workspace = std::max(workspace, workspace_of(graph, task, extents[i].box, on_gpu));
-    if (task.origin == Task::Origin::computed) detour = std::max(detour, detour_of(graph[task.node], extents[i].box));
+    if (task.origin == Task::Origin::computed)
+      detour = std::max(detour, detour_of(graph, graph[task.node], extents[i].box));
     for (const Task::Input& input : task.inputs) {
       if (--readers[input.task] == 0 && has_buffer(pass.tasks[input.task]))
         offsets.give_back(pass.tasks[input.task].offset);

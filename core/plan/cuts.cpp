@@ -7,6 +7,7 @@ namespace {
 struct Upstream {
   bool costly = false;      ///< a file or a plugin's kernel
   bool whole_axes = false;  ///< far more elements than the array itself has
+  bool wraps = false;       ///< a window that reads the far side of its input
   Coords summed_reach;
   Coords widest_reach;
 };
@@ -33,13 +34,25 @@ Upstream through(const Access& access, Upstream chain) {
   return chain;
 }
 
-Upstream nothing_upstream(int axes) { return {false, false, Coords::filled(axes, 0), Coords::filled(axes, 0)}; }
+/// An open axis counts whatever its length turns out to be, so that later plans have the same passes.
+bool reads_whole_axes(const Access& access, const Domain& input) {
+  for (int axis = 0; axis < input.axes(); ++axis) {
+    const AxisAccess& along = access.axes[axis];
+    if (along.from < 0 && (along.high - along.low > 1 || input.is_open(axis))) return true;
+  }
+  return false;
+}
+
+Upstream nothing_upstream(int axes) { return {false, false, false, Coords::filled(axes, 0), Coords::filled(axes, 0)}; }
 
 Cut cut_before(const Node& reader, const Edge& edge, const Node& source, const Upstream& upstream,
                double block_elements) {
   const bool same_place = edge.access.local && std::ranges::all_of(edge.access.reach(), [](Index r) { return r == 0; });
   if (wrapped_axes(reader).any() && source.kind != NodeKind::input) return Cut::forced;
   if (upstream.whole_axes && !same_place) return Cut::forced;
+  // Each piece of a result that is put together would need all the steps before it for itself.
+  const bool is_piece = edge.access.support && source.kind != NodeKind::input;
+  if (is_piece && (upstream.wraps || std::ranges::count(reader.arrays, edge.node, &Edge::node) > 1)) return Cut::forced;
   if (!same_place && halo_too_dear(source.domain.bound, through(edge.access, upstream), block_elements))
     return Cut::forced;
   const bool pointwise = reader.kind == NodeKind::formula ||
@@ -49,6 +62,7 @@ Cut cut_before(const Node& reader, const Edge& edge, const Node& source, const U
 
 void absorb(Upstream& into, const Upstream& from, bool local) {
   into.costly = into.costly || from.costly;
+  into.wraps = into.wraps || from.wraps;
   into.whole_axes = into.whole_axes || from.whole_axes;
   for (int axis = 0; local && axis < into.summed_reach.size(); ++axis) {
     into.summed_reach[axis] = std::max(into.summed_reach[axis], from.summed_reach[axis]);
@@ -97,6 +111,7 @@ std::vector<Cut> choose_cuts(const Graph& graph, const Plan& plan, const std::se
     const Node& node = graph[id];
     Upstream own = nothing_upstream(node.domain.axes());
     own.costly = node.kind == NodeKind::input || node.kind == NodeKind::kernel;
+    own.wraps = wrapped_axes(node).any();
     if (plan.live[id] && node.kind == NodeKind::loop) {
       // What every round reads is made once. A plain input that does not fit is as well read from its file.
       for (const NodeId invariant : node.after)
@@ -110,9 +125,8 @@ std::vector<Cut> choose_cuts(const Graph& graph, const Plan& plan, const std::se
         const bool chained = source.is_streamed() && cuts[edge.node] != Cut::forced && source.loop == node.loop;
         absorb(own, through(edge.access, chained ? upstream[edge.node] : nothing_upstream(source.domain.axes())),
                edge.access.local);
-        const bool mapped =
-            node.kind == NodeKind::kernel && node.invocation->prepared.signature.pattern == SLABFLOW_MAPPED;
-        own.whole_axes = own.whole_axes || (mapped && std::ranges::count(edge.access.axes, -1, &AxisAccess::from) > 0);
+        own.whole_axes =
+            own.whole_axes || (node.kind == NodeKind::kernel && reads_whole_axes(edge.access, source.domain));
       }
     }
     upstream.push_back(own);

@@ -5,6 +5,7 @@ namespace slabflow {
 std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing) {
   std::vector<TaskRegion> regions(pass.tasks.size());
   const auto request = [&](const Task::Input& input, const Box& result) {
+    if (!input.access.is_used_by(result)) return;
     TaskRegion& region = regions[input.task];
     const Box needed = input.access.needed(result);
     region.room = region.needed ? hull(region.room, needed) : needed;

@@ -20,6 +20,15 @@ struct Demand {
   AxisSet wraps{};
 };
 
+/// The boxes that an access reads for the boxes of an outer frame.
+struct Frame {
+  int outer = block_frame;
+  NodeId owner = no_node;
+  Access access;
+
+  bool operator==(const Frame&) const = default;
+};
+
 class TaskBuilder {
  public:
   TaskBuilder(const Graph& graph, int stage, Plan& plan)
@@ -54,11 +63,13 @@ class TaskBuilder {
     demand.slot = inputs_of(demand).size();
     inputs_of(demand).push_back({none, edge.access});
     if (!edge.access.local) {
-      std::vector<Index> key{demand.frame};
+      // Steps that slice alike may part once the lengths that depend on data are known, so they share no frame.
       const NodeKind kind = graph_[reader].kind;
-      if (kind == NodeKind::slice || kind == NodeKind::take) key.push_back(reader);
-      for (const AxisAccess& axis : edge.access.axes) key.insert(key.end(), {axis.from, axis.scale});
-      demand.frame = frames_.emplace(key, frames_.size() + 1).first->second;
+      const Frame frame{demand.frame, kind == NodeKind::slice || kind == NodeKind::take ? reader : no_node,
+                        edge.access};
+      const auto found = std::ranges::find(frames_, frame);
+      demand.frame = static_cast<int>(found - frames_.begin()) + 1;
+      if (found == frames_.end()) frames_.push_back(frame);
     }
     demands_[edge.node].push_back(demand);
   }
@@ -158,7 +169,7 @@ class TaskBuilder {
   int stage_;
   Pass& pass_;
   std::map<NodeId, std::vector<Demand>> demands_;
-  std::map<std::vector<Index>, int> frames_;
+  std::vector<Frame> frames_;  ///< numbered from 1
 };
 
 }  // namespace

@@ -31,6 +31,11 @@ struct CallContext {
   }
 };
 
+View view_of(const Block& block) {
+  return {static_cast<std::byte*>(block.data), block.dtype, Box::whole(Coords(std::span(block.shape, block.ndim))),
+          Coords(std::span(block.strides, block.ndim))};
+}
+
 constexpr slabflow_host services{
     sizeof(slabflow_host),
     [](void* context, const char* option, const char* message) {
@@ -48,7 +53,11 @@ constexpr slabflow_host services{
         CallContext::of(context).queue->finish();
       });
     },
-    [](void* context, const char* text) { CallContext::of(context).notes.emplace_back(text); }};
+    [](void* context, const char* text) { CallContext::of(context).notes.emplace_back(text); },
+    [](void* context, const slabflow_block* from, const slabflow_block* to) {
+      return CallContext::of(context).serve(
+          [&] { CallContext::of(context).queue->copy(view_of(*from), view_of(*to)); });
+    }};
 
 Block block_of(const View& view, const Coords& shape) {
   Block block{sizeof(Block), view.dtype, view.box.axes(), view.data, {}, {}, {}, {}};
@@ -98,12 +107,14 @@ void Operator::on_host(const Workplace& at, std::span<const View> inputs, const 
   std::vector<View> copies;
   for (const View& input : inputs) {
     const Box read = node_.is_window() ? node_.arrays[0].access.needed(input.box) : input.box;
-    copies.push_back(detour.bring(input.at(read)).at(input.box));
+    copies.push_back(input.data == nullptr ? input : detour.bring(input.at(read)).at(input.box));
   }
   const View result = node_.kind == NodeKind::reduce ? detour.bring(changed) : detour.room_for(changed);
   CpuDevice cpu;
   CpuQueue queue(at.mover.meter());
-  const Index workspace = node_.invocation->workspace_bytes(inputs[0].box.shape(), false) + SLABFLOW_READ_SLACK;
+  const Index workspace =
+      node_.invocation->workspace_bytes((node_.kind == NodeKind::reduce ? inputs[0] : changed).box.shape(), false) +
+      SLABFLOW_READ_SLACK;
   body({cpu, at.mover, queue, detour.allocate(workspace)}, copies, result);
   detour.send_back(result, changed);
 }
@@ -119,6 +130,7 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
   slabflow_unstable_call unstable{node_.number, {}, nullptr};
   slabflow_call call{};
   call.output = &block;
+  call.result = node_.number;
   call.unstable = &unstable;
   run(at, inputs, shapes, call, nullptr);
 }

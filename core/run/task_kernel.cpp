@@ -12,9 +12,11 @@ void run_formula(const formula::Kernel& kernel, const Workplace& at, std::span<c
 
 /// The input as an array over the result's box.
 View seen_from(const Box& box, const View& input, const Access& access) {
-  View view{input.at(access.needed(box)).data, input.dtype, box, Coords::filled(box.axes(), 0)};
+  View view{input.data, input.dtype, box, Coords::filled(box.axes(), 0)};
   for (int axis = 0; axis < input.box.axes(); ++axis) {
     const AxisAccess& along = access.axes[axis];
+    const Index first = (along.from < 0 ? 0 : box.lo[along.from] * along.scale) + along.low;
+    view.data += (first - input.box.lo[axis]) * input.strides[axis] * bytes_of(input.dtype);
     if (along.from >= 0) view.strides[along.from] = input.strides[axis] * along.scale;
   }
   return view;
@@ -24,7 +26,10 @@ View seen_from(const Box& box, const View& input, const Access& access) {
 
 TaskKernel::TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values)
     : node_(graph[task.node]), task_(task) {
-  for (const Task::Input& input : task.inputs) input_shapes_.push_back(graph[pass.tasks[input.task].node].domain.shape);
+  for (const Task::Input& input : task.inputs) {
+    input_shapes_.push_back(graph[pass.tasks[input.task].node].domain.shape);
+    input_types_.push_back(graph[pass.tasks[input.task].node].dtype);
+  }
   if (node_.kind == NodeKind::formula) formula_.emplace(task.program, node_.domain.shape, values);
   if (node_.kind != NodeKind::kernel) return;
   operator_.emplace(node_, values);
@@ -48,10 +53,8 @@ void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const Vi
   if (node_.kind == NodeKind::take) return run_take(at, inputs[0], output);
   switch (operator_->signature().pattern) {
     case SLABFLOW_POINTWISE: return operator_->compute(at, broadcast(inputs, output.box), input_shapes_, output);
-    case SLABFLOW_WINDOW: return run_window(at, inputs[0], output);
-    case SLABFLOW_MAPPED:
-      return operator_->compute(at, std::array{inputs[0].at(task_.inputs[0].access.needed(output.box))}, input_shapes_,
-                                output);
+    case SLABFLOW_WINDOW: return run_window(at, inputs, output);
+    case SLABFLOW_DECLARED: return operator_->compute(at, as_declared(inputs, output.box), input_shapes_, output);
     default: {
       std::vector<View> tiles;
       for (const View& input : inputs) tiles.push_back(input.at(output.box));
@@ -60,13 +63,29 @@ void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const Vi
   }
 }
 
-void TaskKernel::run_window(const Workplace& at, const View& input, const View& output) const {
+std::vector<View> TaskKernel::as_declared(std::span<const View> inputs, const Box& box) const {
+  std::vector<View> views;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Access& access = task_.inputs[i].access;
+    const Coords zeros = Coords::filled(input_shapes_[i].size(), 0);
+    const Box read =
+        access.is_used_by(box) ? intersection(access.needed(box), Box::whole(input_shapes_[i])) : Box{zeros, zeros};
+    views.push_back(access.is_used_by(box) && !read.empty() ? inputs[i].at(read)
+                                                            : View{nullptr, input_types_[i], {zeros, zeros}, zeros});
+  }
+  return views;
+}
+
+void TaskKernel::run_window(const Workplace& at, std::span<const View> inputs, const View& output) const {
   const Box reached = task_.inputs[0].access.needed(output.box);
-  if (!input.box.contains(reached)) {
+  std::vector<View> centres;
+  for (const View& input : inputs) {
+    centres.push_back(input.at(output.box));
+    if (input.box.contains(reached)) continue;
     const Index constant = HostArray::scalar(operator_->constant()).converted(input.dtype).words()[0];
     at.queue.fill_ghosts({input.at(reached), input.box, node_.domain.shape, node_.modes, constant});
   }
-  operator_->compute(at, std::array{input.at(output.box)}, input_shapes_, output);
+  operator_->compute(at, centres, input_shapes_, output);
   if (!formula_) return;
   Box inner = Box::whole(node_.domain.shape);
   for (int axis = 0; axis < inner.axes(); ++axis) {
@@ -75,7 +94,7 @@ void TaskKernel::run_window(const Workplace& at, const View& input, const View& 
     inner.hi[axis] -= operator_->signature().reach_after[axis];
   }
   for (const Box& border : difference(output.box, inner))
-    run_formula(*formula_, at, std::array{input.at(border)}, output.at(border));
+    run_formula(*formula_, at, std::array{inputs[0].at(border)}, output.at(border));
 }
 
 void TaskKernel::run_take(const Workplace& at, const View& input, const View& output) const {

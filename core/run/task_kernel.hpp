@@ -17,12 +17,14 @@ class TaskKernel {
 
  private:
   std::vector<View> broadcast(std::span<const View> inputs, const Box& box) const;
-  void run_window(const Workplace& at, const View& input, const View& output) const;
+  std::vector<View> as_declared(std::span<const View> inputs, const Box& box) const;
+  void run_window(const Workplace& at, std::span<const View> inputs, const View& output) const;
   void run_take(const Workplace& at, const View& input, const View& output) const;
 
   const Node& node_;
   const Task& task_;
   std::vector<Coords> input_shapes_;
+  std::vector<DType> input_types_;
   /// The formula, or for a window in the mode `keep` the conversion of its border.
   std::optional<formula::Kernel> formula_;
   std::optional<Operator> operator_;

@@ -1,7 +1,5 @@
 #include "plugins/reduce/axes.hpp"
 
-#include "slabflow/private/unstable.hpp"
-
 namespace slabflow {
 
 Option ReducedAxes::skip_nan_option() {
@@ -45,8 +43,12 @@ bool ReducedAxes::removes_last_axis() const {
 }
 
 void ReducedAxes::declare(Signature& signature, DType dtype) const {
-  if (folds_) signature->pattern = SLABFLOW_MAPPED;
-  for (int axis = 0; axis < input_.ndim; ++axis) unstable(signature).maps[axis] = {result_axis_.at(axis), 1};
+  if (folds_) signature->pattern = SLABFLOW_DECLARED;
+  InputAccess slices(0, input_);
+  for (int axis = 0; axis < input_.ndim; ++axis) {
+    if (result_axis_.at(axis) >= 0) slices.follow(axis, result_axis_.at(axis));
+  }
+  signature.access(slices);
   Array result = result_;
   result.dtype = dtype;
   result.real_dtype = is_real(dtype) || dtype != input_.dtype ? real_type_of(dtype) : input_.real_dtype;
@@ -62,7 +64,7 @@ SlicedBlock ReducedAxes::slice(const Call& call) const {
   Index dense_stride = 1;
   for (int axis = input.ndim - 1; axis >= 0; --axis) {
     const int kept_as = result_axis_.at(axis);
-    across.at(axis) = kept_as < 0 ? 1 : input.shape[axis];
+    across.at(axis) = kept_as < 0 ? 1 : (folds_ ? call.output().shape[kept_as] : input.shape[axis]);
     within.at(axis) = kept_as < 0 ? input.shape[axis] : 1;
     if (kept_as < 0) continue;
     places.strides[axis] = folds_ ? call.output().strides[kept_as] : dense_stride;

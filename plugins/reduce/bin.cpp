@@ -1,7 +1,6 @@
 #include "plugins/reduce/bin.hpp"
 
 #include "slabflow/private/text.hpp"
-#include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
 
@@ -9,7 +8,7 @@ Schema Bin::schema() {
   return {.name = "bin",
           .help = "Shrinks an array to the means of its blocks. A ragged end is dropped.",
           .result_help = "The real type.",
-          .pattern = SLABFLOW_MAPPED,
+          .pattern = SLABFLOW_DECLARED,
           .options = {{.name = "factor",
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
@@ -21,17 +20,19 @@ Bin::Bin(const Request& request, Signature& signature) {
   Array result = request.input();
   result.dtype = result.real_dtype;
   if (result.ndim == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  InputAccess cells(0, result);
   for (int axis = 0; axis < result.ndim; ++axis) {
     const Index factor = factors_.at(axis) = request.integer("factor", axis);
     if (result.bound[axis] > 0 && factor > result.bound[axis]) {
       throw OptionError("factor", joined("a factor of ", factor, " leaves nothing of axis ", axis, ", whose length is ",
                                          result.bound[axis]));
     }
-    unstable(signature).maps[axis] = {axis, factor};
+    cells.follow(axis, axis, factor, 0, factor);
     result.shape[axis] /= factor;
     result.bound[axis] /= factor;
   }
   mean_.along_rows = factors_.at(result.ndim - 1) >= 8;
+  signature.access(cells);
   signature.result(result);
 }
 

@@ -15,7 +15,7 @@ SHARED = INSTALLED / "share" / "slabflow"
 
 def test_the_main_job_runs_from_the_moved_tree(slabflow):
     plugins = re.findall(r"plugin +\w+ \((.*)\)", slabflow.command("info", program=PROGRAM).stdout)
-    assert len(plugins) == 4 and all(path.startswith(str(INSTALLED.resolve())) for path in plugins)
+    assert len(plugins) == 5 and all(path.startswith(str(INSTALLED.resolve())) for path in plugins)
     slabflow.run(SHARED / "jobs" / "make_scan.yaml", "--set=angles=20", program=PROGRAM)
     installed = slabflow.report(SHARED / "jobs" / "main.yaml", "--set=group=/", program=PROGRAM, ranks=2)
     assert installed["checksums"] == slabflow.report(JOBS / "main.yaml", "--set=group=/", "--force")["checksums"]
@@ -97,6 +97,20 @@ def test_parity_offset_on_many_values(slabflow, odd):
     run = slabflow.run(job, f"--set=count={count}", f"--set=odd={odd}", ranks=3)
     assert run.stdout == f"wrong = 0\ntotal = {count * (count - 1) // 2 + count // 2 * (100 + odd)}\n"
     assert "no CUDA kernel" not in run.stderr
+
+
+@pytest.mark.parametrize("built", ["example", "example-without-cuda"])
+@pytest.mark.parametrize(("mode", "extension"), [("reflect", "symmetric"), ("wrap", "wrap"), ("constant", "constant")])
+def test_the_window_with_two_inputs_and_results(slabflow, built, mode, extension):
+    (slabflow.folder / "build").symlink_to(OUTSIDE / built)
+    job = (SHARED / "plugins" / "example" / "masked_mean.yaml").read_text().replace("mode: reflect", f"mode: {mode}")
+    slabflow.run(job, "--memory=200K", ranks=3)
+    got = slabflow.read("masked.h5")
+    values, valid = (np.pad(a, [(0, 0), (2, 2), (2, 2)], extension) for a in (got["noise"], got["noise"] < 0.7))
+    squares = [np.s_[:, down : down + 40, across : across + 50] for down in range(5) for across in range(5)]
+    count = sum(valid[square].astype("f4") for square in squares)
+    assert_same_bits(got["smooth.count"], count)
+    assert_same_bits(got["smooth.mean"], sum((values * valid)[square] for square in squares) / count)
 
 
 @pytest.mark.parametrize("built", ["example", "example-without-cuda"])

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(not COMPILER.exists(), reason="built without CUD
 
 
 def compile_job(program, inputs, steps, capability, environment=None, under=(), may_end_with=None):
-    """Gives the number of launches. No kernel runs, so results are all zero, which some operations cannot go on from."""
+    """Gives the number of launches. No kernel runs, so results are all zero, and some operations then fail."""
     job = program.job_file(program.job_of(inputs, steps))
     launcher, *words = [*under, COMPILER, job, capability]
     settings = {"SLABFLOW_CACHE_DIR": os.environ.get("SLABFLOW_CACHE_DIR", "cache"), **(environment or {})}

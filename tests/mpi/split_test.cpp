@@ -106,8 +106,38 @@ class RandomJob {
     return add_operation("select", "select: '" + selection + one_of({"-1:'", ":1'"}));
   }
 
+  /// Moves the elements about, perhaps with a filter in between, and ends in the shape that it began with.
+  std::string add_shuffle() {
+    const auto then = [&](std::string input, const std::string& op, const std::string& options) {
+      if (below(2) == 0)
+        input = add("{op: maximum_filter, size: 2, mode: " + one_of<std::string>({"wrap", "mirror"}) +
+                    ", input: " + input + "}");
+      return add("{op: " + op + ", input: " + input + ", " + options + "}");
+    };
+    std::vector<std::string> inner;
+    for (const Index length : shape_) inner.push_back(fmt::format("1:{}", length + 1));
+    switch (below(7)) {
+      case 0: return then(add_operation("transpose", "dtype: float64"), "transpose", "dtype: float32");
+      case 1: return add_operation("flip", fmt::format("axes: {}", below(shape_.size())));
+      case 2: return add_operation("roll", "shift: " + per_axis({"0", "1", "-7"}));
+      case 3:
+        return then(add_operation("reshape", "shape: [-1]"), "reshape",
+                    fmt::format("shape: [{}]", fmt::join(shape_, ", ")));
+      case 4:
+        return then(add("{op: concatenate, input: [" + any_array() + ", " + any_array() + "]}"), "select",
+                    "select: '::-2'");
+      case 5:
+        return then(add("{op: stack, axis: -1, input: [" + any_array() + ", " + any_array() + "]}"), "max",
+                    "axes: [-1]");
+      default:
+        return then(
+            add_operation("pad", "width: 2, mode: " + per_axis({"reflect", "mirror", "nearest", "wrap", "constant"})),
+            "select", fmt::format("select: '{}'", fmt::join(inner, ", ")));
+    }
+  }
+
   void add_array() {
-    const Index kind = below(10);
+    const Index kind = below(13);
     const std::string first = any_array();
     const std::string second = any_array();
     if (kind < 4) {
@@ -117,6 +147,8 @@ class RandomJob {
           fmt::runtime(one_of({"{} * 0.5 + {}", "{} - mean({})", "sqrt(abs({} - {})) + index(-1)"})), first, second)));
     } else if (kind < 8) {
       arrays_.push_back(add("{op: add, input: [" + first + ", " + add_smaller() + "]}"));
+    } else if (kind >= 10) {
+      arrays_.push_back(add_shuffle());
     } else if (kind == 8 && shape_.size() <= 3) {
       arrays_.push_back(add(add_operation("refine", "root: 4, tolerance: std(" + first + ")") + ".image + 1"));
     } else {

@@ -43,6 +43,7 @@ typedef struct slabflow_array {
   /* Equal to shape, except that a length that depends on data stays at its upper bound here. Choose patterns, rounds
    * and algorithms by this, so that the choice holds when the length becomes known. */
   int64_t bound[SLABFLOW_MAX_AXES];
+  uint32_t open_axes; /* of an input: bit i is set if the length of axis i depends on data */
 } slabflow_array;
 
 /* A box of an array, in the memory of the back end. */
@@ -122,13 +123,16 @@ typedef struct slabflow_host {
   uint32_t size;
   /* Records why the call fails. `option` may be NULL; otherwise the message points at it in the job. */
   void (*fail)(void* context, const char* option, const char* message);
-  /* These work in CUDA kernels only, in the order of the call's stream. Copies are done with the host's memory when
-   * they return. */
+  /* These work in kernels, launch in CUDA ones only, in the order of the call's stream. Copies are done with the host's
+   * memory when they return. */
   int (*launch)(void* context, const slabflow_launch* launch);
   int (*upload)(void* context, void* to, const void* from, int64_t bytes);
   int (*download)(void* context, void* to, const void* from, int64_t bytes);
   /* This works in finish only. It adds a line to the summary of the run. */
   void (*note)(void* context, const char* text);
+  /* This works in the kernels of both back ends. The blocks have one type and shape, and `from` may have any strides,
+   * also 0 and negative ones. */
+  int (*copy)(void* context, const slabflow_block* from, const slabflow_block* to);
 } slabflow_host;
 
 typedef struct slabflow_request {
@@ -145,11 +149,35 @@ typedef struct slabflow_request {
 typedef enum slabflow_pattern {
   /* Inputs arrive broadcast to the output's block. */
   SLABFLOW_POINTWISE,
-  /* One input, described by the output's box and readable for `reach` beyond it. The runtime applies the mode. */
+  /* Inputs of one shape, each described by the output's box and readable for `reach` beyond it. The runtime applies the
+     mode. */
   SLABFLOW_WINDOW,
   /* Inputs of one shape. Kernels add a block to a state of int64 words, in no particular order. */
-  SLABFLOW_REDUCTION
+  SLABFLOW_REDUCTION,
+  /* The result has any shape. A kernel gets a block for each slabflow_access, in the order of their declaration. */
+  SLABFLOW_DECLARED
 } slabflow_pattern;
+
+/* What one axis of an input gives to the result. Index i of the result's axis `follows` reads `count` elements from
+ * i * scale + first on; with a divisor, each end of that range is divided by it and rounded outwards. If `follows` is
+ * -1, every element of the result reads the `count` elements from `first` on. */
+typedef struct slabflow_axis_access {
+  int32_t follows;
+  int64_t scale; /* not 0; it may be negative if there is no divisor */
+  int64_t first;
+  int64_t count;
+  int64_t divisor;
+} slabflow_axis_access;
+
+/* One way in which a result reads an input. A kernel's block for it holds what the output's block reads, as far as the
+ * input goes. It has no elements, and no data, where the output's block lies outside `begin` and `end`. */
+typedef struct slabflow_access {
+  uint32_t size;
+  int32_t input;
+  slabflow_axis_access axes[SLABFLOW_MAX_AXES]; /* of the input */
+  int64_t begin[SLABFLOW_MAX_AXES]; /* the box of the result that reads in this way; it may pass the edges */
+  int64_t end[SLABFLOW_MAX_AXES];
+} slabflow_access;
 
 /* How two states combine, word by word. A state starts at the identity of its merge, or at zero for a custom one. */
 typedef enum slabflow_merge {
@@ -164,7 +192,7 @@ typedef struct slabflow_signature {
   uint32_t size;
   int32_t pattern; /* starts as the operation's */
   /* Declares the next result, with a NULL name if it is the only one. A pointwise or window result takes its shape
-   * from the inputs. */
+   * from the inputs, and the results of a declared access all have one shape. */
   void (*add_result)(struct slabflow_signature* self, const char* name, const slabflow_array* array);
   int64_t reach_before[SLABFLOW_MAX_AXES];
   int64_t reach_after[SLABFLOW_MAX_AXES];
@@ -174,6 +202,9 @@ typedef struct slabflow_signature {
   int32_t extra_rounds; /* further reads of the inputs */
   int64_t carry_words;  /* what one round tells the next */
   void* unstable;       /* for slabflow's own operations */
+  void (*add_access)(struct slabflow_signature* self, const slabflow_access* access);
+  /* The inputs are to arrive in one type, which is that of `where` over them. prepare is then called again. */
+  int32_t joins_types;
 } slabflow_signature;
 
 /* One kernel call. Many run at once on one instance, each with its own workspace, state and stream. */
@@ -192,6 +223,7 @@ typedef struct slabflow_call {
   int32_t multiprocessors;
   int32_t capability; /* 90 for sm_90 */
   void* unstable;
+  int32_t result; /* which of several results `output` is; each that a job uses gets calls of its own */
 } slabflow_call;
 
 /* The end of a round, on the host and alike on every rank. */

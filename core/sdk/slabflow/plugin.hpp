@@ -11,6 +11,7 @@
 // and the plugin's entry returns slabflow::make_plugin<Operations...>("name").
 #pragma once
 
+#include <cstddef>
 #include <limits>
 #include <span>
 #include <string>
@@ -66,10 +67,31 @@ inline Index element_count(const Index* shape, int ndim) {
 
 /// An array of this type and shape, with its type's own real type.
 inline Array array_of(DType dtype, std::span<const Index> shape = {}) {
-  Array array{sizeof(Array), dtype, real_type_of(dtype), static_cast<int32_t>(shape.size()), {}, {}};
+  Array array{sizeof(Array), dtype, real_type_of(dtype), static_cast<int32_t>(shape.size()), {}, {}, 0};
   for (int axis = 0; axis < array.ndim; ++axis) array.shape[axis] = array.bound[axis] = shape[axis];
   return array;
 }
+
+/// Builds a declaration of how a result reads one input. At first, every element of the result reads all of the input.
+struct InputAccess : slabflow_access {
+  InputAccess(int position, const Array& array) : slabflow_access{sizeof(slabflow_access), position, {}, {}, {}} {
+    for (int axis = 0; axis < array.ndim; ++axis) fix(axis, 0, array.shape[axis]);
+    for (Index& index : end) index = std::numeric_limits<Index>::max();
+  }
+
+  /// Index i of the result's axis reads `count` elements of the input's, from i * scale + first on.
+  InputAccess& follow(int axis, int result_axis, Index scale = 1, Index first = 0, Index count = 1) {
+    axes[axis] = {result_axis, scale, first, count, 1};
+    return *this;
+  }
+  InputAccess& fix(int axis, Index first, Index count = 1) { return follow(axis, -1, 1, first, count); }
+  /// Only these indices of the result's axis read in this way.
+  InputAccess& limit(int result_axis, Index from, Index to) {
+    begin[result_axis] = from;
+    end[result_axis] = to;
+    return *this;
+  }
+};
 
 class Request {
  public:
@@ -109,6 +131,10 @@ class Signature {
   void reach(int axis, Index before, Index after) {
     raw_.reach_before[axis] = before;
     raw_.reach_after[axis] = after;
+  }
+  void access(const slabflow_access& access) {
+    if (raw_.size <= offsetof(slabflow_signature, add_access)) throw std::runtime_error("it needs a later slabflow");
+    raw_.add_access(&raw_, &access);
   }
   void state(Index words, slabflow_merge merge) {
     raw_.state_words = words;
@@ -159,6 +185,11 @@ class Call {
   }
   void upload(void* to, const void* from, Index bytes) const {
     if (raw_.host->upload(raw_.context, to, from, bytes) != 0) throw HostFailure{};
+  }
+  /// `from` may have any strides.
+  void copy(const Block& from, const Block& to) const {
+    if (raw_.host->size <= offsetof(slabflow_host, copy)) throw std::runtime_error("it needs a later slabflow");
+    if (raw_.host->copy(raw_.context, &from, &to) != 0) throw HostFailure{};
   }
   /// Waits for all that was launched before.
   void download(void* to, const void* from, Index bytes) const {

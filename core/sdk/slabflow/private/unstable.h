@@ -6,17 +6,9 @@
 #include "slabflow/plugin.h"
 
 enum {
-  /* One input, of which each output block sees the box given by `maps`. */
-  SLABFLOW_MAPPED = 100,
   /* A reduction over aligned tiles that also emits the rows of a table, and may offer arrays of the input's shape. */
-  SLABFLOW_TILES
+  SLABFLOW_TILES = 101
 };
-
-/* Output indices [lo, hi) of `output_axis` read input indices [lo * scale, hi * scale). -1 reads the whole axis. */
-typedef struct slabflow_axis_map {
-  int32_t output_axis;
-  int64_t scale;
-} slabflow_axis_map;
 
 typedef enum slabflow_result_role {
   SLABFLOW_SUMMARY, /* filled by finish */
@@ -27,7 +19,6 @@ typedef enum slabflow_result_role {
 #define SLABFLOW_MAX_RESULTS 12
 
 typedef struct slabflow_unstable_signature {
-  slabflow_axis_map maps[SLABFLOW_MAX_AXES];
   /* Blocks begin at multiples of this. Tiles also see `reach` beyond their block, as far as the array goes. */
   int64_t tile_edge;
   slabflow_result_role roles[SLABFLOW_MAX_RESULTS];

@@ -1,0 +1,82 @@
+// The operations that move elements without changing them. They declare what they read, and the runtime's strided copy
+// is their only kernel.
+#pragma once
+
+#include "plugins/shape/pieces.hpp"
+
+namespace slabflow {
+
+struct Transpose : Pieces {
+  static Schema schema();
+  Transpose(const Request& request, Signature& signature);
+};
+
+struct Flip : Pieces {
+  static Schema schema();
+  Flip(const Request& request, Signature& signature);
+};
+
+struct Roll : Pieces {
+  static Schema schema();
+  Roll(const Request& request, Signature& signature);
+};
+
+struct Concatenate : Pieces {
+  static Schema schema();
+  Concatenate(const Request& request, Signature& signature);
+};
+
+struct Stack : Pieces {
+  static Schema schema();
+  Stack(const Request& request, Signature& signature);
+};
+
+class Pad : public Pieces {
+ public:
+  static Schema schema();
+  Pad(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const { run_cpu(call); }
+  static Index workspace_bytes(const Index* /*shape*/, bool /*on_gpu*/) { return sizeof(Index); }
+
+ private:
+  /// Indices of an axis that hold one value.
+  struct Border {
+    int axis;
+    Index begin;
+    Index end;
+    double value;
+  };
+
+  std::vector<Border> borders_;  ///< a later one fills the corner that it shares with an earlier one
+};
+
+class Reshape {
+ public:
+  static Schema schema();
+  Reshape(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const { run_cpu(call); }
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
+
+ private:
+  /// Neighbouring axes of the input, and those of the result that hold the same elements. Neither begins with an axis
+  /// of length 1, so a block can be cut along the first of each.
+  struct Group {
+    int input_begin;
+    int input_end;
+    int result_begin;
+    int result_end;
+  };
+
+  void find_groups();
+  /// The elements that one index of the group's first axis stands for.
+  Index input_step(const Group& group) const;
+  Index result_step(const Group& group) const;
+
+  Array input_;
+  Array result_;
+  std::vector<Group> groups_;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <cmath>
+
+#include "plugins/shape/operations.hpp"
+#include "slabflow/private/text.hpp"
+
+namespace slabflow {
+namespace {
+
+enum class Extension { constant, reflect, mirror, nearest, wrap };
+
+/// The widths before and after an axis.
+std::array<Index, 2> widths_of(const Request& request, int axis) {
+  const slabflow_value& given = *request.value("width").items[axis];
+  const std::span numbers(given.numbers, given.count);
+  const auto is_width = [](double number) { return number >= 0 && number <= 0x1p53 && number == std::floor(number); };
+  if (given.pending != 0 || given.ndim > 1 || given.count > 2 || !std::ranges::all_of(numbers, is_width))
+    throw OptionError("width",
+                      "the width of an axis is a whole number from 0, or [before, after], known before the run");
+  return {static_cast<Index>(numbers.front()), static_cast<Index>(numbers.back())};
+}
+
+/// An axis of `length` elements that begins at `before`, extended over `total`. It stops after `most` stretches.
+std::vector<Stretch> stretches_of(Extension mode, Index length, Index before, Index total, Index most) {
+  std::vector<Stretch> stretches{{before, before + length, 1, -before}};
+  if (mode == Extension::constant || total == length) return stretches;
+  if (mode == Extension::nearest || length == 1) {
+    if (before > 0) stretches.push_back({0, before, 0, 0});
+    if (before + length < total) stretches.push_back({before + length, total, 0, length - 1});
+    return stretches;
+  }
+  // The axis repeats, forwards and backwards in turn unless it wraps. A mirror does not repeat the ends.
+  const Index period = mode == Extension::mirror ? length - 1 : length;
+  stretches.clear();
+  for (Index begin = before - round_up(before, period); begin < total && std::ssize(stretches) <= most;
+       begin += period) {
+    const bool backwards = mode != Extension::wrap && (begin - before) / period % 2 != 0;
+    stretches.push_back({begin, begin + period, backwards ? -1 : 1, backwards ? begin + length - 1 : -begin});
+  }
+  return stretches;
+}
+
+}  // namespace
+
+Schema Pad::schema() {
+  return {.name = "pad",
+          .help = "Extends an array beyond its edges. Where constants meet, the later axis fills the corner.",
+          .result_help = "The input's type.",
+          .pattern = SLABFLOW_DECLARED,
+          .options = {{.name = "width",
+                       .kind = SLABFLOW_OPTION_ARRAY,
+                       .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
+                       .help = "The elements to add at each end, or [before, after]."},
+                      {.name = "mode",
+                       .kind = SLABFLOW_OPTION_CHOICE,
+                       .flags = SLABFLOW_OPTION_PER_AXIS,
+                       .default_text = "constant",
+                       .choices = "constant reflect mirror nearest wrap",
+                       .help = "What they hold, as for the filters."},
+                      {.name = "cval",
+                       .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_LATE,
+                       .default_text = "0",
+                       .help = "Their value in the mode constant, which is converted to the input's type."}}};
+}
+
+Pad::Pad(const Request& request, Signature& signature) {
+  const Array& input = request.input();
+  Array result = input;
+  std::vector<std::vector<Stretch>> by_axis;
+  for (int axis = 0; axis < input.ndim; ++axis) {
+    const auto [before, after] = widths_of(request, axis);
+    const auto mode = static_cast<Extension>(request.integer("mode", axis));
+    const Index length = input.bound[axis];
+    if (before + after > 0) require_known_length(input, axis);
+    if (before + after > 0 && length == 0 && mode != Extension::constant)
+      throw OptionError("mode", joined("axis ", axis, " is empty, so only a constant can extend it"));
+    result.shape[axis] += before + after;
+    result.bound[axis] += before + after;
+    by_axis.push_back(stretches_of(mode, length, before, result.bound[axis], most_pieces));
+    if (mode != Extension::constant) continue;
+    borders_.push_back({axis, 0, before, request.number("cval", axis)});
+    borders_.push_back({axis, before + length, result.bound[axis], request.number("cval", axis)});
+  }
+  add_grid(signature, input, by_axis);
+  signature.result(result);
+}
+
+void Pad::run_cpu(const Call& call) const {
+  Pieces::run_cpu(call);
+  for (const Border& border : borders_) {
+    const Block to = part_of(call.output(), border.axis, border.begin, border.end);
+    if (to.shape[border.axis] == 0) continue;
+    with_type(to.dtype, [&](auto zero) {
+      const auto value = convert<decltype(zero)>(border.value);
+      call.upload(call->workspace, &value, sizeof(value));
+    });
+    Block from = to;
+    from.data = call->workspace;
+    std::ranges::fill(from.strides, 0);
+    call.copy(from, to);
+  }
+}
+
+}  // namespace slabflow

@@ -1,0 +1,71 @@
+#include "plugins/shape/pieces.hpp"
+
+#include <algorithm>
+
+#include "slabflow/private/text.hpp"
+
+namespace slabflow {
+
+Block part_of(Block block, int axis, Index begin, Index end) {
+  const Index first = std::clamp(begin, block.origin[axis], block.origin[axis] + block.shape[axis]);
+  block.data =
+      static_cast<char*>(block.data) + (first - block.origin[axis]) * block.strides[axis] * bytes_of(block.dtype);
+  block.shape[axis] = std::max<Index>(std::min(end, block.origin[axis] + block.shape[axis]) - first, 0);
+  block.origin[axis] = first;
+  return block;
+}
+
+void require_known_length(const Array& input, int axis) {
+  if ((input.open_axes >> axis & 1) != 0)
+    throw std::invalid_argument(
+        joined("the length of axis ", axis, " depends on data, and must be known before the run"));
+}
+
+void Pieces::add(Signature& signature, const InputAccess& piece) {
+  signature.access(piece);
+  pieces_.push_back(piece);
+}
+
+void Pieces::add_grid(Signature& signature, const Array& input, const std::vector<std::vector<Stretch>>& by_axis) {
+  Index count = 1;
+  for (const std::vector<Stretch>& stretches : by_axis)
+    count = std::min(count * std::ssize(stretches), most_pieces + 1);
+  if (count > most_pieces)
+    throw std::invalid_argument(
+        joined("the result would have over ", most_pieces, " pieces; take one axis in each step"));
+  for (Index number = 0; number < count; ++number) {
+    InputAccess piece(0, input);
+    Index rest = number;
+    for (int axis = 0; axis < input.ndim; ++axis) {
+      const Stretch& stretch = by_axis[axis][rest % std::ssize(by_axis[axis])];
+      rest /= std::ssize(by_axis[axis]);
+      if (stretch.step == 0) piece.fix(axis, stretch.first);
+      if (stretch.step != 0) piece.follow(axis, axis, stretch.step, stretch.first);
+      piece.limit(axis, stretch.begin, stretch.end);
+    }
+    add(signature, piece);
+  }
+}
+
+void Pieces::run_cpu(const Call& call) const {
+  for (int i = 0; i < std::ssize(pieces_); ++i) {
+    const slabflow_access& piece = pieces_[i];
+    const Block& input = call.input(i);
+    if (input.data == nullptr) continue;
+    Block to = call.output();
+    for (int axis = 0; axis < to.ndim; ++axis) to = part_of(to, axis, piece.begin[axis], piece.end[axis]);
+    Block from = to;
+    std::ranges::fill(from.strides, 0);
+    Index offset = 0;
+    for (int axis = 0; axis < input.ndim; ++axis) {
+      const slabflow_axis_access& along = piece.axes[axis];
+      const Index first = along.first + (along.follows < 0 ? 0 : to.origin[along.follows] * along.scale);
+      offset += (first - input.origin[axis]) * input.strides[axis];
+      if (along.follows >= 0) from.strides[along.follows] = along.scale * input.strides[axis];
+    }
+    from.data = static_cast<char*>(input.data) + offset * bytes_of(input.dtype);
+    call.copy(from, to);
+  }
+}
+
+}  // namespace slabflow
