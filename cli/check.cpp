@@ -56,7 +56,7 @@ void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
                              {"keeps", passes[i].keeps},
                              {"writes", passes[i].writes}});
   }
-  const auto [read, written] = bytes_moved(plan, passes);
+  const auto [read, written] = bytes_moved(graph, plan, passes);
   all["bytes"] = {{"read", convert<Index>(read)}, {"write", convert<Index>(written)}};
   all["peak_bytes"] = {
       {"host", plan.peak_host_bytes}, {"device", plan.peak_device_bytes}, {"scratch", plan.peak_scratch_bytes}};
@@ -88,7 +88,7 @@ void print_text(const Graph& graph, const Plan& plan) {
                files->back());
   const std::vector<PassSummary> passes = summarise(graph, plan);
   for (size_t i = 0; i < passes.size(); ++i) print_pass(i, plan.passes[i], passes[i]);
-  const auto [read, written] = bytes_moved(plan, passes);
+  const auto [read, written] = bytes_moved(graph, plan, passes);
   fmt::print("\nreads about {} and writes {}, on {}\n", describe_bytes(read), describe_bytes(written),
              counted(plan.resources.ranks, "rank"));
   fmt::print("peak memory of a rank: {}{} in host buffers{}\n",
@@ -104,11 +104,13 @@ int check(const JobArguments& job, int ranks) {
   const FileFormats formats;
   const CheckedJob checked(parse_job(read_job_text(job.file), job.file, job.settings), built_in_plugins(), formats);
   const cluster::Allocation valid(checked.job());
-  const Plan plan = checked.plan(estimate_resources(ranks, wishes));
+  const Resources resources = estimate_resources(ranks, wishes);
+  const Plan plan = checked.plan(resources);
   Names warnings = check_output_paths(checked.graph(), job.file);
   if (job.force) warnings.clear();
   std::ranges::copy(unused_steps(checked.job(), checked.graph(), plan), std::back_inserter(warnings));
   std::ranges::copy(detour_notices(checked.graph(), plan), std::back_inserter(warnings));
+  if (const auto advice = memory_advice(checked.graph(), plan, resources)) warnings.push_back(*advice);
   for (const std::string& warning : warnings) say("warning: {}\n", warning);
   say(checked.graph().remarks);
   for (const Remark& remark : checked.graph().remarks) {

@@ -32,7 +32,7 @@ slabflow_library(graph graph
 
 slabflow_library(plan plan
   SOURCES arena.cpp blocks.cpp cuts.cpp granules.cpp places.cpp plan.cpp readers.cpp regions.cpp schedule.cpp
-    split.cpp summary.cpp tasks.cpp
+    split.cpp summary.cpp tasks.cpp traffic.cpp
   USES slabflow_graph)
 
 slabflow_library(device device SOURCES cpu.cpp device.cpp meter.cpp USES slabflow_base)

@@ -127,6 +127,14 @@ void forget_absence(const std::filesystem::path& path) {
   }
 }
 
+Index free_bytes_in(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::path nearest = std::filesystem::absolute(folder, error);
+  while (nearest.has_relative_path() && !std::filesystem::exists(nearest, error)) nearest = nearest.parent_path();
+  const std::uintmax_t bytes = std::filesystem::space(nearest, error).available;
+  return error || ::access(nearest.c_str(), W_OK) != 0 ? 0 : convert<Index>(uint64_t{bytes});
+}
+
 void write_file(const std::filesystem::path& path, std::string_view bytes) {
   const File file(path, O_WRONLY | O_CREAT | O_TRUNC);
   file.write(reinterpret_cast<const std::byte*>(bytes.data()), std::ssize(bytes), 0);

@@ -63,6 +63,9 @@ class HeldFile {
 /// absent, and this makes them look again.
 void forget_absence(const std::filesystem::path& path);
 
+/// What this process could write in a folder, which need not exist yet. Quotas are not seen.
+Index free_bytes_in(const std::filesystem::path& folder);
+
 /// Replaces the file, and has it on the disk when it returns.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 

@@ -68,6 +68,9 @@ struct SourceInfo {
   void include(const SourceInfo& part);
 };
 
+/// Of the files of one source, a rank keeps this many open.
+inline constexpr Index most_open_files = 32;
+
 /// How many threads may decode at once, and how many decoded chunks may be kept.
 struct ReadAllowance {
   int decoders = 1;

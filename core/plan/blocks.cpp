@@ -247,20 +247,6 @@ bool fits_any_take(const Graph& graph, const Plan& plan, PlaceBytes room, Pass p
   return pass.arena_bytes <= at(room, Place::backend) && pass.detour_bytes <= at(room, Place::host);
 }
 
-void count_traffic(const Graph& graph, Pass& pass) {
-  const auto elements = static_cast<double>(pass.domain.shape.product());
-  const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block);
-  for (size_t i = 0; i < extents.size(); ++i) {
-    if (pass.tasks[i].origin != Task::Origin::file) continue;
-    const auto bytes = static_cast<double>(bytes_of(graph[pass.tasks[i].node].dtype));
-    pass.bytes_read += bytes * volume_of(extents[i].box) / volume_of(pass.block) * elements;
-  }
-  for (const Root& root : pass.roots) {
-    if (root.kind == Root::Kind::output)
-      pass.bytes_written += elements * static_cast<double>(bytes_of(graph[root.node].dtype));
-  }
-}
-
 }  // namespace
 
 bool size_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass) {
@@ -268,7 +254,6 @@ bool size_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pa
   choose_buffers(graph, plan, pass);
   if (!fits_any_take(graph, plan, room, pass) || !BlockChooser(graph, plan, pass).run(room)) return false;
   find_periodic_axes(graph, pass);
-  count_traffic(graph, pass);
   return true;
 }
 

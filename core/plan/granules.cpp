@@ -63,6 +63,15 @@ NodeId table_followed(const Graph& graph, const Pass& pass) {
   return table;
 }
 
+void widen_halo(Coords& halo, const Pass& pass) {
+  // Memory was set aside for the even parts of a length that depends on data.
+  if (!pass.domain.same_as(Domain::fixed(pass.domain.bound))) return;
+  for (const Task& task : pass.tasks) {
+    for (int axis = 0; task.aligned && axis < std::min(halo.size(), task.halo.size()); ++axis)
+      halo[axis] = std::max(halo[axis], task.halo[axis]);
+  }
+}
+
 }  // namespace
 
 void choose_splits(const Graph& graph, Plan& plan) {
@@ -76,11 +85,14 @@ void choose_splits(const Graph& graph, Plan& plan) {
     } else {
       Coords granule = pass.granule;
       Coords preferred = pass.preferred_granule;
+      Coords halo = Coords::filled(pass.domain.axes(), 0);
       for (const Pass& other : plan.passes) {
-        if (shares_domain(other)) combine(granule, other.granule, pass.domain.shape);
+        if (!shares_domain(other)) continue;
+        combine(granule, other.granule, pass.domain.shape);
+        widen_halo(halo, other);
       }
       combine(preferred, granule, pass.domain.shape);
-      pass.split = Split(pass.domain.shape, plan.resources.ranks, granule, preferred);
+      pass.split = Split(pass.domain.shape, plan.resources.ranks, granule, preferred, halo);
     }
     for (const Root& root : pass.roots) {
       if (root.kind == Root::Kind::store) plan.stores[root.store].split = pass.split;

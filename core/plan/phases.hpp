@@ -11,6 +11,9 @@ namespace slabflow {
 /// `block_elements` is about what a block will hold.
 void schedule(const Graph& graph, const std::set<NodeId>& not_kept, double block_elements, Plan& plan);
 
+/// So many formulas cost about as much as keeping their result does.
+inline constexpr Index cheap_formulas = 8;
+
 /// This array and the streamed ones that it comes from, up to those that are kept.
 std::vector<NodeId> nodes_to_remake(const Graph& graph, const Plan& plan, NodeId id);
 

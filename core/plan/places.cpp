@@ -46,12 +46,16 @@ std::vector<std::pair<int, int>> spans_of(const Plan& plan) {
   return spans;
 }
 
-/// The bytes of input files that making this array again would read.
+/// What making this array again would cost, in bytes moved: its input files, and a share of each step on the way.
 double bytes_to_remake(const Graph& graph, const Plan& plan, NodeId id) {
   double bytes = 0;
-  for (const NodeId next : nodes_to_remake(graph, plan, id)) {
+  const std::vector<NodeId> nodes = nodes_to_remake(graph, plan, id);
+  // Even through scratch, a chain that grows with each pass is worth cutting at last.
+  const double step_share = std::ssize(nodes) > cheap_formulas ? 2.0 / cheap_formulas : 0;
+  for (const NodeId next : nodes) {
     const Node& node = graph[next];
-    if (node.kind == NodeKind::input) bytes += static_cast<double>(node.domain.bound.product() * bytes_of(node.dtype));
+    bytes += static_cast<double>(node.domain.bound.product() * bytes_of(node.dtype)) *
+             (node.kind == NodeKind::input ? 1 : step_share);
   }
   return bytes;
 }

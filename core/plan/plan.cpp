@@ -2,6 +2,7 @@
 #include "core/base/text.hpp"
 #include "core/plan/cuts.hpp"
 #include "core/plan/phases.hpp"
+#include "core/plan/traffic.hpp"
 
 namespace slabflow {
 namespace {
@@ -10,10 +11,14 @@ constexpr int most_gpu_lanes = 16;
 constexpr Index least_staging = 4 << 10;
 constexpr Index most_block_reserve = Index{1} << 30;
 
+Index limit_of(const Resources& resources) {
+  return resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
+}
+
 /// Chooses the lanes and their transfer buffers, and gives the host memory that all this needs.
 Index plan_transfers(const Graph& graph, Plan& plan) {
   const Resources& resources = plan.resources;
-  const Index limit = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
+  const Index limit = limit_of(resources);
   Index least = least_staging;
   for (const Output& output : graph.outputs) {
     for (const SavedArray& array : output.spec.arrays)
@@ -91,6 +96,25 @@ void check_gathered_arrays(const Graph& graph, const Resources& resources) {
   }
 }
 
+/// Blocks that cut across an input's chunks or files fetch each of them many times. It is then cheaper to read the
+/// input in a pass of its own, which follows its layout, and to keep it.
+Plan with_inputs_staged(const Graph& graph, Resources resources, Plan direct) {
+  const bool is_first_plan = !resources.kept_bytes;
+  const std::vector<NodeId> inputs = is_first_plan ? inputs_read_repeatedly(graph, direct) : std::vector<NodeId>{};
+  if (inputs.empty()) return direct;
+  resources.pinned.insert(resources.pinned.end(), inputs.begin(), inputs.end());
+  std::optional<Plan> staged = plan_if_possible(graph, resources);
+  if (!staged || 1.25 * traffic_cost(graph, *staged) + negligible_cost > traffic_cost(graph, direct)) return direct;
+  double disk_bytes = static_cast<double>(staged->peak_scratch_bytes) * resources.ranks;
+  for (const Pass& pass : staged->passes) disk_bytes += bytes_written_in(graph, pass);
+  const bool fits = staged->peak_scratch_bytes <= direct.peak_scratch_bytes || disk_bytes <= resources.free_disk_bytes;
+  return fits ? std::move(*staged) : std::move(direct);
+}
+
+std::string as_limit(Index bytes) {
+  return bytes < 10 << 20 ? fmt::format("{}K", bytes >> 10) : fmt::format("{}M", ceil_div(bytes, 1 << 20));
+}
+
 }  // namespace
 
 std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
@@ -136,13 +160,31 @@ Index least_memory(const Graph& graph, Resources resources) {
 
 Plan make_plan(const Graph& graph, const Resources& resources) {
   check_gathered_arrays(graph, resources);
-  if (std::optional<Plan> plan = plan_if_possible(graph, resources)) return std::move(*plan);
-  const Index given = resources.on_gpu ? std::min(resources.host_bytes, resources.device_bytes) : resources.host_bytes;
-  const Index least = least_memory(graph, resources);
+  if (std::optional<Plan> plan = plan_if_possible(graph, resources))
+    return with_inputs_staged(graph, resources, std::move(*plan));
   refuse({},
          "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
-         describe_bytes(given),
-         least < 10 << 20 ? fmt::format("{}K", least >> 10) : fmt::format("{}M", ceil_div(least, 1 << 20)));
+         describe_bytes(limit_of(resources)), as_limit(least_memory(graph, resources)));
+}
+
+std::optional<std::string> memory_advice(const Graph& graph, const Plan& plan, Resources resources) {
+  constexpr Index ample = Index{1} << 38;
+  constexpr double worth_a_warning = 16 * negligible_cost;
+  const Index given = limit_of(resources);
+  const double cost = traffic_cost(graph, plan);
+  if (cost < worth_a_warning || given >= ample) return std::nullopt;
+  const auto cost_with = [&](Index bytes) {
+    resources.host_bytes = resources.device_bytes = bytes;
+    std::optional<Plan> other = plan_if_possible(graph, resources);
+    return other ? traffic_cost(graph, with_inputs_staged(graph, resources, std::move(*other))) : cost;
+  };
+  const double least = cost_with(ample);
+  if (cost <= 2 * least + worth_a_warning) return std::nullopt;
+  Index enough = 2 * given;
+  while (enough < ample && cost_with(enough) > 2 * least) enough *= 2;
+  return fmt::format(
+      "with {} for each rank, reading and spilling cost about {:.0f} times what they need to; --memory {} would do",
+      describe_bytes(given), cost / least, as_limit(enough));
 }
 
 double blocks_in(const Plan& plan) {

@@ -29,6 +29,8 @@ struct Resources {
   std::optional<Index> kept_bytes{};
   /// All the memory that a rank could have, which bounds what it holds beside its buffers.
   Index rank_bytes = Index{1} << 40;
+  /// What all ranks together can write to scratch and outputs. A plan that could do without scratch keeps within it.
+  double free_disk_bytes = HUGE_VAL;
 };
 
 /// Where a kept array lies. `backend` is the memory that kernels use; `host` is thus used only beside a GPU.
@@ -108,8 +110,6 @@ struct Pass {
   Index arena_bytes = 0;  ///< of one lane
   /// Host memory of one lane, for operations that have no CUDA kernel in a job on a GPU.
   Index detour_bytes = 0;
-  double bytes_read = 0;  ///< from input files, by all ranks
-  double bytes_written = 0;
 };
 
 struct Stage {
@@ -156,6 +156,9 @@ Plan make_plan(const Graph& graph, const Resources& resources);
 std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources);
 /// The least limit for host and device at which there is a plan, in whole KiB. Throws UserError if none would do.
 Index least_memory(const Graph& graph, Resources resources);
+
+/// A warning, if little memory makes reading and spilling over twice as dear as it need be.
+std::optional<std::string> memory_advice(const Graph& graph, const Plan& plan, Resources resources);
 
 double blocks_in(const Plan& plan);
 /// The plan with about the least memory that leaves no more blocks than this, or else with all that `resources` has.

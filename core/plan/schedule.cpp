@@ -182,10 +182,11 @@ class Scheduler {
     plan_.passes[stage.index].roots.push_back({Root::Kind::store, id, store});
   }
 
-  /// Whether making it again takes more than formulas over kept arrays.
+  /// Whether making it again takes more than a few formulas over kept arrays.
   bool is_costly(NodeId id) const {
-    return std::ranges::any_of(nodes_to_remake(graph_, plan_, id),
-                               [&](NodeId next) { return graph_[next].kind != NodeKind::formula; });
+    const std::vector<NodeId> nodes = nodes_to_remake(graph_, plan_, id);
+    return std::ssize(nodes) > cheap_formulas ||
+           std::ranges::any_of(nodes, [&](NodeId next) { return graph_[next].kind != NodeKind::formula; });
   }
 
   const Graph& graph_;

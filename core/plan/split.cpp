@@ -5,52 +5,70 @@
 namespace slabflow {
 namespace {
 
-/// A later candidate must be this much better balanced to replace one with longer runs in memory.
+/// A grid must be this much better to replace one with longer runs in memory.
 constexpr double worthwhile_gain = 1.15;
+/// An element of a halo is sent or read again, which costs as much as computing several.
+constexpr Index halo_weight = 4;
 
 Index longest_piece(Index length, Index granule, Index pieces) {
   return std::min(length, ceil_div(ceil_div(length, granule), pieces) * granule);
 }
 
+int last_cut_axis(const Coords& grid) {
+  int axis = grid.size() - 1;
+  while (axis > 0 && grid[axis] == 1) --axis;
+  return axis;
+}
+
 struct Search {
   Coords shape;
   Coords granule;
-  std::vector<Index> divisors;  ///< of the rank count, descending
+  Coords halo;
+  std::vector<Index> divisors{};  ///< of the rank count, descending
   Coords best{};
-  double best_volume = HUGE_VAL;
+  double best_volume = HUGE_VAL;  ///< of the largest part
+  double best_cost = HUGE_VAL;    ///< with its halo
 
-  void visit(Coords grid, Index ranks, double volume) {
+  void visit(Coords grid, Index ranks, double volume, double cost) {
     const int axis = grid.size();
     if (axis == shape.size()) {
-      if (ranks == 1 && volume * worthwhile_gain < best_volume) std::tie(best, best_volume) = std::pair(grid, volume);
+      const bool only_thins_halo = volume <= best_volume && cost / volume < best_cost / best_volume &&
+                                   last_cut_axis(grid) == last_cut_axis(best);
+      if (ranks == 1 && (cost * worthwhile_gain < best_cost || only_thins_halo))
+        std::tie(best, best_volume, best_cost) = std::tuple(grid, volume, cost);
       return;
     }
     grid.push_back(1);
     for (const Index pieces : divisors) {
       if (ranks % pieces != 0 || (axis + 1 == shape.size() && pieces != ranks)) continue;
       grid[axis] = pieces;
-      visit(grid, ranks / pieces, volume * static_cast<double>(longest_piece(shape[axis], granule[axis], pieces)));
+      const auto length = static_cast<double>(longest_piece(shape[axis], granule[axis], pieces));
+      const double beyond = halo.empty() ? 0
+                                         : std::min(static_cast<double>(std::min<Index>(pieces - 1, 2) * halo[axis]),
+                                                    static_cast<double>(shape[axis]) - length);
+      visit(grid, ranks / pieces, volume * length, cost * (length + halo_weight * beyond));
     }
   }
 };
 
-Search best_grid(const Coords& shape, int ranks, const Coords& granule) {
-  Search search{shape, granule, {}};
+Search best_grid(const Coords& shape, int ranks, const Coords& granule, const Coords& halo) {
+  Search search{shape, granule, halo};
   for (Index divisor = ranks; divisor >= 1; --divisor) {
     if (ranks % divisor == 0) search.divisors.push_back(divisor);
   }
-  search.visit({}, ranks, 1);
+  search.visit({}, ranks, 1, 1);
   return search;
 }
 
 }  // namespace
 
-Split::Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred) : shape_(shape) {
-  const Search coarse = best_grid(shape, ranks, preferred);
-  const Search fine = preferred == granule ? coarse : best_grid(shape, ranks, granule);
-  const Search& chosen = fine.best_volume * worthwhile_gain < coarse.best_volume ? fine : coarse;
-  granule_ = chosen.granule;
-  grid_ = chosen.best;
+Split::Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo)
+    : shape_(shape) {
+  // Only idle ranks are a reason to cut through chunks, and halos are not.
+  const bool cuts_chunks = best_grid(shape, ranks, granule, {}).best_volume * worthwhile_gain <
+                           best_grid(shape, ranks, preferred, {}).best_volume;
+  granule_ = cuts_chunks ? granule : preferred;
+  grid_ = best_grid(shape, ranks, granule_, halo).best;
 }
 
 std::optional<Box> Split::part(int rank) const {

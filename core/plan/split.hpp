@@ -10,9 +10,10 @@ namespace slabflow {
 class Split {
  public:
   Split() = default;
-  /// Splits the slowest axis, and further ones where that would leave ranks short of work. Parts begin at multiples of
-  /// `granule`, and of `preferred` (a multiple of that) if the balance allows.
-  Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred);
+  /// Splits the slowest axis, and further ones where that would leave ranks short of work or with a `halo` that is
+  /// thick beside their part. Parts begin at multiples of `granule`, and of `preferred` (a multiple of that) if the
+  /// balance allows.
+  Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo = {});
 
   /// Nothing for a rank that is left idle.
   std::optional<Box> part(int rank) const;

@@ -1,6 +1,7 @@
 #include "core/plan/summary.hpp"
 
 #include "core/base/text.hpp"
+#include "core/plan/traffic.hpp"
 
 namespace slabflow {
 namespace {
@@ -51,11 +52,11 @@ std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
   return passes;
 }
 
-std::pair<double, double> bytes_moved(const Plan& plan, const std::vector<PassSummary>& passes) {
+std::pair<double, double> bytes_moved(const Graph& graph, const Plan& plan, const std::vector<PassSummary>& passes) {
   std::pair<double, double> bytes;
   for (size_t i = 0; i < passes.size(); ++i) {
-    bytes.first += plan.passes[i].bytes_read * passes[i].rounds;
-    bytes.second += plan.passes[i].bytes_written;
+    bytes.first += bytes_read_in(graph, plan, plan.passes[i]) * passes[i].rounds;
+    bytes.second += bytes_written_in(graph, plan.passes[i]);
   }
   return bytes;
 }

@@ -16,7 +16,7 @@ struct PassSummary {
 
 std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan);
 /// From files, and to files.
-std::pair<double, double> bytes_moved(const Plan& plan, const std::vector<PassSummary>& passes);
+std::pair<double, double> bytes_moved(const Graph& graph, const Plan& plan, const std::vector<PassSummary>& passes);
 /// A warning for each.
 std::vector<std::string> unused_steps(const Job& job, const Graph& graph, const Plan& plan);
 

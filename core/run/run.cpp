@@ -191,10 +191,14 @@ class Run {
 
 Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options) {
   RunState state{comm, *machine.device, scratch_folder(job.graph(), options), job.graph(), {}};
+  Resources resources = machine.resources;
+  // Only rank 0 looks, because another node that found the folder absent would go on believing so.
+  const Index free_bytes = comm.all_reduce(comm.rank() == 0 ? free_bytes_in(state.scratch) : 0, Combine::max);
+  resources.free_disk_bytes = 0.9 * static_cast<double>(free_bytes);
   comm.together([&] {
     check_outputs(state.graph, options.outputs, false);
     adopt_inputs(state, options.inputs);
-    state.plan = job.plan(machine.resources);
+    state.plan = job.plan(resources);
   });
   check_ranks_agree(comm, state.graph, state.plan);
   Run run(job, state, options);

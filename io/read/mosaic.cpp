@@ -5,11 +5,6 @@
 #include "core/base/error.hpp"
 
 namespace slabflow {
-namespace {
-
-constexpr size_t most_open = 32;
-
-}  // namespace
 
 std::vector<int> Mosaic::long_axes(const Coords& shape) {
   std::vector<int> axes;
@@ -63,7 +58,7 @@ std::shared_ptr<Source> Mosaic::source_of(size_t piece) const {
       !Box::whole(own.shape).contains(pieces_[piece].from))
     fail("{} has changed during the run", own.files.at(0).string());
   lock.lock();
-  if (open_.size() == most_open) open_.pop_front();
+  if (std::ssize(open_) == most_open_files) open_.pop_front();
   return open_.emplace_back(piece, std::move(source)).second;
 }
 

@@ -51,6 +51,42 @@ TEST(Plans, AStateGoesToTheDeviceThenTheHostThenScratch) {
   EXPECT_EQ(place_with(128, 128), Place::scratch);
 }
 
+TEST(Plans, ManyRanksSplitSeveralAxesToKeepHalosThin) {
+  const auto split_for = [](int ranks) {
+    return plan_for("2048, 2048, 2048",
+                    "loop: {op: iterate, state: {u: a * 1.0}, times: 9, next: {u: u + d}, steps: {d: {op: laplace, "
+                    "input: u}}}",
+                    {ranks, 4, true, 8192 * mebibyte, 65536 * mebibyte})
+        .stores.at(0)
+        .split;
+  };
+  EXPECT_EQ(split_for(8).grid(), Coords({8, 1, 1}));
+  const Split split = split_for(512);
+  const Coords ones = Coords::filled(3, 1);
+  const Box whole = Box::whole({2048, 2048, 2048});
+  Index held = 0;
+  for (int rank = 0; rank < 512; ++rank) {
+    for (const Box& part : split.parts(rank)) held += intersection(part.grown(ones, ones), whole).shape().product();
+  }
+  EXPECT_GT(held, whole.shape().product());
+  EXPECT_LT(held, whole.shape().product() / 100 * 105);
+}
+
+TEST(Plans, WorkGrowsWithTheLengthOfAChainOfReductions) {
+  const auto formulas_run = [](int length, Index memory) {
+    std::string steps = "s0: a * 1.0";
+    for (int i = 1; i <= length; ++i) steps += fmt::format(", s{0}: s{1} - 0.5 * mean(s{1})", i, i - 1);
+    size_t count = 0;
+    for (const Pass& pass :
+         plan_for("64, 512, 512", fmt::format("{}, end: sum(s{})", steps, length), {1, 2, false, memory}).passes) {
+      for (const Task& task : pass.tasks) count += task.origin == Task::Origin::computed ? 1 + task.fused.size() : 0;
+    }
+    return count;
+  };
+  for (const Index memory : {16 * mebibyte, 1024 * mebibyte})
+    EXPECT_LE(formulas_run(250, memory), 12 * formulas_run(25, memory));
+}
+
 TEST(Plans, AHundredTerabytesOn4096RanksArePlannedWithinASecond) {
   const double start = Meter::now();
   const Plan plan = plan_for("190735, 16384, 16384", smoothing, {4096, 16, true, 8192 * mebibyte, 65536 * mebibyte});
