@@ -24,6 +24,10 @@ struct AxisAccess {
   static AxisAccess stepping(int from, Index step, Index first) {
     return {from, step, first, first + 1 - std::abs(step)};
   }
+  /// Whether each index reads all of an axis of this length, although it follows one of the result.
+  bool reads_whole_line(Index length) const {
+    return from >= 0 && scale == 1 && divisor == 1 && length > 0 && low <= -length && high >= length;
+  }
   bool operator==(const AxisAccess&) const = default;
 };
 

@@ -39,6 +39,7 @@ bool reads_whole_axes(const Access& access, const Domain& input) {
   for (int axis = 0; axis < input.axes(); ++axis) {
     const AxisAccess& along = access.axes[axis];
     if (along.from < 0 && (along.high - along.low > 1 || input.is_open(axis))) return true;
+    if (!access.local && along.reads_whole_line(input.bound[axis])) return true;
   }
   return false;
 }

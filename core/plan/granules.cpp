@@ -30,12 +30,27 @@ Coords input_chunk(const Graph& graph, const Pass& pass) {
   return chunk;
 }
 
+/// Ones, but the whole length of each axis along which the node reads whole lines.
+Coords line_granule(const Graph& graph, const Node& node) {
+  Coords granule = Coords::filled(node.domain.axes(), 1);
+  for (const Edge& edge : node.arrays) {
+    for (int axis = 0; !edge.access.local && axis < std::ssize(edge.access.axes); ++axis) {
+      const AxisAccess& along = edge.access.axes[axis];
+      if (along.reads_whole_line(graph[edge.node].domain.bound[axis]))
+        granule[along.from] = std::max<Index>(node.domain.shape[along.from], 1);
+    }
+  }
+  return granule;
+}
+
 void find_granules(const Graph& graph, Pass& pass) {
   const int axes = pass.domain.axes();
   const Coords& shape = pass.domain.shape;
   pass.tile_granule = Coords::filled(axes, 1);
   for (const Task& task : pass.tasks) {
-    if (task.aligned) combine(pass.tile_granule, Coords::filled(axes, graph[task.node].tile_edge), shape);
+    if (!task.aligned) continue;
+    combine(pass.tile_granule, Coords::filled(axes, graph[task.node].tile_edge), shape);
+    if (task.origin == Task::Origin::computed) combine(pass.tile_granule, line_granule(graph, graph[task.node]), shape);
   }
   for (const Root& root : pass.roots)
     combine(pass.tile_granule, Coords::filled(axes, graph[root.node].tile_edge), shape);

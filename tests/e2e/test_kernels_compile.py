@@ -45,8 +45,11 @@ def test_random_steps(on_cpu, family, capability):
         {"op": "dot", "input": ["a", "a"]},
         {"op": "refine", "input": "a", "tolerance": 1, "tag": "a > 0"},
         {"op": "median_filter", "input": "a", "size": 15},
+        {"op": "cumsum", "input": "a", "axis": 0},
+        {"op": "cumsum", "input": "a", "axis": 1},
+        {"op": "sort", "input": "a"},
     ],
-    ids=["formula", "add", "dot", "refine", "ranks"],
+    ids=["formula", "add", "dot", "refine", "ranks", "columns", "rows", "sort"],
 )
 def test_other_steps(on_cpu, step, dtype):
     # Refinement also has kernels that are compiled ahead of time, and the first of them needs a GPU.

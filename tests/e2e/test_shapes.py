@@ -1,9 +1,10 @@
-"""The operations that move elements, negative steps, and reductions along axes in formulas, against NumPy."""
+"""Shapes and order, negative steps, and reductions along axes in formulas, against NumPy."""
 
 import os
 
 import numpy as np
 import pytest
+import scipy.ndimage
 from cases import Case, assert_same_bits, check_cases, choose, random_array, random_shape
 from program import text_of_index
 
@@ -64,7 +65,20 @@ def selected(random, array):
     return {"select": ", ".join(map(text_of_index, slices))}, array[slices]
 
 
+def summed(random, array):
+    axis = int(random.integers(-array.ndim, array.ndim))
+    is_real = array.dtype.kind == "f"
+    return {"axis": axis}, array.cumsum(axis, "f8" if is_real else "i8").astype(array.dtype if is_real else "i8")
+
+
+def in_order(random, array):
+    axis = int(random.integers(array.ndim))
+    return ({"axis": axis}, np.sort(array, axis)) if random.random() < 0.7 else ({}, np.sort(array))
+
+
 MOVES = {
+    "cumsum": summed,
+    "sort": in_order,
     "transpose": transposed,
     "flip": flipped,
     "roll": rolled,
@@ -142,6 +156,8 @@ def test_a_length_that_depends_on_data(slabflow, count):
         "turned": {"op": "transpose", "input": "kept"},
         "flipped": {"op": "flip", "input": "kept"},
         "backwards": {"op": "select", "input": "kept", "select": "::-2"},
+        "running": {"op": "cumsum", "input": "kept", "axis": 0},
+        "sorted": {"op": "sort", "input": "-kept", "axis": 0},
         "wider": {"op": "concatenate", "input": ["kept", "kept + 1"], "axis": 1},
         "framed": {"op": "pad", "input": "kept", "width": [0, 2], "mode": "nearest"},
     }
@@ -150,8 +166,32 @@ def test_a_length_that_depends_on_data(slabflow, count):
     assert_same_bits(got["turned"], kept.T)
     assert_same_bits(got["flipped"], np.flip(kept))
     assert_same_bits(got["backwards"], kept[::-2])
+    assert_same_bits(got["running"], kept.cumsum(0))
+    assert_same_bits(got["sorted"], np.sort(-kept, 0))
     assert_same_bits(got["wider"], np.concatenate([kept, kept + 1], 1))
     assert_same_bits(got["framed"], kept[:, [0, 0, *range(6), 5, 5]])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(1,), (33,), (100_003,), (20_000, 3), (3, 9000)])
+def test_long_lines_with_nan_and_zeros(slabflow, dtype, shape):
+    random = np.random.default_rng(2)
+    a = random.normal(size=shape).astype(dtype)
+    b = np.where(a > 1, random.choice([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0], shape), a).astype(dtype)
+    axis = int(np.argmax(shape))
+    steps = {
+        "running": {"op": "cumsum", "input": "a", "axis": axis},
+        "sorted": {"op": "sort", "input": "b", "axis": axis},
+    }
+    steps["middle"] = {"op": "select", "input": "sorted", "select": "::2"}
+    steps["again"] = {"op": "maximum_filter", "input": "running", "size": 3}
+    got = slabflow.compute({"a": a, "b": b}, steps, ranks=2)
+    expected = np.take_along_axis(b, np.lexsort((~np.signbit(b), b), axis), axis)
+    running = a.cumsum(axis, "f8").astype(dtype)
+    assert_same_bits(got["sorted"], expected)
+    assert_same_bits(got["middle"], expected[::2])
+    assert_same_bits(got["running"], running)
+    assert_same_bits(got["again"], scipy.ndimage.maximum_filter(running, 3))
 
 
 def test_reductions_along_axes_in_a_formula(slabflow):
@@ -179,6 +219,8 @@ def test_reductions_along_axes_in_a_formula(slabflow):
         ({"op": "pad", "input": "a", "width": -1}, "a whole number from 0"),
         ({"op": "pad", "input": "a", "width": 9000, "mode": "wrap"}, "over 4096 pieces"),
         ({"op": "select", "input": "a", "select": "::0"}, "must not be 0"),
+        ({"op": "cumsum", "input": "a"}, "its input has 2 axes, so it needs 'axis'"),
+        ({"op": "sort", "input": "sum(a)"}, "axis"),
         ("mean(a, axes=0)", "axis"),
         ("mean(a, axis=2)", "axis 2"),
         ("mean(a, axis=0, axis=1)", "'axis' twice"),

@@ -116,7 +116,7 @@ class RandomJob {
     };
     std::vector<std::string> inner;
     for (const Index length : shape_) inner.push_back(fmt::format("1:{}", length + 1));
-    switch (below(7)) {
+    switch (below(9)) {
       case 0: return then(add_operation("transpose", "dtype: float64"), "transpose", "dtype: float32");
       case 1: return add_operation("flip", fmt::format("axes: {}", below(shape_.size())));
       case 2: return add_operation("roll", "shift: " + per_axis({"0", "1", "-7"}));
@@ -129,6 +129,8 @@ class RandomJob {
       case 5:
         return then(add("{op: stack, axis: -1, input: [" + any_array() + ", " + any_array() + "]}"), "max",
                     "axes: [-1]");
+      case 6:
+      case 7: return add_operation(one_of({"sort", "cumsum"}), fmt::format("axis: {}", below(shape_.size())));
       default:
         return then(
             add_operation("pad", "width: 2, mode: " + per_axis({"reflect", "mirror", "nearest", "wrap", "constant"})),

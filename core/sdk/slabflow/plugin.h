@@ -160,7 +160,8 @@ typedef enum slabflow_pattern {
 
 /* What one axis of an input gives to the result. Index i of the result's axis `follows` reads `count` elements from
  * i * scale + first on; with a divisor, each end of that range is divided by it and rounded outwards. If `follows` is
- * -1, every element of the result reads the `count` elements from `first` on. */
+ * -1, every element of the result reads the `count` elements from `first` on. If, at a scale of 1, the range reaches
+ * as far as the axis is long on both sides, no block cuts the result along that axis. */
 typedef struct slabflow_axis_access {
   int32_t follows;
   int64_t scale; /* not 0; it may be negative if there is no divisor */

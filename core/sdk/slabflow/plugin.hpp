@@ -85,6 +85,9 @@ struct InputAccess : slabflow_access {
     return *this;
   }
   InputAccess& fix(int axis, Index first, Index count = 1) { return follow(axis, -1, 1, first, count); }
+  /// Each element reads its whole line along an axis that the result has too, of at most this length. Blocks and the
+  /// parts of ranks then hold whole lines.
+  InputAccess& whole_line(int axis, Index length) { return follow(axis, axis, 1, -length, 2 * length + 1); }
   /// Only these indices of the result's axis read in this way.
   InputAccess& limit(int result_axis, Index from, Index to) {
     begin[result_axis] = from;

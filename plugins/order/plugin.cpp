@@ -1,0 +1,6 @@
+#include "plugins/order/operations.hpp"
+
+const slabflow_plugin* slabflow_plugin_entry() {
+  using namespace slabflow;
+  return make_plugin<Cumsum, Sort>("order");
+}

@@ -1,0 +1,105 @@
+// A bitonic sort in which every comparison puts the lesser key first. Keys beyond the end of a line would be the
+// greatest and never move, so a line may have any length.
+#pragma once
+
+#include "plugins/order/lines.cuh"
+
+namespace slabflow {
+
+/// NaN comes last, whatever its sign.
+template <class T>
+SLABFLOW_INLINE OrderKey<T> sort_key(T x) {
+  return is_nan(x) ? highest<OrderKey<T>> : order_key(x);
+}
+
+inline constexpr int sort_threads = 512;
+inline constexpr int sort_shared_bytes = 32 << 10;
+
+#ifdef __CUDACC__
+
+/// The two positions that one comparison of a step orders. The first step of a merge compares mirror images.
+struct Pair {
+  uint32_t low;
+  uint32_t high;
+
+  __device__ __forceinline__ Pair(uint32_t number, uint32_t distance, bool mirrors)
+      : low(number + (number & ~(distance - 1))), high(low ^ (mirrors ? 2 * distance - 1 : distance)) {}
+};
+
+/// A thread block takes one segment of `Width` lines into shared memory. It sorts the input's segments, or else ends
+/// a longer merge in the output's.
+template <class T, uint32_t Segment, uint32_t Width, bool EndsMerge>
+__device__ void sort_segments(const Lines& lines) {
+  using Key = OrderKey<T>;
+  __shared__ Key keys[Segment * Width];
+  __shared__ const T* sources[Width];
+  __shared__ T* targets[Width];
+  const uint32_t segments = (lines.length + Segment - 1) / Segment;
+  const uint32_t begin = blockIdx.x % segments * Segment;
+  const uint32_t first_line = blockIdx.x / segments * Width;
+  const uint32_t width = lesser(Width, lines.count - first_line);
+  const uint32_t length = lesser(Segment, lines.length - begin);
+  const Lines::Side& source = EndsMerge ? lines.to : lines.from;
+  if (threadIdx.x < width) {
+    sources[threadIdx.x] = lines.first<const T>(source, first_line + threadIdx.x) + begin * source.step;
+    targets[threadIdx.x] = lines.first<T>(lines.to, first_line + threadIdx.x) + begin * lines.to.step;
+  }
+  __syncthreads();
+  // Each position turns the lines by one, so that neither way of moving elements meets in a bank.
+  const auto key_at = [&](uint32_t along, uint32_t line) -> Key& {
+    return keys[along * Width + (line ^ along % Width)];
+  };
+  const auto for_each_element = [&](auto body) {
+#pragma unroll 4
+    for (uint32_t i = threadIdx.x; i < Segment * Width; i += sort_threads) {
+      const uint32_t along = lines.to.step == 1 ? i % Segment : i / Width;
+      const uint32_t line = lines.to.step == 1 ? i / Segment : i % Width;
+      body(along, line, along < length && line < width);
+    }
+  };
+  for_each_element([&](uint32_t along, uint32_t line, bool exists) {
+    key_at(along, line) = exists ? sort_key(sources[line][along * source.step]) : highest<Key>;
+  });
+#pragma unroll
+  for (uint32_t run = EndsMerge ? Segment : 2; run <= Segment; run *= 2) {
+#pragma unroll
+    for (uint32_t distance = run / 2; distance > 0; distance /= 2) {
+      __syncthreads();
+#pragma unroll
+      for (uint32_t first = 0; first < Segment * Width / 2; first += sort_threads) {
+        const uint32_t i = first + threadIdx.x;
+        if (Segment * Width / 2 < sort_threads && i >= Segment * Width / 2) continue;
+        const Pair pair(i / Width, distance, !EndsMerge && distance == run / 2);
+        Key& low = key_at(pair.low, i % Width);
+        Key& high = key_at(pair.high, i % Width);
+        const Key a = low;
+        const Key b = high;
+        low = lesser(a, b);
+        high = greater(a, b);
+      }
+    }
+  }
+  __syncthreads();
+  for_each_element([&](uint32_t along, uint32_t line, bool exists) {
+    if (exists) targets[line][along * lines.to.step] = from_order_key<T>(key_at(along, line));
+  });
+}
+
+/// One step of a merge over a distance that no segment spans. Each line has `pairs` threads.
+template <class T>
+__device__ void merge_step(const Lines& lines, uint32_t pairs, uint32_t distance, bool mirrors) {
+  const uint32_t thread = blockIdx.x * sort_threads + threadIdx.x;
+  const uint32_t line = lines.to.step == 1 ? thread / pairs : thread % lines.count;
+  const Pair pair(lines.to.step == 1 ? thread % pairs : thread / lines.count, distance, mirrors);
+  if (thread >= pairs * lines.count || pair.high >= lines.length) return;
+  T* first = lines.first<T>(lines.to, line);
+  const T low = first[pair.low * lines.to.step];
+  const T high = first[pair.high * lines.to.step];
+  if (sort_key(low) <= sort_key(high)) return;
+  first[pair.low * lines.to.step] = high;
+  first[pair.high * lines.to.step] = low;
+}
+
+#endif
+
+}  // namespace slabflow
