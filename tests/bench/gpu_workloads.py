@@ -274,6 +274,30 @@ def trees() -> Iterator[Workload]:
         )
 
 
+def shapes_and_order() -> Iterator[Workload]:
+    def moved(name: str, step: dict[str, Any], function: Callable[[Array], Array], pytorch: Any) -> Workload:
+        peers = [calling("CuPy", function), *others.with_pytorch(pytorch)]
+        return Workload(name, {"a": stack}, {"input": "a", **step}, function, peers, tolerance=0, peer_tolerance=0)
+
+    for axes in ((0, 2, 1), (1, 0, 2), (1, 2, 0), (2, 0, 1), (2, 1, 0)):
+        yield moved(
+            f"transpose {axes}",
+            {"op": "transpose", "axes": axes},
+            partial(lambda order, a: cp.ascontiguousarray(a.transpose(order)), axes),
+            partial(lambda order, torch, a: a.permute(order).contiguous(), axes),
+        )
+    for axis in range(3):
+        running = moved(
+            f"cumsum along {axis}",
+            {"op": "cumsum", "axis": axis},
+            partial(cp.cumsum, axis=axis),
+            partial(lambda along, torch, a: a.cumsum(along), axis),
+        )
+        exact = partial(cp.cumsum, axis=axis, dtype=float)
+        yield replace(running, reference=exact, tolerance=1e-6, peer_tolerance=1e-5)
+    yield moved("sort along 0", {"op": "sort", "axis": 0}, partial(cp.sort, axis=0), lambda torch, a: a.sort(0).values)
+
+
 def workloads() -> Iterator[Workload]:
     yield from arithmetic()
     for suffix, source in VARIANTS.items():
@@ -283,5 +307,6 @@ def workloads() -> Iterator[Workload]:
     bincount = calling("CuPy's bincount", lambda a: cp.bincount(a.ravel(), minlength=65536))
     yield histogram("histogram 65536, uint16", VARIANTS[", uint16"], 65536, (0, 65536), [bincount])
     yield from trees()
+    yield from shapes_and_order()
     yield wide_median("")
     yield wide_median(", uint8")
