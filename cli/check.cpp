@@ -109,7 +109,7 @@ int check(const JobArguments& job, int ranks) {
   Names warnings = check_output_paths(checked.graph(), job.file);
   if (job.force) warnings.clear();
   std::ranges::copy(unused_steps(checked.job(), checked.graph(), plan), std::back_inserter(warnings));
-  std::ranges::copy(detour_notices(checked.graph(), plan), std::back_inserter(warnings));
+  std::ranges::copy(fallback_notices(checked.graph(), plan), std::back_inserter(warnings));
   if (const auto advice = memory_advice(checked.graph(), plan, resources)) warnings.push_back(*advice);
   for (const std::string& warning : warnings) say("warning: {}\n", warning);
   say(checked.graph().remarks);

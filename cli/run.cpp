@@ -79,7 +79,7 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
   ProgressDisplay progress;
   RunOptions options{
       arguments.scratch, arguments.force, {}, more.resume, {stop_was_asked, arguments.checkpoint_seconds}};
-  options.observer.on_litter = set_litter;
+  options.observer.on_cleanup = set_cleanup_paths;
   options.observer.on_warning = [&](const std::string& warning) {
     progress.clear();
     if (speaks) say("warning: {}\n", warning);
@@ -129,7 +129,7 @@ int run(const JobArguments& job, const RunArguments& arguments) {
   const FileFormats formats;
   MpiSession session;
   const int status = run_and_report(Communicator(MPI_COMM_WORLD), formats, job, arguments);
-  set_litter({});
+  set_cleanup_paths({});
   return session.end_with(status);
 }
 

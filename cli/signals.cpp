@@ -10,18 +10,18 @@ namespace slabflow::cli {
 namespace {
 
 using Paths = std::vector<std::filesystem::path>;
-std::atomic<const Paths*> litter = nullptr;
+std::atomic<const Paths*> cleanup_paths = nullptr;
 std::atomic<bool> stop_asked = false;
 
-void remove_litter() {
-  const Paths* paths = litter;
+void remove_cleanup_paths() {
+  const Paths* paths = cleanup_paths;
   for (size_t i = 0; paths != nullptr && i < paths->size(); ++i) {
     if (unlink((*paths)[i].c_str()) != 0) rmdir((*paths)[i].c_str());
   }
 }
 
 void end_by(int signal) {
-  remove_litter();
+  remove_cleanup_paths();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -39,10 +39,10 @@ void handle_signals() {
 
 bool stop_was_asked() { return stop_asked; }
 
-void set_litter(const Paths& paths) {
+void set_cleanup_paths(const Paths& paths) {
   // Earlier lists stay, since a handler may be reading them.
   static std::list<Paths> lists;
-  litter = paths.empty() ? nullptr : &lists.emplace_back(paths);
+  cleanup_paths = paths.empty() ? nullptr : &lists.emplace_back(paths);
 }
 
 }  // namespace slabflow::cli

@@ -6,11 +6,11 @@
 namespace slabflow::cli {
 
 /// Has SIGTERM and SIGUSR1 ask for a stop, and SIGINT, SIGHUP and SIGPIPE end the process after it has removed its
-/// litter. A file size limit becomes an error.
+/// cleanup paths. A file size limit becomes an error.
 void handle_signals();
 bool stop_was_asked();
 
 /// Files, and then the folders that they leave empty.
-void set_litter(const std::vector<std::filesystem::path>& paths);
+void set_cleanup_paths(const std::vector<std::filesystem::path>& paths);
 
 }  // namespace slabflow::cli

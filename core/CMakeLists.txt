@@ -47,7 +47,7 @@ endif()
 slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp rank_team.cpp USES slabflow_base MPI::MPI_CXX)
 
 slabflow_library(run run
-  SOURCES caller_arrays.cpp checked_job.cpp checksum.cpp crew.cpp detour.cpp device_messages.cpp exchange.cpp
+  SOURCES caller_arrays.cpp checked_job.cpp checksum.cpp thread_pool.cpp cpu_fallback.cpp device_messages.cpp exchange.cpp
     executor.cpp lane.cpp limits.cpp machine.cpp mover.cpp operator.cpp outputs.cpp pass_runner.cpp placement.cpp roots.cpp run.cpp
     same_job.cpp store.cpp table.cpp task_kernel.cpp
     resume/box_set.cpp resume/checkpoints.cpp resume/earlier_run.cpp resume/identity.cpp resume/record.cpp

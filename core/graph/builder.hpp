@@ -10,8 +10,8 @@ namespace slabflow {
 
 class GraphBuilder {
  public:
-  GraphBuilder(const Job& job, const GraphContext& context, const Discoveries& discoveries)
-      : job_(job), context_(context), discoveries_(discoveries) {}
+  GraphBuilder(const Job& job, const GraphContext& context, const FoundLengths& found)
+      : job_(job), context_(context), found_(found) {}
   Graph build();
 
  private:
@@ -115,7 +115,7 @@ class GraphBuilder {
 
   const Job& job_;
   const GraphContext& context_;
-  const Discoveries& discoveries_;
+  const FoundLengths& found_;
   Graph graph_;
   Scope top_;
   Scope* scope_ = &top_;

@@ -93,7 +93,7 @@ NodeId GraphBuilder::build_size(NodeId array, NodeId axis) {
   }
   const int which = (number->get<int>() + domain.axes()) % domain.axes();
   const NodeId id = constant(HostArray::scalar(domain.shape[which]));
-  if (domain.is_open(which)) graph_.nodes[id].after = {static_cast<NodeId>(domain.opener[which])};
+  if (domain.is_open(which)) graph_.nodes[id].after = {static_cast<NodeId>(domain.length_source[which])};
   return id;
 }
 
@@ -147,9 +147,9 @@ NodeId GraphBuilder::applied(const std::string& formula, NodeId x, DType dtype) 
 
 Domain GraphBuilder::common_domain(const std::vector<NodeId>& arrays, bool may_broadcast, Domain domain) const {
   const auto is_known = [&](const Domain& of, int axis) {
-    const auto opener = static_cast<NodeId>(of.opener[axis]);
-    return opener == no_node || discoveries_.table_rows.contains(opener) ||
-           discoveries_.true_positions.contains(opener);
+    const auto length_source = static_cast<NodeId>(of.length_source[axis]);
+    return length_source == no_node || found_.table_rows.contains(length_source) ||
+           found_.true_positions.contains(length_source);
   };
   if (!may_broadcast) domain = graph_[arrays[0]].domain;
   for (const NodeId id : arrays) {

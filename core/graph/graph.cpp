@@ -5,13 +5,13 @@ namespace slabflow {
 void Domain::push_back(const Domain& other, int axis) {
   shape.push_back(other.shape[axis]);
   bound.push_back(other.bound[axis]);
-  opener.push_back(other.opener[axis]);
-  cutter.push_back(other.cutter[axis]);
+  length_source.push_back(other.length_source[axis]);
+  resized_by.push_back(other.resized_by[axis]);
 }
 
 void Domain::follow(int axis, const Domain& other, int other_axis, NodeId cut_by) {
-  opener[axis] = other.opener[other_axis];
-  cutter[axis] = is_open(axis) && cut_by != no_node ? cut_by : other.cutter[other_axis];
+  length_source[axis] = other.length_source[other_axis];
+  resized_by[axis] = is_open(axis) && cut_by != no_node ? cut_by : other.resized_by[other_axis];
 }
 
 std::string describe(const Domain& domain) {

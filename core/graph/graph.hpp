@@ -21,21 +21,21 @@ namespace slabflow {
 struct Domain {
   Coords shape;  ///< an open length stands at its bound until it is known
   Coords bound;
-  Coords opener;  ///< for each axis the node that decides its length, or no_node
-  Coords cutter;  ///< for each open axis the node that last shortened it, or no_node
+  Coords length_source;  ///< for each axis the node that decides its length, or no_node
+  Coords resized_by;     ///< for each open axis the node that last shortened it, or no_node
 
   static Domain fixed(const Coords& shape) {
     return {shape, shape, Coords::filled(shape.size(), no_node), Coords::filled(shape.size(), no_node)};
   }
   int axes() const { return shape.size(); }
-  bool is_open(int axis) const { return opener[axis] != no_node; }
-  bool is_open() const { return std::ranges::count(opener, no_node) < axes(); }
+  bool is_open(int axis) const { return length_source[axis] != no_node; }
+  bool is_open() const { return std::ranges::count(length_source, no_node) < axes(); }
   void push_back(const Domain& other, int axis);
   /// Lets the length of `axis` depend on data as that of `other` does, changed by the node `cut_by` if that is one.
   void follow(int axis, const Domain& other, int other_axis, NodeId cut_by = no_node);
   /// Whether the two are the same however the open lengths turn out.
   bool same_as(const Domain& other) const {
-    return bound == other.bound && opener == other.opener && cutter == other.cutter;
+    return bound == other.bound && length_source == other.length_source && resized_by == other.resized_by;
   }
 };
 
@@ -142,7 +142,7 @@ struct Graph {
 };
 
 /// What a run has found out about open axes, by the node that decides them.
-struct Discoveries {
+struct FoundLengths {
   std::map<NodeId, Index> table_rows;
   std::map<NodeId, std::shared_ptr<const std::vector<Index>>> true_positions;
 };
@@ -155,8 +155,8 @@ struct GraphContext {
 };
 
 /// Finds every mistake that can be found without reading array data, and throws it as a UserError. Building again with
-/// more discoveries gives the same nodes, with other lengths.
-Graph build_graph(const Job& job, const GraphContext& context, const Discoveries& discoveries = {});
+/// more found gives the same nodes, with other lengths.
+Graph build_graph(const Job& job, const GraphContext& context, const FoundLengths& found = {});
 
 /// Steps that core itself provides, since they shape the graph and have no kernel.
 inline constexpr std::array structural_operations{"iterate", "select", "take"};

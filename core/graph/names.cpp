@@ -10,8 +10,8 @@ constexpr size_t deepest_forward_reference = 256;
 
 }  // namespace
 
-Graph build_graph(const Job& job, const GraphContext& context, const Discoveries& discoveries) {
-  return GraphBuilder(job, context, discoveries).build();
+Graph build_graph(const Job& job, const GraphContext& context, const FoundLengths& found) {
+  return GraphBuilder(job, context, found).build();
 }
 
 Graph GraphBuilder::build() {

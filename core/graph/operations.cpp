@@ -144,7 +144,7 @@ void GraphBuilder::add_declared_edge(const slabflow_access& declared, NodeId inp
     access.axes.push_back(follows < 0 ? AxisAccess{-1, 1, first, first + count}
                                       : AxisAccess{follows, scale, first, first + count - std::abs(scale), divisor});
     if (follows < 0 || !source.is_open(axis)) continue;
-    if (node.domain.is_open(follows) && node.domain.opener[follows] != source.opener[axis])
+    if (node.domain.is_open(follows) && node.domain.length_source[follows] != source.length_source[axis])
       refuse({}, "{} lines up two lengths that depend on data, and could differ", node.invocation->name);
     node.domain.follow(follows, source, axis,
                        node.domain.bound[follows] == source.bound[axis] && std::abs(scale) == 1 ? no_node : next_id());
@@ -214,9 +214,9 @@ NodeId GraphBuilder::build_reduction_result(NodeId reduce, int number) {
     node.dtype = array.dtype;
     node.results.clear();
   } else if (role == SLABFLOW_COLUMN) {
-    const auto known = discoveries_.table_rows.find(reduce);
-    node.domain.shape[0] = known == discoveries_.table_rows.end() ? array.bound[0] : known->second;
-    node.domain.opener[0] = reduce;
+    const auto known = found_.table_rows.find(reduce);
+    node.domain.shape[0] = known == found_.table_rows.end() ? array.bound[0] : known->second;
+    node.domain.length_source[0] = reduce;
   } else {
     // A result that keeps an open axis has the bound and the length of that axis.
     const Domain& source = graph_[reduce].domain;

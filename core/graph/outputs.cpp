@@ -90,7 +90,7 @@ void GraphBuilder::build_output(const Tree& entry) {
       const bool is_open = graph_[id].domain.is_open();
       id = sliced(id, Tree::of_text(array.selection, entry.key_where));
       // The selection changes with the lengths that are found. In a domain of its own it keeps a pass of its own.
-      if (is_open) graph_.nodes[id].domain.cutter = Coords::filled(graph_[id].domain.axes(), id);
+      if (is_open) graph_.nodes[id].domain.resized_by = Coords::filled(graph_[id].domain.axes(), id);
     }
     array.dtype = graph_[id].dtype;
     array.shape = graph_[id].domain.shape;

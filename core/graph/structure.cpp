@@ -101,17 +101,17 @@ NodeId GraphBuilder::build_take(const Tree& step) {
 
   const std::string key = fmt::format("positions of {}", mask);
   if (!top_.shared.contains(key)) top_.shared[key] = gathered(mask);
-  const NodeId opener = top_.shared[key];
+  const NodeId length_source = top_.shared[key];
   Node node = new_node(NodeKind::take, graph_[input].dtype, source);
   node.real = graph_[input].real;
   node.number = axis;
-  node.after = {opener};
-  node.domain.opener[axis] = opener;
-  node.domain.cutter[axis] = no_node;
+  node.after = {length_source};
+  node.domain.length_source[axis] = length_source;
+  node.domain.resized_by[axis] = no_node;
   node.domain.shape[axis] = node.domain.bound[axis] = graph_[mask].domain.bound[0];
   Access access = Access::same_place(source.axes());
   access.local = false;
-  if (const auto known = discoveries_.true_positions.find(opener); known != discoveries_.true_positions.end()) {
+  if (const auto known = found_.true_positions.find(length_source); known != found_.true_positions.end()) {
     access.axes[axis].positions = known->second;
     node.domain.shape[axis] = std::ssize(*known->second);
   }

@@ -46,8 +46,8 @@ Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool
   return std::max(node.invocation->workspace_bytes(box, on_gpu), on_gpu ? 0 : for_kept_border);
 }
 
-/// What a Detour takes for one call. The inputs of a pointwise operation arrive broadcast to the box.
-Index detour_of(const Graph& graph, const Node& node, const Coords& box) {
+/// What a CpuFallback takes for one call. The inputs of a pointwise operation arrive broadcast to the box.
+Index fallback_of(const Graph& graph, const Node& node, const Coords& box) {
   if (!node.lacks_cuda()) return 0;
   const Invocation& invocation = *node.invocation;
   Index bytes = invocation.workspace_bytes(box, false) + SLABFLOW_READ_SLACK;
@@ -116,12 +116,12 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
   const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.tile);
   std::vector<int> readers(pass.tasks.size());
   Index workspace = 0;
-  Index detour = 0;
+  Index fallback = 0;
   for (const Root& root : pass.roots) {
     for (const Task::Input& input : root.inputs) ++readers[input.task];
     if (root.kind != Root::Kind::reduce) continue;
     workspace = std::max(workspace, column_offsets(graph[root.node], pass.tile, on_gpu).back());
-    detour = std::max(detour, detour_of(graph, graph[root.node], pass.tile));
+    fallback = std::max(fallback, fallback_of(graph, graph[root.node], pass.tile));
   }
   for (const Task& task : pass.tasks) {
     for (const Task::Input& input : task.inputs) ++readers[input.task];
@@ -132,13 +132,13 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
     if (has_buffer(task)) task.offset = offsets.take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
     workspace = std::max(workspace, workspace_of(graph, task, extents[i].box, on_gpu));
     if (task.origin == Task::Origin::computed)
-      detour = std::max(detour, detour_of(graph, graph[task.node], extents[i].box));
+      fallback = std::max(fallback, fallback_of(graph, graph[task.node], extents[i].box));
     for (const Task::Input& input : task.inputs) {
       if (--readers[input.task] == 0 && has_buffer(pass.tasks[input.task]))
         offsets.give_back(pass.tasks[input.task].offset);
     }
   }
-  pass.detour_bytes = on_gpu ? detour : 0;
+  pass.fallback_bytes = on_gpu ? fallback : 0;
   pass.workspace_offset = offsets.end();
   pass.arena_bytes = offsets.end() + round_up(workspace + SLABFLOW_READ_SLACK, alignment);
 }

@@ -8,7 +8,7 @@ namespace slabflow {
 /// Decides which tasks need no buffer of their own, since they read a store or write to a root in place.
 void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass);
 
-/// Sets the offsets for the pass's block and tile, its arena_bytes and its detour_bytes.
+/// Sets the offsets for the pass's block and tile, its arena_bytes and its fallback_bytes.
 void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass);
 
 /// A reduce that emits a table has its columns after its own workspace. Gives where each result's begins, and then the

@@ -72,7 +72,7 @@ class BlockChooser {
     Coords shape;
     double cost;  ///< for each element
     Index bytes;
-    Index detour_bytes;
+    Index fallback_bytes;
     bool indexable;
   };
 
@@ -121,7 +121,7 @@ class BlockChooser {
     const bool indexable = is_indexable(extents_for(graph_, pass_, shape));
     pass_.block = pass_.tile = shape;
     if (indexable) lay_out_arena(graph_, plan_, pass_);
-    return {shape, cost_of(shape, with_files), pass_.arena_bytes, pass_.detour_bytes, indexable};
+    return {shape, cost_of(shape, with_files), pass_.arena_bytes, pass_.fallback_bytes, indexable};
   }
 
   /// From `shape` down to one granule, each time halving the axis where that costs least.
@@ -153,9 +153,10 @@ class BlockChooser {
     return std::ranges::none_of(pass_.tasks, reads_runs) && std::ranges::none_of(pass_.roots, writes);
   }
 
-  const Candidate* choose_block(Index bytes, Index detour_bytes, int lanes) const {
-    const auto largest = std::ranges::find_if(
-        blocks_, [&](const Candidate& c) { return c.indexable && c.bytes <= bytes && c.detour_bytes <= detour_bytes; });
+  const Candidate* choose_block(Index bytes, Index fallback_bytes, int lanes) const {
+    const auto largest = std::ranges::find_if(blocks_, [&](const Candidate& c) {
+      return c.indexable && c.bytes <= bytes && c.fallback_bytes <= fallback_bytes;
+    });
     if (largest == blocks_.end()) return nullptr;
     if (plan_.resources.on_gpu && pass_.resident) return &*largest;
     const Index wanted = plan_.resources.on_gpu ? gpu_block_bytes
@@ -244,7 +245,7 @@ bool fits_any_take(const Graph& graph, const Plan& plan, PlaceBytes room, Pass p
   if (!has_open_take) return true;
   if (!is_indexable(extents_for(graph, pass, pass.block))) return false;
   lay_out_arena(graph, plan, pass);
-  return pass.arena_bytes <= at(room, Place::backend) && pass.detour_bytes <= at(room, Place::host);
+  return pass.arena_bytes <= at(room, Place::backend) && pass.fallback_bytes <= at(room, Place::host);
 }
 
 }  // namespace

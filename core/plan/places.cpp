@@ -73,9 +73,9 @@ class Placer {
     }
     for_each_pass([&](Pass& pass, int stage) { note_uses(pass, stage); });
     for (StorePlan& store : plan_.stores) {
-      if (store.twin == none || &plan_.stores[store.twin] < &store) continue;
-      const int current = std::exchange(plan_.stores[store.twin], store).twin;
-      plan_.stores[store.twin].twin = current;
+      if (store.counterpart == none || &plan_.stores[store.counterpart] < &store) continue;
+      const int current = std::exchange(plan_.stores[store.counterpart], store).counterpart;
+      plan_.stores[store.counterpart].counterpart = current;
     }
     for (const bool optional : {false, true}) {
       for (StorePlan& store : plan_.stores) {
@@ -102,8 +102,8 @@ class Placer {
       if (root.kind == Root::Kind::reduce) note_table(root.node, stage);
       if (root.kind != Root::Kind::store) continue;
       // The next value of a state is held as long as the state.
-      const int twin = plan_.stores[root.store].twin;
-      StorePlan& store = plan_.stores[twin == none ? root.store : std::min(twin, root.store)];
+      const int counterpart = plan_.stores[root.store].counterpart;
+      StorePlan& store = plan_.stores[counterpart == none ? root.store : std::min(counterpart, root.store)];
       store.last_stage = std::max(store.last_stage, until);
     }
     for (Task& task : pass.tasks) {
@@ -145,10 +145,11 @@ class Placer {
 
   bool place(StorePlan& store) {
     store.bytes = bytes_of_store(store);
-    if (store.twin != none && &plan_.stores[store.twin] < &store) {
-      store.place = plan_.stores[store.twin].place;
+    if (store.counterpart != none && &plan_.stores[store.counterpart] < &store) {
+      store.place = plan_.stores[store.counterpart].place;
     } else {
-      store.place = ledger_.best_place(store.bytes * (store.twin == none ? 1 : 2), store.first_stage, store.last_stage);
+      store.place =
+          ledger_.best_place(store.bytes * (store.counterpart == none ? 1 : 2), store.first_stage, store.last_stage);
     }
     if (store.optional && store.place == Place::scratch) {
       const Node& node = graph_[store.node];

@@ -40,14 +40,14 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
   empty.resources = resources;
   const Index host_fixed = plan_transfers(graph, empty);
   const Index device_fixed = (empty.most_lanes + 1 + (resources.device_messages ? 2 : 0)) * empty.staging_bytes;
-  const Index host_free =
-      resources.host_bytes - host_fixed - allow_readers(graph, resources.frugal ? 0 : resources.host_bytes / 3, empty);
+  const Index host_free = resources.host_bytes - host_fixed -
+                          allow_readers(graph, resources.keeps_nothing ? 0 : resources.host_bytes / 3, empty);
   const Index backend_free = resources.on_gpu ? resources.device_bytes - device_fixed : host_free;
   if (host_free <= 0 || backend_free <= 0) return std::nullopt;
-  const Index reserve = resources.frugal ? backend_free : std::min(backend_free / 4, most_block_reserve);
-  const bool detours = resources.on_gpu && std::ranges::any_of(graph.nodes, &Node::lacks_cuda);
+  const Index reserve = resources.keeps_nothing ? backend_free : std::min(backend_free / 4, most_block_reserve);
+  const bool falls_back = resources.on_gpu && std::ranges::any_of(graph.nodes, &Node::lacks_cuda);
   const Index host_reserve =
-      !detours ? 0 : (resources.frugal ? host_free : std::min(host_free / 4, most_block_reserve));
+      !falls_back ? 0 : (resources.keeps_nothing ? host_free : std::min(host_free / 4, most_block_reserve));
   const PlaceBytes budget{backend_free - reserve, resources.on_gpu ? host_free - host_reserve : 0, highest<Index>};
   const double block_elements = std::min(static_cast<double>(reserve) / empty.most_lanes / 16, 0x1p24);
 
@@ -66,16 +66,16 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
     settled = not_kept.size() == before;
   }
   plan.resources.kept_bytes = resources.kept_bytes.value_or(at(peak, Place::backend));
-  Index detour_bytes = 0;
+  Index fallback_bytes = 0;
   for (Pass& pass : plan.passes) {
     const PlaceBytes room{backend_free - at(peak, Place::backend), host_reserve, 0};
     if (!size_blocks(graph, plan, room, pass)) return std::nullopt;
-    detour_bytes = std::max(detour_bytes, pass.lanes * pass.detour_bytes);
+    fallback_bytes = std::max(fallback_bytes, pass.lanes * pass.fallback_bytes);
     plan.arena_bytes = std::max(plan.arena_bytes, pass.lanes * pass.arena_bytes);
   }
   const Index backend = at(peak, Place::backend) + plan.arena_bytes;
   plan.peak_host_bytes =
-      host_fixed + trim_readers(graph, plan) + (resources.on_gpu ? at(peak, Place::host) + detour_bytes : backend);
+      host_fixed + trim_readers(graph, plan) + (resources.on_gpu ? at(peak, Place::host) + fallback_bytes : backend);
   plan.peak_device_bytes = resources.on_gpu ? device_fixed + backend : 0;
   plan.peak_scratch_bytes = at(peak, Place::scratch);
   return plan;
@@ -128,9 +128,9 @@ std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
     if (live[id] && graph[id].kind == NodeKind::take) pinnings[1].push_back(id);
   }
   if (pinnings[0] == pinnings[1]) pinnings.pop_back();
-  for (const bool frugal : {false, true}) {
-    if (resources.frugal && !frugal) continue;
-    resources.frugal = frugal;
+  for (const bool keeps_nothing : {false, true}) {
+    if (resources.keeps_nothing && !keeps_nothing) continue;
+    resources.keeps_nothing = keeps_nothing;
     for (const std::vector<NodeId>& pinned : pinnings) {
       resources.pinned = pinned;
       if (std::optional<Plan> plan = try_plan(graph, resources)) return plan;
@@ -205,7 +205,7 @@ Plan tight_plan(const Graph& graph, Resources resources, double most_blocks) {
   return make_plan(graph, resources);
 }
 
-std::vector<std::string> detour_notices(const Graph& graph, const Plan& plan) {
+std::vector<std::string> fallback_notices(const Graph& graph, const Plan& plan) {
   std::set<std::string> notices;
   for (NodeId id = 0; plan.resources.on_gpu && id < std::ssize(graph.nodes); ++id) {
     if (plan.live[id] && graph[id].lacks_cuda())

@@ -21,7 +21,7 @@ struct Resources {
   /// Arrays to make and keep whether or not anything needs them. Each has a pass of its own.
   std::vector<NodeId> pinned{};
   /// Leaves all the back end's memory to blocks. The planner sets it when they would not fit otherwise.
-  bool frugal = false;
+  bool keeps_nothing = false;
   /// MPI can send from the GPU's memory.
   bool device_messages = false;
   /// The most that kept arrays take of the back end's memory. The planner sets it, so that a later plan leaves blocks
@@ -46,7 +46,7 @@ struct StorePlan {
   Index bytes = 0;  ///< on the rank that holds most
   int first_stage = 0;
   int last_stage = 0;
-  int twin = none;  ///< a state and its next value are laid out alike, and trade places after each round
+  int counterpart = none;  ///< a state and its next value are laid out alike, and trade places after each round
   bool optional = false;
 
   /// The box that a rank with this part holds.
@@ -109,7 +109,7 @@ struct Pass {
   Index workspace_offset = 0;
   Index arena_bytes = 0;  ///< of one lane
   /// Host memory of one lane, for operations that have no CUDA kernel in a job on a GPU.
-  Index detour_bytes = 0;
+  Index fallback_bytes = 0;
 };
 
 struct Stage {
@@ -151,7 +151,7 @@ struct Plan {
 };
 
 /// Throws UserError if the memory is too small, with the least that would do. For graphs that differ only in their
-/// discoveries, and with the resources of the first plan, stages and stores are the same.
+/// found, and with the resources of the first plan, stages and stores are the same.
 Plan make_plan(const Graph& graph, const Resources& resources);
 std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources);
 /// The least limit for host and device at which there is a plan, in whole KiB. Throws UserError if none would do.
@@ -165,7 +165,7 @@ double blocks_in(const Plan& plan);
 Plan tight_plan(const Graph& graph, Resources resources, double most_blocks);
 
 /// A line for each operation that runs on the CPU in a job on a GPU.
-std::vector<std::string> detour_notices(const Graph& graph, const Plan& plan);
+std::vector<std::string> fallback_notices(const Graph& graph, const Plan& plan);
 
 /// Staging buffers of one lane, and those of the queues that feed chunked or collective writes.
 inline constexpr int staging_slots = 2;

@@ -104,8 +104,8 @@ class Scheduler {
       if (graph_[state.current].is_replicated()) continue;
       const int current = add_store(state.current, false);
       plan_.stores.push_back(plan_.stores[current]);
-      plan_.stores[current].twin = plan_.next_store_of[state.current] = current + 1;
-      plan_.stores[current + 1].twin = plan_.store_of[state.last] = current;
+      plan_.stores[current].counterpart = plan_.next_store_of[state.current] = current + 1;
+      plan_.stores[current + 1].counterpart = plan_.store_of[state.last] = current;
       firsts.push_back({Root::Kind::store, state.first, current});
       nexts.push_back({Root::Kind::store, state.next, current + 1});
     }

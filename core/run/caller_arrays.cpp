@@ -38,7 +38,7 @@ void deliver_outputs(RunState& state, const CallerArrays& outputs) {
     Redistribution what{bound.own.dtype, bound.shape, {}, [&](int rank) { return bound.boxes[rank]; }};
     what.held = [&](int rank) { return state.plan.stores[store].split.parts(rank); };
     Exchange(what, state.comm.rank(), state.comm.size(), state.plan.staging_bytes)
-        .run(state.comm, *state.courier, state.messages, state.stores[store].get(),
+        .run(state.comm, *state.exchange_mover, state.messages, state.stores[store].get(),
              store_over(bound, state.device).get(), state.error);
   }
   state.comm.agree(state.error.error());

@@ -15,8 +15,8 @@ CheckedJob::CheckedJob(Job job, const std::filesystem::path& built_in_plugins, c
   if (team.is_first()) files_ = WatchedFiles(graph_, registry_);
 }
 
-Graph CheckedJob::rebuild(const Discoveries& discoveries) const {
-  return build_graph(job_, {registry_, sources_, formats_, Team()}, discoveries);
+Graph CheckedJob::rebuild(const FoundLengths& found) const {
+  return build_graph(job_, {registry_, sources_, formats_, Team()}, found);
 }
 
 Plan CheckedJob::plan(const Resources& resources) const {

@@ -18,7 +18,7 @@ class CheckedJob {
   const WatchedFiles& files() const { return files_; }
   /// With no back end.
   Identity identity() const { return {fingerprint_of(job_), files_.fingerprints(), {}}; }
-  Graph rebuild(const Discoveries& discoveries) const;
+  Graph rebuild(const FoundLengths& found) const;
   /// Throws UserError.
   Plan plan(const Resources& resources) const;
 

@@ -59,7 +59,7 @@ Executor::Executor(RunState& state, Rebuild rebuild, Observer observer)
   state.stores.resize(state.plan.stores.size());
   state.comm.together([&] {
     if (state.plan.stores.empty() && state.plan.tables.empty() && state.distributed_inputs.empty()) return;
-    state.courier.emplace(state.device, state.meter, state.plan.staging_bytes, true);
+    state.exchange_mover.emplace(state.device, state.meter, state.plan.staging_bytes, true);
     const Index bytes = 2 * state.plan.staging_bytes;
     state.messages = {bytes, state.device.allocate_staging(bytes)};
     if (state.plan.resources.device_messages) state.messages.on_device = state.device.allocate(bytes);
@@ -214,7 +214,7 @@ void Executor::end_loop(const Loop& loop, bool converged) {
 void Executor::discover(const Pass& pass) {
   bool found = false;
   for (const Root& root : pass.roots) {
-    found = found || (root.kind == Root::Kind::reduce && state_.discoveries.table_rows.contains(root.node));
+    found = found || (root.kind == Root::Kind::reduce && state_.found.table_rows.contains(root.node));
     if (root.kind != Root::Kind::gather || !opens_an_axis(state_.graph, root.node)) continue;
     auto positions = std::make_shared<std::vector<Index>>();
     state_.comm.together([&] {
@@ -224,14 +224,15 @@ void Executor::discover(const Pass& pass) {
       const Node& node = state_.graph[root.node];
       observer_.on_warning(fmt::format("{}'where' of {} is true nowhere", node.where.prefix(), node.label));
     }
-    state_.discoveries.true_positions[root.node] = std::move(positions);
+    state_.found.true_positions[root.node] = std::move(positions);
     found = true;
   }
   if (!found) return;
   state_.comm.together([&] {
-    state_.graph = rebuild_(state_.discoveries);
+    state_.graph = rebuild_(state_.found);
     Plan plan = make_plan(state_.graph, state_.plan.resources);
-    if (plan.stages.size() != state_.plan.stages.size() || plan.resources.frugal != state_.plan.resources.frugal) {
+    if (plan.stages.size() != state_.plan.stages.size() ||
+        plan.resources.keeps_nothing != state_.plan.resources.keeps_nothing) {
       fail("the lengths found in the data need more memory than was planned for; try a larger --memory");
     }
     // Lanes keep the buffers that they have.

@@ -13,14 +13,14 @@ struct Observer {
   std::function<void(const std::string&)> on_warning;
   /// What a user would like to know, and may also do without.
   std::function<void(const std::string&)> on_notice;
-  LitterList on_litter;
+  CleanupListener on_cleanup;
 };
 
 /// Runs the stages of a plan. Every method is collective, and throws only AgreedError or Stopped.
 class Executor {
  public:
   /// Builds the graph again when lengths have been found.
-  using Rebuild = std::function<Graph(const Discoveries&)>;
+  using Rebuild = std::function<Graph(const FoundLengths&)>;
 
   Executor(RunState& state, Rebuild rebuild, Observer observer);
 

@@ -4,7 +4,7 @@
 #include "core/device/cpu.hpp"
 #include "core/plan/arena.hpp"
 #include "core/plan/regions.hpp"
-#include "core/run/detour.hpp"
+#include "core/run/cpu_fallback.hpp"
 
 namespace slabflow {
 namespace {
@@ -103,25 +103,25 @@ void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<
 
 void Operator::on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
                        const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const {
-  Detour detour(at.device, at.mover);
+  CpuFallback fallback(at.device, at.mover);
   std::vector<View> copies;
   for (const View& input : inputs) {
     const Box read = node_.is_window() ? node_.arrays[0].access.needed(input.box) : input.box;
-    copies.push_back(input.data == nullptr ? input : detour.bring(input.at(read)).at(input.box));
+    copies.push_back(input.data == nullptr ? input : fallback.bring(input.at(read)).at(input.box));
   }
-  const View result = node_.kind == NodeKind::reduce ? detour.bring(changed) : detour.room_for(changed);
+  const View result = node_.kind == NodeKind::reduce ? fallback.bring(changed) : fallback.room_for(changed);
   CpuDevice cpu;
   CpuQueue queue(at.mover.meter());
   const Index workspace =
       node_.invocation->workspace_bytes((node_.kind == NodeKind::reduce ? inputs[0] : changed).box.shape(), false) +
       SLABFLOW_READ_SLACK;
-  body({cpu, at.mover, queue, detour.allocate(workspace)}, copies, result);
-  detour.send_back(result, changed);
+  body({cpu, at.mover, queue, fallback.allocate(workspace)}, copies, result);
+  fallback.send_back(result, changed);
 }
 
 void Operator::compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
                        const View& output) const {
-  if (needs_detour(at)) {
+  if (falls_back(at)) {
     return on_host(at, inputs, output, [&](const Workplace& host, std::span<const View> copies, const View& result) {
       compute(host, copies, shapes, result);
     });
@@ -138,7 +138,7 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
 Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> inputs, Index* state,
                                    const Index* carry) const {
   Emitted emitted;
-  if (needs_detour(at)) {
+  if (falls_back(at)) {
     const View words =
         View::dense(reinterpret_cast<std::byte*>(state), SLABFLOW_INT64, Box::whole({signature().state_words}));
     on_host(at, inputs, words, [&](const Workplace& host, std::span<const View> copies, const View& result) {

@@ -44,7 +44,7 @@ class Operator {
  private:
   void run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, slabflow_call call,
            std::vector<RowRun>* runs) const;
-  bool needs_detour(const Workplace& at) const { return at.device.is_gpu() && node_.lacks_cuda(); }
+  bool falls_back(const Workplace& at) const { return at.device.is_gpu() && node_.lacks_cuda(); }
   /// Calls `body` with a workplace and inputs on the host, and with a copy there of `changed`, which is then sent back.
   void on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
                const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const;

@@ -127,8 +127,8 @@ std::string checksum_name(const Graph& graph, int output, int entry) {
   return own.path.filename().string() + ":" + array.name;
 }
 
-OutputFiles::OutputFiles(const Graph& graph, const Communicator& comm, LitterList on_litter)
-    : comm_(comm), on_litter_(std::move(on_litter)), mark_(fmt::format("run-{:08x}", std::random_device()())) {
+OutputFiles::OutputFiles(const Graph& graph, const Communicator& comm, CleanupListener on_cleanup)
+    : comm_(comm), on_cleanup_(std::move(on_cleanup)), mark_(fmt::format("run-{:08x}", std::random_device()())) {
   // For each output: how many folders are missing, and where links lead if they lead elsewhere. Other ranks keep their
   // own way to the rest, since nodes may mount a disk at different places.
   const auto as_named = [](const Output& output) { return fs::absolute(output.spec.path).lexically_normal(); };
@@ -162,14 +162,14 @@ void OutputFiles::on_first_rank(const std::function<void(Unfinished&)>& body) {
 void OutputFiles::open(const Graph& graph, const Formats& formats, Index queue_bytes,
                        const std::vector<OutputProgress>* progress) {
   if (progress == nullptr) {
-    std::vector<fs::path> litter;
+    std::vector<fs::path> cleanup_paths;
     on_first_rank([&](const Unfinished& file) {
       file.folder->clear_but({});
       file.folder->keep(false);
       for (const char* name : {OutputPaths::partial_name, OutputPaths::spare_name, WorkFolder::lock_name, ""})
-        litter.push_back(file.paths.folder / name);
+        cleanup_paths.push_back(file.paths.folder / name);
     });
-    if (on_litter_) on_litter_(litter);
+    if (on_cleanup_) on_cleanup_(cleanup_paths);
   }
   on_first_rank([&](Unfinished& file) {
     file.file.emplace(File(file.paths.partial, O_RDWR | O_CREAT, graph.outputs[&file - files_.data()].spec.path));
@@ -203,7 +203,7 @@ std::vector<OutputProgress> OutputFiles::record() {
 
 void OutputFiles::keep() {
   for (const Unfinished& file : files_) file.folder->keep(true);
-  if (on_litter_) on_litter_({});
+  if (on_cleanup_) on_cleanup_({});
 }
 
 void OutputFiles::put_values(const Graph& graph, const Values& values, std::map<std::string, uint64_t>& checksums) {

@@ -28,14 +28,14 @@ std::string checksum_name(const Graph& graph, int output, int entry);
 
 /// Told what a signal handler should remove, in this order, if the process must end at once. Each call replaces the
 /// last.
-using LitterList = std::function<void(const std::vector<std::filesystem::path>&)>;
+using CleanupListener = std::function<void(const std::vector<std::filesystem::path>&)>;
 
 /// Methods are collective unless they say otherwise. What is neither committed nor kept is removed with it.
 class OutputFiles {
  public:
   /// Takes the outputs for this run alone, and changes nothing that an earlier one has left. Only rank 0 looks
   /// for names that may be absent, since other nodes would go on taking them for absent once they are made.
-  OutputFiles(const Graph& graph, const Communicator& comm, LitterList on_litter);
+  OutputFiles(const Graph& graph, const Communicator& comm, CleanupListener on_cleanup);
 
   /// Starts each file afresh, or if there is `progress`, goes on with it.
   void open(const Graph& graph, const Formats& formats, Index queue_bytes, const std::vector<OutputProgress>* progress);
@@ -66,7 +66,7 @@ class OutputFiles {
   void on_first_rank(const std::function<void(Unfinished&)>& body);
 
   const Communicator& comm_;
-  LitterList on_litter_;
+  CleanupListener on_cleanup_;
   std::string mark_;
   std::optional<WriteBudget> budget_;
   std::vector<Unfinished> files_;

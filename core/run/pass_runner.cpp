@@ -177,8 +177,8 @@ void PassRunner::exchange() {
     const Holder* from = task.origin == Task::Origin::column ? columns_.at(import.task).get() : own;
     if (task.origin == Task::Origin::file)
       from = state_.distributed_inputs.at(state_.graph[task.node].source->info().dataset).own.get();
-    import.exchange.run(state_.comm, *state_.courier, state_.messages, from, task.import ? import.store.get() : own,
-                        state_.error);
+    import.exchange.run(state_.comm, *state_.exchange_mover, state_.messages, from,
+                        task.import ? import.store.get() : own, state_.error);
   }
 }
 
@@ -199,7 +199,7 @@ void PassRunner::start(const std::vector<BoxGrid>& work) {
   };
   state_.error.attempt([&] {
     if (lane_count_ == 1 && !has_outputs(pass_) && count_blocks(work) <= most_unwatched_blocks) return take_blocks(0);
-    state_.crew.start(lane_count_, [this, take_blocks](int lane) {
+    state_.threads.start(lane_count_, [this, take_blocks](int lane) {
       state_.lanes[lane]->queue().enter();
       take_blocks(lane);
       state_.lanes[lane]->queue().finish();
@@ -228,10 +228,10 @@ bool PassRunner::watch(const BoundPass& bound, const Progress& progress) {
   enum Field { working, failed, due, elements };
   std::array<Index, 4> all{1, 0, 0, 0};
   while (all[working] > 0) {
-    const bool idle = state_.crew.wait_for(pumped.empty() ? 100ms : 1ms);
+    const bool idle = state_.threads.wait_for(pumped.empty() ? 100ms : 1ms);
     for (Sink* sink : pumped) state_.meter.time(Phase::write, 0, [&] { sink->pump(state_.error); });
     state_.error.attempt([&] {
-      if (const std::exception_ptr thrown = state_.crew.error()) std::rethrow_exception(thrown);
+      if (const std::exception_ptr thrown = state_.threads.error()) std::rethrow_exception(thrown);
     });
     const bool is_due = state_.checkpoints->is_due();
     all = {idle ? 0 : 1, state_.error.failed() ? 1 : 0, is_due ? 1 : 0, elements_done_};

@@ -11,7 +11,7 @@ void bind_table(RunState& state, NodeId reduce, BoundRoot& bound) {
   RootProgress* progress = bound.progress;
   if (progress != nullptr && progress->complete && !progress->has_rows) {
     // Nothing that remains reads its rows.
-    state.discoveries.table_rows[reduce] = progress->row_count;
+    state.found.table_rows[reduce] = progress->row_count;
     state.tables.erase(table);
     return;
   }
@@ -66,7 +66,7 @@ std::vector<Index> words_so_far(RunState& state, const Root& root, size_t index,
 }
 
 void count_rows(RunState& state, NodeId id, BoundRoot& bound) {
-  const Index rows = state.discoveries.table_rows[id] = bound.table->number_rows(state.comm);
+  const Index rows = state.found.table_rows[id] = bound.table->number_rows(state.comm);
   RootProgress* progress = bound.progress;
   if (progress == nullptr) return;
   if (progress->complete && rows != progress->row_count)

@@ -82,7 +82,7 @@ class Run {
   /// Finds the last mistakes. Gives a report if that leaves nothing to run.
   std::optional<Report> prepare() {
     comm_.on_first_rank([&] { find_existing(); });
-    const OutputFiles& outputs = state_.outputs.emplace(state_.graph, comm_, options_.observer.on_litter);
+    const OutputFiles& outputs = state_.outputs.emplace(state_.graph, comm_, options_.observer.on_cleanup);
     folder_ = state_.graph.outputs.empty() ? checkpoint_folder(job_.job(), state_.graph) : outputs.paths(0).folder;
     std::optional<EarlierRun> earlier;
     comm_.on_first_rank([&] {
@@ -112,7 +112,7 @@ class Run {
     comm_.together(
         [&] { state_.checkpoints.emplace(state_, options_.checkpoints, folder_, std::move(record_), job_.files()); });
     Executor(
-        state_, [&](const Discoveries& found) { return job_.rebuild(found); }, options_.observer)
+        state_, [&](const FoundLengths& found) { return job_.rebuild(found); }, options_.observer)
         .run_all();
     comm_.together([&] {
       if (comm_.rank() == 0) job_.files().check();
@@ -214,7 +214,8 @@ Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& m
   for (const Remark& remark : state.graph.remarks)
     notify(remark.kind == Remark::Kind::warning ? options.observer.on_warning : options.observer.on_notice,
            remark.message());
-  for (const std::string& notice : detour_notices(state.graph, state.plan)) notify(options.observer.on_notice, notice);
+  for (const std::string& notice : fallback_notices(state.graph, state.plan))
+    notify(options.observer.on_notice, notice);
   try {
     return run.execute();
   } catch (const AgreedError& error) {

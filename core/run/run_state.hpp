@@ -1,11 +1,11 @@
 // What the stages of a run share.
 #pragma once
 
-#include "core/run/crew.hpp"
 #include "core/run/exchange.hpp"
 #include "core/run/lane.hpp"
 #include "core/run/outputs.hpp"
 #include "core/run/resume/checkpoints.hpp"
+#include "core/run/thread_pool.hpp"
 
 namespace slabflow {
 
@@ -25,7 +25,7 @@ struct RunState {
   StickyError error{};
 
   std::vector<HostArray> values{};  ///< by node
-  Discoveries discoveries{};
+  FoundLengths found{};
   std::map<NodeId, std::vector<std::string>> notes{};  ///< what each reduction last had to say
   std::map<NodeId, std::vector<Index>> carries{};      ///< by the round that left them
   std::vector<std::unique_ptr<Store>> stores{};        ///< null where this rank has no part
@@ -41,9 +41,9 @@ struct RunState {
   Memory arena{};
   Index arena_bytes = 0;
   MessageBuffers messages{};
-  std::optional<Mover> courier{};  ///< for exchanges, which run beside the lanes
+  std::optional<Mover> exchange_mover{};  ///< for exchanges, which run beside the lanes
   std::vector<std::unique_ptr<Lane>> lanes{};
-  Crew crew{};
+  ThreadPool threads{};
 
   void finish_lanes() const {
     for (const std::unique_ptr<Lane>& lane : lanes) lane->queue().finish();

@@ -45,7 +45,7 @@ double time_step(const CheckedJob& job, const Communicator& comm, const Machine&
   const FileFormats formats;
   state.outputs.emplace(state.graph, comm, nullptr).open(state.graph, formats, 0, nullptr);
   state.checkpoints.emplace(state, CheckpointOptions{{}, 0}, "", Record{}, job.files());
-  Executor executor(state, [&](const Discoveries& found) { return job.rebuild(found); }, {});
+  Executor executor(state, [&](const FoundLengths& found) { return job.rebuild(found); }, {});
   const auto is_timed = [&](const Root& root) {
     return state.graph[root.node].label == timed_step && root.kind != Root::Kind::output;
   };

@@ -79,7 +79,7 @@ void Checkpoints::take() {
   try {
     state_.comm.on_first_rank([&] { claim_folder(); });
   } catch (const AgreedError&) {
-    // A job without outputs may run where it cannot write, or beside its twin.
+    // A job without outputs may run where it cannot write, or beside another run of itself.
     if (stops) throw;
     interval_ = HUGE_VAL;
     return;
@@ -149,7 +149,7 @@ void Checkpoints::save_tables() {
     const std::string name = next_file();
     Index bytes = 0;
     state_.comm.together([&, rows = table.get()] {
-      bytes = rows->save(*state_.courier, folder_ / fmt::format("{}-{}", name, state_.comm.rank()));
+      bytes = rows->save(*state_.exchange_mover, folder_ / fmt::format("{}-{}", name, state_.comm.rank()));
     });
     const std::vector<std::vector<Index>> sizes = state_.comm.all_gather({&bytes, 1});
     for (int rank = 0; rank < state_.comm.size(); ++rank) {

@@ -36,9 +36,9 @@ LoopProgress::State save_store(RunState& state, int store, const std::filesystem
     const Store& from = *state.stores[store];
     Index written = 0;
     for_each_piece(state, node.dtype, *part, [&](const View& piece) {
-      if (from.in_backend() != nullptr) state.courier->fetch(from.in_backend()->at(piece.box), piece.data);
-      if (from.in_backend() == nullptr) from.get(*state.courier, piece.box, piece.data);
-      state.courier->queue().finish();
+      if (from.in_backend() != nullptr) state.exchange_mover->fetch(from.in_backend()->at(piece.box), piece.data);
+      if (from.in_backend() == nullptr) from.get(*state.exchange_mover, piece.box, piece.data);
+      state.exchange_mover->queue().finish();
       checksum += settle_and_sum(piece, node.domain.shape);
       file.write(piece.data, piece.bytes(), written);
       file.start_sync(std::exchange(written, written + piece.bytes()), piece.bytes());
@@ -65,9 +65,9 @@ void restore_store(RunState& state, int store, const std::filesystem::path& fold
         for (int axis = 0; axis < own->axes(); ++axis) region.start[axis] -= part.box.lo[axis];
         ArrayInFile{&file, 0, node.dtype, part.box.shape()}.read(region, piece.data);
         checksum += settle_and_sum(piece, node.domain.shape);
-        if (to.in_backend() != nullptr) state.courier->deliver(piece.data, to.in_backend()->at(piece.box));
-        if (to.in_backend() == nullptr) to.put(*state.courier, piece.box, piece.data);
-        state.courier->queue().finish();
+        if (to.in_backend() != nullptr) state.exchange_mover->deliver(piece.data, to.in_backend()->at(piece.box));
+        if (to.in_backend() == nullptr) to.put(*state.exchange_mover, piece.box, piece.data);
+        state.exchange_mover->queue().finish();
       });
     }
   });

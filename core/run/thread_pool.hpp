@@ -11,16 +11,16 @@
 namespace slabflow {
 
 /// Threads that run one function each, and then wait for the next. One thread gives the orders.
-class Crew {
+class ThreadPool {
  public:
-  Crew() = default;
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
-  ~Crew();
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
 
-  /// Calls work(0) to work(count - 1), each on a thread of its own. The crew must be idle.
+  /// Calls work(0) to work(count - 1), each on a thread of its own. The pool must be idle.
   void start(int count, std::function<void(int)> work);
-  /// Whether the crew is idle.
+  /// Whether the pool is idle.
   bool wait_for(std::chrono::microseconds patience);
   /// The first exception that any work has thrown.
   std::exception_ptr error() const;

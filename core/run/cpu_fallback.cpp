@@ -1,12 +1,12 @@
-#include "core/run/detour.hpp"
+#include "core/run/cpu_fallback.hpp"
 
 namespace slabflow {
 
-View Detour::room_for(const View& view) {
+View CpuFallback::room_for(const View& view) {
   return View::pitched(allocate(View::pitched_bytes(view.dtype, view.box.shape())), view.dtype, view.box);
 }
 
-View Detour::bring(const View& on_device) {
+View CpuFallback::bring(const View& on_device) {
   const View on_host = room_for(on_device);
   mover_.download(on_device, [&](const Box& piece, std::byte* dense) {
     copy_on_host(View::dense(dense, on_host.dtype, piece), on_host.at(piece));
@@ -14,7 +14,7 @@ View Detour::bring(const View& on_device) {
   return on_host;
 }
 
-void Detour::send_back(const View& on_host, const View& on_device) {
+void CpuFallback::send_back(const View& on_host, const View& on_device) {
   mover_.upload(on_device, [&](const Box& piece, std::byte* dense) {
     copy_on_host(on_host.at(piece), View::dense(dense, on_host.dtype, piece));
   });

@@ -6,9 +6,9 @@ namespace slabflow {
 
 /// Copies on the host of what one kernel call touches, for an operation that has no CUDA kernel in a job on a GPU.
 /// The planner has set their memory aside.
-class Detour {
+class CpuFallback {
  public:
-  Detour(Device& device, Mover& mover) : device_(device), mover_(mover) {}
+  CpuFallback(Device& device, Mover& mover) : device_(device), mover_(mover) {}
 
   std::byte* allocate(Index bytes) { return memory_.emplace_back(device_.allocate_host(bytes)).get(); }
   /// For the same box, with no values yet.

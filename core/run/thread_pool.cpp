@@ -1,4 +1,4 @@
-#include "core/run/crew.hpp"
+#include "core/run/thread_pool.hpp"
 
 #include <system_error>
 
@@ -6,7 +6,7 @@
 
 namespace slabflow {
 
-Crew::~Crew() {
+ThreadPool::~ThreadPool() {
   {
     const std::lock_guard lock(mutex_);
     dismissed_ = true;
@@ -14,10 +14,10 @@ Crew::~Crew() {
   ordered_.notify_all();
 }
 
-void Crew::start(int count, std::function<void(int)> work) {
+void ThreadPool::start(int count, std::function<void(int)> work) {
   try {
     while (std::ssize(threads_) < count)
-      threads_.emplace_back(&Crew::serve, this, static_cast<int>(threads_.size()), orders_);
+      threads_.emplace_back(&ThreadPool::serve, this, static_cast<int>(threads_.size()), orders_);
   } catch (const std::system_error& error) {
     fail("the system lets a rank start only {} of its {} threads ({}); give fewer --threads, or raise ulimit -u and -v",
          threads_.size(), count, error.code().message());
@@ -31,17 +31,17 @@ void Crew::start(int count, std::function<void(int)> work) {
   ordered_.notify_all();
 }
 
-bool Crew::wait_for(std::chrono::microseconds patience) {
+bool ThreadPool::wait_for(std::chrono::microseconds patience) {
   std::unique_lock lock(mutex_);
   return idle_.wait_for(lock, patience, [&] { return busy_ == 0; });
 }
 
-std::exception_ptr Crew::error() const {
+std::exception_ptr ThreadPool::error() const {
   const std::lock_guard lock(mutex_);
   return error_;
 }
 
-void Crew::serve(int member, long seen) {
+void ThreadPool::serve(int member, long seen) {
   std::unique_lock lock(mutex_);
   while (true) {
     ordered_.wait(lock, [&] { return dismissed_ || orders_ != seen; });
