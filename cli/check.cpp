@@ -6,8 +6,7 @@
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
 #include "core/plan/summary.hpp"
-#include "core/run/checked_job.hpp"
-#include "core/run/outputs.hpp"
+#include "core/session/checked_job.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::cli {
@@ -106,7 +105,7 @@ int check(const JobArguments& job, int ranks) {
   const cluster::Allocation valid(checked.job());
   const Resources resources = estimate_resources(ranks, wishes);
   const Plan plan = checked.plan(resources);
-  Names warnings = check_output_paths(checked.graph(), job.file);
+  Names warnings = checked.existing_outputs();
   if (job.force) warnings.clear();
   std::ranges::copy(unused_steps(checked.job(), checked.graph(), plan), std::back_inserter(warnings));
   std::ranges::copy(fallback_notices(checked.graph(), plan), std::back_inserter(warnings));

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "core/run/machine.hpp"
+#include "core/machine/machine.hpp"
 
 namespace slabflow::cli {
 

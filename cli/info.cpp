@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/base/version.hpp"
 #include "core/device/cuda.hpp"
-#include "core/run/placement.hpp"
+#include "core/machine/placement.hpp"
 #include "io/formats.hpp"
 #include "slabflow/private/simd.hpp"
 

@@ -1,5 +1,5 @@
 // slabflow run
-#include "core/run/run.hpp"
+#include "core/session/run.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -11,7 +11,7 @@
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
 #include "core/comm/rank_team.hpp"
-#include "core/run/same_job.hpp"
+#include "core/session/same_job.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::cli {

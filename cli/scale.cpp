@@ -7,7 +7,7 @@
 #include "cluster/scale/study.hpp"
 #include "cluster/slurm/commands.hpp"
 #include "core/base/text.hpp"
-#include "core/run/run.hpp"
+#include "core/session/run.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::cli {

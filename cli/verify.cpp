@@ -5,7 +5,7 @@
 #include "cli/mpi_session.hpp"
 #include "cluster/scale/trial.hpp"
 #include "core/base/text.hpp"
-#include "core/run/checked_job.hpp"
+#include "core/session/checked_job.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::cli {

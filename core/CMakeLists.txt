@@ -7,9 +7,10 @@ target_compile_options(slabflow_sdk INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-ffp-c
   $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false --expt-relaxed-constexpr -Xcompiler=-ffp-contract=off>)
 
 slabflow_library(base base
-  SOURCES array_in_file.cpp boundary.cpp box.cpp encoding.cpp file.cpp host_array.cpp name_order.cpp patterns.cpp
-    region.cpp source.cpp text.cpp version.cpp view.cpp
+  SOURCES array_in_file.cpp boundary.cpp box.cpp box_set.cpp checksum.cpp encoding.cpp file.cpp hash.cpp host_array.cpp
+    name_order.cpp patterns.cpp region.cpp source.cpp text.cpp version.cpp view.cpp
   USES slabflow_sdk fmt::fmt $<$<BOOL:${SLABFLOW_ICONV}>:${SLABFLOW_ICONV}>)
+target_link_libraries(slabflow_base PRIVATE PkgConfig::xxhash)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS SLABFLOW_VERSION="${PROJECT_VERSION}")
 
 slabflow_library(job job SOURCES job.cpp tree.cpp yaml.cpp USES slabflow_base)
@@ -46,16 +47,28 @@ endif()
 
 slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp rank_team.cpp USES slabflow_base MPI::MPI_CXX)
 
-slabflow_library(run run
-  SOURCES caller_arrays.cpp checked_job.cpp checksum.cpp thread_pool.cpp cpu_fallback.cpp device_messages.cpp exchange.cpp
-    executor.cpp lane.cpp limits.cpp machine.cpp mover.cpp operator.cpp outputs.cpp pass_runner.cpp placement.cpp roots.cpp run.cpp
-    same_job.cpp store.cpp table.cpp task_kernel.cpp
-    resume/box_set.cpp resume/checkpoints.cpp resume/earlier_run.cpp resume/identity.cpp resume/record.cpp
-    resume/remaining.cpp resume/saved_state.cpp resume/stamps.cpp resume/work_folder.cpp
-  USES slabflow_plan slabflow_device slabflow_comm Threads::Threads)
-target_link_libraries(slabflow_run PRIVATE PkgConfig::xxhash nlohmann_json::nlohmann_json)
+slabflow_library(machine machine
+  SOURCES device_messages.cpp limits.cpp machine.cpp placement.cpp thread_pool.cpp
+  USES slabflow_device slabflow_comm Threads::Threads)
 
-foreach(target job graph plan comm)
+slabflow_library(data data SOURCES exchange.cpp mover.cpp progress.cpp store.cpp table.cpp USES slabflow_machine)
+
+slabflow_library(execute execute
+  SOURCES cpu_fallback.cpp lane.cpp lane_pool.cpp operator.cpp pass_runner.cpp roots.cpp task_kernel.cpp
+  USES slabflow_data slabflow_plan)
+
+slabflow_library(publish publish SOURCES outputs.cpp work_folder.cpp USES slabflow_comm)
+
+slabflow_library(checkpoint checkpoint
+  SOURCES identity.cpp record.cpp record_file.cpp saved_array.cpp stamps.cpp
+  USES slabflow_data slabflow_publish)
+target_link_libraries(slabflow_checkpoint PRIVATE nlohmann_json::nlohmann_json)
+
+slabflow_library(session session
+  SOURCES caller_arrays.cpp checked_job.cpp checkpoints.cpp earlier_run.cpp executor.cpp fingerprints.cpp remaining.cpp
+    report.cpp run.cpp same_job.cpp
+  USES slabflow_execute slabflow_checkpoint)
+
+foreach(target job graph plan comm machine data execute publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()
-slabflow_optimize_only(slabflow_run run/checksum.cpp)

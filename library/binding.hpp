@@ -4,7 +4,9 @@
 #include <map>
 
 #include "core/comm/sink.hpp"
-#include "core/run/caller_arrays.hpp"
+#include "core/data/caller_array.hpp"
+#include "core/job/job.hpp"
+#include "slabflow/plugin.hpp"
 #include "slabflow/slabflow.h"
 
 namespace slabflow::library {

@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/comm/rank_team.hpp"
 #include "core/device/cuda.hpp"
-#include "core/run/same_job.hpp"
+#include "core/session/same_job.hpp"
 #include "io/formats.hpp"
 
 namespace slabflow::library {
@@ -96,7 +96,7 @@ Report Session::run(const Communicator& comm, std::vector<std::string>& warnings
   });
   const auto backend = static_cast<Index>(wishes.backend);
   if (comm.all_reduce(backend, Combine::min) != comm.all_reduce(backend, Combine::max))
-    throw AgreedError("the ranks ask for different back ends", true);
+    throw AgreedError("the ranks ask for different back ends", ErrorKind::mistake);
   if (comm.all_reduce(wishes.gpu ? 1 : 0, Combine::max) == 1) wishes.backend = Backend::cuda;
   how.force = comm.all_reduce(how.force ? 1 : 0, Combine::min) == 1;
   return run_job(*job, comm, claim_machine(comm, wishes), how);

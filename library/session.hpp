@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/run/run.hpp"
+#include "core/session/run.hpp"
 #include "library/binding.hpp"
 
 namespace slabflow::library {

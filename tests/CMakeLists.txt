@@ -5,7 +5,7 @@ find_program(SLABFLOW_PYTHON NAMES python3 HINTS $ENV{VIRTUAL_ENV}/bin $ENV{COND
 function(slabflow_test_program name)
   add_executable(${name} ${ARGN})
   slabflow_publish_folder(${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PRIVATE slabflow_run slabflow_io)
+  target_link_libraries(${name} PRIVATE slabflow_session slabflow_io)
   target_compile_options(${name} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O0>)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ${SLABFLOW_UNITY})
   add_dependencies(${name} ${SLABFLOW_PLUGINS})

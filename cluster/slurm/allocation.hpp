@@ -1,7 +1,8 @@
 #pragma once
 
 #include "cluster/process.hpp"
-#include "core/run/machine.hpp"
+#include "core/job/job.hpp"
+#include "core/machine/machine.hpp"
 
 namespace slabflow::cluster {
 

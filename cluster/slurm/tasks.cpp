@@ -2,8 +2,8 @@
 
 #include "core/base/name_order.hpp"
 #include "core/base/patterns.hpp"
-#include "core/run/outputs.hpp"
-#include "core/run/resume/earlier_run.hpp"
+#include "core/publish/outputs.hpp"
+#include "core/session/earlier_run.hpp"
 
 namespace slabflow::cluster {
 namespace {
@@ -22,10 +22,10 @@ bool TaskChecker::is_to_run(Job job) const {
   const CheckedJob checked(std::move(job), built_in_plugins, formats);
   checked.plan(resources);
   on_remarks(checked.graph().remarks);
-  const std::vector<std::string> existing = check_output_paths(checked.graph(), checked.job().file);
+  const std::vector<std::string> existing = checked.existing_outputs();
   for (const Output& output : checked.graph().outputs) {
-    if (WorkFolder::is_held(OutputPaths(output).folder))
-      refuse(output.where, "another job is writing {}", output.spec.path.string());
+    if (WorkFolder::is_held(OutputPaths(output.spec).folder))
+      refuse(output.spec.where, "another job is writing {}", output.spec.path.string());
   }
   if (force) return true;
   Identity identity = checked.identity();

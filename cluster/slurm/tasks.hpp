@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cluster/slurm/allocation.hpp"
-#include "core/run/checked_job.hpp"
+#include "core/session/checked_job.hpp"
 
 namespace slabflow::cluster {
 

@@ -26,4 +26,18 @@ void fill_ghosts_on_host(const GhostFill& fill) {
   }
 }
 
+std::vector<PeriodicPiece> periodic_pieces(const Box& box, const Coords& shape) {
+  const BoxGrid periods(box, shape, Coords::filled(shape.size(), 0));
+  std::vector<PeriodicPiece> pieces;
+  for (Index i = 0; i < periods.size(); ++i) {
+    PeriodicPiece& piece = pieces.emplace_back(PeriodicPiece{periods[i], periods[i]});
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const Index shift = round_down(piece.extended.lo[axis], shape[axis]);
+      piece.inside.lo[axis] -= shift;
+      piece.inside.hi[axis] -= shift;
+    }
+  }
+  return pieces;
+}
+
 }  // namespace slabflow

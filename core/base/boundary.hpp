@@ -32,4 +32,13 @@ struct GhostFill {
 
 void fill_ghosts_on_host(const GhostFill& fill);
 
+/// A box inside an array, and where it stands in a box that passes the array's edges periodically.
+struct PeriodicPiece {
+  Box inside;
+  Box extended;
+};
+
+/// The box passes each edge by less than the array's length.
+std::vector<PeriodicPiece> periodic_pieces(const Box& box, const Coords& shape);
+
 }  // namespace slabflow

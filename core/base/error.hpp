@@ -22,6 +22,9 @@ struct Location {
   }
 };
 
+/// It decides the exit status, and travels with an error from the rank that met it to all others.
+enum class ErrorKind : char { failure, mistake, damaged_checkpoint };
+
 /// The command, the job or an input is wrong. Any other exception means that a run failed.
 class UserError : public std::runtime_error {
  public:
@@ -29,6 +32,7 @@ class UserError : public std::runtime_error {
   UserError(const Location& where, const std::string& message)
       : std::runtime_error(where.prefix() + message), located_(!where.file.empty()) {}
   bool located() const { return located_; }
+  virtual ErrorKind kind() const { return ErrorKind::mistake; }
 
  private:
   bool located_ = false;

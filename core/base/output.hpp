@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/base/error.hpp"
 #include "core/base/source.hpp"
 
 namespace slabflow {
@@ -70,6 +71,7 @@ struct SavedStep {
 
 struct OutputSpec {
   std::filesystem::path path;
+  Location where;  ///< of its name in the job
   std::vector<SavedArray> arrays;
   std::vector<SavedStep> steps;
   std::vector<std::string> options;  ///< the keys that the job gives, but for `save`

@@ -145,26 +145,35 @@ bool Communicator::claims_cuda_support() {
 #endif
 }
 
+uint64_t Communicator::wrapping_sum(uint64_t share) const {
+  // Sums wrap around, which MPI promises only for its unsigned types; so the halves are added apart.
+  std::array<Index, 2> halves{static_cast<Index>(share & 0xffffffffU), static_cast<Index>(share >> 32)};
+  all_reduce(halves, Combine::sum);
+  return static_cast<uint64_t>(halves[0]) + (static_cast<uint64_t>(halves[1]) << 32);
+}
+
 void Communicator::agree(const std::exception_ptr& error, bool names_rank) const {
   // The first rank that failed, and whether all did.
   std::array<Index, 2> verdict{error ? rank_ : size_, error ? 1 : 0};
   all_reduce(verdict, Combine::min);
   if (verdict[0] == size_) return;
-  std::string report;
+  std::string message;
+  ErrorKind kind = ErrorKind::failure;
   try {
     if (error) std::rethrow_exception(error);
   } catch (const UserError& mistake) {
-    report = std::string("m") + mistake.what();
+    message = mistake.what();
+    kind = mistake.kind();
   } catch (const std::bad_alloc&) {
-    report = "fout of host memory; try a smaller --memory or fewer --threads, or ask for more memory";
+    message = "out of host memory; try a smaller --memory or fewer --threads, or ask for more memory";
   } catch (const std::exception& failure) {
-    report = std::string("f") + failure.what();
+    message = failure.what();
   } catch (...) {
-    report = "fan exception of an unknown type";
+    message = "an exception of an unknown type";
   }
-  report = broadcast(report, static_cast<int>(verdict[0]));
+  const std::string report = broadcast(static_cast<char>(kind) + message, static_cast<int>(verdict[0]));
   throw AgreedError(report.substr(1) + (verdict[1] == 1 || !names_rank ? "" : fmt::format(" (on rank {})", verdict[0])),
-                    report[0] == 'm');
+                    static_cast<ErrorKind>(report[0]));
 }
 
 }  // namespace slabflow

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/error.hpp"
 #include "slabflow/dtype.hpp"
 
 namespace slabflow {
@@ -17,12 +18,13 @@ namespace slabflow {
 /// An error that every rank throws at once, with the same message.
 class AgreedError : public std::runtime_error {
  public:
-  AgreedError(const std::string& message, bool is_mistake) : std::runtime_error(message), is_mistake_(is_mistake) {}
-  /// It was a UserError.
-  bool is_mistake() const { return is_mistake_; }
+  AgreedError(const std::string& message, ErrorKind kind) : std::runtime_error(message), kind_(kind) {}
+
+  ErrorKind kind() const { return kind_; }
+  bool is_mistake() const { return kind_ != ErrorKind::failure; }
 
  private:
-  bool is_mistake_;
+  ErrorKind kind_;
 };
 
 /// Keeps a rank's first error while it goes on taking part in communication, until the ranks can agree on it.
@@ -72,6 +74,8 @@ class Communicator {
   void all_reduce(std::span<Index> words, const std::function<void(Index*, const Index*)>& merge) const;
   std::vector<std::vector<Index>> all_gather(std::span<const Index> words) const;
   std::vector<std::string> all_gather(const std::string& bytes) const;
+  /// The sum over all ranks, modulo 2^64.
+  uint64_t wrapping_sum(uint64_t share) const;
   /// Whether every rank gives the same number.
   bool all_have(uint64_t number) const;
   std::string broadcast(std::string text, int root = 0) const;

@@ -29,4 +29,10 @@ std::vector<NodeId> Node::dependencies() const {
   return all;
 }
 
+std::vector<OutputSpec> Graph::output_specs() const {
+  std::vector<OutputSpec> specs;
+  for (const Output& output : outputs) specs.push_back(output.spec);
+  return specs;
+}
+
 }  // namespace slabflow

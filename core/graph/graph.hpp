@@ -122,7 +122,6 @@ struct NamedNode {
 
 struct Output {
   OutputSpec spec;
-  Location where;
   std::vector<NodeId> nodes;  ///< of spec.arrays
 };
 
@@ -138,6 +137,7 @@ struct Graph {
   std::vector<std::string> corrected;
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
+  std::vector<OutputSpec> output_specs() const;
   bool delivers(NodeId id) const { return std::ranges::count(delivered, id, &NamedNode::node) > 0; }
 };
 

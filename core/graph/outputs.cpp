@@ -68,7 +68,7 @@ std::vector<SavedAttribute> read_attributes(const Tree& objects) {
 void GraphBuilder::build_output(const Tree& entry) {
   Output output;
   output.spec.path = entry.key;
-  output.where = entry.key_where;
+  output.spec.where = entry.key_where;
   if (!output.spec.path.has_filename())
     refuse(entry.key_where, "the output '{}' must be the name of a file", entry.key);
   if (entry.key.starts_with("~/") || entry.key.starts_with("$HOME/"))

@@ -105,7 +105,7 @@ std::vector<Cut> choose_cuts(const Graph& graph, const Plan& plan, const std::se
   const auto cut = [&](NodeId id, Cut how) {
     if (graph[id].is_streamed() && (how == Cut::forced || !not_kept.contains(id))) cuts[id] = std::max(cuts[id], how);
   };
-  for (const NodeId id : plan.resources.pinned) cut(id, Cut::forced);
+  for (const NodeId id : plan.choices.pinned) cut(id, Cut::forced);
 
   std::vector<Upstream> upstream;
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {

@@ -83,7 +83,7 @@ class Placer {
       }
     }
     for (TablePlan& table : plan_.tables) place(table);
-    if (plan_.resources.kept_bytes) ledger_.limit(Place::backend, *plan_.resources.kept_bytes);
+    if (plan_.choices.kept_bytes) ledger_.limit(Place::backend, *plan_.choices.kept_bytes);
     for_each_pass([&](Pass& pass, int stage) { place_imports(pass, stage); });
     return ledger_.peak();
   }

@@ -35,19 +35,20 @@ Index plan_transfers(const Graph& graph, Plan& plan) {
   return buffers() * plan.staging_bytes;
 }
 
-std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
+std::optional<Plan> try_plan(const Graph& graph, const Resources& resources, const PlanChoices& choices) {
   Plan empty;
   empty.resources = resources;
+  empty.choices = choices;
   const Index host_fixed = plan_transfers(graph, empty);
   const Index device_fixed = (empty.most_lanes + 1 + (resources.device_messages ? 2 : 0)) * empty.staging_bytes;
   const Index host_free = resources.host_bytes - host_fixed -
-                          allow_readers(graph, resources.keeps_nothing ? 0 : resources.host_bytes / 3, empty);
+                          allow_readers(graph, choices.keeps_nothing ? 0 : resources.host_bytes / 3, empty);
   const Index backend_free = resources.on_gpu ? resources.device_bytes - device_fixed : host_free;
   if (host_free <= 0 || backend_free <= 0) return std::nullopt;
-  const Index reserve = resources.keeps_nothing ? backend_free : std::min(backend_free / 4, most_block_reserve);
+  const Index reserve = choices.keeps_nothing ? backend_free : std::min(backend_free / 4, most_block_reserve);
   const bool falls_back = resources.on_gpu && std::ranges::any_of(graph.nodes, &Node::lacks_cuda);
   const Index host_reserve =
-      !falls_back ? 0 : (resources.keeps_nothing ? host_free : std::min(host_free / 4, most_block_reserve));
+      !falls_back ? 0 : (choices.keeps_nothing ? host_free : std::min(host_free / 4, most_block_reserve));
   const PlaceBytes budget{backend_free - reserve, resources.on_gpu ? host_free - host_reserve : 0, highest<Index>};
   const double block_elements = std::min(static_cast<double>(reserve) / empty.most_lanes / 16, 0x1p24);
 
@@ -65,7 +66,7 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
     peak = place_stores(graph, budget, not_kept, plan);
     settled = not_kept.size() == before;
   }
-  plan.resources.kept_bytes = resources.kept_bytes.value_or(at(peak, Place::backend));
+  plan.choices.kept_bytes = choices.kept_bytes.value_or(at(peak, Place::backend));
   Index fallback_bytes = 0;
   for (Pass& pass : plan.passes) {
     const PlaceBytes room{backend_free - at(peak, Place::backend), host_reserve, 0};
@@ -83,7 +84,7 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources) {
 
 /// A rank holds a gathered array twice, since it keeps a copy for checkpoints.
 void check_gathered_arrays(const Graph& graph, const Resources& resources) {
-  const std::vector<bool> live = live_nodes(graph, resources.pinned);
+  const std::vector<bool> live = live_nodes(graph, {});
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
     const Node& node = graph[id];
     if (!live[id] || node.kind != NodeKind::gather || node.domain.is_open()) continue;
@@ -96,14 +97,34 @@ void check_gathered_arrays(const Graph& graph, const Resources& resources) {
   }
 }
 
+/// Tries ever thriftier choices, until the blocks fit.
+std::optional<Plan> plan_if_possible(const Graph& graph, const Resources& resources, std::vector<NodeId> pinned = {}) {
+  for (const NamedNode& array : graph.delivered) {
+    if (std::ranges::count(pinned, array.node) == 0) pinned.push_back(array.node);
+  }
+  // A take that has a pass of its own can go one position at a time, which steps with windows or chunks cannot.
+  std::vector<std::vector<NodeId>> pinnings{pinned, pinned};
+  const std::vector<bool> live = live_nodes(graph, pinned);
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
+    if (live[id] && graph[id].kind == NodeKind::take) pinnings[1].push_back(id);
+  }
+  if (pinnings[0] == pinnings[1]) pinnings.pop_back();
+  for (const bool keeps_nothing : {false, true}) {
+    for (const std::vector<NodeId>& arrays : pinnings) {
+      if (std::optional<Plan> plan = try_plan(graph, resources, {arrays, keeps_nothing})) return plan;
+    }
+  }
+  return std::nullopt;
+}
+
 /// Blocks that cut across an input's chunks or files fetch each of them many times. It is then cheaper to read the
 /// input in a pass of its own, which follows its layout, and to keep it.
-Plan with_inputs_staged(const Graph& graph, Resources resources, Plan direct) {
-  const bool is_first_plan = !resources.kept_bytes;
-  const std::vector<NodeId> inputs = is_first_plan ? inputs_read_repeatedly(graph, direct) : std::vector<NodeId>{};
-  if (inputs.empty()) return direct;
-  resources.pinned.insert(resources.pinned.end(), inputs.begin(), inputs.end());
-  std::optional<Plan> staged = plan_if_possible(graph, resources);
+Plan with_inputs_staged(const Graph& graph, Plan direct) {
+  const Resources& resources = direct.resources;
+  std::vector<NodeId> pinned = inputs_read_repeatedly(graph, direct);
+  if (pinned.empty()) return direct;
+  pinned.insert(pinned.end(), direct.choices.pinned.begin(), direct.choices.pinned.end());
+  std::optional<Plan> staged = plan_if_possible(graph, resources, pinned);
   if (!staged || 1.25 * traffic_cost(graph, *staged) + negligible_cost > traffic_cost(graph, direct)) return direct;
   double disk_bytes = static_cast<double>(staged->peak_scratch_bytes) * resources.ranks;
   for (const Pass& pass : staged->passes) disk_bytes += bytes_written_in(graph, pass);
@@ -116,28 +137,6 @@ std::string as_limit(Index bytes) {
 }
 
 }  // namespace
-
-std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources) {
-  for (const NamedNode& array : graph.delivered) {
-    if (std::ranges::count(resources.pinned, array.node) == 0) resources.pinned.push_back(array.node);
-  }
-  // A take that has a pass of its own can go one position at a time, which steps with windows or chunks cannot.
-  std::vector<std::vector<NodeId>> pinnings{resources.pinned, resources.pinned};
-  const std::vector<bool> live = live_nodes(graph, resources.pinned);
-  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
-    if (live[id] && graph[id].kind == NodeKind::take) pinnings[1].push_back(id);
-  }
-  if (pinnings[0] == pinnings[1]) pinnings.pop_back();
-  for (const bool keeps_nothing : {false, true}) {
-    if (resources.keeps_nothing && !keeps_nothing) continue;
-    resources.keeps_nothing = keeps_nothing;
-    for (const std::vector<NodeId>& pinned : pinnings) {
-      resources.pinned = pinned;
-      if (std::optional<Plan> plan = try_plan(graph, resources)) return plan;
-    }
-  }
-  return std::nullopt;
-}
 
 Index least_memory(const Graph& graph, Resources resources) {
   const auto suffices = [&](Index kibibytes) {
@@ -158,13 +157,22 @@ Index least_memory(const Graph& graph, Resources resources) {
   return enough << 10;
 }
 
-Plan make_plan(const Graph& graph, const Resources& resources) {
+Plan make_plan(const Graph& graph, const Resources& resources, std::vector<NodeId> pinned) {
   check_gathered_arrays(graph, resources);
-  if (std::optional<Plan> plan = plan_if_possible(graph, resources))
-    return with_inputs_staged(graph, resources, std::move(*plan));
+  if (std::optional<Plan> plan = plan_if_possible(graph, resources, std::move(pinned)))
+    return with_inputs_staged(graph, std::move(*plan));
   refuse({},
          "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
          describe_bytes(limit_of(resources)), as_limit(least_memory(graph, resources)));
+}
+
+Plan plan_next_segment(const Graph& graph, const Plan& earlier) {
+  std::optional<Plan> plan = try_plan(graph, earlier.resources, earlier.choices);
+  if (!plan || plan->stages.size() != earlier.stages.size())
+    fail("the lengths found in the data need more memory than was planned for; try a larger --memory");
+  // Lanes keep the buffers that they have.
+  plan->staging_bytes = earlier.staging_bytes;
+  return std::move(*plan);
 }
 
 std::optional<std::string> memory_advice(const Graph& graph, const Plan& plan, Resources resources) {
@@ -176,7 +184,7 @@ std::optional<std::string> memory_advice(const Graph& graph, const Plan& plan, R
   const auto cost_with = [&](Index bytes) {
     resources.host_bytes = resources.device_bytes = bytes;
     std::optional<Plan> other = plan_if_possible(graph, resources);
-    return other ? traffic_cost(graph, with_inputs_staged(graph, resources, std::move(*other))) : cost;
+    return other ? traffic_cost(graph, with_inputs_staged(graph, std::move(*other))) : cost;
   };
   const double least = cost_with(ample);
   if (cost <= 2 * least + worth_a_warning) return std::nullopt;

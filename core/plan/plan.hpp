@@ -3,6 +3,7 @@
 
 #include <bitset>
 
+#include "core/base/resources.hpp"
 #include "core/graph/graph.hpp"
 #include "core/plan/split.hpp"
 
@@ -11,30 +12,17 @@ namespace slabflow {
 using AxisSet = std::bitset<max_axes>;
 inline constexpr int none = -1;
 
-/// The same on every rank.
-struct Resources {
-  int ranks = 1;
-  int threads = 1;
-  bool on_gpu = false;
-  Index host_bytes = 0;
-  Index device_bytes = 0;
+/// What the planner settles before it schedules. The plan of a later segment starts from those of the first, and so has
+/// the same stages and stores.
+struct PlanChoices {
   /// Arrays to make and keep whether or not anything needs them. Each has a pass of its own.
   std::vector<NodeId> pinned{};
-  /// Leaves all the back end's memory to blocks. The planner sets it when they would not fit otherwise.
+  /// Leaves all the back end's memory to blocks, which would not fit otherwise.
   bool keeps_nothing = false;
-  /// MPI can send from the GPU's memory.
-  bool device_messages = false;
-  /// The most that kept arrays take of the back end's memory. The planner sets it, so that a later plan leaves blocks
-  /// as much room: a part that turns out short might otherwise move there from scratch.
+  /// The most that kept arrays take of the back end's memory. It leaves the blocks of a later segment as much room as
+  /// they had: a part that turns out short might otherwise move there from scratch.
   std::optional<Index> kept_bytes{};
-  /// All the memory that a rank could have, which bounds what it holds beside its buffers.
-  Index rank_bytes = Index{1} << 40;
-  /// What all ranks together can write to scratch and outputs. A plan that could do without scratch keeps within it.
-  double free_disk_bytes = HUGE_VAL;
 };
-
-/// Where a kept array lies. `backend` is the memory that kernels use; `host` is thus used only beside a GPU.
-enum class Place { backend, host, scratch };
 
 /// An array that is kept between passes: each rank holds its part and a margin.
 struct StorePlan {
@@ -132,6 +120,7 @@ struct TablePlan {
 
 struct Plan {
   Resources resources;
+  PlanChoices choices;
   std::vector<Stage> stages;
   std::vector<Pass> passes;
   std::vector<StorePlan> stores;
@@ -150,10 +139,12 @@ struct Plan {
   Index peak_scratch_bytes = 0;
 };
 
-/// Throws UserError if the memory is too small, with the least that would do. For graphs that differ only in their
-/// found, and with the resources of the first plan, stages and stores are the same.
-Plan make_plan(const Graph& graph, const Resources& resources);
-std::optional<Plan> plan_if_possible(const Graph& graph, Resources resources);
+/// Throws UserError if the memory is too small, with the least that would do. Lengths that depend on data stand at
+/// their bounds, so the plan leaves room for whatever they turn out to be.
+Plan make_plan(const Graph& graph, const Resources& resources, std::vector<NodeId> pinned = {});
+/// A pass that finds lengths ends a segment. This plans the next from the graph with those lengths: stages and stores
+/// stay as they were, and splits, blocks and buffers are chosen again.
+Plan plan_next_segment(const Graph& graph, const Plan& earlier);
 /// The least limit for host and device at which there is a plan, in whole KiB. Throws UserError if none would do.
 Index least_memory(const Graph& graph, Resources resources);
 
@@ -166,9 +157,5 @@ Plan tight_plan(const Graph& graph, Resources resources, double most_blocks);
 
 /// A line for each operation that runs on the CPU in a job on a GPU.
 std::vector<std::string> fallback_notices(const Graph& graph, const Plan& plan);
-
-/// Staging buffers of one lane, and those of the queues that feed chunked or collective writes.
-inline constexpr int staging_slots = 2;
-inline constexpr int write_slots = 3;
 
 }  // namespace slabflow

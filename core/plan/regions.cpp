@@ -72,20 +72,6 @@ std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const
   return extents;
 }
 
-std::vector<PeriodicPiece> periodic_pieces(const Box& box, const Coords& shape) {
-  const BoxGrid periods(box, shape, Coords::filled(shape.size(), 0));
-  std::vector<PeriodicPiece> pieces;
-  for (Index i = 0; i < periods.size(); ++i) {
-    PeriodicPiece& piece = pieces.emplace_back(PeriodicPiece{periods[i], periods[i]});
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      const Index shift = round_down(piece.extended.lo[axis], shape[axis]);
-      piece.inside.lo[axis] -= shift;
-      piece.inside.hi[axis] -= shift;
-    }
-  }
-  return pieces;
-}
-
 Index column_row_bytes(const Node& reduce, int number) {
   const Prepared& prepared = reduce.invocation->prepared;
   if (prepared.unstable.roles[number] != SLABFLOW_COLUMN) return 0;

@@ -22,15 +22,6 @@ struct TaskExtents {
 /// Upper bounds over all blocks of this shape.
 std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const Coords& block);
 
-/// A box inside an array, and where it stands in a box that passes the array's edges periodically.
-struct PeriodicPiece {
-  Box inside;
-  Box extended;
-};
-
-/// The box passes each edge by less than the array's length.
-std::vector<PeriodicPiece> periodic_pieces(const Box& box, const Coords& shape);
-
 /// The bytes that a reduce needs for each row that it may emit in its result `number`; 0 if that is no column.
 Index column_row_bytes(const Node& reduce, int number);
 

@@ -68,7 +68,7 @@ class Scheduler {
   }
 
   bool is_pinned(NodeId id) const {
-    return graph_[id].is_streamed() && std::ranges::count(plan_.resources.pinned, id) > 0;
+    return graph_[id].is_streamed() && std::ranges::count(plan_.choices.pinned, id) > 0;
   }
 
   bool can_start(NodeId id, int loop) const {
@@ -211,7 +211,7 @@ std::vector<NodeId> nodes_to_remake(const Graph& graph, const Plan& plan, NodeId
 }
 
 void schedule(const Graph& graph, const std::set<NodeId>& not_kept, double block_elements, Plan& plan) {
-  plan.live = live_nodes(graph, plan.resources.pinned);
+  plan.live = live_nodes(graph, plan.choices.pinned);
   Scheduler(graph, not_kept, block_elements, plan).run();
 }
 

@@ -3,7 +3,7 @@
 // of one run of that step, after it has also run the whole job, so that the caller can check its outputs.
 #include <iostream>
 
-#include "core/run/run.hpp"
+#include "core/session/run.hpp"
 #include "io/formats.hpp"
 #include "tests/support/plugins.hpp"
 
@@ -39,20 +39,20 @@ double seconds_per_run(Executor& executor) {
 }
 
 double time_step(const CheckedJob& job, const Communicator& comm, const Machine& machine) {
-  Resources resources = machine.resources;
-  resources.pinned = pinned_arrays(job);
-  RunState state{comm, *machine.device, ".", job.graph(), job.plan(resources)};
-  const FileFormats formats;
-  state.outputs.emplace(state.graph, comm, nullptr).open(state.graph, formats, 0, nullptr);
-  state.checkpoints.emplace(state, CheckpointOptions{{}, 0}, "", Record{}, job.files());
-  Executor executor(state, [&](const FoundLengths& found) { return job.rebuild(found); }, {});
+  RankContext rank{comm, *machine.device, "."};
+  OutputFiles outputs(job.graph().output_specs(), comm, nullptr);
+  outputs.open(job.graph().output_specs(), job.formats(), 0, highest<int>, nullptr);
+  Executor executor(rank, job.graph(), job.plan(machine.resources, pinned_arrays(job)),
+                    {{{}, 0}, "", {}, job.files(), outputs},
+                    [&](const FoundLengths& found) { return job.rebuild(found); });
+  const PassContext& run = executor.context();
   const auto is_timed = [&](const Root& root) {
-    return state.graph[root.node].label == timed_step && root.kind != Root::Kind::output;
+    return run.graph[root.node].label == timed_step && root.kind != Root::Kind::output;
   };
   double seconds = 0;
-  for (int stage = 0; stage < std::ssize(state.plan.stages); ++stage) {
-    const Stage next = state.plan.stages[stage];
-    if (next.kind != Stage::Kind::pass || std::ranges::none_of(state.plan.passes[next.index].roots, is_timed)) continue;
+  for (int stage = 0; stage < std::ssize(run.plan.stages); ++stage) {
+    const Stage next = run.plan.stages[stage];
+    if (next.kind != Stage::Kind::pass || std::ranges::none_of(run.plan.passes[next.index].roots, is_timed)) continue;
     executor.run_until(stage);
     seconds += seconds_per_run(executor);
   }

@@ -1,4 +1,4 @@
-#include "core/run/device_messages.hpp"
+#include "core/machine/device_messages.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/mman.h>

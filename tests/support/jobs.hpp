@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "core/run/run.hpp"
+#include "core/session/run.hpp"
 #include "tests/support/memory_formats.hpp"
 
 namespace slabflow::test {

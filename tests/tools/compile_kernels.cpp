@@ -2,7 +2,7 @@
 // Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were, and ends as the job does.
 #include "core/device/compiler.hpp"
 #include "core/device/cpu.hpp"
-#include "core/run/run.hpp"
+#include "core/session/run.hpp"
 #include "io/formats.hpp"
 #include "tests/support/plugins.hpp"
 

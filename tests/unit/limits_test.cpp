@@ -1,4 +1,4 @@
-#include "core/run/limits.hpp"
+#include "core/machine/limits.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

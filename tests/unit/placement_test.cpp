@@ -1,8 +1,8 @@
-#include "core/run/placement.hpp"
+#include "core/machine/placement.hpp"
 
 #include <gmock/gmock.h>
 
-#include "core/run/resume/box_set.hpp"
+#include "core/base/box_set.hpp"
 
 namespace slabflow::test {
 namespace {

@@ -1,0 +1,57 @@
+// The one redistribution between ranks. It serves halos, wrap-around, broadcasting, slices and tables.
+#pragma once
+
+#include "core/base/boundary.hpp"
+#include "core/data/rank_context.hpp"
+#include "core/data/store.hpp"
+
+namespace slabflow {
+
+struct Redistribution {
+  DType dtype = SLABFLOW_BOOL;
+  Coords shape;
+  std::function<std::vector<Box>(int rank)> held;
+  /// It may pass the array's edges, periodically.
+  std::function<std::optional<Box>(int rank)> wanted;
+  /// The source is the target, so that what a rank holds is already in place.
+  bool in_place = false;
+};
+
+/// What the main thread moves pieces with, while the lanes are at work. It is empty in a run that exchanges nothing.
+struct ExchangeBuffers {
+  void allocate(RankContext& rank, Index piece_bytes, bool device_messages);
+
+  std::optional<Mover> mover{};
+  Index bytes = 0;  ///< of each buffer, which has room for two pieces
+  Memory staging{};
+  Memory on_device{};  ///< only where MPI is CUDA-aware
+};
+
+/// One rank's part in a redistribution, which can be run many times.
+class Exchange {
+ public:
+  /// No piece has more than `piece_bytes`.
+  Exchange(const Redistribution& what, int rank, int ranks, Index piece_bytes);
+
+  /// Every rank runs its part, even after an error.
+  /// `from` and `to` may be null on a rank that holds or wants nothing.
+  void run(RankContext& rank, ExchangeBuffers& buffers, const Holder* from, Store* to) const;
+
+ private:
+  struct Piece {
+    Index number = 0;  ///< among those from this sender to this receiver
+    int sender = 0;
+    int receiver = 0;
+    PeriodicPiece place;
+  };
+
+  void add_pieces(const Redistribution& what, int sender, int receiver, const std::optional<Box>& wanted,
+                  Index piece_bytes);
+  /// Gives the end of the batch.
+  size_t run_batch(size_t first, RankContext& rank, ExchangeBuffers& buffers, const Holder* from, Store* to) const;
+
+  DType dtype_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,46 @@
+// A rank's share of an array that is kept between passes.
+#pragma once
+
+#include <optional>
+
+#include "core/base/array_in_file.hpp"
+#include "core/base/resources.hpp"
+#include "core/data/mover.hpp"
+
+namespace slabflow {
+
+/// Something that boxes of an array can be read from, by many threads at once.
+class Holder {
+ public:
+  virtual ~Holder() = default;
+  /// The whole, if kernels can use it where it lies.
+  virtual const View* in_backend() const { return nullptr; }
+  /// Fills a dense buffer on the host. It is not for a holder that is in_backend().
+  virtual void get(Mover& mover, const Box& box, std::byte* dense) const = 0;
+  /// Fills a view in the back end's memory.
+  void load(Mover& mover, const View& to) const;
+};
+
+class Store : public Holder {
+ public:
+  Store(Device& device, Place place, DType dtype, const Box& held, const std::filesystem::path& scratch);
+  /// Over memory that someone else owns.
+  Store(Place place, const View& view) : place_(place), view_(view) {}
+
+  const View* in_backend() const override { return place_ == Place::backend ? &view_ : nullptr; }
+  void get(Mover& mover, const Box& box, std::byte* dense) const override;
+  /// The reverses of get and load, for a store that is not in_backend(). Threads may write disjoint boxes at once.
+  void put(Mover& mover, const Box& box, std::byte* dense);
+  void save(Mover& mover, const View& from);
+
+ private:
+  ArrayInFile in_file() const { return {&*file_, 0, view_.dtype, view_.box.shape()}; }
+  Box in_file(const Box& box) const;
+
+  Place place_;
+  View view_;
+  Memory memory_;
+  std::optional<File> file_;
+};
+
+}  // namespace slabflow

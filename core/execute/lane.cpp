@@ -1,0 +1,165 @@
+#include "core/execute/lane.hpp"
+
+#include "core/base/checksum.hpp"
+
+namespace slabflow {
+
+void Lane::begin(BoundPass& pass, std::byte* arena) {
+  bound_ = &pass;
+  arena_ = arena;
+  views_.assign(pass.tasks.size(), {});
+  targets_.assign(pass.roots.size(), {});
+  for (size_t i = 0; i < pass.roots.size(); ++i) {
+    const std::optional<Operator>& reduction = pass.roots[i].reduction;
+    if (!reduction) continue;
+    queue().fill(reinterpret_cast<Index*>(arena + pass.pass.roots[i].offset), reduction->signature().state_words,
+                 reduction->identity());
+  }
+}
+
+std::vector<Index> Lane::state_of(size_t root) {
+  std::vector<Index> state(bound_->roots[root].reduction->signature().state_words);
+  const View view =
+      View::dense(arena_ + bound_->pass.roots[root].offset, SLABFLOW_INT64, Box::whole({std::ssize(state)}));
+  mover_.download(view, [&](const Box& piece, const std::byte* dense) {
+    std::memcpy(state.data() + piece.lo[0], dense, piece.volume() * sizeof(Index));
+  });
+  return state;
+}
+
+bool Lane::run(const Box& block) {
+  bool has_work = false;
+  for (const BoundRoot& root : bound_->roots) root.for_each_left(block, [&](const Box& /*left*/) { has_work = true; });
+  if (!has_work) return false;
+  const Pass& pass = bound_->pass;
+  const std::vector<TaskRegion> regions = regions_for(bound_->graph, pass, block, bound_->testing);
+  Index bytes = 0;
+  for (size_t i = 0; i < regions.size(); ++i) {
+    if (!regions[i].needed) continue;
+    if (pass.tasks[i].origin != Task::Origin::computed) load(i, regions[i]);
+    bytes += regions[i].box.volume() * bytes_of(bound_->graph[pass.tasks[i].node].dtype);
+  }
+  for (size_t i = 0; i < pass.roots.size(); ++i) {
+    const Root& root = pass.roots[i];
+    const Store* store = bound_->roots[i].store;
+    if (!bound_->roots[i].active || root.kind == Root::Kind::reduce) continue;
+    if (store != nullptr && store->in_backend() != nullptr) {
+      targets_[i] = store->in_backend()->at(block);
+    } else if (root.offset != none) {
+      targets_[i] = View::pitched(arena_ + root.offset, bound_->graph[root.node].dtype, block);
+    } else {
+      targets_[i] = views_[root.inputs[0].task].at(block);
+    }
+  }
+  queue().timed(Phase::compute, bytes, [&] {
+    const TraceRange range("compute");
+    const BoxGrid tiles(block, pass.tile);
+    if (tiles.size() == 1) return run_tile(block, regions);
+    for (Index i = 0; i < tiles.size(); ++i)
+      run_tile(tiles[i], regions_for(bound_->graph, pass, tiles[i], bound_->testing));
+  });
+  for (size_t i = 0; i < pass.roots.size(); ++i) {
+    bound_->roots[i].for_each_left(block, [&](const Box& left) { deliver(i, left); });
+  }
+  return true;
+}
+
+void Lane::load(size_t index, const TaskRegion& region) {
+  const Task& task = bound_->pass.tasks[index];
+  const Node& node = bound_->graph[task.node];
+  const Holder* holder = bound_->tasks[index].holder;
+  if (holder != nullptr && holder->in_backend() != nullptr && (task.borrows || region.room == region.box)) {
+    views_[index] = holder->in_backend()->at(region.box);
+    return;
+  }
+  const TraceRange range("load");
+  views_[index] = View::pitched(arena_ + task.offset, node.dtype, region.room).at(region.box);
+  // A store has the far side of a periodic axis in its margin.
+  if (task.origin == Task::Origin::store || task.import || task.periodic.none())
+    return load_piece(index, views_[index]);
+  for (const PeriodicPiece& piece : periodic_pieces(region.box, node.domain.shape)) {
+    View to = views_[index].at(piece.extended);
+    to.box = piece.inside;
+    load_piece(index, to);
+  }
+}
+
+void Lane::load_piece(size_t index, const View& to) {
+  const BoundTask& task = bound_->tasks[index];
+  const Node& node = bound_->graph[bound_->pass.tasks[index].node];
+  if (to.box.empty()) return;
+  if (task.holder != nullptr) return task.holder->load(mover_, to);
+  if (task.value != nullptr) {
+    return mover_.upload(to, [&](const Box& piece, std::byte* dense) {
+      copy_on_host(task.value->view().at(piece), View::dense(dense, node.dtype, piece));
+    });
+  }
+  const auto read = [&](const Box& piece, std::byte* dense) {
+    mover_.meter().time(Phase::read, piece.volume() * bytes_of(node.dtype),
+                        [&] { node.source->read(node.selection.region(piece), dense); });
+  };
+  mover_.upload(to, read, node.selection.chunk(node.source->info().chunk));
+}
+
+void Lane::run_tile(const Box& tile, const std::vector<TaskRegion>& regions) {
+  const Pass& pass = bound_->pass;
+  const Workplace at{device_, mover_, queue(), arena_ + pass.workspace_offset};
+  std::vector<View> inputs;
+  for (size_t i = pass.tasks.size(); i-- > 0;) {
+    const Task& task = pass.tasks[i];
+    const TaskRegion& region = regions[i];
+    if (task.origin != Task::Origin::computed || !region.needed) continue;
+    const DType dtype = bound_->graph[task.node].dtype;
+    views_[i] = (task.target != none ? targets_[task.target] : View::pitched(arena_ + task.offset, dtype, region.room))
+                    .at(region.box);
+    if (region.box.empty()) continue;
+    inputs.clear();
+    for (const Task::Input& input : task.inputs) inputs.push_back(views_[input.task]);
+    bound_->tasks[i].kernel->run(at, inputs, views_[i]);
+  }
+  for (size_t i = 0; i < pass.roots.size(); ++i) {
+    bound_->roots[i].for_each_left(tile, [&](const Box& left) { finish_tile(i, left); });
+  }
+}
+
+void Lane::finish_tile(size_t index, const Box& tile) {
+  const Root& root = bound_->pass.roots[index];
+  BoundRoot& bound = bound_->roots[index];
+  std::vector<View> inputs;
+  inputs.reserve(root.inputs.size());
+  for (const Task::Input& input : root.inputs) inputs.push_back(views_[input.task].at(tile));
+  if (!bound.reduction) {
+    const View target = targets_[index].at(tile);
+    if (target.data != inputs[0].data) queue().copy(inputs[0], target);
+    return;
+  }
+  const Workplace at{device_, mover_, queue(), arena_ + bound_->pass.workspace_offset};
+  const Operator::Emitted emitted =
+      bound.reduction->reduce(at, inputs, reinterpret_cast<Index*>(arena_ + root.offset), bound.carry->data());
+  if (bound.table != nullptr) bound.table->append(mover_, emitted.runs, emitted.columns);
+}
+
+void Lane::deliver(size_t index, const Box& block) {
+  const Root& root = bound_->pass.roots[index];
+  BoundRoot& bound = bound_->roots[index];
+  if (root.kind == Root::Kind::reduce || (bound.store != nullptr && bound.store->in_backend() != nullptr)) return;
+  const TraceRange range("save");
+  const View from = targets_[index].at(block);
+  if (root.kind == Root::Kind::store) return bound.store->save(mover_, from);
+  if (root.kind == Root::Kind::gather) {
+    return mover_.download(from, [&](const Box& piece, std::byte* dense) {
+      copy_on_host(View::dense(dense, from.dtype, piece), bound.gathered.view().at(piece));
+    });
+  }
+  const SavedArray& saved = bound_->graph.outputs[root.output].spec.arrays[root.entry];
+  const auto write = [&](const Box& piece, std::byte* dense) {
+    const View view = View::dense(dense, from.dtype, piece);
+    mover_.meter().time(Phase::write, view.bytes(), [&] {
+      bound.checksum += settle_and_sum(view, saved.shape);
+      bound.sink->write(root.entry, piece, dense);
+    });
+  };
+  mover_.download(from, write, saved.chunk);
+}
+
+}  // namespace slabflow

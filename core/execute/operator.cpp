@@ -1,0 +1,202 @@
+#include "core/execute/operator.hpp"
+
+#include "core/base/sized_struct.hpp"
+#include "core/device/cpu.hpp"
+#include "core/execute/cpu_fallback.hpp"
+#include "core/plan/arena.hpp"
+#include "core/plan/regions.hpp"
+
+namespace slabflow {
+namespace {
+
+/// What the host's services need during one call.
+struct CallContext {
+  PluginFailure failure;
+  Queue* queue = nullptr;
+  std::vector<RowRun>* runs = nullptr;
+  std::vector<std::string> notes{};
+
+  static CallContext& of(void* context) { return *static_cast<CallContext*>(context); }
+
+  template <class Body>
+  int serve(Body&& body) noexcept {
+    try {
+      if (queue == nullptr) fail("it asked for the GPU outside a kernel");
+      body();
+      return 0;
+    } catch (const std::exception& error) {
+      failure.message = error.what();
+      return 1;
+    }
+  }
+};
+
+View view_of(const Block& block) {
+  return {static_cast<std::byte*>(block.data), block.dtype, Box::whole(Coords(std::span(block.shape, block.ndim))),
+          Coords(std::span(block.strides, block.ndim))};
+}
+
+constexpr slabflow_host services{
+    sizeof(slabflow_host),
+    [](void* context, const char* option, const char* message) {
+      PluginFailure::record(&CallContext::of(context).failure, option, message);
+    },
+    [](void* context, const slabflow_launch* launch) {
+      return CallContext::of(context).serve([&] { CallContext::of(context).queue->launch(widened(launch)); });
+    },
+    [](void* context, void* to, const void* from, int64_t bytes) {
+      return CallContext::of(context).serve([&] { CallContext::of(context).queue->upload(to, from, bytes); });
+    },
+    [](void* context, void* to, const void* from, int64_t bytes) {
+      return CallContext::of(context).serve([&] {
+        CallContext::of(context).queue->download(to, from, bytes);
+        CallContext::of(context).queue->finish();
+      });
+    },
+    [](void* context, const char* text) { CallContext::of(context).notes.emplace_back(text); },
+    [](void* context, const slabflow_block* from, const slabflow_block* to) {
+      return CallContext::of(context).serve(
+          [&] { CallContext::of(context).queue->copy(view_of(*from), view_of(*to)); });
+    }};
+
+Block block_of(const View& view, const Coords& shape) {
+  Block block{sizeof(Block), view.dtype, view.box.axes(), view.data, {}, {}, {}, {}};
+  std::ranges::copy(view.box.shape(), block.shape);
+  std::ranges::copy(view.strides, block.strides);
+  std::ranges::copy(view.box.lo, block.origin);
+  std::ranges::copy(shape, block.global_shape);
+  return block;
+}
+
+}  // namespace
+
+Operator::Operator(const Node& node, const Values& values) : node_(node) {
+  const Invocation& invocation = *node.invocation;
+  prepared_ = invocation.late_nodes().empty() ? invocation.prepared : invocation.prepare(values);
+  if (node.is_window()) constant_ = invocation.value("cval").resolved(values).numbers[0];
+}
+
+void Operator::report(const PluginFailure& failure) const {
+  fail("{}{} ({}): {}", node_.where.prefix(), node_.label, node_.invocation->name, failure.message);
+}
+
+void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+                   slabflow_call call, std::vector<RowRun>* runs) const {
+  std::vector<Block> blocks;
+  std::vector<const Block*> list;
+  blocks.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) list.push_back(&blocks.emplace_back(block_of(inputs[i], shapes[i])));
+  CallContext context{{}, &at.queue, runs};
+  call.size = sizeof(call);
+  call.host = &services;
+  call.context = &context;
+  call.input_count = static_cast<int32_t>(list.size());
+  call.inputs = list.data();
+  call.workspace = at.workspace;
+  call.stream = at.queue.stream();
+  call.multiprocessors = at.device.multiprocessors();
+  call.capability = at.device.capability();
+  const slabflow_operation& operation = *node_.invocation->operation;
+  if ((at.device.is_gpu() ? operation.run_cuda : operation.run_cpu)(prepared_.instance.get(), &call) != 0)
+    report(context.failure);
+}
+
+void Operator::on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
+                       const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const {
+  CpuFallback fallback(at.device, at.mover);
+  std::vector<View> copies;
+  for (const View& input : inputs) {
+    const Box read = node_.is_window() ? node_.arrays[0].access.needed(input.box) : input.box;
+    copies.push_back(input.data == nullptr ? input : fallback.bring(input.at(read)).at(input.box));
+  }
+  const View result = node_.kind == NodeKind::reduce ? fallback.bring(changed) : fallback.room_for(changed);
+  CpuDevice cpu;
+  CpuQueue queue(at.mover.meter());
+  const Index workspace =
+      node_.invocation->workspace_bytes((node_.kind == NodeKind::reduce ? inputs[0] : changed).box.shape(), false) +
+      SLABFLOW_READ_SLACK;
+  body({cpu, at.mover, queue, fallback.allocate(workspace)}, copies, result);
+  fallback.send_back(result, changed);
+}
+
+void Operator::compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+                       const View& output) const {
+  if (falls_back(at)) {
+    return on_host(at, inputs, output, [&](const Workplace& host, std::span<const View> copies, const View& result) {
+      compute(host, copies, shapes, result);
+    });
+  }
+  const Block block = block_of(output, node_.domain.shape);
+  slabflow_unstable_call unstable{node_.number, {}, nullptr};
+  slabflow_call call{};
+  call.output = &block;
+  call.result = node_.number;
+  call.unstable = &unstable;
+  run(at, inputs, shapes, call, nullptr);
+}
+
+Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> inputs, Index* state,
+                                   const Index* carry) const {
+  Emitted emitted;
+  if (falls_back(at)) {
+    const View words =
+        View::dense(reinterpret_cast<std::byte*>(state), SLABFLOW_INT64, Box::whole({signature().state_words}));
+    on_host(at, inputs, words, [&](const Workplace& host, std::span<const View> copies, const View& result) {
+      reduce(host, copies, reinterpret_cast<Index*>(result.data), carry);
+    });
+    return emitted;
+  }
+  slabflow_unstable_call unstable{-1, {}, [](void* context, int64_t key, int64_t rows) {
+                                    CallContext::of(context).runs->push_back({key, rows});
+                                  }};
+  if (signature().pattern == SLABFLOW_TILES) {
+    const std::vector<Index> offsets = column_offsets(node_, inputs[0].box.shape(), at.device.is_gpu());
+    for (size_t i = 0; i < node_.results.size(); ++i)
+      unstable.columns[i] = emitted.columns.at(i) = at.workspace + offsets[i];
+  }
+  slabflow_call call{};
+  call.state = state;
+  call.round = node_.number;
+  call.carry = carry;
+  call.unstable = &unstable;
+  run(at, inputs, std::vector(inputs.size(), node_.domain.shape), call, &emitted.runs);
+  return emitted;
+}
+
+Index Operator::identity() const {
+  if (signature().merge == SLABFLOW_MERGE_MIN) return highest<Index>;
+  return signature().merge == SLABFLOW_MERGE_MAX ? lowest<Index> : 0;
+}
+
+void Operator::merge(Index* into, const Index* from) const {
+  const slabflow_merge how = signature().merge;
+  try {
+    if (how == SLABFLOW_MERGE_CUSTOM)
+      return node_.invocation->operation->merge(prepared_.instance.get(), node_.number, into, from);
+  } catch (...) {
+    report({"", describe_thrown()});
+  }
+  for (Index i = 0; i < signature().state_words; ++i) {
+    into[i] = how == SLABFLOW_MERGE_SUM
+                  ? wrapping_add(into[i], from[i])
+                  : (how == SLABFLOW_MERGE_MIN ? std::min(into[i], from[i]) : std::max(into[i], from[i]));
+  }
+}
+
+std::vector<HostArray> Operator::finish(const Index* state, Index* carry, std::vector<std::string>& notes) const {
+  std::vector<HostArray> results(prepared_.results.size());
+  std::vector<void*> addresses(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Array& array = prepared_.results[i].array;
+    if (prepared_.unstable.roles[i] != SLABFLOW_SUMMARY) continue;
+    results[i] = HostArray(array.dtype, Coords(std::span(array.shape, array.ndim)));
+    addresses[i] = results[i].data();
+  }
+  CallContext context;
+  const slabflow_outcome outcome{sizeof(outcome), &services, &context, node_.number, state, carry, addresses.data()};
+  if (node_.invocation->operation->finish(prepared_.instance.get(), &outcome) != 0) report(context.failure);
+  notes = std::move(context.notes);
+  return results;
+}
+
+}  // namespace slabflow

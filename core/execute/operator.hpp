@@ -1,0 +1,58 @@
+// Calls into a plugin's operation, with its late options known.
+#pragma once
+
+#include "core/data/table.hpp"
+#include "core/device/device.hpp"
+#include "core/graph/graph.hpp"
+
+namespace slabflow {
+
+/// What one thread brings to a kernel.
+struct Workplace {
+  Device& device;
+  Mover& mover;
+  Queue& queue;
+  std::byte* workspace = nullptr;
+};
+
+/// Its const methods may be called from many threads at once. The node must outlive it.
+class Operator {
+ public:
+  Operator(const Node& node, const Values& values);
+
+  const slabflow_signature& signature() const { return prepared_.signature; }
+  /// A window's `cval`.
+  double constant() const { return constant_; }
+
+  /// `shapes` are those of the whole inputs.
+  void compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+               const View& output) const;
+
+  /// What a tile has added to a table.
+  struct Emitted {
+    std::vector<RowRun> runs;
+    std::array<void*, SLABFLOW_MAX_RESULTS> columns{};
+  };
+  Emitted reduce(const Workplace& at, std::span<const View> inputs, Index* state, const Index* carry) const;
+
+  /// The value of each word of a state that has seen nothing.
+  Index identity() const;
+  void merge(Index* into, const Index* from) const;
+  /// Ends the round. In the last one, it gives every result that is neither a column nor dense; the others are empty.
+  std::vector<HostArray> finish(const Index* state, Index* carry, std::vector<std::string>& notes) const;
+
+ private:
+  void run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, slabflow_call call,
+           std::vector<RowRun>* runs) const;
+  bool falls_back(const Workplace& at) const { return at.device.is_gpu() && node_.lacks_cuda(); }
+  /// Calls `body` with a workplace and inputs on the host, and with a copy there of `changed`, which is then sent back.
+  void on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
+               const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const;
+  [[noreturn]] void report(const PluginFailure& failure) const;
+
+  const Node& node_;
+  Prepared prepared_;
+  double constant_ = 0;
+};
+
+}  // namespace slabflow

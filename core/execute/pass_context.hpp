@@ -1,0 +1,57 @@
+// What a pass works with, and what it needs of the run around it.
+#pragma once
+
+#include "core/data/caller_array.hpp"
+#include "core/data/exchange.hpp"
+#include "core/execute/lane_pool.hpp"
+
+namespace slabflow {
+
+/// What the stages so far have made, as this rank holds it.
+struct Holdings {
+  std::vector<HostArray> values{};  ///< by node
+  FoundLengths found{};
+  std::map<NodeId, std::vector<std::string>> notes{};  ///< what each reduction last had to say
+  std::map<NodeId, std::vector<Index>> carries{};      ///< by the round that left them
+  std::vector<std::unique_ptr<Store>> stores{};        ///< null where this rank has no part
+  std::map<NodeId, std::unique_ptr<Table>> tables{};
+  CallerArrays bound_inputs{};
+  std::map<std::pair<int, int>, uint64_t> checksums{};  ///< of the saved arrays, by output and entry
+
+  Values known_values() const {
+    return [this](NodeId id) -> const HostArray& { return values[id]; };
+  }
+};
+
+/// Knows what earlier runs have done of each pass, and keeps what this one does.
+class Journal {
+ public:
+  virtual ~Journal() = default;
+
+  /// A resumed run has nothing left to do in this pass.
+  virtual bool is_idle(int pass) const = 0;
+  /// Nothing that remains needs a pass to fill this store.
+  virtual bool can_skip(int store) const = 0;
+  /// For a root that is no store. It is null inside a loop, whose rounds are recorded whole.
+  virtual RootProgress* progress_of(const Root& root) = 0;
+  /// Where the files lie that progress names.
+  virtual const std::filesystem::path& folder() const = 0;
+  /// Any thread may call it.
+  virtual bool should_stop() const = 0;
+  /// Whether this rank wants a checkpoint.
+  virtual bool is_due() = 0;
+  /// Collective. No lane is at work, and the roots' progress is up to date. Throws if the run is to stop.
+  virtual void take_checkpoint() = 0;
+};
+
+struct PassContext {
+  const Graph& graph;
+  const Plan& plan;
+  RankContext& rank;
+  Holdings& held;
+  LanePool& lanes;
+  ExchangeBuffers& buffers;
+  std::vector<Sink*> sinks;  ///< by output
+};
+
+}  // namespace slabflow

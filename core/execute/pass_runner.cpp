@@ -1,0 +1,242 @@
+#include "core/execute/pass_runner.hpp"
+
+#include "core/execute/roots.hpp"
+
+namespace slabflow {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Work of this many blocks on one lane is too short to be worth a thread that can be watched.
+constexpr Index most_unwatched_blocks = 16;
+
+Index count_blocks(const std::vector<BoxGrid>& work) {
+  Index count = 0;
+  for (const BoxGrid& grid : work) count += grid.size();
+  return count;
+}
+
+/// Blocks follow the chunks of the input: they begin where those do, and finish one before they begin the next.
+void add_blocks(const Pass& pass, const Box& box, std::vector<BoxGrid>& work) {
+  constexpr Index most_cells = 1 << 16;
+  Coords anchor = box.lo;
+  Coords cell = box.shape();
+  for (int axis = 0; axis < box.axes(); ++axis) {
+    if (pass.block[axis] >= box.extent(axis)) continue;
+    anchor[axis] = round_down(box.lo[axis], pass.preferred_granule[axis]);
+    cell[axis] = std::max(pass.block[axis], pass.preferred_granule[axis]);
+  }
+  const BoxGrid blocks(box, pass.block, anchor);
+  const BoxGrid cells(box, cell, anchor);
+  if (cells.size() >= blocks.size() || cells.size() > most_cells) return work.push_back(blocks);
+  for (Index i = 0; i < cells.size(); ++i) work.emplace_back(cells[i], pass.block);
+}
+
+bool has_outputs(const Pass& pass) { return std::ranges::count(pass.roots, Root::Kind::output, &Root::kind) > 0; }
+
+}  // namespace
+
+PassRunner::PassRunner(const PassContext& run, Journal& journal, int index)
+    : run_(run), journal_(journal), pass_(run.plan.passes[index]), idle_(journal.is_idle(index)) {
+  if (idle_) return;
+  const Pass& pass = pass_;
+  for (size_t i = 0; i < pass.tasks.size(); ++i) {
+    const Task& task = pass.tasks[i];
+    const Node& node = run.graph[task.node];
+    if (task.origin == Task::Origin::column)
+      sources_[i] = run.held.tables.at(node.after[0])->column(node.number, node.dtype, node.domain.shape);
+    if (task.origin == Task::Origin::file && task.import)
+      sources_[i] = run.held.bound_inputs.at(node.source->info().dataset).store(run.rank.device);
+    const bool has_halo = std::ranges::count(task.halo, 0) != task.halo.size();
+    const bool fills_margin =
+        task.origin == Task::Origin::store && has_halo && (run.rank.comm.size() > 1 || task.periodic.any());
+    if (task.import || fills_margin) plan_import(i);
+  }
+  overlaps_ = run.rank.comm.size() > 1 && !imports_.empty() && pass.granule.product() == 1 && !has_outputs(pass) &&
+              std::ranges::none_of(pass.tasks, [](const Task& task) { return task.import.has_value(); });
+  divide_work();
+}
+
+std::vector<Box> PassRunner::parts_of(int rank) const {
+  if (pass_.table != no_node) return run_.held.tables.at(pass_.table)->parts(rank, pass_.domain.shape);
+  return pass_.split.parts(rank);
+}
+
+void PassRunner::plan_import(size_t task) {
+  const Task& wanted = pass_.tasks[task];
+  const Node& node = run_.graph[wanted.node];
+  Redistribution what{node.dtype, node.domain.shape, {}, {}, !wanted.import};
+  what.held = [&](int rank) {
+    if (wanted.origin == Task::Origin::column)
+      return run_.held.tables.at(node.after[0])->parts(rank, node.domain.shape);
+    if (wanted.origin == Task::Origin::file)
+      return std::vector{run_.held.bound_inputs.at(node.source->info().dataset).boxes[rank]};
+    return run_.plan.stores[wanted.store].split.parts(rank);
+  };
+  what.wanted = [&](int rank) -> std::optional<Box> {
+    const std::optional<Box> part = pass_.split.part(rank);
+    if (!part) return std::nullopt;
+    const TaskRegion region = regions_for(run_.graph, pass_, *part)[task];
+    return region.needed ? std::optional(region.box) : std::nullopt;
+  };
+  Import import{task, Exchange(what, run_.rank.comm.rank(), run_.rank.comm.size(), run_.plan.staging_bytes), nullptr};
+  if (const std::optional<Box> box = what.wanted(run_.rank.comm.rank()); box && wanted.import) {
+    import.store = std::make_unique<Store>(run_.rank.device, *wanted.import, node.dtype, *box, run_.rank.scratch);
+  }
+  imports_.push_back(std::move(import));
+}
+
+void PassRunner::divide_work() {
+  for (const Box& part : parts_of(run_.rank.comm.rank())) {
+    Box interior = part;
+    for (const Import& import : imports_) {
+      const Task& task = pass_.tasks[import.task];
+      for (int axis = 0; overlaps_ && axis < part.axes(); ++axis) {
+        if (part.lo[axis] > 0 || task.periodic[axis])
+          interior.lo[axis] = std::max(interior.lo[axis], part.lo[axis] + task.halo[axis]);
+        if (part.hi[axis] < pass_.domain.shape[axis] || task.periodic[axis]) {
+          interior.hi[axis] = std::min(interior.hi[axis], part.hi[axis] - task.halo[axis]);
+        }
+      }
+    }
+    if (overlaps_ && !interior.empty()) interior_.emplace_back(interior, pass_.block);
+    for (const Box& box : overlaps_ ? difference(part, interior) : std::vector{part}) add_blocks(pass_, box, rest_);
+  }
+  lane_count_ =
+      static_cast<int>(std::clamp<Index>(std::max(count_blocks(interior_), count_blocks(rest_)), 1, pass_.lanes));
+}
+
+void PassRunner::run(bool testing, const Progress& progress) {
+  const TraceRange range("pass");
+  BoundPass bound{run_.graph, pass_, testing, std::vector<BoundTask>(pass_.tasks.size()),
+                  std::vector<BoundRoot>(pass_.roots.size())};
+  elements_done_ = 0;
+  const BoxSet own_parts = idle_ ? BoxSet{} : parts_of(run_.rank.comm.rank());
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    bound.roots[i].active = testing || !pass_.roots[i].test_only;
+    if (bound.roots[i].active) bind_root(run_, journal_, pass_, i, own_parts, bound.roots[i]);
+  }
+  run_.rank.error.attempt([&] {
+    if (idle_) return;
+    bind_tasks(bound);
+    run_.lanes.begin(bound, lane_count_, run_.plan.staging_bytes, lane_count_ == 1 && imports_.empty());
+  });
+
+  next_block_ = 0;
+  if (overlaps_) start(interior_);
+  exchange();
+  if (overlaps_) supervise(bound, interior_, progress);
+  next_block_ = 0;
+  if (idle_) run_.rank.agree();
+  if (!idle_) start(rest_);
+  if (!idle_) supervise(bound, rest_, progress);
+
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    if (bound.roots[i].active) conclude_root(run_, journal_, pass_, i, idle_ ? 0 : lane_count_, bound.roots[i]);
+  }
+}
+
+void PassRunner::bind_tasks(BoundPass& bound) {
+  // What only `until` needs may depend on values that this round has not made.
+  std::vector<bool> needed(pass_.tasks.size());
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    for (const Task::Input& input : pass_.roots[i].inputs)
+      needed[input.task] = needed[input.task] || bound.roots[i].active;
+  }
+  for (size_t i = 0; i < pass_.tasks.size(); ++i) {
+    const Task& task = pass_.tasks[i];
+    BoundTask& own = bound.tasks[i];
+    if (!needed[i]) continue;
+    for (const Task::Input& input : task.inputs) needed[input.task] = true;
+    if (task.origin == Task::Origin::computed) own.kernel.emplace(run_.graph, pass_, task, run_.held.known_values());
+    if (task.origin == Task::Origin::replica) own.value = &run_.held.values[task.node];
+    if (task.origin == Task::Origin::store) own.holder = run_.held.stores[task.store].get();
+    if (task.origin == Task::Origin::column) own.holder = sources_.at(i).get();
+  }
+  for (const Import& import : imports_) {
+    if (pass_.tasks[import.task].import) bound.tasks[import.task].holder = import.store.get();
+  }
+}
+
+void PassRunner::exchange() {
+  for (const Import& import : imports_) {
+    const Task& task = pass_.tasks[import.task];
+    Store* own = task.origin == Task::Origin::store ? run_.held.stores[task.store].get() : nullptr;
+    const Holder* from = task.origin == Task::Origin::store ? own : sources_.at(import.task).get();
+    import.exchange.run(run_.rank, run_.buffers, from, task.import ? import.store.get() : own);
+  }
+}
+
+void PassRunner::start(const std::vector<BoxGrid>& work) {
+  halted_ = false;
+  // Every block that is taken is done, so those that are done are the first ones.
+  const auto take_blocks = [this, &work](int lane) {
+    auto grid = work.begin();
+    for (Index passed = 0; !halted_;) {
+      const Index number = next_block_++;
+      while (grid != work.end() && number - passed >= grid->size()) passed += grid++->size();
+      if (grid == work.end()) return;
+      const Box block = (*grid)[number - passed];
+      const bool worked = run_.lanes[lane].run(block);
+      elements_done_ += block.volume();
+      if (worked && journal_.should_stop()) return;
+    }
+  };
+  run_.rank.error.attempt([&] {
+    if (lane_count_ == 1 && !has_outputs(pass_) && count_blocks(work) <= most_unwatched_blocks) return take_blocks(0);
+    run_.lanes.threads().start(lane_count_, [this, take_blocks](int lane) {
+      run_.lanes[lane].queue().enter();
+      take_blocks(lane);
+      run_.lanes[lane].queue().finish();
+    });
+  });
+}
+
+void PassRunner::supervise(BoundPass& bound, const std::vector<BoxGrid>& work, const Progress& progress) {
+  while (watch(bound, progress)) {
+    const BoxSet done = boxes_done(work);
+    for (size_t i = 0; i < pass_.roots.size(); ++i) record_root(run_, pass_, i, lane_count_, done, bound.roots[i]);
+    journal_.take_checkpoint();
+    if (run_.rank.comm.all_reduce(count_blocks(work) - std::min<Index>(next_block_, count_blocks(work)),
+                                  Combine::max) == 0)
+      return;
+    start(work);
+  }
+}
+
+bool PassRunner::watch(const BoundPass& bound, const Progress& progress) {
+  std::vector<Sink*> pumped;
+  for (const BoundRoot& root : bound.roots) {
+    if (root.sink != nullptr && root.sink->needs_pumping() && std::ranges::count(pumped, root.sink) == 0)
+      pumped.push_back(root.sink);
+  }
+  enum Field { working, failed, due, elements };
+  std::array<Index, 4> all{1, 0, 0, 0};
+  while (all[working] > 0) {
+    const bool idle = run_.lanes.threads().wait_for(pumped.empty() ? 100ms : 1ms);
+    for (Sink* sink : pumped) run_.rank.meter.time(Phase::write, 0, [&] { sink->pump(run_.rank.error); });
+    run_.rank.error.attempt([&] {
+      if (const std::exception_ptr thrown = run_.lanes.threads().error()) std::rethrow_exception(thrown);
+    });
+    const bool is_due = journal_.is_due();
+    all = {idle ? 0 : 1, run_.rank.error.failed() ? 1 : 0, is_due ? 1 : 0, elements_done_};
+    run_.rank.comm.all_reduce(all, Combine::sum);
+    halted_ = all[failed] + all[due] > 0;
+    if (all[failed] == 0) run_.rank.error.attempt([&] { progress(all[elements]); });
+  }
+  if (all[failed] > 0) run_.rank.agree();
+  return all[due] > 0;
+}
+
+BoxSet PassRunner::boxes_done(const std::vector<BoxGrid>& work) const {
+  BoxSet boxes;
+  const auto add = [&](const std::vector<BoxGrid>& grids, Index count) {
+    for (const BoxGrid& grid : grids)
+      std::ranges::copy(first_cells(grid, std::exchange(count, count - grid.size())), std::back_inserter(boxes));
+  };
+  if (&work == &rest_) add(interior_, count_blocks(interior_));
+  add(work, next_block_);
+  return coalesced(std::move(boxes));
+}
+
+}  // namespace slabflow

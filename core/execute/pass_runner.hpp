@@ -1,0 +1,56 @@
+#pragma once
+
+#include "core/execute/pass_context.hpp"
+
+namespace slabflow {
+
+/// Runs one pass on this rank, any number of times. Every rank runs it at once.
+class PassRunner {
+ public:
+  /// Told now and then how many elements of the pass all ranks have done.
+  using Progress = std::function<void(Index)>;
+
+  /// It does not communicate. The graph and plan must stay as they are while it lives.
+  PassRunner(const PassContext& run, Journal& journal, int index);
+
+  /// Throws AgreedError or Stopped.
+  void run(bool testing, const Progress& progress);
+
+ private:
+  struct Import {
+    size_t task;
+    Exchange exchange;
+    std::unique_ptr<Store> store;  ///< null when the margin of the array's own store takes it
+  };
+
+  std::vector<Box> parts_of(int rank) const;
+  void plan_import(size_t task);
+  void divide_work();
+  void bind_tasks(BoundPass& bound);
+  void exchange();
+  void start(const std::vector<BoxGrid>& work);
+  /// Returns when the work is done. It pauses the lanes for checkpoints.
+  void supervise(BoundPass& bound, const std::vector<BoxGrid>& work, const Progress& progress);
+  /// Waits for the lanes, and gives whether a checkpoint is due.
+  bool watch(const BoundPass& bound, const Progress& progress);
+  BoxSet boxes_done(const std::vector<BoxGrid>& work) const;
+
+  const PassContext& run_;
+  Journal& journal_;
+  const Pass& pass_;
+  /// A resumed run has nothing left to do in it.
+  bool idle_;
+  std::map<size_t, std::unique_ptr<Holder>> sources_;  ///< of the tasks that read a table or a bound input
+  std::vector<Import> imports_;
+  /// Whether the interior, which needs nothing from other ranks, runs during the exchange. All ranks agree on it.
+  bool overlaps_ = false;
+  std::vector<BoxGrid> interior_;
+  std::vector<BoxGrid> rest_;
+  int lane_count_ = 1;
+  std::atomic<Index> next_block_ = 0;
+  std::atomic<Index> elements_done_ = 0;
+  /// Lanes take no further block.
+  std::atomic<bool> halted_ = false;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,149 @@
+#include "core/execute/roots.hpp"
+
+namespace slabflow {
+namespace {
+
+void bind_table(const PassContext& run, const Journal& journal, NodeId reduce, BoundRoot& bound) {
+  const auto table = run.held.tables.find(reduce);
+  if (table == run.held.tables.end()) return;
+  RootProgress* progress = bound.progress;
+  if (progress != nullptr && progress->complete && !progress->has_rows) {
+    // Nothing that remains reads its rows.
+    run.held.found.table_rows[reduce] = progress->row_count;
+    run.held.tables.erase(table);
+    return;
+  }
+  bound.table = table->second.get();
+  bound.table->clear();
+  if (progress == nullptr) return;
+  progress->has_rows = progress->complete;
+  const std::filesystem::path& folder = journal.folder();
+  run.rank.error.attempt([&] {
+    for (size_t i = run.rank.comm.rank(); i < progress->rows.size(); i += run.rank.comm.size()) {
+      check_length(folder, progress->rows[i], 1);
+      if (!bound.table->restore(folder / progress->rows[i].file)) throw DamagedCheckpoint(folder);
+    }
+  });
+}
+
+void bind_reduction(const PassContext& run, const Journal& journal, NodeId id, BoundRoot& bound) {
+  const Node& node = run.graph[id];
+  bound.reduction.emplace(node, run.held.known_values());
+  bound.carry = &run.held.carries[id];
+  *bound.carry = node.number > 0 ? run.held.carries.at(node.after[0])
+                                 : std::vector<Index>(bound.reduction->signature().carry_words);
+  if (!bound.earlier.empty() && std::ssize(bound.earlier) != bound.reduction->signature().state_words)
+    throw DamagedCheckpoint(journal.folder());
+}
+
+std::vector<Index> merged_state(const PassContext& run, size_t index, int lanes, const BoundRoot& bound) {
+  const Operator& reduction = *bound.reduction;
+  std::vector<Index> total(reduction.signature().state_words, reduction.identity());
+  run.rank.error.attempt([&] {
+    for (int lane = 0; lane < lanes; ++lane) reduction.merge(total.data(), run.lanes[lane].state_of(index).data());
+  });
+  if (reduction.signature().merge == SLABFLOW_MERGE_CUSTOM) {
+    run.rank.comm.all_reduce(
+        total, [&](Index* into, const Index* from) { run.rank.error.attempt([&] { reduction.merge(into, from); }); });
+  } else {
+    run.rank.comm.all_reduce(total,
+                             std::array{Combine::sum, Combine::min, Combine::max}.at(reduction.signature().merge));
+  }
+  if (!bound.earlier.empty()) run.rank.error.attempt([&] { reduction.merge(total.data(), bound.earlier.data()); });
+  return total;
+}
+
+/// Over all that any rank has done, in this run or an earlier one.
+std::vector<Index> words_so_far(const PassContext& run, const Root& root, size_t index, int lanes, BoundRoot& bound) {
+  if (root.kind == Root::Kind::reduce) return merged_state(run, index, lanes, bound);
+  if (root.kind == Root::Kind::output) {
+    const auto earlier = static_cast<uint64_t>(bound.earlier.empty() ? 0 : bound.earlier[0]);
+    return {static_cast<Index>(earlier + run.rank.comm.wrapping_sum(bound.checksum))};
+  }
+  run.rank.comm.all_reduce(bound.gathered.words(), Combine::bitwise_or);
+  return bound.gathered.words();
+}
+
+void count_rows(const PassContext& run, const Journal& journal, NodeId id, BoundRoot& bound) {
+  const Index rows = run.held.found.table_rows[id] = bound.table->number_rows(run.rank.comm);
+  RootProgress* progress = bound.progress;
+  if (progress == nullptr) return;
+  if (progress->complete && rows != progress->row_count) throw DamagedCheckpoint(journal.folder()).agreed();
+  // A checkpoint in the middle of the pass has saved only the rows until then.
+  if (!progress->complete) progress->has_rows = false;
+  progress->row_count = rows;
+}
+
+void conclude_reduction(const PassContext& run, const Journal& journal, NodeId id, const std::vector<Index>& total,
+                        BoundRoot& bound) {
+  if (bound.table != nullptr) count_rows(run, journal, id, bound);
+  run.rank.error.attempt([&] {
+    std::vector<HostArray> results = bound.reduction->finish(total.data(), bound.carry->data(), run.held.notes[id]);
+    for (size_t i = 0; i < run.graph[id].results.size(); ++i)
+      run.held.values[run.graph[id].results[i]] = std::move(results[i]);
+  });
+  run.rank.agree();
+}
+
+}  // namespace
+
+void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_t index, const BoxSet& own_parts,
+               BoundRoot& bound) {
+  const Root& root = pass.roots[index];
+  const Node& node = run.graph[root.node];
+  if (root.kind == Root::Kind::store) {
+    bound.store = run.held.stores[root.store].get();
+    if (journal.can_skip(root.store)) bound.done = own_parts;
+    return;
+  }
+  bound.progress = journal.progress_of(root);
+  if (bound.progress != nullptr) {
+    bound.earlier = bound.progress->words;
+    const auto meets = [&](const Box& done) {
+      return std::ranges::any_of(own_parts, [&](const Box& part) { return !intersection(part, done).empty(); });
+    };
+    std::ranges::copy_if(bound.progress->done, std::back_inserter(bound.done), meets);
+  }
+  if (root.kind == Root::Kind::output) {
+    bound.sink = run.sinks[root.output];
+    bound.sink->begin(root.entry, run.graph.outputs[root.output].spec.arrays[root.entry]);
+  }
+  run.rank.error.attempt([&] {
+    if (root.kind == Root::Kind::reduce) bind_reduction(run, journal, root.node, bound);
+    if (root.kind != Root::Kind::gather) return;
+    bound.gathered = HostArray(node.dtype, node.domain.shape);
+    if (!bound.earlier.empty()) bound.gathered.words() = bound.earlier;
+  });
+  if (root.kind == Root::Kind::reduce) bind_table(run, journal, root.node, bound);
+}
+
+void record_root(const PassContext& run, const Pass& pass, size_t index, int lanes, const BoxSet& own_done,
+                 BoundRoot& bound) {
+  if (bound.progress == nullptr) return;
+  BoxSet& done = bound.progress->done;
+  std::ranges::copy(gathered(run.rank.comm, without(own_done, done), pass.domain.axes()), std::back_inserter(done));
+  done = coalesced(std::move(done));
+  bound.progress->words = words_so_far(run, pass.roots[index], index, lanes, bound);
+}
+
+void conclude_root(const PassContext& run, const Journal& journal, const Pass& pass, size_t index, int lanes,
+                   BoundRoot& bound) {
+  const Root& root = pass.roots[index];
+  if (root.kind == Root::Kind::store) return;
+  std::vector<Index> words = words_so_far(run, root, index, lanes, bound);
+  if (root.kind == Root::Kind::output) {
+    const auto checksum = static_cast<uint64_t>(words[0]);
+    run.held.checksums[{root.output, root.entry}] = checksum;
+    bound.sink->end(root.entry, checksum);
+  } else if (root.kind == Root::Kind::gather) {
+    run.held.values[root.node] = std::move(bound.gathered);
+  } else {
+    conclude_reduction(run, journal, root.node, words, bound);
+  }
+  if (bound.progress == nullptr) return;
+  bound.progress->done = {Box::whole(pass.domain.shape)};
+  bound.progress->complete = true;
+  bound.progress->words = std::move(words);
+}
+
+}  // namespace slabflow

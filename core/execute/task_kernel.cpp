@@ -1,0 +1,110 @@
+#include "core/execute/task_kernel.hpp"
+
+namespace slabflow {
+namespace {
+
+void run_formula(const formula::Kernel& kernel, const Workplace& at, std::span<const View> inputs, const View& output) {
+  if (!at.device.is_gpu()) return kernel.run_on_cpu(inputs, output, at.workspace);
+  formula::CudaLaunch launch = kernel.for_gpu(inputs, output);
+  std::array<void*, 3> arguments{&launch.grid, launch.operands.data(), launch.uniforms.data()};
+  at.queue.launch(launch.kernel.describe(arguments.data()));
+}
+
+/// The input as an array over the result's box.
+View seen_from(const Box& box, const View& input, const Access& access) {
+  View view{input.data, input.dtype, box, Coords::filled(box.axes(), 0)};
+  for (int axis = 0; axis < input.box.axes(); ++axis) {
+    const AxisAccess& along = access.axes[axis];
+    const Index first = (along.from < 0 ? 0 : box.lo[along.from] * along.scale) + along.low;
+    view.data += (first - input.box.lo[axis]) * input.strides[axis] * bytes_of(input.dtype);
+    if (along.from >= 0) view.strides[along.from] = input.strides[axis] * along.scale;
+  }
+  return view;
+}
+
+}  // namespace
+
+TaskKernel::TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values)
+    : node_(graph[task.node]), task_(task) {
+  for (const Task::Input& input : task.inputs) {
+    input_shapes_.push_back(graph[pass.tasks[input.task].node].domain.shape);
+    input_types_.push_back(graph[pass.tasks[input.task].node].dtype);
+  }
+  if (node_.kind == NodeKind::formula) formula_.emplace(task.program, node_.domain.shape, values);
+  if (node_.kind != NodeKind::kernel) return;
+  operator_.emplace(node_, values);
+  if (operator_->signature().pattern == SLABFLOW_POINTWISE) std::ranges::fill(input_shapes_, node_.domain.shape);
+  if (std::ranges::count(node_.modes, Mode::keep) > 0) {
+    formula_.emplace(formula::conversion(0, node_.invocation->inputs[0].dtype, node_.dtype), node_.domain.shape,
+                     values);
+  }
+}
+
+std::vector<View> TaskKernel::broadcast(std::span<const View> inputs, const Box& box) const {
+  std::vector<View> views;
+  views.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) views.push_back(seen_from(box, inputs[i], task_.inputs[i].access));
+  return views;
+}
+
+void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const View& output) const {
+  if (node_.kind == NodeKind::formula) return run_formula(*formula_, at, broadcast(inputs, output.box), output);
+  if (node_.kind == NodeKind::slice) return at.queue.copy(broadcast(inputs, output.box)[0], output);
+  if (node_.kind == NodeKind::take) return run_take(at, inputs[0], output);
+  switch (operator_->signature().pattern) {
+    case SLABFLOW_POINTWISE: return operator_->compute(at, broadcast(inputs, output.box), input_shapes_, output);
+    case SLABFLOW_WINDOW: return run_window(at, inputs, output);
+    case SLABFLOW_DECLARED: return operator_->compute(at, as_declared(inputs, output.box), input_shapes_, output);
+    default: {
+      std::vector<View> tiles;
+      for (const View& input : inputs) tiles.push_back(input.at(output.box));
+      return operator_->compute(at, tiles, input_shapes_, output);
+    }
+  }
+}
+
+std::vector<View> TaskKernel::as_declared(std::span<const View> inputs, const Box& box) const {
+  std::vector<View> views;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Access& access = task_.inputs[i].access;
+    const Coords zeros = Coords::filled(input_shapes_[i].size(), 0);
+    const Box read =
+        access.is_used_by(box) ? intersection(access.needed(box), Box::whole(input_shapes_[i])) : Box{zeros, zeros};
+    views.push_back(access.is_used_by(box) && !read.empty() ? inputs[i].at(read)
+                                                            : View{nullptr, input_types_[i], {zeros, zeros}, zeros});
+  }
+  return views;
+}
+
+void TaskKernel::run_window(const Workplace& at, std::span<const View> inputs, const View& output) const {
+  const Box reached = task_.inputs[0].access.needed(output.box);
+  std::vector<View> centres;
+  for (const View& input : inputs) {
+    centres.push_back(input.at(output.box));
+    if (input.box.contains(reached)) continue;
+    const Index constant = HostArray::scalar(operator_->constant()).converted(input.dtype).words()[0];
+    at.queue.fill_ghosts({input.at(reached), input.box, node_.domain.shape, node_.modes, constant});
+  }
+  operator_->compute(at, centres, input_shapes_, output);
+  if (!formula_) return;
+  Box inner = Box::whole(node_.domain.shape);
+  for (int axis = 0; axis < inner.axes(); ++axis) {
+    if (node_.modes.at(axis) != Mode::keep) continue;
+    inner.lo[axis] += operator_->signature().reach_before[axis];
+    inner.hi[axis] -= operator_->signature().reach_after[axis];
+  }
+  for (const Box& border : difference(output.box, inner))
+    run_formula(*formula_, at, std::array{inputs[0].at(border)}, output.at(border));
+}
+
+void TaskKernel::run_take(const Workplace& at, const View& input, const View& output) const {
+  const Access& access = task_.inputs[0].access;
+  const int axis = node_.number;
+  const Index* positions = access.axes[axis].positions->data() + output.box.lo[axis];
+  at.queue.upload(at.workspace, positions, output.box.extent(axis) * Index{sizeof(Index)});
+  // Positions count from the start of the axis, which need not be in memory.
+  const View from = input.at(output.box.with_range(axis, 0, output.box.extent(axis)));
+  at.queue.pick(from, output, {reinterpret_cast<const Index*>(at.workspace), axis});
+}
+
+}  // namespace slabflow

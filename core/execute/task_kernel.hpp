@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/execute/operator.hpp"
+#include "core/formula/kernel.hpp"
+#include "core/plan/plan.hpp"
+
+namespace slabflow {
+
+/// Computes the boxes of one task: a formula, a plugin's kernel with its boundary mode, a slice or a take.
+/// It may run on many threads at once. The graph and the task must outlive it.
+class TaskKernel {
+ public:
+  TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values);
+
+  /// Each input's box is what it holds; a window's input has room for ghost cells around that.
+  void run(const Workplace& at, std::span<const View> inputs, const View& output) const;
+
+ private:
+  std::vector<View> broadcast(std::span<const View> inputs, const Box& box) const;
+  std::vector<View> as_declared(std::span<const View> inputs, const Box& box) const;
+  void run_window(const Workplace& at, std::span<const View> inputs, const View& output) const;
+  void run_take(const Workplace& at, const View& input, const View& output) const;
+
+  const Node& node_;
+  const Task& task_;
+  std::vector<Coords> input_shapes_;
+  std::vector<DType> input_types_;
+  /// The formula, or for a window in the mode `keep` the conversion of its border.
+  std::optional<formula::Kernel> formula_;
+  std::optional<Operator> operator_;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,78 @@
+// The output files of a run, from their creation under a temporary name to their appearance under the real one.
+#pragma once
+
+#include "core/comm/sink.hpp"
+#include "core/publish/work_folder.hpp"
+
+namespace slabflow {
+
+struct OutputPaths {
+  /// Links are followed, so that replacing a file keeps those that lead to it.
+  explicit OutputPaths(const OutputSpec& output);
+  /// This one does not look at the disk.
+  explicit OutputPaths(std::filesystem::path file);
+
+  static constexpr const char* partial_name = "partial";
+  static constexpr const char* spare_name = "spare";
+  std::filesystem::path destination;
+  std::filesystem::path folder;
+  std::filesystem::path partial;
+};
+
+/// Refuses outputs that are among `inputs`, one another, or beyond reach. Gives a message for each that exists already.
+std::vector<std::string> check_output_paths(std::span<const OutputSpec> outputs,
+                                            const std::vector<std::filesystem::path>& inputs);
+
+struct OutputProgress {
+  std::string sink;
+  Index bytes = 0;  ///< the least that the unfinished file has
+  /// An empty file beside it, which goes if any run begins it afresh. The output that has the record needs none.
+  std::string mark{};
+};
+
+/// Told what a signal handler should remove, in this order, if the process must end at once. Each call replaces the
+/// last.
+using CleanupListener = std::function<void(const std::vector<std::filesystem::path>&)>;
+
+/// Methods are collective unless they say otherwise. What is neither committed nor kept is removed with it.
+class OutputFiles {
+ public:
+  /// Takes the outputs for this run alone, and changes nothing that an earlier one has left. Only rank 0 looks
+  /// for names that may be absent, since other nodes would go on taking them for absent once they are made.
+  OutputFiles(std::span<const OutputSpec> outputs, const Communicator& comm, CleanupListener on_cleanup);
+
+  /// Starts each file afresh, or if there is `progress`, goes on with it.
+  void open(std::span<const OutputSpec> outputs, const Formats& formats, Index queue_bytes, Index most_descriptors,
+            const std::vector<OutputProgress>* progress);
+  const OutputPaths& paths(int output) const { return files_.at(output).paths; }
+  std::vector<Sink*> sinks() const;
+  /// Puts all that has been written on the disk, and gives rank 0 what it takes to go on from there.
+  std::vector<OutputProgress> record();
+  /// These two are for rank 0 alone. The unfinished files are to outlast the run.
+  void keep();
+  WorkFolder& first_folder() { return *files_.at(0).folder; }
+
+  /// Completes every file. `outputs` have the shapes that were found. Rank 0 then calls `stamp` for each.
+  void complete(std::span<const OutputSpec> outputs, const Provenance& provenance,
+                const std::function<void(const OutputPaths&)>& stamp);
+  /// Gives each complete file its name, but for those that `published` marks on rank 0.
+  void publish(bool force, const std::vector<bool>& published = {});
+
+ private:
+  struct Unfinished {
+    OutputPaths paths;
+    std::unique_ptr<WorkFolder> folder{};  ///< on rank 0, as is `file`
+    std::optional<HeldFile> file{};
+    std::unique_ptr<Sink> sink{};
+  };
+
+  void on_first_rank(const std::function<void(Unfinished&)>& body);
+
+  const Communicator& comm_;
+  CleanupListener on_cleanup_;
+  std::string mark_;
+  std::optional<WriteBudget> budget_;
+  std::vector<Unfinished> files_;
+};
+
+}  // namespace slabflow

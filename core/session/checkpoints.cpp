@@ -1,0 +1,183 @@
+#include "core/session/checkpoints.hpp"
+
+#include "core/checkpoint/record_file.hpp"
+
+namespace slabflow {
+namespace {
+
+namespace fs = std::filesystem;
+constexpr double default_interval = 600;
+constexpr double least_work_per_checkpoint = 50;
+
+}  // namespace
+
+Checkpoints::Checkpoints(const PassContext& run, const RunningLoops& loops, CheckpointSetup setup)
+    : run_(run),
+      loops_(loops),
+      outputs_(setup.outputs),
+      options_(std::move(setup.options)),
+      folder_(std::move(setup.folder)),
+      record_(std::move(setup.record)),
+      inputs_(setup.inputs),
+      remaining_(record_.serial == 0 ? Remaining::everything(run.plan)
+                                     : Remaining::after(record_, run.graph, run.plan)),
+      interval_(options_.seconds == 0 ? HUGE_VAL : options_.seconds.value_or(default_interval)),
+      last_taken_(Meter::now()) {
+  if (record_.serial > 0 && run.rank.comm.rank() == 0) claim_folder();
+}
+
+RootProgress* Checkpoints::progress_of(const Root& root) {
+  return loops_.empty() ? &record_.roots[key_of(run_.graph, root)] : nullptr;
+}
+
+SpreadArray Checkpoints::array_in(int store) const {
+  const StorePlan& plan = run_.plan.stores[store];
+  const Node& node = run_.graph[plan.node];
+  return {node.dtype, node.domain.shape, [&](int rank) { return plan.split.part(rank); },
+          run_.held.stores[store].get()};
+}
+
+bool Checkpoints::is_due() {
+  const double now = Meter::now();
+  if (run_.rank.comm.rank() == 0 && now > next_look_) {
+    run_.rank.error.attempt([&] { inputs_.check(); });
+    next_look_ = now + std::max(2.0, 100 * (Meter::now() - now));
+  }
+  return should_stop() || now - last_taken_ > interval_;
+}
+
+void Checkpoints::claim_folder() {
+  if (run_.graph.outputs.empty() && !own_folder_) own_folder_.emplace(folder_, "the checkpoint " + folder_.string());
+}
+
+void Checkpoints::discard() {
+  if (own_folder_) own_folder_->keep(false);
+}
+
+void Checkpoints::take_checkpoint() {
+  const double start = Meter::now();
+  const bool stops = run_.rank.comm.all_reduce(should_stop() ? 1 : 0, Combine::max) == 1;
+  run_.rank.error.attempt([&] {
+    run_.lanes.finish();
+    if (run_.rank.comm.rank() == 0) inputs_.check();
+  });
+  run_.rank.agree();
+  try {
+    run_.rank.comm.on_first_rank([&] { claim_folder(); });
+  } catch (const AgreedError&) {
+    // A job without outputs may run where it cannot write, or beside another run of itself.
+    if (stops) throw;
+    interval_ = HUGE_VAL;
+    return;
+  }
+
+  forget_absence(folder_);
+  save_loops();
+  save_tables();
+  record_.outputs = outputs_.record();
+  ++record_.serial;
+  run_.rank.comm.on_first_rank([&] {
+    write_record(record_, own_folder_ ? *own_folder_ : outputs_.first_folder(), folder_);
+    outputs_.keep();
+  });
+  last_taken_ = Meter::now();
+  if (!options_.seconds) interval_ = std::max(default_interval, least_work_per_checkpoint * (last_taken_ - start));
+  if (stops)
+    throw Stopped(fmt::format("stopped at about {:.0f}%, with a checkpoint in {}; --resume continues",
+                              100 * record_.share, folder_.string()));
+}
+
+std::string Checkpoints::next_file() { return fmt::format("part-{}", ++record_.serial); }
+
+LoopProgress Checkpoints::scalars_of(const Loop& loop, Index rounds) const {
+  LoopProgress progress{rounds, false, false, std::vector<LoopProgress::State>(loop.states.size())};
+  for (size_t i = 0; i < loop.states.size(); ++i) {
+    if (run_.graph[loop.states[i].current].is_replicated())
+      progress.states[i].words = run_.held.values[loop.states[i].current].words();
+  }
+  return progress;
+}
+
+void Checkpoints::note_arrays_of(const Loop& loop, const std::string& key) {
+  for (size_t i = 0; i < loop.states.size(); ++i) {
+    const auto store = run_.plan.store_of.find(loop.states[i].current);
+    if (store != run_.plan.store_of.end()) unsaved_.push_back({key, i, store->second});
+  }
+}
+
+/// A loop that is running is saved as its round found it.
+void Checkpoints::save_loops() {
+  for (const auto& [index, rounds] : loops_) {
+    const Loop& loop = run_.graph.loops[index];
+    const std::string key = key_of(run_.graph, loop.node);
+    if (record_.loops.contains(key) && record_.loops[key].rounds == rounds) continue;
+    record_.loops[key] = scalars_of(loop, rounds);
+    note_arrays_of(loop, key);
+  }
+  for (const Unsaved& array : std::exchange(unsaved_, {}))
+    record_.loops.at(array.loop).states[array.state] =
+        save_array(run_.rank, run_.buffers, array_in(array.store), folder_, next_file());
+}
+
+void Checkpoints::save_tables() {
+  for (const auto& [reduce, table] : run_.held.tables) {
+    const auto progress = record_.roots.find(key_of(run_.graph, reduce));
+    if (progress == record_.roots.end()) continue;
+    const std::string name = next_file();
+    Index bytes = 0;
+    run_.rank.comm.together([&, rows = table.get()] {
+      bytes = rows->save(*run_.buffers.mover, folder_ / fmt::format("{}-{}", name, run_.rank.comm.rank()));
+    });
+    const std::vector<std::vector<Index>> sizes = run_.rank.comm.all_gather({&bytes, 1});
+    for (int rank = 0; rank < run_.rank.comm.size(); ++rank) {
+      if (sizes[rank][0] > 0)
+        progress->second.rows.push_back({fmt::format("{}-{}", name, rank), Box::whole({sizes[rank][0]})});
+    }
+    progress->second.has_rows = true;
+  }
+}
+
+const LoopProgress* Checkpoints::enter_loop(int index) {
+  const Loop& loop = run_.graph.loops[index];
+  const auto found = record_.loops.empty() ? record_.loops.end() : record_.loops.find(key_of(run_.graph, loop.node));
+  if (found == record_.loops.end()) return nullptr;
+  for (size_t i = 0; i < loop.states.size(); ++i) {
+    const NodeId current = loop.states[i].current;
+    const LoopProgress::State& saved = found->second.states.at(i);
+    if (run_.graph[current].is_replicated()) {
+      run_.held.values[current].words() = saved.words;
+    } else if (const int store = run_.plan.store_of.at(current);
+               !found->second.finished || remaining_.read_stores[store]) {
+      run_.rank.comm.together([&] { run_.lanes.finish(); });
+      restore_array(run_.rank, run_.buffers, array_in(store), folder_, saved);
+    }
+  }
+  return &found->second;
+}
+
+void Checkpoints::leave_loop(int index, Index rounds, bool converged) {
+  const Loop& loop = run_.graph.loops[index];
+  const bool is_inner = !loops_.empty();
+  if (is_inner && record_.loops.empty()) return;
+  const std::string key = key_of(run_.graph, loop.node);
+  if (is_inner) return static_cast<void>(record_.loops.erase(key));
+  LoopProgress& progress = record_.loops[key];
+  if (progress.finished) return;
+  progress = scalars_of(loop, rounds);
+  progress.finished = true;
+  progress.converged = converged;
+  note_arrays_of(loop, key);
+}
+
+/// What a long loop has left is saved before it is lost, if a later pass might need it again after a stop.
+void Checkpoints::release_stores(int stage) {
+  const auto ends = [&](const Unsaved& array) { return run_.plan.stores[array.store].last_stage < stage; };
+  if (std::ranges::none_of(unsaved_, ends)) return;
+  const auto later = std::span(run_.plan.stages).subspan(stage);
+  const bool is_dear =
+      std::ranges::count(later, Stage::Kind::pass, &Stage::kind) > 0 && Meter::now() - last_taken_ > interval_ / 2;
+  if (run_.rank.comm.all_reduce(is_dear ? 1 : 0, Combine::max) == 1) take_checkpoint();
+  std::erase_if(unsaved_, ends);
+}
+
+}  // namespace slabflow

@@ -1,0 +1,96 @@
+#pragma once
+
+#include "core/checkpoint/saved_array.hpp"
+#include "core/execute/pass_context.hpp"
+#include "core/session/fingerprints.hpp"
+#include "core/session/remaining.hpp"
+
+namespace slabflow {
+
+/// Thrown on all ranks at once, after a checkpoint.
+class Stopped : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct CheckpointOptions {
+  /// Any thread may call it. Once it is true on a rank it stays so, and the run stops with a checkpoint.
+  std::function<bool()> should_stop{};
+  /// Between checkpoints; 0 for none. By default ten minutes, or longer if they would cost over 2% of the time.
+  std::optional<double> seconds{};
+};
+
+/// Where a run keeps its checkpoint, and what it goes on from.
+struct CheckpointSetup {
+  CheckpointOptions options;
+  std::filesystem::path folder;
+  Record record;  ///< an earlier run's, or a fresh one
+  const WatchedFiles& inputs;
+  OutputFiles& outputs;
+};
+
+/// The loops that are running, outermost first, each with its number of finished rounds.
+using RunningLoops = std::vector<std::pair<int, Index>>;
+
+/// Keeps a run's record, and writes it when that is due. Methods are collective unless they say otherwise.
+class Checkpoints : public Journal {
+ public:
+  /// Not collective.
+  Checkpoints(const PassContext& run, const RunningLoops& loops, CheckpointSetup setup);
+
+  bool is_idle(int pass) const override { return remaining_.idle_passes[pass]; }
+  bool can_skip(int store) const override { return loops_.empty() && remaining_.idle_stores[store]; }
+  RootProgress* progress_of(const Root& root) override;
+  const std::filesystem::path& folder() const override { return folder_; }
+  bool should_stop() const override { return options_.should_stop && options_.should_stop(); }
+  /// Now and then it also fails the run if an input has changed.
+  bool is_due() override;
+  /// Throws Stopped if any rank should stop.
+  void take_checkpoint() override;
+
+  /// Not collective.
+  void forget_roots() { record_.roots.clear(); }
+  /// Not collective.
+  void note_share(double share) { record_.share = std::max(record_.share, share); }
+
+  /// Restores the states of a loop that has just begun, and gives its record if it has one.
+  const LoopProgress* enter_loop(int index);
+  /// Not collective.
+  void leave_loop(int index, Index rounds, bool converged);
+  /// Comes before the stores that end before this stage are freed.
+  void release_stores(int stage);
+  /// Not collective. The run is over, and has no more use for its checkpoint.
+  void discard();
+
+ private:
+  /// An array that a finished loop has left, and that is in no checkpoint yet.
+  struct Unsaved {
+    std::string loop;
+    size_t state;
+    int store;
+  };
+
+  LoopProgress scalars_of(const Loop& loop, Index rounds) const;
+  void note_arrays_of(const Loop& loop, const std::string& key);
+  std::string next_file();
+  void claim_folder();
+  void save_loops();
+  void save_tables();
+  SpreadArray array_in(int store) const;
+
+  const PassContext& run_;
+  const RunningLoops& loops_;
+  OutputFiles& outputs_;
+  CheckpointOptions options_;
+  std::filesystem::path folder_;
+  Record record_;
+  const WatchedFiles& inputs_;
+  Remaining remaining_;
+  std::optional<WorkFolder> own_folder_;  ///< on rank 0, for a job that has no output
+  std::vector<Unsaved> unsaved_;
+  double interval_;
+  double last_taken_;
+  double next_look_ = 0;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,84 @@
+#include "core/session/fingerprints.hpp"
+
+#include <set>
+#include "core/base/hash.hpp"
+
+namespace slabflow {
+
+namespace {
+
+bool mentions(const Tree& tree, const std::string& name) {
+  const auto is_letter = [&](size_t at) {
+    return at < tree.text.size() &&
+           (std::isalnum(static_cast<unsigned char>(tree.text[at])) != 0 || tree.text[at] == '_');
+  };
+  for (size_t at = tree.text.find(name); at != std::string::npos; at = tree.text.find(name, at + 1)) {
+    if (!is_letter(at - 1) && !is_letter(at + name.size())) return true;
+  }
+  return std::ranges::any_of(tree.items, [&](const Tree& item) { return mentions(item, name); });
+}
+
+}  // namespace
+
+uint64_t hash_tree(const Tree& tree, uint64_t hash) {
+  hash = hash_of(tree.text, hash_of(tree.key, hash + tree.items.size()));
+  for (const Tree& item : tree.items) hash = hash_tree(item, hash);
+  return hash;
+}
+
+uint64_t fingerprint_of(const Job& job) {
+  uint64_t hash = 0;
+  const auto sections = {&job.inputs, &job.steps, &job.outputs, &job.params};
+  for (const Tree* section : sections) {
+    for (const Tree& entry : section->items) {
+      // Where a param stood as ${name}, its text counts already.
+      const bool counts = section != &job.params ||
+                          std::ranges::any_of(sections, [&](const Tree* user) { return mentions(*user, entry.key); });
+      if (counts) hash = hash_tree(entry, hash);
+    }
+  }
+  return hash;
+}
+
+WatchedFiles::WatchedFiles(const Graph& graph, const Registry& registry) {
+  const auto watch = [&](const std::string& owner, const std::filesystem::path& path, bool may_grow = false) {
+    files_.push_back({owner, path, fingerprint_of(path), may_grow});
+  };
+  for (const Node& node : graph.nodes) {
+    if (node.kind != NodeKind::input) continue;
+    const std::vector<std::filesystem::path>& paths = node.source->info().files;
+    for (const std::filesystem::path& path : std::set(paths.begin(), paths.end()))
+      watch(fmt::format("the input '{}'", node.label), path, node.source->info().may_grow);
+  }
+  for (const Output& output : graph.outputs) {
+    for (const CopiedObject& copy : output.spec.copies) watch("the file " + copy.from.file, copy.from.file);
+  }
+  for (const LoadedPlugin& plugin : registry.plugins()) {
+    const auto is_from_it = [&](const Node& node) {
+      return node.invocation && node.invocation->name.starts_with(plugin.name + ".");
+    };
+    if (std::ranges::any_of(graph.nodes, is_from_it)) watch("the plugin " + plugin.name, plugin.path);
+  }
+}
+
+std::map<std::string, uint64_t> WatchedFiles::fingerprints() const {
+  std::map<std::string, uint64_t> by_owner;
+  for (const Watched& file : files_)
+    by_owner[file.owner] = hash_of(file.path.filename().string(), by_owner[file.owner] + file.fingerprint);
+  return by_owner;
+}
+
+std::vector<std::filesystem::path> WatchedFiles::paths() const {
+  std::vector<std::filesystem::path> paths;
+  for (const Watched& file : files_) paths.push_back(file.path);
+  return paths;
+}
+
+void WatchedFiles::check() const {
+  for (const Watched& file : files_) {
+    if (!file.may_grow && fingerprint_of(file.path) != file.fingerprint)
+      fail("{} ({}) has changed during the run", file.path.string(), file.owner);
+  }
+}
+
+}  // namespace slabflow

@@ -1,0 +1,89 @@
+#include "core/session/report.hpp"
+
+#include "core/base/checksum.hpp"
+#include "core/machine/limits.hpp"
+#include "core/machine/machine.hpp"
+
+namespace slabflow {
+
+namespace {
+
+std::string text_of(const Tree& value) {
+  if (value.is_text()) return value.text;
+  std::vector<std::string> items;
+  items.reserve(value.items.size());
+  for (const Tree& item : value.items) items.push_back(text_of(item));
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+/// What a report calls a saved array: its name, or `FILE:NAME` if this file takes a part of what another saves too.
+std::string checksum_name(const Graph& graph, int output, int entry) {
+  const OutputSpec& own = graph.outputs[output].spec;
+  const SavedArray& array = own.arrays[entry];
+  const auto saves_it = [&](const Output& other) {
+    return std::ranges::count(other.spec.arrays, array.name, &SavedArray::name) > 0;
+  };
+  if (array.selection.empty() || std::ranges::count_if(graph.outputs, saves_it) == 1) return array.name;
+  return own.path.filename().string() + ":" + array.name;
+}
+
+}  // namespace
+
+Report collect_results(const PassContext& run) {
+  const Graph& graph = run.graph;
+  Report report;
+  for (const NamedNode& scalar : graph.scalars) report.scalars.emplace_back(scalar.name, run.held.values[scalar.node]);
+  for (const auto& [id, notes] : run.held.notes) {
+    for (const std::string& note : notes) report.notes.push_back(graph[id].label + ": " + note);
+  }
+  for (const auto& [place, checksum] : run.held.checksums)
+    report.checksums[checksum_name(graph, place.first, place.second)] = checksum;
+  for (int file = 0; file < std::ssize(graph.outputs); ++file) {
+    const Output& output = graph.outputs[file];
+    for (int entry = 0; entry < std::ssize(output.nodes); ++entry) {
+      if (!graph[output.nodes[entry]].is_replicated()) continue;
+      HostArray value = run.held.values[output.nodes[entry]];
+      const uint64_t checksum = settle_and_sum(value.view(), value.shape());
+      report.checksums[checksum_name(graph, file, entry)] = checksum;
+      run.sinks[file]->put(entry, output.spec.arrays[entry], value, checksum);
+    }
+  }
+  return report;
+}
+
+Provenance provenance_of(const Job& job, const PassContext& run, const Report& report) {
+  Provenance provenance{
+      job.text, {}, {}, backend_name(run.rank.device.is_gpu()), run.rank.comm.size(), {{"total", report.seconds}}};
+  for (const Tree& param : job.params.items) provenance.params.emplace_back(param.key, text_of(param));
+  for (const Node& node : run.graph.nodes) {
+    if (node.kind != NodeKind::input) continue;
+    const SourceInfo& info = node.source->info();
+    provenance.inputs.push_back({node.label, info.dataset, info.files, info.dtype, info.shape});
+  }
+  for (size_t i = 0; i < phase_names.size(); ++i)
+    provenance.seconds.emplace_back(phase_names.at(i), report.phases.at(i).seconds);
+  return provenance;
+}
+
+void measure(const RankContext& rank, double start, Report& report) {
+  constexpr double ticks_per_second = 1e9;
+  std::vector<Index> largest{static_cast<Index>((Meter::now() - start) * ticks_per_second),
+                             rank.device.peak_host_bytes(), rank.device.peak_device_bytes(), peak_resident_bytes()};
+  const size_t first_phase = largest.size();
+  std::vector<Index> bytes;
+  for (size_t i = 0; i < phase_names.size(); ++i) {
+    const Meter::Reading reading = rank.meter.reading(static_cast<Phase>(i));
+    largest.push_back(static_cast<Index>(reading.seconds * ticks_per_second));
+    bytes.push_back(reading.bytes);
+  }
+  rank.comm.all_reduce(largest, Combine::max);
+  rank.comm.all_reduce(bytes, Combine::sum);
+  report.seconds = static_cast<double>(largest[0]) / ticks_per_second;
+  report.peak_host_bytes = largest[1];
+  report.peak_device_bytes = largest[2];
+  report.peak_resident_bytes = largest[3];
+  for (size_t i = 0; i < bytes.size(); ++i)
+    report.phases.at(i) = {static_cast<double>(largest[first_phase + i]) / ticks_per_second, bytes[i]};
+}
+
+}  // namespace slabflow

@@ -1,0 +1,33 @@
+// What a run tells its caller, and records in its outputs.
+#pragma once
+
+#include "core/checkpoint/record.hpp"
+#include "core/execute/pass_context.hpp"
+
+namespace slabflow {
+
+/// The same on every rank.
+struct Report {
+  Scalars scalars;
+  std::map<std::string, uint64_t> checksums;
+  Index rounds = 0;  ///< of all loops together
+  /// The outputs were complete already, so nothing has run.
+  bool was_complete = false;
+  /// Lines for the summary, each beginning with its step.
+  std::vector<std::string> notes;
+  /// For each phase, the longest time of any rank and the bytes of all.
+  std::array<Meter::Reading, phase_names.size()> phases{};
+  double seconds = 0;
+  /// Of the rank that had most.
+  Index peak_host_bytes = 0;
+  Index peak_device_bytes = 0;
+  Index peak_resident_bytes = 0;
+};
+
+/// Collective. The results of a run whose stages are done. It also writes the saved values that every rank holds.
+Report collect_results(const PassContext& run);
+/// Collective. Fills in the times since `start`, the bytes and the peaks.
+void measure(const RankContext& rank, double start, Report& report);
+Provenance provenance_of(const Job& job, const PassContext& run, const Report& report);
+
+}  // namespace slabflow
