@@ -17,12 +17,29 @@ using Names = std::vector<std::string>;
 
 std::vector<Index> list_of(const Coords& coords) { return {coords.begin(), coords.end()}; }
 
+Json json_of(const Traffic& bytes) {
+  return {{"read", convert<Index>(bytes.read)},
+          {"decode", convert<Index>(bytes.decoded)},
+          {"exchange", convert<Index>(bytes.exchanged)},
+          {"spill", convert<Index>(bytes.spilled)},
+          {"write", convert<Index>(bytes.written)}};
+}
+
+std::string in_words(const Traffic& bytes) {
+  std::string text = "reads about " + describe_bytes(bytes.read);
+  for (const auto& [verb, count] :
+       {std::pair("decodes", bytes.decoded), {"exchanges", bytes.exchanged}, {"spills", bytes.spilled}}) {
+    if (count > 0) text += fmt::format(", {} {}", verb, describe_bytes(count));
+  }
+  return text + " and writes " + describe_bytes(bytes.written);
+}
+
 /// The files of each input that is a stack.
 std::vector<std::pair<std::string, const Names*>> stacks_of(const Graph& graph) {
   std::vector<std::pair<std::string, const Names*>> stacks;
   for (const Node& node : graph.nodes) {
-    if (node.source && !node.source->info().frames.empty())
-      stacks.emplace_back(node.label, &node.source->info().frames);
+    if (node.source() != nullptr && !node.source()->info().frames.empty())
+      stacks.emplace_back(node.label, &node.source()->info().frames);
   }
   return stacks;
 }
@@ -53,17 +70,20 @@ void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
                              {"reads", passes[i].reads},
                              {"computes", passes[i].computes},
                              {"keeps", passes[i].keeps},
-                             {"writes", passes[i].writes}});
+                             {"writes", passes[i].writes},
+                             {"layers", pass.layers},
+                             {"portion", list_of(pass.portion)},
+                             {"bytes", json_of(passes[i].traffic)},
+                             {"reasons", passes[i].reasons}});
   }
-  const auto [read, written] = bytes_moved(graph, plan, passes);
-  all["bytes"] = {{"read", convert<Index>(read)}, {"write", convert<Index>(written)}};
+  all["bytes"] = json_of(total_traffic(passes));
   all["peak_bytes"] = {
       {"host", plan.peak_host_bytes}, {"device", plan.peak_device_bytes}, {"scratch", plan.peak_scratch_bytes}};
   all["warnings"] = warnings;
   fmt::print("{}\n", all.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
-void print_pass(size_t number, const Pass& pass, const PassSummary& summary) {
+void print_pass(size_t number, const Pass& pass, const PassSummary& summary, bool explains) {
   fmt::print("\npass {}: {}", number + 1, describe(pass.domain));
   if (pass.domain.axes() > 0)
     fmt::print(", split {}, in blocks of {}", describe(pass.split.grid()), describe(pass.block));
@@ -75,9 +95,16 @@ void print_pass(size_t number, const Pass& pass, const PassSummary& summary) {
   line("computes", summary.computes);
   line("keeps", summary.keeps);
   line("writes", summary.writes);
+  if (!explains) return;
+  if (pass.portion != pass.split.largest_part() && pass.domain.shape.product() > 0)
+    fmt::print("  fetches  from other ranks for {} at a time\n", describe(pass.portion));
+  if (pass.layers > 1)
+    fmt::print("  takes    each block's input in {} layers of {}\n", pass.layers, pass.layer_thickness);
+  fmt::print("  moves    {}\n", in_words(summary.traffic));
+  for (const std::string& reason : summary.reasons) fmt::print("  ends     {}\n", reason);
 }
 
-void print_text(const Graph& graph, const Plan& plan) {
+void print_text(const Graph& graph, const Plan& plan, bool explains) {
   size_t width = 0;
   for (const NamedNode& named : graph.names) width = std::max(width, named.name.size());
   for (const auto& [name, id] : graph.names)
@@ -86,10 +113,8 @@ void print_text(const Graph& graph, const Plan& plan) {
     fmt::print("\n{} stacks {}, from {} to {}\n", name, counted(std::ssize(*files), "file"), files->front(),
                files->back());
   const std::vector<PassSummary> passes = summarise(graph, plan);
-  for (size_t i = 0; i < passes.size(); ++i) print_pass(i, plan.passes[i], passes[i]);
-  const auto [read, written] = bytes_moved(graph, plan, passes);
-  fmt::print("\nreads about {} and writes {}, on {}\n", describe_bytes(read), describe_bytes(written),
-             counted(plan.resources.ranks, "rank"));
+  for (size_t i = 0; i < passes.size(); ++i) print_pass(i, plan.passes[i], passes[i], explains);
+  fmt::print("\n{}, on {}\n", in_words(total_traffic(passes)), counted(plan.resources.ranks, "rank"));
   fmt::print("peak memory of a rank: {}{} in host buffers{}\n",
              plan.resources.on_gpu ? describe_bytes(plan.peak_device_bytes) + " on the device, " : "",
              describe_bytes(plan.peak_host_bytes),
@@ -98,7 +123,7 @@ void print_text(const Graph& graph, const Plan& plan) {
 
 }  // namespace
 
-int check(const JobArguments& job, int ranks) {
+int check(const JobArguments& job, int ranks, bool explains) {
   const MachineOptions wishes = job.machine_options();
   const FileFormats formats;
   const CheckedJob checked(parse_job(read_job_text(job.file), job.file, job.settings), built_in_plugins(), formats);
@@ -107,7 +132,7 @@ int check(const JobArguments& job, int ranks) {
   const Plan plan = checked.plan(resources);
   Names warnings = checked.existing_outputs();
   if (job.force) warnings.clear();
-  std::ranges::copy(unused_steps(checked.job(), checked.graph(), plan), std::back_inserter(warnings));
+  std::ranges::copy(checked.unused_steps(plan), std::back_inserter(warnings));
   std::ranges::copy(fallback_notices(checked.graph(), plan), std::back_inserter(warnings));
   if (const auto advice = memory_advice(checked.graph(), plan, resources)) warnings.push_back(*advice);
   for (const std::string& warning : warnings) say("warning: {}\n", warning);
@@ -118,7 +143,7 @@ int check(const JobArguments& job, int ranks) {
   if (job.json) {
     print_json(checked.graph(), plan, warnings);
   } else {
-    print_text(checked.graph(), plan);
+    print_text(checked.graph(), plan, explains);
   }
   return done;
 }

@@ -55,7 +55,7 @@ struct OpsArguments {
 };
 
 int run(const JobArguments& job, const RunArguments& arguments);
-int check(const JobArguments& job, int ranks);
+int check(const JobArguments& job, int ranks, bool explains);
 int submit(const JobArguments& arguments, const SubmitArguments& more);
 int scale(const JobArguments& arguments, const ScaleArguments& more);
 int inspect(const std::string& file, bool json);

@@ -91,8 +91,9 @@ class CommandLine {
 
   void add_check() {
     CLI::App& command = add_with_job("check", "Validates a job and prints its plan, reading no array data",
-                                     [this] { return check(job_, ranks_); });
+                                     [this] { return check(job_, ranks_, explains_); });
     command.add_option("--ranks", ranks_, "Plans for this many ranks")->check(CLI::Range(1, 1 << 20));
+    command.add_flag("--explain", explains_, "Also tells what each pass moves, and why it ends where it does");
     command.add_flag("--force", job_.force, force_help);
     command.add_flag("--json", job_.json, json_help);
   }
@@ -154,6 +155,7 @@ class CommandLine {
   ScaleArguments scale_;
   std::string subject_;
   int ranks_ = 1;
+  bool explains_ = false;
   OpsArguments ops_;
 };
 

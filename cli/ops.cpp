@@ -2,7 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/schema.hpp"
 #include "core/base/text.hpp"
-#include "core/graph/manual.hpp"
+#include "core/load/manual.hpp"
 
 namespace slabflow::cli {
 namespace {

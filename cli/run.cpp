@@ -36,6 +36,7 @@ void print_json(const Report& report, const Machine& machine) {
     all["seconds"][phase_names.at(i)] = report.phases.at(i).seconds;
     all["bytes"][phase_names.at(i)] = report.phases.at(i).bytes;
   }
+  all["bytes"]["decode"] = report.decoded_bytes;
   all["peak_bytes"] = {
       {"host", report.peak_host_bytes}, {"device", report.peak_device_bytes}, {"resident", report.peak_resident_bytes}};
   all["checksums"] = report.checksums;
@@ -56,6 +57,8 @@ void print_summary(const Report& report, const Graph& graph) {
     say("  {:<9}{:>8.3f} s {:>11} {:>8.2f} GB/s\n", phase_names.at(i), phase.seconds, describe_bytes(bytes),
         bytes / phase.seconds / 1e9);
   }
+  if (report.decoded_bytes > 0)
+    say("  of those read, {} were decoded from chunks\n", describe_bytes(report.decoded_bytes));
   say("  peak memory of a rank: {}{} in host buffers, {} resident\n",
       report.peak_device_bytes > 0 ? describe_bytes(report.peak_device_bytes) + " on the device, " : "",
       describe_bytes(report.peak_host_bytes), describe_bytes(report.peak_resident_bytes));

@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/job/keys.hpp"
+#include "io/formats.hpp"
 
 namespace slabflow::cli {
 namespace {
@@ -29,12 +30,14 @@ Json with_keys(const keys::List& names) {
 
 Json values_of(const slabflow_option& option) {
   if (option.kind == SLABFLOW_OPTION_ARRAY || option.kind == SLABFLOW_OPTION_INPUT) return Json::object();
+  if (option.kind == SLABFLOW_OPTION_TEXT) return {{"type", {"string", "number"}}};
   // Text may be a formula.
   Json value{{"type", {option.kind == SLABFLOW_OPTION_FLAG ? "boolean" : "number", "string"}}};
   if (option.kind == SLABFLOW_OPTION_CHOICE) value = one_word_of(split(option.choices, ' '));
   if (std::isfinite(option.minimum)) value["minimum"] = option.minimum;
   if (std::isfinite(option.maximum)) value["maximum"] = option.maximum;
-  if ((option.flags & (SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_LIST)) == 0) return value;
+  if ((option.flags & SLABFLOW_OPTION_PER_END) != 0) value = any_of({value, {{"type", "array"}, {"items", value}}});
+  if ((option.flags & (SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END | SLABFLOW_OPTION_LIST)) == 0) return value;
   return any_of({value, {{"type", "array"}, {"items", value}}});
 }
 
@@ -69,6 +72,11 @@ Json any_step(const std::vector<OperationManual>& manuals) {
 }  // namespace
 
 std::string job_schema(const std::vector<OperationManual>& manuals) {
+  const FileFormats formats;
+  keys::List input_keys = keys::file_input;
+  for (const Option& option : formats.input_options()) input_keys.emplace_back(option.name);
+  keys::List output_keys = formats.output_keys();
+  output_keys.insert(output_keys.begin(), "save");
   Json job{{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "slabflow job"}, {"type", "object"}};
   job.update(with_keys(keys::job));
   Json& sections = job["properties"];
@@ -76,9 +84,9 @@ std::string job_schema(const std::vector<OperationManual>& manuals) {
   sections["params"] = map_of({{"not", {{"type", "object"}}}});
   sections["inputs"] = map_of({{"if", {{"required", {"formula"}}}},
                                {"then", with_keys(keys::generated_input)},
-                               {"else", with_keys(keys::file_input)}});
+                               {"else", with_keys(input_keys)}});
   sections["steps"] = map_of(reference("step"));
-  sections["outputs"] = map_of(with_keys(keys::output));
+  sections["outputs"] = map_of(with_keys(output_keys));
   sections["slurm"] = with_keys(keys::slurm);
   std::vector<std::string> dtypes(all_dtypes.size());
   std::ranges::transform(all_dtypes, dtypes.begin(), name_of);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/graph/manual.hpp"
+#include "core/load/manual.hpp"
 
 namespace slabflow::cli {
 

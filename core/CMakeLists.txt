@@ -7,7 +7,7 @@ target_compile_options(slabflow_sdk INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-ffp-c
   $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false --expt-relaxed-constexpr -Xcompiler=-ffp-contract=off>)
 
 slabflow_library(base base
-  SOURCES array_in_file.cpp boundary.cpp box.cpp box_set.cpp checksum.cpp encoding.cpp file.cpp hash.cpp host_array.cpp
+  SOURCES array_in_file.cpp boundary.cpp box.cpp box_set.cpp checksum.cpp copy.cpp encoding.cpp file.cpp hash.cpp host_array.cpp
     name_order.cpp patterns.cpp region.cpp source.cpp text.cpp version.cpp view.cpp
   USES slabflow_sdk fmt::fmt $<$<BOOL:${SLABFLOW_ICONV}>:${SLABFLOW_ICONV}>)
 target_link_libraries(slabflow_base PRIVATE PkgConfig::xxhash)
@@ -17,7 +17,8 @@ slabflow_library(job job SOURCES job.cpp tree.cpp yaml.cpp USES slabflow_base)
 target_link_libraries(slabflow_job PRIVATE yaml-cpp::yaml-cpp)
 
 slabflow_library(formula formula
-  SOURCES builder.cpp compile.cpp cpu_loops.cpp cpu_transcendental.cpp cuda_source.cpp kernel.cpp program.cpp syntax.cpp
+  SOURCES builder.cpp compile.cpp cpu_loops.cpp cpu_transcendental.cpp cuda_source.cpp decoding.cpp kernel.cpp
+    program.cpp syntax.cpp
   USES slabflow_base)
 slabflow_embed(slabflow_formula slabflow::formula formula_headers
   core/formula/kernel.cuh core/formula/element_math.hpp core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh)
@@ -27,9 +28,13 @@ if(sleef_FOUND)
 endif()
 
 slabflow_library(graph graph
-  SOURCES access.cpp formulas.cpp graph.cpp inputs.cpp invocation.cpp manual.cpp names.cpp operations.cpp options.cpp
-    outputs.cpp registry.cpp selection.cpp structure.cpp
-  USES slabflow_job slabflow_formula ${CMAKE_DL_LIBS})
+  SOURCES access.cpp builder.cpp expansion.cpp graph.cpp invocation.cpp lengths.cpp loops.cpp operations.cpp
+    registry.cpp select.cpp selection.cpp shapes.cpp
+  USES slabflow_formula ${CMAKE_DL_LIBS})
+
+slabflow_library(load load
+  SOURCES inputs.cpp manual.cpp names.cpp options.cpp outputs.cpp steps.cpp
+  USES slabflow_job slabflow_graph)
 
 slabflow_library(plan plan
   SOURCES arena.cpp blocks.cpp cuts.cpp granules.cpp places.cpp plan.cpp readers.cpp regions.cpp schedule.cpp
@@ -67,8 +72,8 @@ target_link_libraries(slabflow_checkpoint PRIVATE nlohmann_json::nlohmann_json)
 slabflow_library(session session
   SOURCES caller_arrays.cpp checked_job.cpp checkpoints.cpp earlier_run.cpp executor.cpp fingerprints.cpp remaining.cpp
     report.cpp run.cpp same_job.cpp
-  USES slabflow_execute slabflow_checkpoint)
+  USES slabflow_load slabflow_execute slabflow_checkpoint)
 
-foreach(target job graph plan comm machine data execute publish checkpoint session)
+foreach(target job graph load plan comm machine data execute publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()

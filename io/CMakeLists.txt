@@ -3,15 +3,15 @@ slabflow_library(io .
     codecs/encoder.cpp codecs/filters.cpp codecs/shuffle.cpp
     hdf5/attributes.cpp hdf5/catalog.cpp hdf5/conventions.cpp hdf5/copy.cpp hdf5/dataset.cpp hdf5/driver.cpp
     hdf5/external_storage.cpp hdf5/extras.cpp hdf5/filters.cpp hdf5/handle.cpp hdf5/listing.cpp hdf5/netcdf.cpp
-    hdf5/result_file.cpp hdf5/snapshot.cpp hdf5/stored_chunks.cpp hdf5/sink.cpp hdf5/source.cpp
+    hdf5/options.cpp hdf5/result_file.cpp hdf5/snapshot.cpp hdf5/stored_chunks.cpp hdf5/sink.cpp hdf5/source.cpp
     hdf5/virtual_dataset.cpp hdf5/vtk.cpp
-    npy/header.cpp npy/npy.cpp
-    read/chunk_cache.cpp read/chunked_source.cpp read/conventions.cpp read/frames.cpp read/mosaic.cpp
-    read/plain_source.cpp read/stored_type.cpp
-    text/layout.cpp text/marked_rows.cpp text/notation.cpp text/numbers.cpp text/preamble.cpp text/scanner.cpp
-    text/sink.cpp text/source.cpp text/text_in_file.cpp text/values.cpp
+    npy/header.cpp npy/npy.cpp raw/raw.cpp
+    read/chunk_cache.cpp read/chunked_source.cpp read/conventions.cpp read/decoded_source.cpp read/frames.cpp
+    read/mosaic.cpp read/plain_source.cpp read/stored_type.cpp
+    text/layout.cpp text/marked_rows.cpp text/notation.cpp text/numbers.cpp text/options.cpp text/preamble.cpp
+    text/scanner.cpp text/sink.cpp text/source.cpp text/text_in_file.cpp text/values.cpp
   USES slabflow_comm)
-target_link_libraries(slabflow_io PRIVATE HDF5::HDF5 PkgConfig::deflate nlohmann_json::nlohmann_json)
+target_link_libraries(slabflow_io PRIVATE slabflow_job slabflow_formula HDF5::HDF5 PkgConfig::deflate nlohmann_json::nlohmann_json)
 if(PNG_FOUND)
   target_sources(slabflow_io PRIVATE png/picture.cpp png/sink.cpp)
   target_compile_definitions(slabflow_io PRIVATE SLABFLOW_WITH_PNG)

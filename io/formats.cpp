@@ -7,6 +7,7 @@
 #include "io/npy/npy.hpp"
 #include "io/png/png.hpp"
 #include "io/readers.hpp"
+#include "io/shared_file.hpp"
 #include "io/text/text.hpp"
 #include "io/tiff/tiff.hpp"
 
@@ -15,35 +16,33 @@ namespace {
 
 struct Writer {
   std::vector<std::string> extensions;
-  std::vector<std::string> options;
+  FormatSchema options;
   void (*lay_out)(OutputSpec&);
   std::unique_ptr<Sink> (*create)(const OutputSpec&, const SinkContext&);
   bool holds_one_array = false;
 };
 
-const Writer& writer_for(const std::filesystem::path& path) {
-  static const std::vector<Writer> writers{
-      {{".h5", ".hdf5", ".nxs"},
-       {"compression", "level", "chunks", "write", "copy", "attributes"},
-       hdf5::lay_out,
-       hdf5::create},
-      {{".vtkhdf"},
-       {"compression", "level", "chunks", "write", "spacing"},
-       hdf5::lay_out_for_vtk,
-       hdf5::create_for_vtk},
-      {{".csv"}, {"write"}, text_file::lay_out_csv, text_file::create_csv},
-      {{".txt", ".dat"}, {"write"}, nullptr, text_file::create_plain, true},
-      {{".npy"}, {"write"}, nullptr, npy::create, true},
+const std::vector<Writer>& writers() {
+  static const std::vector<Writer> all{
+      {{".h5", ".hdf5", ".nxs"}, hdf5::output_options(), hdf5::lay_out, hdf5::create},
+      {{".vtkhdf"}, hdf5::vtk_options(), hdf5::lay_out_for_vtk, hdf5::create_for_vtk},
+      {{".csv"}, {SharedFile::write_option}, text_file::lay_out_csv, text_file::create_csv},
+      {{".txt", ".dat"}, {SharedFile::write_option}, nullptr, text_file::create_plain, true},
+      {{".npy"}, {SharedFile::write_option}, nullptr, npy::create, true},
 #ifdef SLABFLOW_WITH_TIFF
-      {{".tif", ".tiff"}, {"write"}, tif::lay_out, tif::create, true},
+      {{".tif", ".tiff"}, {SharedFile::write_option}, tif::lay_out, tif::create, true},
 #endif
 #ifdef SLABFLOW_WITH_PNG
-      {{".png"}, {"colormap"}, png::lay_out, png::create},
+      {{".png"}, {png::colormap_option}, png::lay_out, png::create},
 #endif
   };
+  return all;
+}
+
+const Writer& writer_for(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension().string());
   std::vector<std::string> known;
-  for (const Writer& writer : writers) {
+  for (const Writer& writer : writers()) {
     if (std::ranges::count(writer.extensions, extension) > 0) return writer;
     known.insert(known.end(), writer.extensions.begin(), writer.extensions.end());
   }
@@ -58,13 +57,22 @@ std::shared_ptr<Source> FileFormats::open(const InputAddress& address, const Tea
   return open_input(address, team);
 }
 
+FormatSchema FileFormats::input_options() const { return options_of_readers(); }
+
+FormatSchema FileFormats::output_options(const std::filesystem::path& path) const { return writer_for(path).options; }
+
+std::vector<std::string> FileFormats::output_keys() const {
+  std::vector<std::string> keys;
+  for (const Writer& writer : writers()) {
+    for (const Option& option : writer.options) {
+      if (std::ranges::count(keys, option.name) == 0) keys.emplace_back(option.name);
+    }
+  }
+  return keys;
+}
+
 void FileFormats::lay_out(OutputSpec& output) const {
   const Writer& writer = writer_for(output.path);
-  for (const std::string& option : output.options) {
-    if (std::ranges::count(writer.options, option) > 0) continue;
-    refuse({}, "'{}' means nothing for a {} file, which takes {}", option, output.path.extension().string(),
-           fmt::join(writer.options, ", "));
-  }
   if (writer.holds_one_array && output.arrays.size() > 1) {
     refuse({}, "a {} file holds one array, so '{}' and '{}' each need their own, or a .h5 file",
            output.path.extension().string(), output.arrays[0].name, output.arrays[1].name);

@@ -15,6 +15,9 @@ class FileFormats : public Formats {
   explicit FileFormats(Role role = Role::owner);
 
   std::shared_ptr<Source> open(const InputAddress& address, const Team& team) const override;
+  FormatSchema input_options() const override;
+  FormatSchema output_options(const std::filesystem::path& path) const override;
+  std::vector<std::string> output_keys() const override;
   void lay_out(OutputSpec& output) const override;
   std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) const override;
 

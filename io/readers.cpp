@@ -9,6 +9,7 @@
 #include "io/hdf5/hdf5.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
+#include "io/raw/raw.hpp"
 #include "io/read/frames.hpp"
 #include "io/text/text.hpp"
 #include "io/tiff/tiff.hpp"
@@ -92,18 +93,30 @@ Reader reader_for(const std::string& name) {
   return {text_file::open, text_file::list};
 }
 
+bool gives_any(const Opening& opening, const FormatSchema& schema) {
+  return std::ranges::any_of(schema, [&](const Option& option) { return opening.options.contains(option.name); });
+}
+
 std::shared_ptr<Source> open_file(const Opening& opening) {
-  const Reader reader = reader_for(opening.file);
-  if (reader.open != text_file::open && opening.text != TextOptions{})
+  const bool is_raw = opening.options.contains("raw");
+  if (is_raw) check_readable(opening.file);
+  const OpenFile open = is_raw ? raw::open : reader_for(opening.file).open;
+  if (open != text_file::open && gives_any(opening, text_file::input_options()))
     refuse({opening.file}, "it is not text, so 'separator', 'decimal' and 'skip_rows' mean nothing for it");
-  return reader.open(opening);
+  if (!is_raw && gives_any(opening, raw::input_options()))
+    refuse({}, "'shape' and 'offset' describe a file with no header, and need its type as 'raw'");
+  return open(opening);
 }
 
 /// Before a run, whatever is wrong with an input is the user's to mend.
 template <class Body>
-auto as_mistake(Body&& body) {
+auto as_mistake(Body&& body, const std::string& job_file = {}) {
   try {
     return body();
+  } catch (const UserError& error) {
+    // A place in a file of data stands after the place in the job, but an option has its own.
+    if (error.file() == job_file && !job_file.empty()) throw;
+    throw UserError(error.what());
   } catch (const std::runtime_error& error) {
     throw UserError(error.what());
   }
@@ -111,9 +124,17 @@ auto as_mistake(Body&& body) {
 
 }  // namespace
 
+FormatSchema options_of_readers() {
+  FormatSchema all = text_file::input_options();
+  std::ranges::copy(raw::input_options(), std::back_inserter(all));
+  return all;
+}
+
 std::shared_ptr<Source> open_input(const InputAddress& address, const Team& team) {
   const Opening opening{address, std::make_shared<ChunkCache>()};
-  return as_mistake([&] { return (is_pattern(address.file) ? open_frames : open_together)(opening, open_file, team); });
+  const bool is_series = is_pattern(address.file) || !address.listed.empty() || address.join;
+  return as_mistake([&] { return (is_series ? open_frames : open_together)(opening, open_file, team); },
+                    address.options.empty() ? "" : address.options.begin()->second.where.file);
 }
 
 std::vector<Listing> list_arrays(const std::string& file) {

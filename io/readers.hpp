@@ -5,6 +5,8 @@
 
 namespace slabflow {
 
+FormatSchema options_of_readers();
+
 /// The file's name may be a pattern.
 std::shared_ptr<Source> open_input(const InputAddress& address, const Team& team);
 std::vector<Listing> list_arrays(const std::string& file);

@@ -29,7 +29,9 @@ SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
     if (context.keeps_descriptors) file_ = std::move(file);
   });
   const bool shared = comm_.node().size() < comm_.size() && is_network_file_system(path_.parent_path());
-  const bool wanted = output.method == WriteMethod::collective || (output.method == WriteMethod::automatic && shared);
+  enum class Method { automatic, direct, collective };
+  const auto method = static_cast<Method>(output.options.number(write_option.name, 0));
+  const bool wanted = method == Method::collective || (method == Method::automatic && shared);
   is_collective_ = comm_.size() > 1 && comm_.all_reduce(wanted ? 1 : 0, Combine::max) == 1;
   if (is_collective_ && context.keeps_descriptors) collective_.emplace(comm_, path_, label_);
 }

@@ -30,6 +30,10 @@ class RowBatches {
 /// A file in which all ranks write dense arrays, each by itself or together through MPI-IO.
 class SharedFile {
  public:
+  /// How many ranks write the file. Every format that writes through this class takes it.
+  static constexpr Option write_option{
+      .name = "write", .kind = SLABFLOW_OPTION_CHOICE, .choices = "auto direct mpi-io"};
+
   /// Collective. The file exists.
   SharedFile(const OutputSpec& output, const SinkContext& context);
   /// Collective. The output's spare file, in which arrays can wait. It is made unless the run continues an earlier one.

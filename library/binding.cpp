@@ -5,8 +5,6 @@
 namespace slabflow::library {
 namespace {
 
-constexpr std::string_view bound_prefix = "(bound) ";
-
 CallerArray own_part(const Binding& binding) {
   const Block& block = binding.block;
   if (block.size == 0) refuse({}, "it needs a slabflow_block whose size is sizeof(slabflow_block)");
@@ -45,24 +43,6 @@ void check_cover(const CallerArray& array, int rank) {
     refuse({}, "the ranks' boxes hold only {} of its {} elements", volume, array.shape.product());
 }
 
-class BoundSource : public Source {
- public:
-  BoundSource(const std::string& name, const CallerArray& array) {
-    info_.dtype = array.own.dtype;
-    info_.shape = array.shape;
-    info_.chunk = Coords::filled(array.shape.size(), 1);
-    info_.distributed = true;
-    info_.dataset = name;
-  }
-  const SourceInfo& info() const override { return info_; }
-  void read(const Region& /*region*/, std::byte* /*to*/) const override {
-    fail("the bound input '{}' is sent between ranks, and never read", info_.dataset);
-  }
-
- private:
-  SourceInfo info_;
-};
-
 }  // namespace
 
 CallerArrays gather_bindings(const Communicator& comm, const Bindings& bindings, bool are_inputs) {
@@ -92,25 +72,6 @@ CallerArrays gather_bindings(const Communicator& comm, const Bindings& bindings,
     if (are_inputs) comm.together([&] { at_location(about(entry.first), [&] { check_cover(array, comm.rank()); }); });
   }
   return arrays;
-}
-
-void BoundFormats::redirect_inputs(Job& job) const {
-  for (const auto& entry : inputs_) {
-    Tree input = Tree::of_text(std::string(bound_prefix) + entry.first, {job.file});
-    input.key = entry.first;
-    input.key_where = input.where;
-    check_name(input);
-    std::erase_if(job.inputs.items, [&](const Tree& other) { return other.key == input.key; });
-    job.inputs.kind = Tree::Kind::map;
-    job.inputs.items.push_back(std::move(input));
-  }
-}
-
-std::shared_ptr<Source> BoundFormats::open(const InputAddress& address, const Team& team) const {
-  const auto bound =
-      address.file.starts_with(bound_prefix) ? inputs_.find(address.file.substr(bound_prefix.size())) : inputs_.end();
-  return bound == inputs_.end() ? files_.open(address, team)
-                                : std::make_shared<BoundSource>(bound->first, bound->second);
 }
 
 }  // namespace slabflow::library

@@ -79,7 +79,6 @@ Report Session::run(const Communicator& comm, std::vector<std::string>& warnings
   const std::string yaml = text ? *text : read_job_text(comm, file);
 
   std::optional<FileFormats> files;
-  std::optional<BoundFormats> formats;
   std::optional<CheckedJob> job;
   MachineOptions wishes;
   comm.together([&] {
@@ -90,9 +89,9 @@ Report Session::run(const Communicator& comm, std::vector<std::string>& warnings
     std::vector<std::string> words;
     for (const auto& [name, value] : settings) words.push_back(fmt::format("{}={}", name, value));
     Job parsed = parse_job(yaml, file, words);
-    formats.emplace(files.emplace(FileFormats::Role::guest), how.inputs).redirect_inputs(parsed);
+    for (const auto& [name, array] : how.inputs) bind_input(parsed, name, {array.own.dtype, array.shape});
     for (const auto& entry : outputs) parsed.delivered.push_back(entry.first);
-    job.emplace(std::move(parsed), plugin_folder, *formats, team);
+    job.emplace(std::move(parsed), plugin_folder, files.emplace(FileFormats::Role::guest), team);
   });
   const auto backend = static_cast<Index>(wishes.backend);
   if (comm.all_reduce(backend, Combine::min) != comm.all_reduce(backend, Combine::max))

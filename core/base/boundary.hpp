@@ -7,7 +7,10 @@ namespace slabflow {
 
 enum class Mode : int32_t { reflect, mirror, nearest, wrap, constant, keep };
 inline constexpr const char* mode_names = "reflect mirror nearest wrap constant keep";
-using Modes = std::array<Mode, max_axes>;
+/// A value for the start (0) and the end (1) of each axis.
+template <class T>
+using AtEnds = std::array<std::array<T, 2>, max_axes>;
+using Modes = AtEnds<Mode>;
 
 /// The index inside an axis of `length` that `index` stands for, or -1 for the constant.
 SLABFLOW_INLINE Index extended_index(Index index, Index length, Mode mode) {
@@ -27,7 +30,8 @@ struct GhostFill {
   Box known;
   Coords shape;  ///< of the whole array
   Modes modes{};
-  Index constant = 0;  ///< the bits of `cval` in the view's type
+  /// The bits of `cval` in the view's type. Where constants meet, the later axis fills the corner.
+  AtEnds<Index> constants{};
 };
 
 void fill_ghosts_on_host(const GhostFill& fill);

@@ -18,8 +18,9 @@ struct Location {
   /// `file:line:column: `, or as much of it as is known.
   std::string prefix() const {
     if (file.empty()) return {};
-    return line == 0 ? file + ": " : fmt::format("{}:{}:{}: ", file, line, column);
+    return text() + ": ";
   }
+  std::string text() const { return line == 0 ? file : fmt::format("{}:{}:{}", file, line, column); }
 };
 
 /// It decides the exit status, and travels with an error from the rank that met it to all others.
@@ -30,12 +31,14 @@ class UserError : public std::runtime_error {
  public:
   explicit UserError(const std::string& message) : std::runtime_error(message) {}
   UserError(const Location& where, const std::string& message)
-      : std::runtime_error(where.prefix() + message), located_(!where.file.empty()) {}
-  bool located() const { return located_; }
+      : std::runtime_error(where.prefix() + message), file_(where.file) {}
+  bool located() const { return !file_.empty(); }
+  /// Of its place.
+  const std::string& file() const { return file_; }
   virtual ErrorKind kind() const { return ErrorKind::mistake; }
 
  private:
-  bool located_ = false;
+  std::string file_;
 };
 
 template <class... Arguments>

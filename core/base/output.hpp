@@ -19,27 +19,6 @@ inline std::string path_of(std::string name) {
   return "/" + name;
 }
 
-/// How many ranks write one file.
-enum class WriteMethod { automatic, direct, collective };
-
-struct Compression {
-  enum Method { none, gzip, zstd };
-  Method method = none;
-  int level = 0;
-};
-
-/// A dataset or a group that an output takes over from another file.
-struct CopiedObject {
-  InputAddress from;
-  std::string to;
-};
-
-struct SavedAttribute {
-  std::string object;  ///< its path in the file
-  std::string name;
-  std::variant<std::string, HostArray> value;
-};
-
 struct SavedArray {
   std::string name;  ///< `step` or `step.result`
   DType dtype = SLABFLOW_BOOL;
@@ -63,10 +42,16 @@ inline bool has_colours(const SavedArray& array) {
 /// A step with several results that an output names as a whole.
 struct SavedStep {
   std::string name;
-  std::string operation;
+  std::vector<std::string> results;
   Coords input_shape;
   Index tile_edge = 1;
   bool has_table = false;
+
+  bool has_results(std::initializer_list<std::string_view> names) const {
+    return std::ranges::all_of(names, [&](std::string_view one) { return std::ranges::count(results, one) > 0; });
+  }
+  /// Whether its table holds the leaves of a tree of cells.
+  bool is_tree() const { return has_table && has_results({"origin", "size", "value", "image", "level"}); }
 };
 
 struct OutputSpec {
@@ -74,20 +59,19 @@ struct OutputSpec {
   Location where;  ///< of its name in the job
   std::vector<SavedArray> arrays;
   std::vector<SavedStep> steps;
-  std::vector<std::string> options;  ///< the keys that the job gives, but for `save`
-  std::vector<double> spacing;
-  bool gray = false;
-  Compression compression;
-  Coords chunks;
-  WriteMethod method = WriteMethod::automatic;
-  std::vector<CopiedObject> copies;
-  std::vector<SavedAttribute> attributes;
-  std::vector<std::string> warnings;  ///< set by the format
+  FormatOptions options;
+  /// These are set by the format.
+  std::vector<std::string> warnings;
+  std::vector<std::filesystem::path> files_read;
 };
 
 class OutputChecker {
  public:
   virtual ~OutputChecker() = default;
+  /// The options of the format that writes this file. Throws UserError if none does.
+  virtual FormatSchema output_options(const std::filesystem::path& /*path*/) const { return {}; }
+  /// The options of all formats.
+  virtual std::vector<std::string> output_keys() const { return {}; }
   /// Chooses how the arrays are stored, and may choose other results of the saved steps. Throws UserError if the file's
   /// format cannot hold what is asked. Writes no file.
   virtual void lay_out(OutputSpec& output) const = 0;

@@ -28,6 +28,10 @@ template <>
 inline constexpr size_t required_bytes<slabflow_launch> = offsetof(slabflow_launch, arguments) + sizeof(void*);
 template <>
 inline constexpr size_t required_bytes<slabflow_access> = offsetof(slabflow_access, end) + sizeof(slabflow_access::end);
+template <>
+inline constexpr size_t required_bytes<slabflow_setting> = offsetof(slabflow_setting, text) + sizeof(void*);
+template <>
+inline constexpr size_t required_bytes<slabflow_step> = offsetof(slabflow_step, settings) + sizeof(void*);
 
 template <class Struct>
 bool has_required_members(const Struct* given) {

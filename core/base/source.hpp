@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/file.hpp"
+#include "core/base/format_options.hpp"
 #include "core/base/host_array.hpp"
 #include "core/base/region.hpp"
 #include "core/base/remark.hpp"
@@ -48,14 +49,15 @@ struct SourceInfo {
   Index chunk_bytes = 0;
   /// What a thread needs beside that while it decodes.
   Index decoder_bytes = 0;
-  /// Each rank has a box of it in memory, which is sent to the ranks that need it, and never read().
-  bool distributed = false;
   Packing packing;
+  /// Its files differ in their packing, so each is decoded as it is read. The job's `missing` is applied too.
+  bool is_decoded = false;
   std::string dataset;
   /// Every file that holds a part of the array.
   std::vector<std::filesystem::path> files;
-  /// For a stack, the file of each position along the first axis.
+  /// The files that are stacked or joined, in their order, and about the box that each holds.
   std::vector<std::string> frames;
+  Coords frame_shape;
   std::vector<Remark> remarks;
   /// Another program may append to its files during the run. The array is what they held when it was opened.
   bool may_grow = false;
@@ -83,34 +85,34 @@ class Source {
   virtual const SourceInfo& info() const = 0;
   /// Not while any thread reads.
   virtual void allow(const ReadAllowance& /*allowance*/) const {}
+  /// The bytes that decoding chunks has given so far.
+  virtual Index decoded_bytes() const { return 0; }
   /// Fills a dense buffer. Any number of threads may call it at once.
   virtual void read(const Region& region, std::byte* to) const = 0;
-};
-
-/// What a job says of a text file. Whatever it leaves out is found from the file.
-struct TextOptions {
-  std::optional<char> separator;  ///< a space stands for any run of blanks
-  std::optional<char> decimal;
-  std::optional<Index> skip_rows;
-
-  auto operator<=>(const TextOptions&) const = default;
 };
 
 /// An input's `decode`: left out, true, false or all.
 enum class Decoding { unstated, cf, none, all };
 
 struct InputAddress {
-  std::string file;     ///< or a pattern
-  std::string dataset;  ///< may be empty
-  TextOptions text{};
+  std::string file;                        ///< or a pattern
+  std::string dataset;                     ///< may be empty
   Decoding decoding = Decoding::unstated;  ///< decides what goes into the Packing
+  /// If the job gives a list: its files and patterns, of which `file` is the first.
+  std::vector<std::string> listed{};
+  /// The axis along which files are joined, as the job gives it. Without one, several files are stacked.
+  std::optional<Index> join{};
+  std::optional<HostArray> missing{};  ///< a stored value that stands for NaN
+  FormatOptions options{};
 
-  auto operator<=>(const InputAddress&) const = default;
+  bool operator==(const InputAddress&) const = default;
 };
 
 class SourceOpener {
  public:
   virtual ~SourceOpener() = default;
+  /// The options of all formats, since only its content tells what a file is.
+  virtual FormatSchema input_options() const { return {}; }
   /// Reads no array data, unless the file is text. Throws UserError.
   virtual std::shared_ptr<Source> open(const InputAddress& address, const Team& team) const = 0;
 };

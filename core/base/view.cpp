@@ -42,26 +42,4 @@ bool View::is_dense() const {
   return true;
 }
 
-void copy_on_host(const View& from, const View& to) {
-  std::vector<Operand> operands(2);
-  std::ranges::copy(from.strides, operands[0].strides);
-  std::ranges::copy(to.strides, operands[1].strides);
-  const RowWalk walk(to.box.shape().data(), to.box.axes(), std::move(operands));
-  const Index length = walk.row_length();
-  const Index from_step = walk.step(0);
-  const Index to_step = walk.step(1);
-  with_type(to.dtype, [&](auto zero) {
-    using Word = BitsOf<decltype(zero)>;
-    walk.for_each_row([&](const Index* offsets) {
-      const Word* source = reinterpret_cast<const Word*>(from.data) + offsets[0];
-      Word* target = reinterpret_cast<Word*>(to.data) + offsets[1];
-      if (from_step == 1 && to_step == 1) {
-        std::memcpy(target, source, length * sizeof(Word));
-      } else {
-        for (Index i = 0; i < length; ++i) target[i * to_step] = source[i * from_step];
-      }
-    });
-  });
-}
-
 }  // namespace slabflow

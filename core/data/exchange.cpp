@@ -75,7 +75,7 @@ size_t Exchange::run_batch(size_t first, RankContext& rank, ExchangeBuffers& buf
       continue;
     }
     buffer = buffer.subspan(std::min<size_t>(round_up(std::ssize(dense), sizeof(Index)), buffer.size()));
-    bytes += std::ssize(dense);
+    if (piece.sender != rank.comm.rank()) bytes += std::ssize(dense);
     if (piece.receiver == rank.comm.rank()) arrivals.push_back(View::dense(dense.data(), dtype_, piece.place.extended));
     if (piece.sender != rank.comm.rank()) {
       receives.push_back({piece.sender, dense});

@@ -36,13 +36,13 @@ Box Store::in_file(const Box& box) const {
 void Store::get(Mover& mover, const Box& box, std::byte* dense) const {
   const View to = View::dense(dense, view_.dtype, box);
   if (place_ != Place::scratch) return copy_on_host(view_.at(box), to);
-  mover.meter().time(Phase::read, to.bytes(), [&] { in_file().read(Region::of(in_file(box)), dense); });
+  mover.meter().time(Phase::reload, to.bytes(), [&] { in_file().read(Region::of(in_file(box)), dense); });
 }
 
 void Store::put(Mover& mover, const Box& box, std::byte* dense) {
   const View from = View::dense(dense, view_.dtype, box);
   if (place_ != Place::scratch) return copy_on_host(from, view_.at(box));
-  mover.meter().time(Phase::write, from.bytes(), [&] { in_file().write(in_file(box), dense); });
+  mover.meter().time(Phase::spill, from.bytes(), [&] { in_file().write(in_file(box), dense); });
 }
 
 void Store::save(Mover& mover, const View& from) {

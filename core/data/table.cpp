@@ -96,7 +96,8 @@ void Table::append(Mover& mover, std::span<const RowRun> runs, std::span<void* c
     }
     mover.download(from, [&](const Box& piece, const std::byte* dense) {
       if (segment.place == Place::scratch)
-        return file_->write(dense, piece.volume(), segment.offset + start + piece.lo[0]);
+        return mover.meter().time(Phase::spill, piece.volume(),
+                                  [&] { file_->write(dense, piece.volume(), segment.offset + start + piece.lo[0]); });
       std::memcpy(address(segment) + start + piece.lo[0], dense, piece.volume());
     });
   }
@@ -162,7 +163,8 @@ void Table::read_run(Mover& mover, const Run& run, size_t column, Index skipped,
   const Segment& segment = run.segment;
   const Index start = starts_[column] * segment.rows + (run.row_in_segment + skipped) * row_bytes;
   if (segment.place == Place::scratch) {
-    file_->read(to, rows * row_bytes, segment.offset + start);
+    mover.meter().time(Phase::reload, rows * row_bytes,
+                       [&] { file_->read(to, rows * row_bytes, segment.offset + start); });
   } else if (segment.place == Place::host) {
     std::memcpy(to, address(segment) + start, rows * row_bytes);
   } else {

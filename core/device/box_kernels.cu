@@ -19,32 +19,27 @@ void with_word(Index bytes, Body&& body) {
   }
 }
 
-/// Strides are in words. `counter` is the stride of the index into `positions`.
+/// Strides are in words.
 struct CopyShape {
   int axes;
   uint32_t count;
   uint32_t extents[max_axes];
   Index from[max_axes];
   Index to[max_axes];
-  Index counter[max_axes];
-  Index picked_stride;
-  const Index* positions;
 };
 
 template <class Word>
 __global__ void copy_kernel(const Word* from, Word* to, const __grid_constant__ CopyShape shape) {
   uint32_t rest = blockIdx.x * threads + threadIdx.x;
   if (rest >= shape.count) return;
-  Index counter = 0;
   for (int axis = shape.axes - 1; axis >= 0; --axis) {
     const uint32_t outer = axis == 0 ? 0 : rest / shape.extents[axis];
     const uint32_t position = rest - outer * shape.extents[axis];
     from += position * shape.from[axis];
     to += position * shape.to[axis];
-    counter += position * shape.counter[axis];
     rest = outer;
   }
-  *to = from[shape.positions == nullptr ? 0 : shape.positions[counter] * shape.picked_stride];
+  *to = *from;
 }
 
 /// A thread block turns one square. Both its reads and its writes then cover whole cache lines.
@@ -95,9 +90,7 @@ __global__ void __launch_bounds__(threads)
 /// If a copy transposes, this moves the axis that is contiguous in its source before the last one.
 bool arrange_for_turning(CopyShape& shape) {
   const int last = shape.axes - 1;
-  if (shape.positions != nullptr || shape.to[last] != 1 || std::abs(shape.from[last]) <= 1 ||
-      shape.extents[last] < least_turned_length)
-    return false;
+  if (shape.to[last] != 1 || std::abs(shape.from[last]) <= 1 || shape.extents[last] < least_turned_length) return false;
   for (int axis = 0; axis < last; ++axis) {
     if (std::abs(shape.from[axis]) != 1 || shape.extents[axis] < least_turned_length) continue;
     std::swap(shape.extents[axis], shape.extents[last - 1]);
@@ -140,11 +133,11 @@ struct Ghosts {
   };
   struct Axis {
     Index origin, stride, length, known_lo, known_hi;
-    Mode mode;
+    Mode modes[2];
+    Index constants[2];
   };
   int axis_count;
   uint32_t count;
-  Index constant;
   Axis axes[max_axes];
   Slab slabs[2 * max_axes];
 };
@@ -158,37 +151,33 @@ __global__ void ghost_kernel(Word* data, const __grid_constant__ Ghosts ghosts) 
   if (slab != ghosts.slabs) rest -= slab[-1].end;
   Index to = 0;
   Index from = 0;
-  bool is_constant = false;
+  const Index* constant = nullptr;
   for (int i = ghosts.axis_count - 1; i >= 0; --i) {
     const Ghosts::Axis& axis = ghosts.axes[i];
     const Index position = slab->lo[i] + rest % slab->extents[i];
     rest /= slab->extents[i];
     Index source = axis.origin + position;
     if (source < axis.known_lo || source >= axis.known_hi) {
-      source = extended_index(source, axis.length, axis.mode);
-      is_constant = is_constant || source < 0;
+      const int end = source < 0 ? 0 : 1;
+      source = extended_index(source, axis.length, axis.modes[end]);
+      if (source < 0 && constant == nullptr) constant = &axis.constants[end];
     }
     to += position * axis.stride;
     from += (source - axis.origin) * axis.stride;
   }
-  data[to] = is_constant ? static_cast<Word>(ghosts.constant) : data[from];
+  data[to] = constant != nullptr ? static_cast<Word>(*constant) : data[from];
 }
 
 }  // namespace
 
-void copy_box(const View& from, const View& to, const Picks& picks, cudaStream_t stream) {
+void copy_box(const View& from, const View& to, cudaStream_t stream) {
   if (to.box.empty()) return;
-  std::vector<Operand> operands{{reinterpret_cast<char*>(from.data), {}}, {reinterpret_cast<char*>(to.data), {}}, {}};
+  std::vector<Operand> operands{{reinterpret_cast<char*>(from.data), {}}, {reinterpret_cast<char*>(to.data), {}}};
   std::copy(from.strides.begin(), from.strides.end(), operands[0].strides);
   std::copy(to.strides.begin(), to.strides.end(), operands[1].strides);
   CopyShape shape{};
-  if (picks.positions != nullptr) {
-    shape.positions = picks.positions;
-    shape.picked_stride = std::exchange(operands[0].strides[picks.axis], 0);
-    operands[2].strides[picks.axis] = 1;
-  }
   const RowWalk walk(to.box.shape().data(), to.box.axes(), std::move(operands));
-  const Index packed = picks.positions != nullptr ? 1 : elements_per_word(walk, bytes_of(to.dtype));
+  const Index packed = elements_per_word(walk, bytes_of(to.dtype));
   shape.axes = walk.axes();
   shape.count = static_cast<uint32_t>(to.box.volume() / packed);
   for (int axis = 0; axis < shape.axes; ++axis) {
@@ -196,7 +185,6 @@ void copy_box(const View& from, const View& to, const Picks& picks, cudaStream_t
     shape.extents[axis] = static_cast<uint32_t>(walk.extent(axis) / (last ? packed : 1));
     shape.from[axis] = walk.operands()[0].strides[axis] / (last ? 1 : packed);
     shape.to[axis] = walk.operands()[1].strides[axis] / (last ? 1 : packed);
-    shape.counter[axis] = walk.operands()[2].strides[axis];
   }
   const bool turns = arrange_for_turning(shape);
   with_word(packed * bytes_of(to.dtype), [&](auto word) {
@@ -218,10 +206,15 @@ void fill_words(Index* words, Index count, Index value, cudaStream_t stream) {
 
 void fill_ghosts(const GhostFill& fill, cudaStream_t stream) {
   const Box& box = fill.view.box;
-  Ghosts ghosts{box.axes(), 0, fill.constant, {}, {}};
+  Ghosts ghosts{box.axes(), 0, {}, {}};
   for (int i = 0; i < box.axes(); ++i) {
-    ghosts.axes[i] = {box.lo[i],        fill.view.strides[i], fill.shape[i],
-                      fill.known.lo[i], fill.known.hi[i],     fill.modes[i]};
+    ghosts.axes[i] = {box.lo[i],
+                      fill.view.strides[i],
+                      fill.shape[i],
+                      fill.known.lo[i],
+                      fill.known.hi[i],
+                      {fill.modes[i][0], fill.modes[i][1]},
+                      {fill.constants[i][0], fill.constants[i][1]}};
   }
   Ghosts::Slab* slab = ghosts.slabs;
   for (const Box& outside : difference(box, fill.known)) {

@@ -8,7 +8,7 @@
 namespace slabflow::gpu {
 
 /// With no positions it is a plain copy.
-void copy_box(const View& from, const View& to, const Picks& picks, cudaStream_t stream);
+void copy_box(const View& from, const View& to, cudaStream_t stream);
 void fill_words(Index* words, Index count, Index value, cudaStream_t stream);
 void fill_ghosts(const GhostFill& fill, cudaStream_t stream);
 

@@ -9,7 +9,6 @@ class CpuQueue : public Queue {
  public:
   explicit CpuQueue(Meter& meter) : meter_(meter) {}
   void copy(const View& from, const View& to) override { copy_on_host(from, to); }
-  void pick(const View& from, const View& to, const Picks& picks) override;
   void fill(Index* words, Index count, Index value) override { std::fill_n(words, count, value); }
   void fill_ghosts(const GhostFill& fill) override { fill_ghosts_on_host(fill); }
   void upload(void* to, const void* from, Index bytes) override { std::memcpy(to, from, bytes); }

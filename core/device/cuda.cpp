@@ -108,11 +108,9 @@ class CudaQueue : public Queue {
   void enter() override { check(cudaSetDevice(ordinal_), "attach a thread"); }
 
   void copy(const View& from, const View& to) override {
-    if (!from.is_dense() || !to.is_dense()) return pick(from, to, {});
-    check(cudaMemcpyAsync(to.data, from.data, to.bytes(), cudaMemcpyDeviceToDevice, stream_.get()), "copy");
-  }
-  void pick(const View& from, const View& to, const Picks& picks) override {
-    gpu::copy_box(from, to, picks, stream_.get());
+    if (from.is_dense() && to.is_dense())
+      return check(cudaMemcpyAsync(to.data, from.data, to.bytes(), cudaMemcpyDeviceToDevice, stream_.get()), "copy");
+    gpu::copy_box(from, to, stream_.get());
     check(cudaGetLastError(), "copy a box");
   }
   void fill(Index* words, Index count, Index value) override {

@@ -14,13 +14,6 @@ namespace slabflow {
 /// Aligned to 256 bytes at least. It must not outlive its device.
 using Memory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
-/// A copy that picks positions along one axis: to[..., i, ...] = from[..., positions[i], ...], counted from each box's
-/// start.
-struct Picks {
-  const Index* positions = nullptr;  ///< in the back end's memory
-  int axis = 0;
-};
-
 /// Runs work in order, possibly later than it is asked for. One thread uses it at a time, after calling enter().
 class Queue {
  public:
@@ -29,7 +22,6 @@ class Queue {
 
   /// The views have one type and shape, and `from` may have any strides.
   virtual void copy(const View& from, const View& to) = 0;
-  virtual void pick(const View& from, const View& to, const Picks& picks) = 0;
   virtual void fill(Index* words, Index count, Index value) = 0;
   virtual void fill_ghosts(const GhostFill& fill) = 0;
   /// Staging memory is used when the copy's turn comes; other host memory is read before upload returns.

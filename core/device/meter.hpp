@@ -8,8 +8,9 @@
 
 namespace slabflow {
 
-enum class Phase { read, transfer, compute, exchange, write };
-inline constexpr std::array phase_names{"read", "transfer", "compute", "exchange", "write"};
+/// `read` and `write` are of the job's files, and `spill` and `reload` of scratch.
+enum class Phase { read, transfer, compute, exchange, write, spill, reload };
+inline constexpr std::array phase_names{"read", "transfer", "compute", "exchange", "write", "spill", "reload"};
 
 /// Measures for how long each phase was under way on at least one thread or stream, and the bytes that it moved.
 class Meter {

@@ -31,7 +31,7 @@ struct BoundRoot {
   /// Calls `body` with the boxes of `box` that are not done.
   template <class Body>
   void for_each_left(const Box& box, Body&& body) const {
-    if (!active) return;
+    if (!active || box.empty()) return;
     if (done.empty()) return body(box);
     for (const Box& left : without({box}, done)) body(left);
   }

@@ -28,25 +28,34 @@ std::vector<Index> Lane::state_of(size_t root) {
 }
 
 bool Lane::run(const Box& block) {
-  bool has_work = false;
-  for (const BoundRoot& root : bound_->roots) root.for_each_left(block, [&](const Box& /*left*/) { has_work = true; });
-  if (!has_work) return false;
   const Pass& pass = bound_->pass;
-  const std::vector<TaskRegion> regions = regions_for(bound_->graph, pass, block, bound_->testing);
+  bool has_work = false;
+  for (size_t i = 0; i < pass.roots.size(); ++i)
+    bound_->roots[i].for_each_left(pass.roots[i].box_in(block), [&](const Box& /*left*/) { has_work = true; });
+  if (!has_work) return false;
+  for (Index layer = 0; layer < pass.layers; ++layer) run_layer(block, layer);
+  for (size_t i = 0; i < pass.roots.size(); ++i)
+    bound_->roots[i].for_each_left(pass.roots[i].box_in(block), [&](const Box& left) { deliver(i, left); });
+  return true;
+}
+
+void Lane::run_layer(const Box& block, Index layer) {
+  const Pass& pass = bound_->pass;
+  const std::vector<TaskRegion> regions = regions_for(bound_->graph, pass, block, bound_->testing, layer);
   Index bytes = 0;
   for (size_t i = 0; i < regions.size(); ++i) {
     if (!regions[i].needed) continue;
-    if (pass.tasks[i].origin != Task::Origin::computed) load(i, regions[i]);
+    if (!pass.tasks[i].is_computed()) load(i, regions[i]);
     bytes += regions[i].box.volume() * bytes_of(bound_->graph[pass.tasks[i].node].dtype);
   }
   for (size_t i = 0; i < pass.roots.size(); ++i) {
     const Root& root = pass.roots[i];
     const Store* store = bound_->roots[i].store;
-    if (!bound_->roots[i].active || root.kind == Root::Kind::reduce) continue;
+    if (!bound_->roots[i].active || root.kind.is<Root::ToReduce>()) continue;
     if (store != nullptr && store->in_backend() != nullptr) {
       targets_[i] = store->in_backend()->at(block);
     } else if (root.offset != none) {
-      targets_[i] = View::pitched(arena_ + root.offset, bound_->graph[root.node].dtype, block);
+      targets_[i] = View::pitched(arena_ + root.offset, bound_->graph[root.node].dtype, root.box_in(block));
     } else {
       targets_[i] = views_[root.inputs[0].task].at(block);
     }
@@ -54,14 +63,10 @@ bool Lane::run(const Box& block) {
   queue().timed(Phase::compute, bytes, [&] {
     const TraceRange range("compute");
     const BoxGrid tiles(block, pass.tile);
-    if (tiles.size() == 1) return run_tile(block, regions);
+    if (tiles.size() == 1) return run_tile(block, layer, regions);
     for (Index i = 0; i < tiles.size(); ++i)
-      run_tile(tiles[i], regions_for(bound_->graph, pass, tiles[i], bound_->testing));
+      run_tile(tiles[i], layer, regions_for(bound_->graph, pass, tiles[i], bound_->testing, layer));
   });
-  for (size_t i = 0; i < pass.roots.size(); ++i) {
-    bound_->roots[i].for_each_left(block, [&](const Box& left) { deliver(i, left); });
-  }
-  return true;
 }
 
 void Lane::load(size_t index, const TaskRegion& region) {
@@ -75,8 +80,7 @@ void Lane::load(size_t index, const TaskRegion& region) {
   const TraceRange range("load");
   views_[index] = View::pitched(arena_ + task.offset, node.dtype, region.room).at(region.box);
   // A store has the far side of a periodic axis in its margin.
-  if (task.origin == Task::Origin::store || task.import || task.periodic.none())
-    return load_piece(index, views_[index]);
+  if (task.origin.is<Task::FromStore>() || task.import || task.periodic.none()) return load_piece(index, views_[index]);
   for (const PeriodicPiece& piece : periodic_pieces(region.box, node.domain.shape)) {
     View to = views_[index].at(piece.extended);
     to.box = piece.inside;
@@ -94,31 +98,34 @@ void Lane::load_piece(size_t index, const View& to) {
       copy_on_host(task.value->view().at(piece), View::dense(dense, node.dtype, piece));
     });
   }
+  const Node::FileInput& input = node.kind.as<Node::FileInput>();
+  const SourceInfo& info = input.source->info();
   const auto read = [&](const Box& piece, std::byte* dense) {
-    mover_.meter().time(Phase::read, piece.volume() * bytes_of(node.dtype),
-                        [&] { node.source->read(node.selection.region(piece), dense); });
+    // A source that decodes chunks counts their bytes itself.
+    mover_.meter().time(Phase::read, info.chunk_bytes > 0 ? 0 : piece.volume() * bytes_of(node.dtype),
+                        [&] { input.source->read(input.selection.region(piece), dense); });
   };
-  mover_.upload(to, read, node.selection.chunk(node.source->info().chunk));
+  mover_.upload(to, read, input.selection.chunk(info.chunk));
 }
 
-void Lane::run_tile(const Box& tile, const std::vector<TaskRegion>& regions) {
+void Lane::run_tile(const Box& tile, Index layer, const std::vector<TaskRegion>& regions) {
   const Pass& pass = bound_->pass;
   const Workplace at{device_, mover_, queue(), arena_ + pass.workspace_offset};
   std::vector<View> inputs;
   for (size_t i = pass.tasks.size(); i-- > 0;) {
     const Task& task = pass.tasks[i];
     const TaskRegion& region = regions[i];
-    if (task.origin != Task::Origin::computed || !region.needed) continue;
+    if (!task.is_computed() || !region.needed) continue;
     const DType dtype = bound_->graph[task.node].dtype;
     views_[i] = (task.target != none ? targets_[task.target] : View::pitched(arena_ + task.offset, dtype, region.room))
                     .at(region.box);
     if (region.box.empty()) continue;
     inputs.clear();
     for (const Task::Input& input : task.inputs) inputs.push_back(views_[input.task]);
-    bound_->tasks[i].kernel->run(at, inputs, views_[i]);
+    bound_->tasks[i].kernel->run(at, inputs, views_[i], layer);
   }
   for (size_t i = 0; i < pass.roots.size(); ++i) {
-    bound_->roots[i].for_each_left(tile, [&](const Box& left) { finish_tile(i, left); });
+    bound_->roots[i].for_each_left(pass.roots[i].box_in(tile), [&](const Box& left) { finish_tile(i, left); });
   }
 }
 
@@ -142,21 +149,21 @@ void Lane::finish_tile(size_t index, const Box& tile) {
 void Lane::deliver(size_t index, const Box& block) {
   const Root& root = bound_->pass.roots[index];
   BoundRoot& bound = bound_->roots[index];
-  if (root.kind == Root::Kind::reduce || (bound.store != nullptr && bound.store->in_backend() != nullptr)) return;
+  if (root.kind.is<Root::ToReduce>() || (bound.store != nullptr && bound.store->in_backend() != nullptr)) return;
   const TraceRange range("save");
   const View from = targets_[index].at(block);
-  if (root.kind == Root::Kind::store) return bound.store->save(mover_, from);
-  if (root.kind == Root::Kind::gather) {
+  if (root.kind.is<Root::ToStore>()) return bound.store->save(mover_, from);
+  if (root.kind.is<Root::ToGather>()) {
     return mover_.download(from, [&](const Box& piece, std::byte* dense) {
       copy_on_host(View::dense(dense, from.dtype, piece), bound.gathered.view().at(piece));
     });
   }
-  const SavedArray& saved = bound_->graph.outputs[root.output].spec.arrays[root.entry];
+  const SavedArray& saved = root.saved_in(bound_->graph);
   const auto write = [&](const Box& piece, std::byte* dense) {
     const View view = View::dense(dense, from.dtype, piece);
     mover_.meter().time(Phase::write, view.bytes(), [&] {
       bound.checksum += settle_and_sum(view, saved.shape);
-      bound.sink->write(root.entry, piece, dense);
+      bound.sink->write(root.kind.as<Root::ToFile>().entry, piece, dense);
     });
   };
   mover_.download(from, write, saved.chunk);

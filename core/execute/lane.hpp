@@ -24,7 +24,8 @@ class Lane {
  private:
   void load(size_t index, const TaskRegion& region);
   void load_piece(size_t index, const View& to);
-  void run_tile(const Box& tile, const std::vector<TaskRegion>& regions);
+  void run_layer(const Box& block, Index layer);
+  void run_tile(const Box& tile, Index layer, const std::vector<TaskRegion>& regions);
   void finish_tile(size_t index, const Box& tile);
   void deliver(size_t index, const Box& block);
 

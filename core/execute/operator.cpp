@@ -57,7 +57,8 @@ constexpr slabflow_host services{
     [](void* context, const slabflow_block* from, const slabflow_block* to) {
       return CallContext::of(context).serve(
           [&] { CallContext::of(context).queue->copy(view_of(*from), view_of(*to)); });
-    }};
+    },
+    nullptr};
 
 Block block_of(const View& view, const Coords& shape) {
   Block block{sizeof(Block), view.dtype, view.box.axes(), view.data, {}, {}, {}, {}};
@@ -71,13 +72,26 @@ Block block_of(const View& view, const Coords& shape) {
 }  // namespace
 
 Operator::Operator(const Node& node, const Values& values) : node_(node) {
-  const Invocation& invocation = *node.invocation;
+  const Invocation& invocation = *node.invocation();
   prepared_ = invocation.late_nodes().empty() ? invocation.prepared : invocation.prepare(values);
-  if (node.is_window()) constant_ = invocation.value("cval").resolved(values).numbers[0];
+  if (node.has_pattern(SLABFLOW_WINDOW)) cval_ = invocation.value("cval").resolved(values);
+  if (const auto* reduce = node.kind.find<Node::Reduce>()) round_ = reduce->round;
+}
+
+AtEnds<Index> Operator::constants(DType dtype) const {
+  AtEnds<Index> bits{};
+  const int axes = node_.domain.axes();
+  for (int i = 0; i < 2 * axes; ++i) {
+    // Most windows have one value, and this runs for every tile at an edge.
+    bits.at(i / 2).at(i % 2) = i > 0 && cval_.numbers.size() == 1
+                                   ? bits[0][0]
+                                   : HostArray::scalar(cval_.at_end(axes, i / 2, i % 2)).converted(dtype).words()[0];
+  }
+  return bits;
 }
 
 void Operator::report(const PluginFailure& failure) const {
-  fail("{}{} ({}): {}", node_.where.prefix(), node_.label, node_.invocation->name, failure.message);
+  fail("{}{} ({}): {}", node_.where.prefix(), node_.label, node_.invocation()->name, failure.message);
 }
 
 void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
@@ -96,7 +110,7 @@ void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<
   call.stream = at.queue.stream();
   call.multiprocessors = at.device.multiprocessors();
   call.capability = at.device.capability();
-  const slabflow_operation& operation = *node_.invocation->operation;
+  const slabflow_operation& operation = *node_.invocation()->operation;
   if ((at.device.is_gpu() ? operation.run_cuda : operation.run_cpu)(prepared_.instance.get(), &call) != 0)
     report(context.failure);
 }
@@ -106,14 +120,14 @@ void Operator::on_host(const Workplace& at, std::span<const View> inputs, const 
   CpuFallback fallback(at.device, at.mover);
   std::vector<View> copies;
   for (const View& input : inputs) {
-    const Box read = node_.is_window() ? node_.arrays[0].access.needed(input.box) : input.box;
+    const Box read = node_.has_pattern(SLABFLOW_WINDOW) ? node_.arrays[0].access.needed(input.box) : input.box;
     copies.push_back(input.data == nullptr ? input : fallback.bring(input.at(read)).at(input.box));
   }
-  const View result = node_.kind == NodeKind::reduce ? fallback.bring(changed) : fallback.room_for(changed);
+  const View result = node_.kind.is<Node::Reduce>() ? fallback.bring(changed) : fallback.room_for(changed);
   CpuDevice cpu;
   CpuQueue queue(at.mover.meter());
   const Index workspace =
-      node_.invocation->workspace_bytes((node_.kind == NodeKind::reduce ? inputs[0] : changed).box.shape(), false) +
+      node_.invocation()->workspace_bytes((node_.kind.is<Node::Reduce>() ? inputs[0] : changed).box.shape(), false) +
       SLABFLOW_READ_SLACK;
   body({cpu, at.mover, queue, fallback.allocate(workspace)}, copies, result);
   fallback.send_back(result, changed);
@@ -127,10 +141,10 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
     });
   }
   const Block block = block_of(output, node_.domain.shape);
-  slabflow_unstable_call unstable{node_.number, {}, nullptr};
+  slabflow_unstable_call unstable{node_.kind.as<Node::Kernel>().result, {}, nullptr};
   slabflow_call call{};
   call.output = &block;
-  call.result = node_.number;
+  call.result = unstable.dense_result;
   call.unstable = &unstable;
   run(at, inputs, shapes, call, nullptr);
 }
@@ -151,12 +165,12 @@ Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> in
                                   }};
   if (signature().pattern == SLABFLOW_TILES) {
     const std::vector<Index> offsets = column_offsets(node_, inputs[0].box.shape(), at.device.is_gpu());
-    for (size_t i = 0; i < node_.results.size(); ++i)
+    for (size_t i = 0; i < prepared_.results.size(); ++i)
       unstable.columns[i] = emitted.columns.at(i) = at.workspace + offsets[i];
   }
   slabflow_call call{};
   call.state = state;
-  call.round = node_.number;
+  call.round = round_;
   call.carry = carry;
   call.unstable = &unstable;
   run(at, inputs, std::vector(inputs.size(), node_.domain.shape), call, &emitted.runs);
@@ -172,7 +186,7 @@ void Operator::merge(Index* into, const Index* from) const {
   const slabflow_merge how = signature().merge;
   try {
     if (how == SLABFLOW_MERGE_CUSTOM)
-      return node_.invocation->operation->merge(prepared_.instance.get(), node_.number, into, from);
+      return node_.invocation()->operation->merge(prepared_.instance.get(), round_, into, from);
   } catch (...) {
     report({"", describe_thrown()});
   }
@@ -193,8 +207,8 @@ std::vector<HostArray> Operator::finish(const Index* state, Index* carry, std::v
     addresses[i] = results[i].data();
   }
   CallContext context;
-  const slabflow_outcome outcome{sizeof(outcome), &services, &context, node_.number, state, carry, addresses.data()};
-  if (node_.invocation->operation->finish(prepared_.instance.get(), &outcome) != 0) report(context.failure);
+  const slabflow_outcome outcome{sizeof(outcome), &services, &context, round_, state, carry, addresses.data()};
+  if (node_.invocation()->operation->finish(prepared_.instance.get(), &outcome) != 0) report(context.failure);
   notes = std::move(context.notes);
   return results;
 }

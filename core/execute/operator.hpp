@@ -21,8 +21,8 @@ class Operator {
   Operator(const Node& node, const Values& values);
 
   const slabflow_signature& signature() const { return prepared_.signature; }
-  /// A window's `cval`.
-  double constant() const { return constant_; }
+  /// The bits of a window's `cval` in this type.
+  AtEnds<Index> constants(DType dtype) const;
 
   /// `shapes` are those of the whole inputs.
   void compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
@@ -52,7 +52,8 @@ class Operator {
 
   const Node& node_;
   Prepared prepared_;
-  double constant_ = 0;
+  OptionValue cval_;
+  int round_ = 0;
 };
 
 }  // namespace slabflow

@@ -11,6 +11,8 @@ namespace slabflow {
 struct Holdings {
   std::vector<HostArray> values{};  ///< by node
   FoundLengths found{};
+  /// The values that are lists of positions, which may be long and are shared with the plan.
+  std::map<NodeId, std::shared_ptr<const Positions>> picked{};
   std::map<NodeId, std::vector<std::string>> notes{};  ///< what each reduction last had to say
   std::map<NodeId, std::vector<Index>> carries{};      ///< by the round that left them
   std::vector<std::unique_ptr<Store>> stores{};        ///< null where this rank has no part
@@ -19,7 +21,7 @@ struct Holdings {
   std::map<std::pair<int, int>, uint64_t> checksums{};  ///< of the saved arrays, by output and entry
 
   Values known_values() const {
-    return [this](NodeId id) -> const HostArray& { return values[id]; };
+    return [this](NodeId id) -> const HostArray& { return picked.contains(id) ? picked.at(id)->list : values[id]; };
   }
 };
 

@@ -32,29 +32,44 @@ void add_blocks(const Pass& pass, const Box& box, std::vector<BoxGrid>& work) {
   for (Index i = 0; i < cells.size(); ++i) work.emplace_back(cells[i], pass.block);
 }
 
-bool has_outputs(const Pass& pass) { return std::ranges::count(pass.roots, Root::Kind::output, &Root::kind) > 0; }
-
 }  // namespace
 
 PassRunner::PassRunner(const PassContext& run, Journal& journal, int index)
     : run_(run), journal_(journal), pass_(run.plan.passes[index]), idle_(journal.is_idle(index)) {
   if (idle_) return;
-  const Pass& pass = pass_;
-  for (size_t i = 0; i < pass.tasks.size(); ++i) {
-    const Task& task = pass.tasks[i];
+  for (size_t i = 0; i < pass_.tasks.size(); ++i) {
+    const Task& task = pass_.tasks[i];
     const Node& node = run.graph[task.node];
-    if (task.origin == Task::Origin::column)
-      sources_[i] = run.held.tables.at(node.after[0])->column(node.number, node.dtype, node.domain.shape);
-    if (task.origin == Task::Origin::file && task.import)
-      sources_[i] = run.held.bound_inputs.at(node.source->info().dataset).store(run.rank.device);
+    if (task.origin.is<Task::FromTable>())
+      sources_[i] =
+          run.held.tables.at(node.after[0])->column(node.kind.as<Node::Column>().number, node.dtype, node.domain.shape);
+    if (task.origin.is<Task::FromCaller>()) sources_[i] = run.held.bound_inputs.at(node.label).store(run.rank.device);
+  }
+  if (pass_.table == no_node)
+    portions_ = std::max<Index>(BoxGrid(Box::whole(pass_.split.largest_part()), pass_.portion).size(), 1);
+  prepare_portion(0);
+}
+
+void PassRunner::prepare_portion(Index number) {
+  portion_ = number;
+  imports_.clear();
+  const int ranks = run_.rank.comm.size();
+  for (size_t i = 0; i < pass_.tasks.size(); ++i) {
+    const Task& task = pass_.tasks[i];
     const bool has_halo = std::ranges::count(task.halo, 0) != task.halo.size();
-    const bool fills_margin =
-        task.origin == Task::Origin::store && has_halo && (run.rank.comm.size() > 1 || task.periodic.any());
+    const bool fills_margin = task.store() != none && has_halo && (ranks > 1 || task.periodic.any());
     if (task.import || fills_margin) plan_import(i);
   }
-  overlaps_ = run.rank.comm.size() > 1 && !imports_.empty() && pass.granule.product() == 1 && !has_outputs(pass) &&
-              std::ranges::none_of(pass.tasks, [](const Task& task) { return task.import.has_value(); });
+  overlaps_ = ranks > 1 && !imports_.empty() && pass_.granule.product() == 1 && !pass_.writes_files() &&
+              std::ranges::none_of(pass_.tasks, [](const Task& task) { return task.import.has_value(); });
   divide_work();
+}
+
+std::vector<Box> PassRunner::portion_of(int rank) const {
+  std::vector<Box> parts = parts_of(rank);
+  if (portions_ == 1 || parts.empty()) return parts;
+  const BoxGrid portions(parts[0], pass_.portion);
+  return portion_ < portions.size() ? std::vector{portions[portion_]} : std::vector<Box>{};
 }
 
 std::vector<Box> PassRunner::parts_of(int rank) const {
@@ -67,16 +82,14 @@ void PassRunner::plan_import(size_t task) {
   const Node& node = run_.graph[wanted.node];
   Redistribution what{node.dtype, node.domain.shape, {}, {}, !wanted.import};
   what.held = [&](int rank) {
-    if (wanted.origin == Task::Origin::column)
-      return run_.held.tables.at(node.after[0])->parts(rank, node.domain.shape);
-    if (wanted.origin == Task::Origin::file)
-      return std::vector{run_.held.bound_inputs.at(node.source->info().dataset).boxes[rank]};
-    return run_.plan.stores[wanted.store].split.parts(rank);
+    if (wanted.origin.is<Task::FromTable>()) return run_.held.tables.at(node.after[0])->parts(rank, node.domain.shape);
+    if (wanted.origin.is<Task::FromCaller>()) return std::vector{run_.held.bound_inputs.at(node.label).boxes[rank]};
+    return run_.plan.stores[wanted.store()].split.parts(rank);
   };
   what.wanted = [&](int rank) -> std::optional<Box> {
-    const std::optional<Box> part = pass_.split.part(rank);
-    if (!part) return std::nullopt;
-    const TaskRegion region = regions_for(run_.graph, pass_, *part)[task];
+    const std::vector<Box> boxes = portion_of(rank);
+    if (boxes.empty()) return std::nullopt;
+    const TaskRegion region = regions_for(run_.graph, pass_, boxes[0])[task];
     return region.needed ? std::optional(region.box) : std::nullopt;
   };
   Import import{task, Exchange(what, run_.rank.comm.rank(), run_.rank.comm.size(), run_.plan.staging_bytes), nullptr};
@@ -87,7 +100,9 @@ void PassRunner::plan_import(size_t task) {
 }
 
 void PassRunner::divide_work() {
-  for (const Box& part : parts_of(run_.rank.comm.rank())) {
+  interior_.clear();
+  rest_.clear();
+  for (const Box& part : portion_of(run_.rank.comm.rank())) {
     Box interior = part;
     for (const Import& import : imports_) {
       const Task& task = pass_.tasks[import.task];
@@ -104,6 +119,8 @@ void PassRunner::divide_work() {
   }
   lane_count_ =
       static_cast<int>(std::clamp<Index>(std::max(count_blocks(interior_), count_blocks(rest_)), 1, pass_.lanes));
+  // The states of reductions lie in the lanes, so all portions have the same.
+  if (portions_ > 1) lane_count_ = pass_.lanes;
 }
 
 void PassRunner::run(bool testing, const Progress& progress) {
@@ -122,18 +139,35 @@ void PassRunner::run(bool testing, const Progress& progress) {
     run_.lanes.begin(bound, lane_count_, run_.plan.staging_bytes, lane_count_ == 1 && imports_.empty());
   });
 
+  if (idle_) run_.rank.agree();
+  earlier_portions_.clear();
+  for (Index number = 0; !idle_ && number < portions_; ++number) {
+    if (number != portion_) {
+      run_.rank.error.attempt([&] {
+        run_.lanes.finish();
+        prepare_portion(number);
+      });
+      run_.rank.agree();
+    }
+    run_portion(bound, progress);
+    if (portions_ > 1) earlier_portions_ = boxes_done(rest_);
+  }
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    if (bound.roots[i].active) conclude_root(run_, journal_, pass_, i, idle_ ? 0 : lane_count_, bound.roots[i]);
+  }
+}
+
+void PassRunner::run_portion(BoundPass& bound, const Progress& progress) {
+  for (const Import& import : imports_) {
+    if (pass_.tasks[import.task].import) bound.tasks[import.task].holder = import.store.get();
+  }
   next_block_ = 0;
   if (overlaps_) start(interior_);
   exchange();
   if (overlaps_) supervise(bound, interior_, progress);
   next_block_ = 0;
-  if (idle_) run_.rank.agree();
-  if (!idle_) start(rest_);
-  if (!idle_) supervise(bound, rest_, progress);
-
-  for (size_t i = 0; i < pass_.roots.size(); ++i) {
-    if (bound.roots[i].active) conclude_root(run_, journal_, pass_, i, idle_ ? 0 : lane_count_, bound.roots[i]);
-  }
+  start(rest_);
+  supervise(bound, rest_, progress);
 }
 
 void PassRunner::bind_tasks(BoundPass& bound) {
@@ -148,21 +182,18 @@ void PassRunner::bind_tasks(BoundPass& bound) {
     BoundTask& own = bound.tasks[i];
     if (!needed[i]) continue;
     for (const Task::Input& input : task.inputs) needed[input.task] = true;
-    if (task.origin == Task::Origin::computed) own.kernel.emplace(run_.graph, pass_, task, run_.held.known_values());
-    if (task.origin == Task::Origin::replica) own.value = &run_.held.values[task.node];
-    if (task.origin == Task::Origin::store) own.holder = run_.held.stores[task.store].get();
-    if (task.origin == Task::Origin::column) own.holder = sources_.at(i).get();
-  }
-  for (const Import& import : imports_) {
-    if (pass_.tasks[import.task].import) bound.tasks[import.task].holder = import.store.get();
+    if (task.is_computed()) own.kernel.emplace(run_.graph, pass_, task, run_.held.known_values());
+    if (task.origin.is<Task::FromValue>()) own.value = &run_.held.known_values()(task.node);
+    if (task.origin.is<Task::FromStore>()) own.holder = run_.held.stores[task.store()].get();
+    if (task.origin.is<Task::FromTable>()) own.holder = sources_.at(i).get();
   }
 }
 
 void PassRunner::exchange() {
   for (const Import& import : imports_) {
     const Task& task = pass_.tasks[import.task];
-    Store* own = task.origin == Task::Origin::store ? run_.held.stores[task.store].get() : nullptr;
-    const Holder* from = task.origin == Task::Origin::store ? own : sources_.at(import.task).get();
+    Store* own = task.origin.is<Task::FromStore>() ? run_.held.stores[task.store()].get() : nullptr;
+    const Holder* from = task.origin.is<Task::FromStore>() ? own : sources_.at(import.task).get();
     import.exchange.run(run_.rank, run_.buffers, from, task.import ? import.store.get() : own);
   }
 }
@@ -183,7 +214,7 @@ void PassRunner::start(const std::vector<BoxGrid>& work) {
     }
   };
   run_.rank.error.attempt([&] {
-    if (lane_count_ == 1 && !has_outputs(pass_) && count_blocks(work) <= most_unwatched_blocks) return take_blocks(0);
+    if (lane_count_ == 1 && !pass_.writes_files() && count_blocks(work) <= most_unwatched_blocks) return take_blocks(0);
     run_.lanes.threads().start(lane_count_, [this, take_blocks](int lane) {
       run_.lanes[lane].queue().enter();
       take_blocks(lane);
@@ -229,7 +260,7 @@ bool PassRunner::watch(const BoundPass& bound, const Progress& progress) {
 }
 
 BoxSet PassRunner::boxes_done(const std::vector<BoxGrid>& work) const {
-  BoxSet boxes;
+  BoxSet boxes = earlier_portions_;
   const auto add = [&](const std::vector<BoxGrid>& grids, Index count) {
     for (const BoxGrid& grid : grids)
       std::ranges::copy(first_cells(grid, std::exchange(count, count - grid.size())), std::back_inserter(boxes));

@@ -24,8 +24,13 @@ class PassRunner {
   };
 
   std::vector<Box> parts_of(int rank) const;
+  /// This rank's boxes of the current portion.
+  std::vector<Box> portion_of(int rank) const;
+  /// Plans the imports of a portion, and divides it into blocks.
+  void prepare_portion(Index number);
   void plan_import(size_t task);
   void divide_work();
+  void run_portion(BoundPass& bound, const Progress& progress);
   void bind_tasks(BoundPass& bound);
   void exchange();
   void start(const std::vector<BoxGrid>& work);
@@ -41,6 +46,9 @@ class PassRunner {
   /// A resumed run has nothing left to do in it.
   bool idle_;
   std::map<size_t, std::unique_ptr<Holder>> sources_;  ///< of the tasks that read a table or a bound input
+  Index portions_ = 1;                                 ///< the same on every rank
+  Index portion_ = 0;
+  BoxSet earlier_portions_;
   std::vector<Import> imports_;
   /// Whether the interior, which needs nothing from other ranks, runs during the exchange. All ranks agree on it.
   bool overlaps_ = false;

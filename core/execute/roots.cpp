@@ -30,8 +30,8 @@ void bind_reduction(const PassContext& run, const Journal& journal, NodeId id, B
   const Node& node = run.graph[id];
   bound.reduction.emplace(node, run.held.known_values());
   bound.carry = &run.held.carries[id];
-  *bound.carry = node.number > 0 ? run.held.carries.at(node.after[0])
-                                 : std::vector<Index>(bound.reduction->signature().carry_words);
+  *bound.carry = node.kind.as<Node::Reduce>().round > 0 ? run.held.carries.at(node.after[0])
+                                                        : std::vector<Index>(bound.reduction->signature().carry_words);
   if (!bound.earlier.empty() && std::ssize(bound.earlier) != bound.reduction->signature().state_words)
     throw DamagedCheckpoint(journal.folder());
 }
@@ -55,8 +55,8 @@ std::vector<Index> merged_state(const PassContext& run, size_t index, int lanes,
 
 /// Over all that any rank has done, in this run or an earlier one.
 std::vector<Index> words_so_far(const PassContext& run, const Root& root, size_t index, int lanes, BoundRoot& bound) {
-  if (root.kind == Root::Kind::reduce) return merged_state(run, index, lanes, bound);
-  if (root.kind == Root::Kind::output) {
+  if (root.kind.is<Root::ToReduce>()) return merged_state(run, index, lanes, bound);
+  if (root.kind.is<Root::ToFile>()) {
     const auto earlier = static_cast<uint64_t>(bound.earlier.empty() ? 0 : bound.earlier[0]);
     return {static_cast<Index>(earlier + run.rank.comm.wrapping_sum(bound.checksum))};
   }
@@ -79,8 +79,8 @@ void conclude_reduction(const PassContext& run, const Journal& journal, NodeId i
   if (bound.table != nullptr) count_rows(run, journal, id, bound);
   run.rank.error.attempt([&] {
     std::vector<HostArray> results = bound.reduction->finish(total.data(), bound.carry->data(), run.held.notes[id]);
-    for (size_t i = 0; i < run.graph[id].results.size(); ++i)
-      run.held.values[run.graph[id].results[i]] = std::move(results[i]);
+    const std::vector<NodeId>& nodes = run.graph[id].kind.as<Node::Reduce>().results;
+    for (size_t i = 0; i < nodes.size(); ++i) run.held.values[nodes[i]] = std::move(results[i]);
   });
   run.rank.agree();
 }
@@ -91,37 +91,41 @@ void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_
                BoundRoot& bound) {
   const Root& root = pass.roots[index];
   const Node& node = run.graph[root.node];
-  if (root.kind == Root::Kind::store) {
-    bound.store = run.held.stores[root.store].get();
-    if (journal.can_skip(root.store)) bound.done = own_parts;
+  if (root.kind.is<Root::ToStore>()) {
+    bound.store = run.held.stores[root.store()].get();
+    if (journal.can_skip(root.store())) bound.done = own_parts;
     return;
   }
   bound.progress = journal.progress_of(root);
   if (bound.progress != nullptr) {
     bound.earlier = bound.progress->words;
     const auto meets = [&](const Box& done) {
-      return std::ranges::any_of(own_parts, [&](const Box& part) { return !intersection(part, done).empty(); });
+      return std::ranges::any_of(own_parts,
+                                 [&](const Box& part) { return !intersection(root.box_in(part), done).empty(); });
     };
     std::ranges::copy_if(bound.progress->done, std::back_inserter(bound.done), meets);
   }
-  if (root.kind == Root::Kind::output) {
-    bound.sink = run.sinks[root.output];
-    bound.sink->begin(root.entry, run.graph.outputs[root.output].spec.arrays[root.entry]);
+  if (root.kind.is<Root::ToFile>()) {
+    bound.sink = run.sinks[root.kind.as<Root::ToFile>().output];
+    bound.sink->begin(root.kind.as<Root::ToFile>().entry, root.saved_in(run.graph));
   }
   run.rank.error.attempt([&] {
-    if (root.kind == Root::Kind::reduce) bind_reduction(run, journal, root.node, bound);
-    if (root.kind != Root::Kind::gather) return;
+    if (root.kind.is<Root::ToReduce>()) bind_reduction(run, journal, root.node, bound);
+    if (!root.kind.is<Root::ToGather>()) return;
     bound.gathered = HostArray(node.dtype, node.domain.shape);
     if (!bound.earlier.empty()) bound.gathered.words() = bound.earlier;
   });
-  if (root.kind == Root::Kind::reduce) bind_table(run, journal, root.node, bound);
+  if (root.kind.is<Root::ToReduce>()) bind_table(run, journal, root.node, bound);
 }
 
 void record_root(const PassContext& run, const Pass& pass, size_t index, int lanes, const BoxSet& own_done,
                  BoundRoot& bound) {
   if (bound.progress == nullptr) return;
   BoxSet& done = bound.progress->done;
-  std::ranges::copy(gathered(run.rank.comm, without(own_done, done), pass.domain.axes()), std::back_inserter(done));
+  BoxSet own;
+  for (const Box& box : own_done) own.push_back(pass.roots[index].box_in(box));
+  std::erase_if(own, [](const Box& box) { return box.empty(); });
+  std::ranges::copy(gathered(run.rank.comm, without(own, done), pass.domain.axes()), std::back_inserter(done));
   done = coalesced(std::move(done));
   bound.progress->words = words_so_far(run, pass.roots[index], index, lanes, bound);
 }
@@ -129,19 +133,19 @@ void record_root(const PassContext& run, const Pass& pass, size_t index, int lan
 void conclude_root(const PassContext& run, const Journal& journal, const Pass& pass, size_t index, int lanes,
                    BoundRoot& bound) {
   const Root& root = pass.roots[index];
-  if (root.kind == Root::Kind::store) return;
+  if (root.kind.is<Root::ToStore>()) return;
   std::vector<Index> words = words_so_far(run, root, index, lanes, bound);
-  if (root.kind == Root::Kind::output) {
+  if (root.kind.is<Root::ToFile>()) {
     const auto checksum = static_cast<uint64_t>(words[0]);
-    run.held.checksums[{root.output, root.entry}] = checksum;
-    bound.sink->end(root.entry, checksum);
-  } else if (root.kind == Root::Kind::gather) {
+    run.held.checksums[{root.kind.as<Root::ToFile>().output, root.kind.as<Root::ToFile>().entry}] = checksum;
+    bound.sink->end(root.kind.as<Root::ToFile>().entry, checksum);
+  } else if (root.kind.is<Root::ToGather>()) {
     run.held.values[root.node] = std::move(bound.gathered);
   } else {
     conclude_reduction(run, journal, root.node, words, bound);
   }
   if (bound.progress == nullptr) return;
-  bound.progress->done = {Box::whole(pass.domain.shape)};
+  bound.progress->done = {root.box_in(Box::whole(pass.domain.shape))};
   bound.progress->complete = true;
   bound.progress->words = std::move(words);
 }

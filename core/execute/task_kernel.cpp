@@ -25,17 +25,17 @@ View seen_from(const Box& box, const View& input, const Access& access) {
 }  // namespace
 
 TaskKernel::TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values)
-    : node_(graph[task.node]), task_(task) {
+    : node_(graph[task.node]), pass_(pass), task_(task) {
   for (const Task::Input& input : task.inputs) {
     input_shapes_.push_back(graph[pass.tasks[input.task].node].domain.shape);
     input_types_.push_back(graph[pass.tasks[input.task].node].dtype);
   }
-  if (node_.kind == NodeKind::formula) formula_.emplace(task.program, node_.domain.shape, values);
-  if (node_.kind != NodeKind::kernel) return;
+  if (node_.kind.is<Node::Formula>()) formula_.emplace(task.program, node_.domain.shape, values);
+  if (!node_.kind.is<Node::Kernel>()) return;
   operator_.emplace(node_, values);
   if (operator_->signature().pattern == SLABFLOW_POINTWISE) std::ranges::fill(input_shapes_, node_.domain.shape);
-  if (std::ranges::count(node_.modes, Mode::keep) > 0) {
-    formula_.emplace(formula::conversion(0, node_.invocation->inputs[0].dtype, node_.dtype), node_.domain.shape,
+  if (std::ranges::count(node_.invocation()->modes, std::array{Mode::keep, Mode::keep}) > 0) {
+    formula_.emplace(formula::conversion(0, node_.invocation()->inputs[0].dtype, node_.dtype), node_.domain.shape,
                      values);
   }
 }
@@ -47,14 +47,13 @@ std::vector<View> TaskKernel::broadcast(std::span<const View> inputs, const Box&
   return views;
 }
 
-void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const View& output) const {
-  if (node_.kind == NodeKind::formula) return run_formula(*formula_, at, broadcast(inputs, output.box), output);
-  if (node_.kind == NodeKind::slice) return at.queue.copy(broadcast(inputs, output.box)[0], output);
-  if (node_.kind == NodeKind::take) return run_take(at, inputs[0], output);
+void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const {
+  if (node_.kind.is<Node::Formula>()) return run_formula(*formula_, at, broadcast(inputs, output.box), output);
   switch (operator_->signature().pattern) {
     case SLABFLOW_POINTWISE: return operator_->compute(at, broadcast(inputs, output.box), input_shapes_, output);
     case SLABFLOW_WINDOW: return run_window(at, inputs, output);
-    case SLABFLOW_DECLARED: return operator_->compute(at, as_declared(inputs, output.box), input_shapes_, output);
+    case SLABFLOW_DECLARED:
+      return operator_->compute(at, as_declared(inputs, output.box, layer), input_shapes_, output);
     default: {
       std::vector<View> tiles;
       for (const View& input : inputs) tiles.push_back(input.at(output.box));
@@ -63,10 +62,11 @@ void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const Vi
   }
 }
 
-std::vector<View> TaskKernel::as_declared(std::span<const View> inputs, const Box& box) const {
+std::vector<View> TaskKernel::as_declared(std::span<const View> inputs, const Box& box, Index layer) const {
   std::vector<View> views;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Access& access = task_.inputs[i].access;
+    const Access& whole = task_.inputs[i].access;
+    const Access access = pass_.layers > 1 ? whole.layer(layer, pass_.layer_thickness) : whole;
     const Coords zeros = Coords::filled(input_shapes_[i].size(), 0);
     const Box read =
         access.is_used_by(box) ? intersection(access.needed(box), Box::whole(input_shapes_[i])) : Box{zeros, zeros};
@@ -77,34 +77,24 @@ std::vector<View> TaskKernel::as_declared(std::span<const View> inputs, const Bo
 }
 
 void TaskKernel::run_window(const Workplace& at, std::span<const View> inputs, const View& output) const {
+  const Modes& modes = node_.invocation()->modes;
   const Box reached = task_.inputs[0].access.needed(output.box);
   std::vector<View> centres;
   for (const View& input : inputs) {
     centres.push_back(input.at(output.box));
     if (input.box.contains(reached)) continue;
-    const Index constant = HostArray::scalar(operator_->constant()).converted(input.dtype).words()[0];
-    at.queue.fill_ghosts({input.at(reached), input.box, node_.domain.shape, node_.modes, constant});
+    at.queue.fill_ghosts({input.at(reached), input.box, node_.domain.shape, modes, operator_->constants(input.dtype)});
   }
   operator_->compute(at, centres, input_shapes_, output);
   if (!formula_) return;
   Box inner = Box::whole(node_.domain.shape);
   for (int axis = 0; axis < inner.axes(); ++axis) {
-    if (node_.modes.at(axis) != Mode::keep) continue;
+    if (modes.at(axis)[0] != Mode::keep) continue;
     inner.lo[axis] += operator_->signature().reach_before[axis];
     inner.hi[axis] -= operator_->signature().reach_after[axis];
   }
   for (const Box& border : difference(output.box, inner))
     run_formula(*formula_, at, std::array{inputs[0].at(border)}, output.at(border));
-}
-
-void TaskKernel::run_take(const Workplace& at, const View& input, const View& output) const {
-  const Access& access = task_.inputs[0].access;
-  const int axis = node_.number;
-  const Index* positions = access.axes[axis].positions->data() + output.box.lo[axis];
-  at.queue.upload(at.workspace, positions, output.box.extent(axis) * Index{sizeof(Index)});
-  // Positions count from the start of the axis, which need not be in memory.
-  const View from = input.at(output.box.with_range(axis, 0, output.box.extent(axis)));
-  at.queue.pick(from, output, {reinterpret_cast<const Index*>(at.workspace), axis});
 }
 
 }  // namespace slabflow

@@ -6,22 +6,22 @@
 
 namespace slabflow {
 
-/// Computes the boxes of one task: a formula, a plugin's kernel with its boundary mode, a slice or a take.
+/// Computes the boxes of one task: a formula, or an operation's kernel with its boundary modes.
 /// It may run on many threads at once. The graph and the task must outlive it.
 class TaskKernel {
  public:
   TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values);
 
   /// Each input's box is what it holds; a window's input has room for ghost cells around that.
-  void run(const Workplace& at, std::span<const View> inputs, const View& output) const;
+  void run(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const;
 
  private:
   std::vector<View> broadcast(std::span<const View> inputs, const Box& box) const;
-  std::vector<View> as_declared(std::span<const View> inputs, const Box& box) const;
+  std::vector<View> as_declared(std::span<const View> inputs, const Box& box, Index layer) const;
   void run_window(const Workplace& at, std::span<const View> inputs, const View& output) const;
-  void run_take(const Workplace& at, const View& input, const View& output) const;
 
   const Node& node_;
+  const Pass& pass_;
   const Task& task_;
   std::vector<Coords> input_shapes_;
   std::vector<DType> input_types_;

@@ -2,6 +2,45 @@
 
 namespace slabflow {
 
+namespace {
+
+/// The range that these entries of a mapping read. A position outside the axis is for the kernel to report.
+std::pair<Index, Index> range_of(const AxisAccess::Mapping& mapping, Index first, Index end) {
+  const std::vector<Index>& list = mapping.positions->list.words();
+  const auto inside = [&](Index position) {
+    return std::clamp<Index>(position < 0 ? position + mapping.length : position, 0,
+                             std::max<Index>(mapping.length - 1, 0));
+  };
+  std::pair range{inside(list[first]), inside(list[mapping.positions->ascends ? end - 1 : first]) + 1};
+  for (Index i = first; !mapping.positions->ascends && i < end; ++i)
+    range = {std::min(range.first, inside(list[i])), std::max(range.second, inside(list[i]) + 1)};
+  return range;
+}
+
+/// At least the most that so many neighbouring entries of a mapping read.
+Index widest_range(const AxisAccess::Mapping& mapping, Index entries) {
+  const Index count = std::ssize(mapping.positions->list.words());
+  // Any such entries lie within two neighbouring stretches of their length.
+  const bool is_exact = mapping.positions->ascends || entries == 1;
+  Index widest = 0;
+  for (Index first = 0; entries > 0 && first < count; first += is_exact ? 1 : entries) {
+    const auto [lo, hi] = range_of(mapping, first, std::min(first + (is_exact ? 1 : 2) * entries, count));
+    widest = std::max(widest, hi - lo);
+  }
+  return widest;
+}
+
+}  // namespace
+
+Positions::Positions(HostArray values) : list(std::move(values)) {
+  if (list.dtype() != SLABFLOW_INT64) {
+    HostArray wide(SLABFLOW_INT64, list.shape());
+    for (Index i = 0; i < list.shape()[0]; ++i) wide.words()[i] = list.get<Index>(i);
+    list = std::move(wide);
+  }
+  ascends = std::ranges::is_sorted(list.words()) && (list.words().empty() || list.words()[0] >= 0);
+}
+
 Access Access::around(const Coords& reach) {
   Access access{{}, true};
   for (int axis = 0; axis < reach.size(); ++axis) access.axes.push_back({axis, 1, -reach[axis], reach[axis]});
@@ -14,15 +53,44 @@ Coords Access::reach() const {
   return reach;
 }
 
+bool Access::is_mapped() const {
+  return std::ranges::any_of(axes, [](const AxisAccess& axis) { return axis.mapping.has_value(); });
+}
+
+const AxisAccess* Access::layered_axis() const {
+  const auto found = std::ranges::find_if(axes, &AxisAccess::in_layers);
+  return found == axes.end() ? nullptr : &*found;
+}
+
+Access Access::layer(Index number, Index thickness) const {
+  Access part = *this;
+  for (AxisAccess& axis : part.axes) {
+    if (!axis.in_layers) continue;
+    axis.high -= std::max<Index>(axis.count() - (number + 1) * thickness, 0);
+    axis.low += number * thickness;
+  }
+  return part;
+}
+
+std::optional<Coords> Access::cell() const {
+  Coords edges;
+  for (const AxisAccess& axis : axes) {
+    if (support || axis.scale < 1 || axis != AxisAccess{edges.size(), axis.scale}) return std::nullopt;
+    edges.push_back(axis.scale);
+  }
+  return edges;
+}
+
 Box Access::needed(const Box& result) const {
   const Box reader = support ? intersection(result, *support) : result;
   Box box;
   for (const AxisAccess& axis : axes) {
     const Index lo = axis.from < 0 ? 0 : reader.lo[axis.from];
     const Index hi = axis.from < 0 ? 0 : reader.hi[axis.from];
-    if (axis.positions) {
-      box.lo.push_back((*axis.positions)[lo]);
-      box.hi.push_back((*axis.positions)[hi - 1] + 1);
+    if (axis.mapping && axis.mapping->positions) {
+      const auto [first, end] = range_of(*axis.mapping, lo, hi);
+      box.lo.push_back(first);
+      box.hi.push_back(end);
       continue;
     }
     const Index start = (axis.scale > 0 ? lo : hi - 1) * axis.scale + axis.low;
@@ -38,11 +106,9 @@ Coords Access::needed_extents(const Coords& result) const {
   for (const AxisAccess& axis : axes) {
     Index length = axis.from < 0 ? 0 : result[axis.from];
     if (support && axis.from >= 0) length = std::min(length, support->extent(axis.from));
-    Index extent = axis.positions ? 0 : length * std::abs(axis.scale) + axis.high - axis.low;
+    Index extent = length * std::abs(axis.scale) + axis.high - axis.low;
     if (axis.divisor > 1 && extent > 0) extent = ceil_div(extent - 1, axis.divisor) + 1;
-    for (Index end = length; axis.positions && length > 0 && end <= std::ssize(*axis.positions); ++end) {
-      extent = std::max(extent, (*axis.positions)[end - 1] + 1 - (*axis.positions)[end - length]);
-    }
+    if (axis.mapping && axis.mapping->positions) extent = widest_range(*axis.mapping, length);
     extents.push_back(std::max<Index>(extent, 0));
   }
   return extents;

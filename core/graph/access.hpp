@@ -5,29 +5,43 @@
 #include <optional>
 #include <vector>
 
-#include "core/base/box.hpp"
+#include "core/base/host_array.hpp"
 
 namespace slabflow {
+
+/// The list of positions that an axis is read at, once it is known.
+struct Positions {
+  HostArray list;        ///< of int64
+  bool ascends = false;  ///< and none is negative
+
+  explicit Positions(HostArray values);
+};
 
 /// Index i of the result's axis `from` reads the input from i * scale + low up to i * scale + |scale| + high, with both
 /// ends divided by `divisor` and rounded outwards. With no `from`, the range is [low, high) whatever the index.
 struct AxisAccess {
+  /// Index i reads the one element at position i of a list instead. Until the list is known, it counts as 0, 1, 2...
+  struct Mapping {
+    Index length = 0;  ///< of the input's axis, from which negative positions count
+    std::shared_ptr<const Positions> positions{};
+    bool operator==(const Mapping&) const = default;
+  };
+
   int from = -1;
   Index scale = 1;
   Index low = 0;
   Index high = 0;
   Index divisor = 1;
-  /// If set, result index i reads the input at positions[i] instead. They ascend.
-  std::shared_ptr<const std::vector<Index>> positions{};
+  std::optional<Mapping> mapping{};
+  /// The range may be given to the kernel in consecutive layers.
+  bool in_layers = false;
 
   /// Index i reads the one element i * step + first.
   static AxisAccess stepping(int from, Index step, Index first) {
     return {from, step, first, first + 1 - std::abs(step)};
   }
-  /// Whether each index reads all of an axis of this length, although it follows one of the result.
-  bool reads_whole_line(Index length) const {
-    return from >= 0 && scale == 1 && divisor == 1 && length > 0 && low <= -length && high >= length;
-  }
+  /// How many elements one index reads.
+  Index count() const { return high - low + (from < 0 ? 0 : std::abs(scale)); }
   bool operator==(const AxisAccess&) const = default;
 };
 
@@ -44,6 +58,13 @@ struct Access {
 
   /// For a local access.
   Coords reach() const;
+  bool is_mapped() const;
+  /// The axis that may come in layers, or null.
+  const AxisAccess* layered_axis() const;
+  /// What is read of one such layer, by a box with one index along the axis that the layers follow.
+  Access layer(Index number, Index thickness) const;
+  /// If each element reads just a cell of its own, as in binning: the shape of that cell.
+  std::optional<Coords> cell() const;
   bool is_used_by(const Box& result) const { return !support || !intersection(result, *support).empty(); }
   /// For a box that uses this access. It may pass the edge of the input.
   Box needed(const Box& result) const;

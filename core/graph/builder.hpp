@@ -1,126 +1,102 @@
-// Turns a job into a graph. Private to this folder; each kind of step has its own source file.
+// The typed interface through which a graph is made: by the reader of job files, and by operations that expand.
 #pragma once
-
-#include <optional>
 
 #include "core/formula/compile.hpp"
 #include "core/graph/graph.hpp"
 
 namespace slabflow {
 
+/// What a step gives: one result with an empty name, or several with names.
+using Results = std::vector<NamedNode>;
+/// The options that a step is given, by name. The others take their defaults.
+using Settings = std::map<std::string, OptionValue>;
+
+/// Each call adds nodes, and finds every mistake in them that needs no array data. Mistakes are thrown as UserError,
+/// without a place unless an argument has one. Nothing is read or run.
 class GraphBuilder {
  public:
-  GraphBuilder(const Job& job, const GraphContext& context, const FoundLengths& found)
-      : job_(job), context_(context), found_(found) {}
-  Graph build();
+  /// The step that new nodes belong to.
+  struct Step {
+    std::string label;
+    Location where;
+  };
+  /// Gives the node for a name or a call in a formula.
+  using Resolver = std::function<NodeId(const formula::Expression&)>;
+
+  GraphBuilder(const Registry& registry, const OutputChecker& formats) : registry_(registry), formats_(formats) {}
+
+  /// The reference lasts until the next node is added.
+  const Node& operator[](NodeId id) const { return graph_[id]; }
+  /// Gives the step that was current before.
+  Step enter(Step step) { return std::exchange(step_, std::move(step)); }
+
+  // builder.cpp
+  /// The physical values of a selection of a file's array.
+  NodeId file_input(std::shared_ptr<Source> source, Selection selection, const std::optional<HostArray>& missing);
+  NodeId bound_input(DType dtype, const Coords& shape);
+  NodeId constant(HostArray value);
+  /// Null unless it is known before the run.
+  const HostArray* constant_value(NodeId id) const;
+  /// With `shape`, the result has that shape whatever arrays it reads.
+  NodeId formula(const formula::Expression& expression, const Resolver& resolve, std::optional<DType> dtype = {},
+                 const Domain* shape = nullptr);
+  NodeId converted(NodeId id, DType dtype);
+  /// `axis` is a constant.
+  NodeId length_of(NodeId array, NodeId axis);
+  /// The array as a value that every rank holds.
+  NodeId replicated(NodeId id);
+  void remark(Remark::Kind kind, const Location& where, const std::string& text);
+  /// A run prints the scalars that are results of steps.
+  void name(const NamedNode& named, bool is_step);
+  void add_output(Output::Request request);
+  void deliver(const NamedNode& array);
+  Graph finish() { return std::move(graph_); }
+
+  // operations.cpp
+  /// `dtype` converts a single result, and float64 also makes the operation compute in that type.
+  Results operation(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
+                    std::optional<DType> dtype = {});
+  NodeId select(NodeId input, const std::string& selection);
+  /// The positions along an axis of `array` at which a mask is true. Their number depends on data.
+  NodeId true_positions(NodeId mask, NodeId array, int axis);
+
+  // loops.cpp
+  /// Begins a loop whose states have these first values. It gives the loop's index, and appends the states as a round
+  /// finds them to `current`. Nodes that depend on those make the loop's body.
+  int begin_loop(const Results& firsts, Index times, Index every, Results& current);
+  /// Sets the next value of the state at this position.
+  void set_next(int loop, size_t state, const NamedNode& next);
+  void set_until(int loop, NodeId test);
+  /// Gives the last states, under the names of `firsts`, and then `iterations` and `converged`.
+  Results end_loop(int loop, const Results& firsts);
 
  private:
-  /// What a step gives: one result with an empty name, or several with names.
-  using Results = std::vector<NamedNode>;
-
-  struct Binding {
-    enum class Kind { param, input, step, state };
-    Kind kind = Kind::step;
-    const Tree* entry = nullptr;
-    std::optional<Results> results{};
-  };
-  struct Scope {
-    Scope* outer = nullptr;
-    std::string prefix;
-    std::map<std::string, Binding> bindings{};
-    /// Nodes that formulas share, by a text that identifies them.
-    std::map<std::string, NodeId> shared{};
-  };
-
-  // names.cpp
-  void declare(Scope& scope, const Tree& entries, Binding::Kind kind);
-  const Results& results_of(const std::string& name, const Location& where);
-  Results build_binding(const Binding& binding);
-  /// For `name` or `name.result`.
-  NodeId node_named(const std::string& name, const Location& where);
-  NodeId node_named(const Tree& name);
-  /// For what `input` holds: a name or a formula.
-  NodeId build_operand(const Tree& text);
-  bool is_param(const std::string& name) const;
-  Results build_step(const Tree& step);
-  /// A node of the step that is being built.
-  Node new_node(NodeKind kind, DType dtype, const Domain& domain) const;
   NodeId add(Node node);
-  NodeId next_id() const { return static_cast<NodeId>(graph_.nodes.size()); }
-  NodeId gathered(NodeId id);
-  void remark(Remark::Kind kind, const Location& where, const std::string& text);
+  NodeId add_program(const formula::Compiled& compiled, const Domain* shape = nullptr);
+  NodeId gathered(NodeId id, Node::Gather::Use use);
   /// An array with no axes becomes a scalar.
   NodeId settled(NodeId id);
 
-  // formulas.cpp
-  NodeId build_formula(const Tree& text, std::optional<DType> dtype = {}, const Domain* shape = nullptr);
-  NodeId build_expression(const formula::Expression& expression, std::optional<DType> dtype, const Domain* shape);
-  formula::Symbol symbol_of(NodeId id) const;
-  NodeId build_call(const formula::Expression& call);
-  NodeId build_size(NodeId array, NodeId axis);
-  NodeId add_program(const formula::Compiled& compiled, const Domain* shape = nullptr);
-  NodeId constant(const HostArray& value);
-  std::optional<HostArray> constant_value(NodeId id) const;
-  NodeId converted(NodeId id, DType dtype);
-  /// The result of a formula in `x`.
-  NodeId applied(const std::string& formula, NodeId x, DType dtype);
-  /// The shape that these arrays broadcast to, or must all have.
-  Domain common_domain(const std::vector<NodeId>& arrays, bool may_broadcast, Domain domain = {}) const;
-  Edge broadcast_edge(NodeId id, const Domain& to) const;
-
-  // inputs.cpp
-  NodeId build_input(const Tree& entry);
-  NodeId build_generated(const Tree& entry);
-  NodeId build_read(const Tree& entry);
-  InputAddress read_address(const Tree& entry);
-  NodeId decoded(NodeId id, const Tree* missing);
-
-  // options.cpp
-  OptionValue read_option(const slabflow_option& option, const Tree* tree, int axes);
-  void read_item(const slabflow_option& option, const Tree& item, int axes, OptionValue& value);
-  void read_array(const slabflow_option& option, const Tree& tree, OptionValue& value);
-  void read_nested(const slabflow_option& option, const Tree& tree, int depth, OptionValue& value);
-  void read_number(const slabflow_option& option, const Tree& tree, OptionValue& value);
-  Index read_integer(const Tree& tree, const char* name, Index minimum, Index maximum = Index{1} << 53);
-  int read_axis(const Tree& tree, int axes);
-  Coords read_shape(const Tree& tree, const char* name, Index minimum);
-  static std::optional<DType> read_dtype(const Tree& step);
-
-  // operations.cpp
-  Results build_operation(const std::string& name, std::vector<NodeId> inputs, const Tree& step);
-  void prepare(Invocation& invocation, std::vector<NodeId>& inputs, bool in_float64);
+  Results invoke(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
+                 std::optional<DType> dtype, bool in_float64);
+  void settle_inputs(Invocation& invocation);
   void join_types(std::vector<NodeId>& inputs);
-  NodeId build_kernel(const std::shared_ptr<const Invocation>& invocation, const std::vector<NodeId>& inputs,
-                      int number);
-  void add_declared_edge(const slabflow_access& declared, NodeId input, Node& node) const;
-  Results build_reduction(const std::shared_ptr<const Invocation>& invocation, const std::vector<NodeId>& inputs);
-  NodeId build_reduction_result(NodeId reduce, int number);
+  void map_indices(Invocation& invocation);
+  Results add_kernels(const std::shared_ptr<const Invocation>& invocation);
+  Results add_reduction(const std::shared_ptr<const Invocation>& invocation);
 
-  // structure.cpp
-  NodeId build_select(const Tree& step);
-  Selection read_selection(const Tree& text, const Coords& shape);
-  NodeId sliced(NodeId input, const Tree& text);
-  /// `widest` is the same selection where the lengths that depend on data are at their bounds.
-  NodeId sliced(NodeId input, const Selection& selection, const Selection& widest);
-  NodeId build_take(const Tree& step);
-  Results build_iterate(const Tree& step);
-  void build_loop_body(const Tree& step, int index);
-  NodeId build_next(const Tree& entry, NodeId state);
+  // expansion.cpp
+  Results expand(const Invocation& invocation);
+  NodeId add_expanded_step(const Invocation& invocation, const ExpandedStep& step, const std::vector<NodeId>& arrays);
+  OptionValue default_of(const slabflow_option& option, int axes);
 
-  // outputs.cpp
-  void build_output(const Tree& entry);
-  void build_delivery(const std::string& name);
-  void read_output_options(const Tree& entry, OutputSpec& spec);
-  void save(const Tree& name, OutputSpec& spec);
-
-  const Job& job_;
-  const GraphContext& context_;
-  const FoundLengths& found_;
+  const Registry& registry_;
+  const OutputChecker& formats_;
   Graph graph_;
-  Scope top_;
-  Scope* scope_ = &top_;
-  /// The bindings that are being built, outermost first.
-  std::vector<const Tree*> building_;
+  Step step_;
+  /// Steps that take by one mask or list share its gather, and so have one length.
+  std::map<NodeId, NodeId> gathers_;
+  int expansion_depth_ = 0;
 };
 
 }  // namespace slabflow

@@ -23,6 +23,24 @@ std::string describe(const Domain& domain) {
   return text.empty() ? "scalar" : text;
 }
 
+const Invocation* Node::invocation() const {
+  if (const auto* kernel = kind.find<Kernel>()) return kernel->invocation.get();
+  return kind.is<Reduce>() ? kind.as<Reduce>().invocation.get() : nullptr;
+}
+
+Index Node::granule(int axis) const {
+  const Invocation* own = invocation();
+  return own == nullptr ? 1
+                        : std::max({Index{1}, own->prepared.unstable.tile_edge, own->prepared.signature.granule[axis]});
+}
+
+const AxisAccess* Node::layered_axis() const {
+  for (const Edge& edge : arrays) {
+    if (const AxisAccess* axis = edge.access.layered_axis()) return axis;
+  }
+  return nullptr;
+}
+
 std::vector<NodeId> Node::dependencies() const {
   std::vector<NodeId> all = after;
   for (const Edge& edge : arrays) all.push_back(edge.node);

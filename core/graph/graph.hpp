@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "core/base/boundary.hpp"
+#include "core/base/one_of.hpp"
 #include "core/base/output.hpp"
 #include "core/base/source.hpp"
 #include "core/formula/program.hpp"
 #include "core/graph/invocation.hpp"
 #include "core/graph/registry.hpp"
 #include "core/graph/selection.hpp"
-#include "core/job/job.hpp"
 
 namespace slabflow {
 
@@ -47,55 +47,101 @@ struct Edge {
   Access access;
 };
 
-enum class NodeKind {
-  // Arrays that are made block by block, where they are needed.
-  input,
-  formula,
-  kernel,
-  slice,
-  take,
-  // Values that every rank holds whole.
-  scalar,  ///< a formula over scalars
-  gather,  ///< a copy of a small array
-  result,  ///< of a reduce or a loop
-  // Arrays that exist only as kept parts.
-  column,
-  // An array or a scalar that a loop carries, inside the loop or after it.
-  state,
-  // Events with no value of their own.
-  reduce,  ///< one round of a reduction
-  loop,
-};
-
 inline constexpr int no_loop = -1;
 
 struct Node {
-  NodeKind kind = NodeKind::formula;
-  std::string label;  ///< the step that it belongs to
-  Location where;
+  // Arrays that are made block by block, where they are needed.
+  struct FileInput {
+    std::shared_ptr<Source> source;
+    Selection selection;
+  };
+  /// A calling program's ranks each hold a box of it, under the node's label.
+  struct BoundInput {};
+  struct Formula {
+    formula::Program program;  ///< its payloads are nodes
+    Domain least_domain;       ///< what its arrays are broadcast with
+  };
+  struct Kernel {
+    std::shared_ptr<const Invocation> invocation;
+    int result = 0;
+  };
+
+  // Values that every rank holds whole.
+  struct Constant {
+    HostArray value;
+  };
+  /// A formula over scalars.
+  struct Scalar {
+    formula::Program program;
+  };
+  /// That of an open axis.
+  struct Length {
+    NodeId array;
+    int axis;
+  };
+  /// A copy of a small array. Later plans go by a mask or a list of indices, so gathering one ends a segment.
+  struct Gather {
+    enum class Use { values, mask, indices };
+    Use use = Use::values;
+  };
+  /// The positions that a gathered mask or list names, along this axis of this array.
+  struct Picked {
+    NodeId array;
+    int axis;
+  };
+  /// Of a reduction or a loop.
+  struct Result {
+    int number = 0;
+  };
+
+  /// A result of a reduction that exists only as the rows which each rank has made.
+  struct Column {
+    int number = 0;
+  };
+  /// An array or a scalar that a loop carries, inside the loop or after it.
+  struct State {
+    NodeId first;
+  };
+
+  // Events with no value of their own.
+  struct Reduce {
+    std::shared_ptr<const Invocation> invocation;
+    int round = 0;
+    std::vector<NodeId> results{};  ///< of the last round, in the operation's order
+  };
+  struct LoopEnd {
+    int loop = 0;
+  };
+
+  OneOf<FileInput, BoundInput, Formula, Kernel, Constant, Scalar, Length, Gather, Picked, Result, Column, State, Reduce,
+        LoopEnd>
+      kind;
   DType dtype = SLABFLOW_BOOL;
-  DType real = SLABFLOW_FLOAT32;
-  Domain domain;              ///< for a reduce, that of its inputs
-  std::vector<Edge> arrays;   ///< read block by block
-  std::vector<NodeId> after;  ///< must be complete first
-  int loop = no_loop;         ///< the innermost loop whose state it depends on
+  DType real = real_type_of(dtype);
+  Domain domain{};              ///< for a reduce, that of its inputs
+  std::vector<Edge> arrays{};   ///< read block by block
+  std::vector<NodeId> after{};  ///< must be complete first
+  std::string label{};          ///< the step that it belongs to
+  Location where{};
+  int loop = no_loop;  ///< the innermost loop whose state it depends on
 
-  std::shared_ptr<Source> source;                ///< input
-  Selection selection;                           ///< input
-  formula::Program program;                      ///< formula, scalar; its payloads are nodes
-  std::shared_ptr<const Invocation> invocation;  ///< kernel, reduce
-  Modes modes{};                                 ///< a window's
-  Index tile_edge = 1;                           ///< it works on whole tiles of this edge
-  /// The round of a reduce; which result a result, a column or a tiled kernel is; the axis of a take; a loop's index.
-  int number = 0;
-  std::vector<NodeId> results;  ///< of the last round of a reduce, in the operation's order
-
-  bool is_streamed() const { return kind <= NodeKind::take; }
+  bool is_streamed() const { return kind.is<FileInput, BoundInput, Formula, Kernel>(); }
+  /// Each rank works it out for itself, with no pass.
+  bool is_evaluated() const { return kind.is<Constant, Scalar, Length, Picked>(); }
   bool is_replicated() const {
-    return (kind >= NodeKind::scalar && kind <= NodeKind::result) || (kind == NodeKind::state && domain.axes() == 0);
+    return is_evaluated() || kind.is<Gather, Result>() || (kind.is<State>() && domain.axes() == 0);
   }
-  bool is_window() const { return invocation && invocation->prepared.signature.pattern == SLABFLOW_WINDOW; }
-  bool lacks_cuda() const { return invocation && invocation->operation->run_cuda == nullptr; }
+  /// These two are null for a node that has none.
+  const Source* source() const { return kind.is<FileInput>() ? kind.as<FileInput>().source.get() : nullptr; }
+  const Invocation* invocation() const;
+  bool has_pattern(int pattern) const {
+    return invocation() != nullptr && invocation()->prepared.signature.pattern == pattern;
+  }
+  bool lacks_cuda() const { return invocation() != nullptr && invocation()->operation->run_cuda == nullptr; }
+  /// The boxes that it is computed for begin at multiples of this.
+  Index granule(int axis) const;
+  /// The axis of an input that it can take in layers, or null.
+  const AxisAccess* layered_axis() const;
   std::vector<NodeId> dependencies() const;
 };
 
@@ -107,7 +153,7 @@ struct Loop {
     NodeId last;
   };
   NodeId node = no_node;
-  std::vector<State> states;
+  std::vector<State> states{};
   Index times = 0;
   Index every = 1;
   NodeId until = no_node;
@@ -123,6 +169,15 @@ struct NamedNode {
 struct Output {
   OutputSpec spec;
   std::vector<NodeId> nodes;  ///< of spec.arrays
+
+  /// What the job asks for, from which the format lays the file out again when lengths are found.
+  struct Request {
+    OutputSpec spec;
+    std::vector<NodeId> arrays;
+    std::vector<NodeId> steps;  ///< for each the node that has the shape of its input
+  } request;
+  /// The nodes that select the parts which the format takes, by entry.
+  std::map<int, NodeId> selections{};
 };
 
 struct Graph {
@@ -141,24 +196,13 @@ struct Graph {
   bool delivers(NodeId id) const { return std::ranges::count(delivered, id, &NamedNode::node) > 0; }
 };
 
-/// What a run has found out about open axes, by the node that decides them.
+/// What a run has found out about its data, by the reduction or the gather that tells.
 struct FoundLengths {
   std::map<NodeId, Index> table_rows;
-  std::map<NodeId, std::shared_ptr<const std::vector<Index>>> true_positions;
+  std::map<NodeId, std::shared_ptr<const Positions>> positions;
 };
 
-struct GraphContext {
-  const Registry& registry;
-  const SourceOpener& sources;
-  const OutputChecker& formats;
-  const Team& team;  ///< opens the inputs
-};
-
-/// Finds every mistake that can be found without reading array data, and throws it as a UserError. Building again with
-/// more found gives the same nodes, with other lengths.
-Graph build_graph(const Job& job, const GraphContext& context, const FoundLengths& found = {});
-
-/// Steps that core itself provides, since they shape the graph and have no kernel.
-inline constexpr std::array structural_operations{"iterate", "select", "take"};
+/// The same nodes, with the lengths that have been found. Throws UserError if those do not fit together.
+Graph with_lengths(Graph graph, const FoundLengths& found, const OutputChecker& formats);
 
 }  // namespace slabflow

@@ -25,6 +25,7 @@ class RawValues {
     std::vector<const slabflow_value*>& items = lists_.emplace_back();
     for (const OptionValue& item : value.items) items.push_back(add(item));
     raw.items = items.data();
+    raw.text = value.text.c_str();
     return &raw;
   }
 
@@ -34,16 +35,56 @@ class RawValues {
   std::deque<std::vector<const slabflow_value*>> lists_;
 };
 
+std::string text_of(const char* text) { return text == nullptr ? "" : text; }
+
+ExpandedStep copy_of(const slabflow_step& raw) {
+  ExpandedStep step{text_of(raw.operation),
+                    text_of(raw.formula),
+                    text_of(raw.result),
+                    {},
+                    {raw.inputs, raw.inputs + raw.input_count}};
+  if (raw.dtype >= 0 && raw.dtype < std::ssize(all_dtypes)) step.dtype = static_cast<DType>(raw.dtype);
+  for (const slabflow_setting* given : std::span(raw.settings, raw.setting_count)) {
+    const slabflow_setting setting = widened(given);
+    step.options.push_back({text_of(setting.name),
+                            text_of(setting.from),
+                            {.given = true,
+                             .shape = setting.is_list != 0 ? Coords{setting.count} : Coords{},
+                             .numbers = {setting.numbers, setting.numbers + setting.count},
+                             .text = text_of(setting.text)}});
+  }
+  return step;
+}
+
+/// The context of the host's services while an operation prepares.
+struct Reports : PluginFailure {
+  std::vector<std::pair<std::string, std::string>> warnings;
+
+  static void warn(void* context, const char* option, const char* message) {
+    static_cast<Reports*>(static_cast<PluginFailure*>(context))
+        ->warnings.emplace_back(text_of(option), text_of(message));
+  }
+};
+
 /// A signature that collects its results. The plugin sees only the first member.
 struct Collector {
   slabflow_signature signature;
   Prepared* prepared;
+  int input_count;
 
   static void add_result(slabflow_signature* self, const char* name, const slabflow_array* array) {
     reinterpret_cast<Collector*>(self)->prepared->results.push_back({name == nullptr ? "" : name, widened(array)});
   }
   static void add_access(slabflow_signature* self, const slabflow_access* access) {
     reinterpret_cast<Collector*>(self)->prepared->accesses.push_back(widened(access));
+  }
+  static int32_t add_step(slabflow_signature* self, const slabflow_step* given) {
+    const auto& collector = *reinterpret_cast<Collector*>(self);
+    collector.prepared->steps.push_back(copy_of(widened(given)));
+    return collector.input_count + static_cast<int32_t>(collector.prepared->steps.size()) - 1;
+  }
+  static void give(slabflow_signature* self, const char* name, int32_t array) {
+    reinterpret_cast<Collector*>(self)->prepared->given.emplace_back(text_of(name), array);
   }
 };
 
@@ -52,6 +93,9 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   const auto require = [&](bool holds, const char* fault) {
     if (!holds) refuse(invocation.where, "the plugin of {} is faulty: {}", invocation.name, fault);
   };
+  if (!prepared.steps.empty() || !prepared.given.empty())
+    return require(!prepared.given.empty(), "it adds steps, but gives no result");
+  require(invocation.operation->run_cpu != nullptr, "it has neither a kernel nor steps");
   const bool is_built_in = invocation.name.find('.') == std::string::npos;
   const bool reduces = signature.pattern == SLABFLOW_REDUCTION || signature.pattern == SLABFLOW_TILES;
   require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_DECLARED ||
@@ -81,6 +125,7 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   }
   require(prepared.accesses.empty() || signature.pattern == SLABFLOW_DECLARED || is_built_in,
           "it declares an access, but its pattern is not SLABFLOW_DECLARED");
+  int layered_axes = 0;
   for (const slabflow_access& access : prepared.accesses) {
     require(access.input >= 0 && access.input < std::ssize(invocation.inputs), "an access names no input");
     for (const slabflow_axis_access& axis : std::span(access.axes, invocation.inputs[access.input].ndim)) {
@@ -88,6 +133,10 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
               "an access follows no axis of the result");
       require(axis.count >= 0 && axis.scale != 0 && axis.divisor >= 1 && (axis.scale > 0 || axis.divisor == 1),
               "an access has a negative count, a scale of 0, or a wrong divisor");
+      require(axis.indexed_by >= 0 && axis.indexed_by < std::ssize(invocation.inputs),
+              "an access is indexed by no input");
+      require(axis.in_layers == 0 || (axis.divisor == 1 && ++layered_axes == 1),
+              "layers need one axis, with no divisor");
     }
   }
   require(!reduces || (signature.state_words >= (is_built_in ? 0 : 1) && invocation.operation->finish != nullptr),
@@ -112,6 +161,19 @@ std::vector<NodeId> OptionValue::late_nodes() const {
   for (const auto& entry : late) nodes.push_back(entry.second);
   for (const OptionValue& item : items) std::ranges::copy(item.late_nodes(), std::back_inserter(nodes));
   return nodes;
+}
+
+OptionValue OptionValue::picked(std::span<const double> positions) const {
+  OptionValue part{.given = given, .where = where};
+  for (const double position : positions) {
+    if (!(position >= 0 && position < static_cast<double>(numbers.size())))
+      refuse(where, "a plugin asks for a value that this option lacks");
+    const auto from = static_cast<Index>(position);
+    if (const auto found = std::ranges::find(late, from, &std::pair<Index, NodeId>::first); found != late.end())
+      part.late.emplace_back(std::ssize(part.numbers), found->second);
+    part.numbers.push_back(numbers[from]);
+  }
+  return part;
 }
 
 OptionValue OptionValue::resolved(const Values& values) const {
@@ -166,28 +228,34 @@ Prepared Invocation::prepare(const Values& known) const {
   raw_inputs.reserve(inputs.size());
   for (const Array& input : inputs) raw_inputs.push_back(&input);
 
-  PluginFailure failure;
-  const slabflow_host host{sizeof(host), &PluginFailure::record, nullptr, nullptr, nullptr, nullptr, nullptr};
+  Reports failure;
+  const slabflow_host host{sizeof(host), &PluginFailure::record, nullptr, nullptr, nullptr, nullptr,
+                           nullptr,      &Reports::warn};
   const slabflow_request request{sizeof(request),
                                  &host,
-                                 static_cast<void*>(&failure),
+                                 static_cast<PluginFailure*>(&failure),
                                  static_cast<int32_t>(inputs.size()),
                                  raw_inputs.data(),
                                  static_cast<int32_t>(options.size()),
                                  options.data(),
                                  raw_values.data()};
   Prepared result;
-  Collector collector{{}, &result};
+  Collector collector{{}, &result, request.input_count};
   collector.signature.size = sizeof(slabflow_signature);
   collector.signature.pattern = operation->pattern;
   collector.signature.add_result = &Collector::add_result;
   collector.signature.add_access = &Collector::add_access;
+  collector.signature.add_step = &Collector::add_step;
+  collector.signature.give = &Collector::give;
   collector.signature.unstable = &result.unstable;
   void* instance = nullptr;
-  if (operation->prepare(&request, &collector.signature, &instance) != 0) {
-    const bool names_option = std::ranges::count(options, failure.option, &slabflow_option::name) > 0;
-    refuse(names_option ? value(failure.option).where : where, "{}: {}", name, failure.message);
-  }
+  const auto place_of = [&](const std::string& option) {
+    return std::ranges::count(options, option, &slabflow_option::name) > 0 ? value(option).where : where;
+  };
+  if (operation->prepare(&request, &collector.signature, &instance) != 0)
+    refuse(place_of(failure.option), "{}: {}", name, failure.message);
+  for (const auto& [option, text] : failure.warnings)
+    result.warnings.push_back({Remark::Kind::warning, place_of(option).text(), text});
   result.instance = std::shared_ptr<void>(instance, operation->release);
   result.signature = collector.signature;
   result.signature.unstable = nullptr;

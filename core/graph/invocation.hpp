@@ -3,11 +3,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "core/base/boundary.hpp"
 #include "core/base/error.hpp"
 #include "core/base/host_array.hpp"
+#include "core/base/remark.hpp"
 #include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
@@ -20,23 +23,46 @@ using Values = std::function<const HostArray&(NodeId)>;
 
 struct OptionValue {
   bool given = false;
-  Location where;
-  Coords shape;
-  std::vector<double> numbers;
+  Location where{};
+  Coords shape{};
+  std::vector<double> numbers{};
   std::vector<double> residues{};  ///< empty while the numbers are exact
   /// Nodes whose elements replace the numbers from a position on, once they are known.
-  std::vector<std::pair<Index, NodeId>> late;
-  std::vector<OptionValue> items;  ///< of a per-axis array option
+  std::vector<std::pair<Index, NodeId>> late{};
+  std::vector<OptionValue> items{};  ///< of a per-axis array option
+  std::string text{};
+  NodeId input = no_node;  ///< of an input option
 
   /// Puts an element of `source` at a position, which may be one beyond the last.
   void set_number(Index position, const HostArray& source, Index element = 0);
   std::vector<NodeId> late_nodes() const;
+  /// The values at these positions, with those that are late. Throws UserError if there is none at one.
+  OptionValue picked(std::span<const double> positions) const;
+  /// For an option that may differ between the two ends of each of so many axes.
+  double at_end(int axes, int axis, int end) const {
+    return numbers.at(numbers.size() == 1 ? 0 : (std::ssize(numbers) > axes ? end * axes : 0) + axis);
+  }
   /// With the late numbers filled in.
   OptionValue resolved(const Values& values) const;
 };
 
 /// Refuses a number outside the option's limits.
 void check_limits(const slabflow_option& option, double number, const Location& where);
+
+/// A step that an operation expands into. It numbers arrays as slabflow_step does.
+struct ExpandedStep {
+  std::string operation;
+  std::string formula;
+  std::string result;
+  std::optional<DType> dtype;
+  std::vector<int> inputs;
+  struct Option {
+    std::string name;
+    std::string from;
+    OptionValue value;
+  };
+  std::vector<Option> options{};
+};
 
 /// An operation that has accepted its inputs and options.
 struct Prepared {
@@ -49,17 +75,23 @@ struct Prepared {
   slabflow_unstable_signature unstable{};
   std::vector<Result> results;
   std::vector<slabflow_access> accesses;
+  std::vector<ExpandedStep> steps;
+  std::vector<std::pair<std::string, int>> given;  ///< the results of an operation that has steps
+  std::vector<Remark> warnings;
 };
 
 struct Invocation {
   const slabflow_operation* operation = nullptr;
   std::string name;
   Location where;
+  std::vector<NodeId> input_nodes;
   std::vector<Array> inputs;
+  bool in_float64 = false;
   std::vector<const slabflow_option*> options;
   std::vector<OptionValue> values;
   /// Made while late options were pending.
   Prepared prepared;
+  Modes modes{};  ///< of a window
 
   const OptionValue& value(std::string_view option) const;
   std::vector<NodeId> late_nodes() const;

@@ -10,6 +10,7 @@
 #include "core/base/error.hpp"
 #include "core/base/sized_struct.hpp"
 #include "core/base/text.hpp"
+#include "core/graph/select.hpp"
 
 namespace slabflow {
 namespace {
@@ -77,8 +78,8 @@ class OperationTable : public slabflow_operation {
  public:
   OperationTable(const slabflow_operation* given, const fs::path& path)
       : slabflow_operation(has_required_members(given) ? widened(given) : slabflow_operation{}) {
-    if (name == nullptr || !is_identifier(name) || prepare == nullptr || release == nullptr || run_cpu == nullptr ||
-        min_inputs < 1)
+    if (name == nullptr || !is_identifier(name) || prepare == nullptr || release == nullptr ||
+        (run_cpu == nullptr && pattern != SLABFLOW_EXPANDED) || min_inputs < 1)
       refuse({}, "an operation of the plugin {} lacks a name, an input, prepare, release or run_cpu", path.string());
     for (const slabflow_option* option : options_of(*this)) {
       constexpr size_t first_release_bytes = offsetof(slabflow_option, help) + sizeof(option->help);
@@ -97,7 +98,7 @@ class OperationTable : public slabflow_operation {
     slabflow_option mode{sizeof(mode),
                          "mode",
                          SLABFLOW_OPTION_CHOICE,
-                         SLABFLOW_OPTION_PER_AXIS,
+                         SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END,
                          "reflect",
                          -HUGE_VAL,
                          HUGE_VAL,
@@ -113,8 +114,8 @@ class OperationTable : public slabflow_operation {
       own_.erase(listed);
     }
     own_.push_back(mode);
-    own_.push_back({sizeof(mode), "cval", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LATE, "0", -HUGE_VAL, HUGE_VAL, nullptr,
-                    "The value beyond the edge in the mode constant."});
+    own_.push_back({sizeof(mode), "cval", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LATE | SLABFLOW_OPTION_PER_END, "0",
+                    -HUGE_VAL, HUGE_VAL, nullptr, "The value beyond the edge in the mode constant."});
   }
 
   void check_options(const fs::path& path) const {
@@ -125,7 +126,7 @@ class OperationTable : public slabflow_operation {
     for (const slabflow_option& option : own_) {
       require(option.name != nullptr, "has no name");
       require(names.insert(option.name).second, fmt::format("is called '{}', which is taken", option.name));
-      require(static_cast<unsigned>(option.kind) <= SLABFLOW_OPTION_INPUT, "is of an unknown kind");
+      require(static_cast<unsigned>(option.kind) <= SLABFLOW_OPTION_TEXT, "is of an unknown kind");
       require(option.kind != SLABFLOW_OPTION_CHOICE || option.choices != nullptr, "is a choice with no choices");
     }
   }
@@ -139,6 +140,7 @@ class OperationTable : public slabflow_operation {
 Registry::Registry(const fs::path& built_in_folder) {
   for (const fs::path& path : shared_objects_in(built_in_folder)) open(path, true);
   if (plugins_.empty()) fail("slabflow's own plugins are missing from {}", built_in_folder.string());
+  add(*core_operations(), {}, true);
   for (const std::string& folder : search_path()) {
     for (const fs::path& path : shared_objects_in(folder)) open(path, false);
   }
@@ -158,12 +160,16 @@ void Registry::load(const fs::path& path) {
 void Registry::open(const fs::path& path, bool built_in) {
   const fs::path real_path = fs::weakly_canonical(fs::absolute(path));
   if (std::ranges::count(plugins_, real_path, &LoadedPlugin::path) > 0) return;
-  const slabflow_plugin plugin = enter(real_path);
-  LoadedPlugin loaded{plugin.name, real_path, {}};
+  plugins_.push_back(add(enter(real_path), path, built_in));
+  plugins_.back().path = real_path;
+}
+
+LoadedPlugin Registry::add(const slabflow_plugin& plugin, const fs::path& path, bool built_in) {
+  LoadedPlugin loaded{plugin.name, path, {}};
   const std::string prefix = built_in ? "" : loaded.name + ".";
   for (const slabflow_operation* given : std::span(plugin.operations, plugin.operation_count)) {
     const auto operation = std::make_shared<const OperationTable>(given, path);
-    loaded.operations.push_back(prefix + operation->name);
+    if (!is_private(prefix + operation->name)) loaded.operations.push_back(prefix + operation->name);
     for (const char* name : {operation->name, operation->alias}) {
       if (name != nullptr && !operations_.emplace(prefix + name, operation).second) {
         const auto owner = std::ranges::find(plugins_, loaded.name, &LoadedPlugin::name);
@@ -172,7 +178,7 @@ void Registry::open(const fs::path& path, bool built_in) {
       }
     }
   }
-  plugins_.push_back(std::move(loaded));
+  return loaded;
 }
 
 const slabflow_operation* Registry::find(const std::string& name) const {
@@ -183,12 +189,22 @@ const slabflow_operation* Registry::find(const std::string& name) const {
 std::vector<std::string> Registry::names() const {
   std::vector<std::string> names;
   names.reserve(operations_.size());
-  for (const auto& entry : operations_) names.push_back(entry.first);
+  for (const auto& entry : operations_) {
+    if (!is_private(entry.first)) names.push_back(entry.first);
+  }
   return names;
 }
 
 std::vector<const slabflow_option*> options_of(const slabflow_operation& operation) {
   return {operation.options, operation.options + operation.option_count};
+}
+
+void check_input_count(const std::string& name, const slabflow_operation& operation, Index given) {
+  if (given >= operation.min_inputs && given <= operation.max_inputs) return;
+  const bool few = given < operation.min_inputs;
+  refuse({}, "{} takes {}{}, not {}", name,
+         operation.min_inputs == operation.max_inputs ? "" : (few ? "at least " : "at most "),
+         counted(few ? operation.min_inputs : operation.max_inputs, "input"), given);
 }
 
 }  // namespace slabflow

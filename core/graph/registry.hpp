@@ -29,12 +29,17 @@ class Registry {
 
   /// By name or alias; null if there is none.
   const slabflow_operation* find(const std::string& name) const;
+  /// Such an operation of slabflow serves only in the steps that others expand into.
+  static bool is_private(const std::string& name) {
+    return name.starts_with("_") && name.find('.') == std::string::npos;
+  }
   /// With aliases, sorted.
   std::vector<std::string> names() const;
   const std::vector<LoadedPlugin>& plugins() const { return plugins_; }
 
  private:
   void open(const std::filesystem::path& path, bool built_in);
+  LoadedPlugin add(const slabflow_plugin& plugin, const std::filesystem::path& path, bool built_in);
 
   std::map<std::string, std::shared_ptr<const slabflow_operation>> operations_;
   std::vector<LoadedPlugin> plugins_;
@@ -42,5 +47,8 @@ class Registry {
 
 /// In the registry's table of a window, they end with `mode` and `cval`.
 std::vector<const slabflow_option*> options_of(const slabflow_operation& operation);
+
+/// Throws UserError, without a place.
+void check_input_count(const std::string& name, const slabflow_operation& operation, Index given);
 
 }  // namespace slabflow

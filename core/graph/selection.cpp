@@ -82,16 +82,26 @@ Selection Selection::parse(std::string_view text, const Coords& shape) {
   return selection;
 }
 
-std::optional<Selection> Selection::turn_forwards() {
-  Selection reversal = everything(shape);
+std::optional<std::string> Selection::doubt_about(std::string_view text) {
+  text = trimmed(text);
+  if (!text.starts_with('[') || text.find(',') == std::string::npos || text.find_first_of(":.N") != std::string::npos)
+    return std::nullopt;
+  return fmt::format(
+      "'{0}' is a{0}, with one index for each axis, and no list of slices; if that is meant, leave the "
+      "brackets out. The operation take keeps the slices that its indices name",
+      excerpt(text));
+}
+
+std::optional<std::string> Selection::turn_forwards() {
+  std::vector<std::string> reversal(shape.size(), ":");
   for (AxisAccess& along : access.axes) {
     if (along.scale > 0) continue;
     const Index last = std::max<Index>(shape[along.from] - 1, 0);
     along = AxisAccess::stepping(along.from, -along.scale, std::max<Index>(along.low + last * along.scale, 0));
-    reversal.access.axes[along.from] = AxisAccess::stepping(along.from, -1, last);
-    reversal.access.local = false;
+    reversal[along.from] = "::-1";
   }
-  return reversal.access.local ? std::nullopt : std::optional(reversal);
+  if (std::ranges::count(reversal, "::-1") == 0) return std::nullopt;
+  return fmt::to_string(fmt::join(reversal, ","));
 }
 
 Coords Selection::chunk(const Coords& stored) const {

@@ -16,9 +16,11 @@ struct Selection {
   /// Throws UserError, without a place.
   static Selection parse(std::string_view text, const Coords& shape);
 
-  /// Makes negative steps positive, as region() needs them. Gives what puts the result in its order again, if anything
-  /// must.
-  std::optional<Selection> turn_forwards();
+  /// A warning, if the text probably means something else.
+  static std::optional<std::string> doubt_about(std::string_view text);
+  /// Makes negative steps positive, as region() needs them. Gives the selection that puts the result in its order
+  /// again, if anything must.
+  std::optional<std::string> turn_forwards();
   /// The elements of the array that make this box of the result, in the same order.
   Region region(const Box& box) const;
   /// About the part of the result that one chunk of the array makes.

@@ -214,4 +214,15 @@ std::string read_job_text(const std::filesystem::path& path) {
   return text;
 }
 
+void bind_input(Job& job, const std::string& name, const Job::BoundArray& array) {
+  Tree input = Tree::of_text("", {job.file});
+  input.key = name;
+  input.key_where = input.where;
+  check_name(input);
+  std::erase_if(job.inputs.items, [&](const Tree& other) { return other.key == name; });
+  job.inputs.kind = Tree::Kind::map;
+  job.inputs.items.push_back(std::move(input));
+  job.bound_inputs[name] = array;
+}
+
 }  // namespace slabflow

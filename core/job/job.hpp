@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "core/base/box.hpp"
 #include "core/job/tree.hpp"
 
 namespace slabflow {
@@ -18,6 +20,12 @@ struct Job {
   Tree outputs;
   Tree slurm;
   std::vector<Tree> plugins;
+  struct BoundArray {
+    DType dtype;
+    Coords shape;
+  };
+  /// The inputs that a calling program holds, in place of what the file says of them.
+  std::map<std::string, BoundArray> bound_inputs{};
   /// Arrays that a calling program takes, beside the outputs.
   std::vector<std::string> delivered{};
 };
@@ -27,6 +35,9 @@ Job parse_job(std::string text, std::string file, const std::vector<std::string>
 
 /// Has every output written in `folder`. Where two have one name, the later gets a number before it.
 void redirect_outputs(Job& job, const std::filesystem::path& folder);
+
+/// Has the job take this input from a calling program. Throws UserError.
+void bind_input(Job& job, const std::string& name, const Job::BoundArray& array);
 
 /// The text of a job file. Throws UserError.
 std::string read_job_text(const std::filesystem::path& path);

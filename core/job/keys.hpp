@@ -1,4 +1,5 @@
-// The keys of a job file that belong to no operation. Validation and the schema for editors both come from here.
+// The keys of a job file that belong to no operation and no format. Validation and the schema for editors both come
+// from here.
 #pragma once
 
 #include <string>
@@ -12,11 +13,8 @@ inline const List job{"version", "params", "plugins", "inputs", "steps", "output
 inline const List slurm{"nodes",     "gpus_per_node", "ranks_per_node", "cpus_per_rank", "time",
                         "partition", "account",       "memory",         "options",       "setup",
                         "mpi",       "stop_before",   "requeues"};
-inline const List file_input{"file",   "dataset",   "select",  "dtype",     "missing",
-                             "decode", "separator", "decimal", "skip_rows", "formula"};
+inline const List file_input{"file", "dataset", "select", "dtype", "missing", "decode", "join", "formula"};
 inline const List generated_input{"formula", "shape", "dtype"};
 inline const List formula_step{"formula", "dtype"};
-inline const List output{"save",    "compression", "level", "chunks",    "write",
-                         "spacing", "colormap",    "copy",  "attributes"};
 
 }  // namespace slabflow::keys

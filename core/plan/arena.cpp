@@ -33,29 +33,28 @@ class Offsets {
 };
 
 bool in_backend(const Plan& plan, const Root& root) {
-  return root.kind == Root::Kind::store && plan.stores[root.store].place == Place::backend;
+  return root.kind.is<Root::ToStore>() && plan.stores[root.store()].place == Place::backend;
 }
 
 Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool on_gpu) {
   const Node& node = graph[task.node];
-  if (task.origin != Task::Origin::computed || node.kind == NodeKind::slice) return 0;
-  if (node.kind == NodeKind::take) return box[node.number] * Index{sizeof(Index)};
-  if (node.kind == NodeKind::formula) return on_gpu ? 0 : formula::Kernel::workspace_bytes(task.program);
+  if (!task.is_computed()) return 0;
+  if (node.kind.is<Node::Formula>()) return on_gpu ? 0 : formula::Kernel::workspace_bytes(task.program);
   const Index for_kept_border =
       formula::Kernel::workspace_bytes(formula::conversion(0, SLABFLOW_BOOL, SLABFLOW_FLOAT64));
-  return std::max(node.invocation->workspace_bytes(box, on_gpu), on_gpu ? 0 : for_kept_border);
+  return std::max(node.invocation()->workspace_bytes(box, on_gpu), on_gpu ? 0 : for_kept_border);
 }
 
 /// What a CpuFallback takes for one call. The inputs of a pointwise operation arrive broadcast to the box.
 Index fallback_of(const Graph& graph, const Node& node, const Coords& box) {
   if (!node.lacks_cuda()) return 0;
-  const Invocation& invocation = *node.invocation;
+  const Invocation& invocation = *node.invocation();
   Index bytes = invocation.workspace_bytes(box, false) + SLABFLOW_READ_SLACK;
   for (const Edge& edge : node.arrays) {
     const bool is_broadcast = invocation.prepared.signature.pattern == SLABFLOW_POINTWISE;
     bytes += View::pitched_bytes(graph[edge.node].dtype, is_broadcast ? box : edge.access.needed_extents(box));
   }
-  return bytes + (node.kind == NodeKind::reduce
+  return bytes + (node.kind.is<Node::Reduce>()
                       ? View::pitched_bytes(SLABFLOW_INT64, {invocation.prepared.signature.state_words})
                       : View::pitched_bytes(node.dtype, box));
 }
@@ -67,15 +66,16 @@ Index lay_out_lasting(const Graph& graph, const Plan& plan, Pass& pass) {
   const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block);
   for (size_t i = 0; i < extents.size(); ++i) {
     Task& task = pass.tasks[i];
-    if (task.origin == Task::Origin::computed || task.borrows) continue;
+    if (task.is_computed() || task.borrows) continue;
     task.offset = take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
   }
   for (Root& root : pass.roots) {
     const Node& node = graph[root.node];
-    if (root.kind == Root::Kind::reduce) {
-      root.offset = take(node.invocation->prepared.signature.state_words * Index{sizeof(Index)});
-    } else if (!in_backend(plan, root) && pass.tasks[root.inputs[0].task].origin == Task::Origin::computed) {
-      root.offset = take(View::pitched_bytes(node.dtype, pass.block));
+    if (root.kind.is<Root::ToReduce>()) {
+      root.offset = take(node.invocation()->prepared.signature.state_words * Index{sizeof(Index)});
+    } else if (!in_backend(plan, root) && pass.tasks[root.inputs[0].task].is_computed()) {
+      root.offset =
+          take(View::pitched_bytes(node.dtype, root.cell().empty() ? pass.block : extents[root.inputs[0].task].box));
     }
   }
   return end;
@@ -84,16 +84,16 @@ Index lay_out_lasting(const Graph& graph, const Plan& plan, Pass& pass) {
 }  // namespace
 
 std::vector<Index> column_offsets(const Node& reduce, const Coords& tile, bool on_gpu) {
-  std::vector<Index> offsets{round_up(reduce.invocation->workspace_bytes(tile, on_gpu), alignment)};
-  for (int i = 0; i < std::ssize(reduce.results); ++i)
+  std::vector<Index> offsets{round_up(reduce.invocation()->workspace_bytes(tile, on_gpu), alignment)};
+  for (int i = 0; i < std::ssize(reduce.kind.as<Node::Reduce>().results); ++i)
     offsets.push_back(offsets.back() + round_up(column_row_bytes(reduce, i) * tile.product(), alignment));
   return offsets;
 }
 
 void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
   for (Task& task : pass.tasks) {
-    if (task.origin != Task::Origin::store && !task.import) continue;
-    if (task.import.value_or(task.store == none ? Place::scratch : plan.stores[task.store].place) != Place::backend)
+    if (!task.origin.is<Task::FromStore>() && !task.import) continue;
+    if (task.import.value_or(task.store() == none ? Place::scratch : plan.stores[task.store()].place) != Place::backend)
       continue;
     // Ghost cells may be written into a store only by a lane that is alone with it.
     const bool alone = (plan.resources.on_gpu || plan.most_lanes == 1) && pass.resident &&
@@ -102,11 +102,12 @@ void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
     task.borrows = !task.ghosts || (alone && has_margin);
   }
   for (int i = 0; i < std::ssize(pass.roots); ++i) {
-    if (pass.roots[i].kind == Root::Kind::reduce) continue;
+    if (pass.roots[i].kind.is<Root::ToReduce>()) continue;
     Task& task = pass.tasks[pass.roots[i].inputs[0].task];
     const bool bare = !task.ghosts && std::ranges::count(task.halo, 0) == task.halo.size();
-    if (task.origin == Task::Origin::computed && bare && task.target == none && !pass.roots[i].test_only)
-      task.target = i;
+    // A result that is carried from layer to layer must last for the whole block.
+    const bool is_carried = graph[task.node].layered_axis() != nullptr;
+    if (task.is_computed() && bare && task.target == none && (!pass.roots[i].test_only || is_carried)) task.target = i;
   }
 }
 
@@ -119,20 +120,19 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
   Index fallback = 0;
   for (const Root& root : pass.roots) {
     for (const Task::Input& input : root.inputs) ++readers[input.task];
-    if (root.kind != Root::Kind::reduce) continue;
+    if (!root.kind.is<Root::ToReduce>()) continue;
     workspace = std::max(workspace, column_offsets(graph[root.node], pass.tile, on_gpu).back());
     fallback = std::max(fallback, fallback_of(graph, graph[root.node], pass.tile));
   }
   for (const Task& task : pass.tasks) {
     for (const Task::Input& input : task.inputs) ++readers[input.task];
   }
-  const auto has_buffer = [](const Task& task) { return task.origin == Task::Origin::computed && task.target == none; };
+  const auto has_buffer = [](const Task& task) { return task.is_computed() && task.target == none; };
   for (size_t i = pass.tasks.size(); i-- > 0;) {
     Task& task = pass.tasks[i];
     if (has_buffer(task)) task.offset = offsets.take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
     workspace = std::max(workspace, workspace_of(graph, task, extents[i].box, on_gpu));
-    if (task.origin == Task::Origin::computed)
-      fallback = std::max(fallback, fallback_of(graph, graph[task.node], extents[i].box));
+    if (task.is_computed()) fallback = std::max(fallback, fallback_of(graph, graph[task.node], extents[i].box));
     for (const Task::Input& input : task.inputs) {
       if (--readers[input.task] == 0 && has_buffer(pass.tasks[input.task]))
         offsets.give_back(pass.tasks[input.task].offset);

@@ -37,34 +37,45 @@ double runs_of(const Coords& extents, const Coords& shape) {
   return volume_of(Coords(std::span(extents.data(), std::max(axis, 0))));
 }
 
+const AxisAccess* layered_axis_of(const Graph& graph, const Pass& pass) {
+  for (const Task& task : pass.tasks) {
+    if (const AxisAccess* axis = task.is_computed() ? graph[task.node].layered_axis() : nullptr) return axis;
+  }
+  return nullptr;
+}
+
 class BlockChooser {
  public:
   BlockChooser(const Graph& graph, const Plan& plan, Pass& pass) : graph_(graph), plan_(plan), pass_(pass) {
-    Coords part = pass.table == no_node ? pass.split.largest_part() : pass.domain.shape;
+    Coords part = pass.table == no_node ? pass.portion : pass.domain.shape;
     for (int axis = 0; axis < part.size(); ++axis) part[axis] = std::max<Index>(part[axis], 1);
+    share_ = part;
+    if (const AxisAccess* layered = layered_axis_of(graph, pass); pass.layers > 1 && layered->from >= 0)
+      part[layered->from] = 1;
     blocks_ = halvings(part, pass.granule, pass.preferred_granule, true);
   }
 
-  bool run(PlaceBytes room) {
+  /// Gives the speed of the choice, in elements for a unit of cost, or 0 if nothing fits.
+  double run(PlaceBytes room) {
     const bool on_gpu = plan_.resources.on_gpu;
     const Candidate* best = nullptr;
     double best_speed = 0;
     for (int lanes = on_gpu && pass_.resident ? 1 : plan_.most_lanes; lanes >= 1; lanes /= 2) {
       const Candidate* block = choose_block(at(room, Place::backend) / lanes, at(room, Place::host) / lanes, lanes);
       if (block == nullptr) continue;
-      const double count = std::ceil(volume_of(blocks_[0].shape) / volume_of(block->shape));
+      const double count = std::ceil(volume_of(share_) / volume_of(block->shape));
       const double busy = std::min<double>(lanes, count);
       if (busy / block->cost <= best_speed) continue;
       best = block;
       best_speed = busy / block->cost;
       pass_.lanes = static_cast<int>(busy);
     }
-    if (best == nullptr) return false;
+    if (best == nullptr) return 0;
     const Coords tile = on_gpu ? best->shape : choose_tile(best->shape);
     pass_.block = best->shape;
     pass_.tile = tile;
     lay_out_arena(graph_, plan_, pass_);
-    return true;
+    return best_speed;
   }
 
  private:
@@ -78,10 +89,10 @@ class BlockChooser {
 
   /// What reading this box of an input costs: chunks are decoded whole.
   static double read_cost(const Node& node, const Task& task, const Coords& box) {
-    const SourceInfo& info = node.source->info();
+    const SourceInfo& info = node.source()->info();
     Coords touched;
     for (int axis = 0; axis < info.shape.size(); ++axis) {
-      const AxisAccess& access = node.selection.access.axes[axis];
+      const AxisAccess& access = node.kind.as<Node::FileInput>().selection.access.axes[axis];
       const Index halo = access.from >= 0 && task.aligned ? task.halo[access.from] : 0;
       const Index core = std::max<Index>(access.from < 0 ? 1 : box[access.from] - 2 * halo, 1) * access.scale;
       const bool whole = access.from >= 0 && box[access.from] == node.domain.shape[access.from];
@@ -102,17 +113,20 @@ class BlockChooser {
       const Coords& box = extents[i].box;
       const double row_length = box.empty() ? 1 : static_cast<double>(std::max<Index>(box.back(), 1));
       const double in_memory = volume_of(box) * (static_cast<double>(bytes_of(node.dtype)) + row_cost / row_length);
-      cost += task.origin == Task::Origin::computed ? in_memory * compute_weight : in_memory;
+      cost += task.is_computed() ? in_memory * compute_weight : in_memory;
       if (!with_files) continue;
-      if (task.origin == Task::Origin::file) cost += read_cost(node, task, box);
-      if (is_in_scratch(task.store)) cost += runs_of(box, node.domain.shape) * file_run_cost;
+      if (task.origin.is<Task::FromFile>()) cost += read_cost(node, task, box);
+      if (is_in_scratch(task.store())) cost += runs_of(box, node.domain.shape) * file_run_cost;
     }
     for (const Root& root : pass_.roots) {
-      if (!with_files || (root.kind != Root::Kind::output && !is_in_scratch(root.store))) continue;
-      cost += volume_of(shape) * static_cast<double>(bytes_of(graph_[root.node].dtype));
-      if (pass_.granule == pass_.tile_granule) cost += runs_of(shape, pass_.domain.shape) * file_run_cost;
+      if (!with_files || (!root.kind.is<Root::ToFile>() && !is_in_scratch(root.store()))) continue;
+      double saving =
+          volume_of(shape) / volume_of(root.cell()) * static_cast<double>(bytes_of(graph_[root.node].dtype));
+      if (pass_.granule == pass_.tile_granule)
+        saving += runs_of(shape, pass_.domain.shape) * file_run_cost / volume_of(root.cell());
+      cost += saving / static_cast<double>(pass_.layers);
     }
-    return cost / volume_of(shape);
+    return cost * static_cast<double>(pass_.layers) / volume_of(shape);
   }
 
   bool is_in_scratch(int store) const { return store != none && plan_.stores[store].place == Place::scratch; }
@@ -146,10 +160,10 @@ class BlockChooser {
   /// Files are read a chunk at a time whatever the block, and none is written. So a block may as well stay in cache.
   bool only_decodes() const {
     const auto reads_runs = [&](const Task& task) {
-      if (task.origin == Task::Origin::file) return graph_[task.node].source->info().chunk_bytes == 0;
-      return task.origin == Task::Origin::column || task.import || is_in_scratch(task.store);
+      if (task.origin.is<Task::FromFile>()) return graph_[task.node].source()->info().chunk_bytes == 0;
+      return task.origin.is<Task::FromTable>() || task.import || is_in_scratch(task.store());
     };
-    const auto writes = [&](const Root& root) { return root.kind == Root::Kind::output || is_in_scratch(root.store); };
+    const auto writes = [&](const Root& root) { return root.kind.is<Root::ToFile>() || is_in_scratch(root.store()); };
     return std::ranges::none_of(pass_.tasks, reads_runs) && std::ranges::none_of(pass_.roots, writes);
   }
 
@@ -163,7 +177,7 @@ class BlockChooser {
                                                 : (pass_.resident || only_decodes() ? cpu_tile_bytes : cpu_block_bytes);
     auto chosen = largest;
     for (auto next = chosen + 1; next != blocks_.end(); chosen = next++) {
-      const bool too_few = volume_of(blocks_[0].shape) < 4 * lanes * volume_of(chosen->shape) &&
+      const bool too_few = volume_of(share_) < 4 * lanes * volume_of(chosen->shape) &&
                            next->shape.product() >= least_shared_elements * (plan_.resources.on_gpu ? 16 : 1);
       const double tolerance = too_few && lanes > 1 ? 1.6 : (chosen->bytes > wanted ? 1.15 : 0);
       if (next->cost > tolerance * largest->cost) break;
@@ -183,6 +197,7 @@ class BlockChooser {
   const Graph& graph_;
   const Plan& plan_;
   Pass& pass_;
+  Coords share_;  ///< what the blocks divide
   std::vector<Candidate> blocks_;
 };
 
@@ -190,20 +205,18 @@ bool is_resident(const Plan& plan, const Pass& pass) {
   const auto in_backend = [&](int store) { return store == none || plan.stores[store].place == Place::backend; };
   return std::ranges::all_of(pass.tasks,
                              [&](const Task& task) {
-                               return task.origin != Task::Origin::file && task.origin != Task::Origin::column &&
-                                      (task.import ? task.import == Place::backend : in_backend(task.store));
+                               return !task.origin.is<Task::FromFile, Task::FromTable, Task::FromCaller>() &&
+                                      (task.import ? task.import == Place::backend : in_backend(task.store()));
                              }) &&
          std::ranges::all_of(
-             pass.roots, [&](const Root& root) { return root.kind != Root::Kind::output && in_backend(root.store); });
+             pass.roots, [&](const Root& root) { return !root.kind.is<Root::ToFile>() && in_backend(root.store()); });
 }
 
 bool lacks_cuda(const Graph& graph, const Pass& pass) {
   return std::ranges::any_of(pass.tasks,
-                             [&](const Task& task) {
-                               return task.origin == Task::Origin::computed && graph[task.node].lacks_cuda();
-                             }) ||
+                             [&](const Task& task) { return task.is_computed() && graph[task.node].lacks_cuda(); }) ||
          std::ranges::any_of(pass.roots, [&](const Root& root) {
-           return root.kind == Root::Kind::reduce && graph[root.node].lacks_cuda();
+           return root.kind.is<Root::ToReduce>() && graph[root.node].lacks_cuda();
          });
 }
 
@@ -218,8 +231,8 @@ void find_periodic_axes(const Graph& graph, Pass& pass) {
     first.hi[axis] = 1;
     last.lo[axis] = last.hi[axis] - 1;
   }
-  const std::vector<TaskRegion> at_first = regions_for(graph, pass, first);
-  const std::vector<TaskRegion> at_last = regions_for(graph, pass, last);
+  const std::vector<TaskRegion> at_first = regions_for(graph, pass, first, true, 0);
+  const std::vector<TaskRegion> at_last = regions_for(graph, pass, last, true, 0);
   for (size_t i = 0; i < pass.tasks.size(); ++i) {
     Task& task = pass.tasks[i];
     const Coords& shape = graph[task.node].domain.shape;
@@ -230,22 +243,44 @@ void find_periodic_axes(const Graph& graph, Pass& pass) {
   }
 }
 
-/// Whether the least block fits however far apart the positions turn out to be that a take picks.
-bool fits_any_take(const Graph& graph, const Plan& plan, PlaceBytes room, Pass pass) {
+/// Whether the least block fits however far apart the positions of a mapping turn out to be.
+bool fits_any_mapping(const Graph& graph, const Plan& plan, PlaceBytes room, Pass pass) {
   pass.block = pass.tile = pass.granule;
-  bool has_open_take = false;
+  bool may_widen = false;
   for (size_t i = 0; i < pass.tasks.size(); ++i) {
-    const Node& node = graph[pass.tasks[i].node];
-    if (pass.tasks[i].origin != Task::Origin::computed || node.kind != NodeKind::take) continue;
-    AxisAccess& along = pass.tasks[i].inputs[0].access.axes[node.number];
-    if (along.positions || extents_for(graph, pass, pass.block)[i].box[node.number] <= 1) continue;
-    along.high += node.domain.bound[node.number];
-    has_open_take = true;
+    for (Task::Input& input : pass.tasks[i].inputs) {
+      for (AxisAccess& along : input.access.axes) {
+        if (!along.mapping || along.mapping->positions || extents_for(graph, pass, pass.block)[i].box[along.from] <= 1)
+          continue;
+        along.high += along.mapping->length;
+        may_widen = true;
+      }
+    }
   }
-  if (!has_open_take) return true;
+  if (!may_widen) return true;
   if (!is_indexable(extents_for(graph, pass, pass.block))) return false;
   lay_out_arena(graph, plan, pass);
   return pass.arena_bytes <= at(room, Place::backend) && pass.fallback_bytes <= at(room, Place::host);
+}
+
+/// Tries ever thinner layers, and takes the fastest choice. Thin ones allow wide blocks, which cut through fewer
+/// chunks.
+bool choose_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass) {
+  const AxisAccess* layered = layered_axis_of(graph, pass);
+  if (layered == nullptr) return BlockChooser(graph, plan, pass).run(room) > 0;
+  const Index span = std::max<Index>(layered->count(), 1);
+  Pass trial = pass;
+  double best_speed = 0;
+  for (trial.layer_thickness = span;; trial.layer_thickness = ceil_div(trial.layer_thickness, 2)) {
+    trial.layers = ceil_div(span, trial.layer_thickness);
+    const double speed = BlockChooser(graph, plan, trial).run(room);
+    // Speeds are close where blocks are large, and then the thinner layers stay in cache.
+    const bool is_better = speed > best_speed ||
+                           (!plan.resources.on_gpu && speed > 0.9 * best_speed && pass.arena_bytes > cpu_block_bytes);
+    if (is_better) pass = trial;
+    best_speed = std::max(best_speed, speed);
+    if (trial.layer_thickness == 1) return best_speed > 0;
+  }
 }
 
 }  // namespace
@@ -253,7 +288,7 @@ bool fits_any_take(const Graph& graph, const Plan& plan, PlaceBytes room, Pass p
 bool size_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass) {
   pass.resident = is_resident(plan, pass) && !(plan.resources.on_gpu && lacks_cuda(graph, pass));
   choose_buffers(graph, plan, pass);
-  if (!fits_any_take(graph, plan, room, pass) || !BlockChooser(graph, plan, pass).run(room)) return false;
+  if (!fits_any_mapping(graph, plan, room, pass) || !choose_blocks(graph, plan, room, pass)) return false;
   find_periodic_axes(graph, pass);
   return true;
 }

@@ -10,6 +10,7 @@ struct Upstream {
   bool wraps = false;       ///< a window that reads the far side of its input
   Coords summed_reach;
   Coords widest_reach;
+  AxisSet granules{};
 };
 
 /// Whether a chain's halo more than doubles the block that its widest window alone would need.
@@ -26,6 +27,44 @@ bool halo_too_dear(const Coords& shape, const Upstream& chain, double block_elem
   return growth > 2;
 }
 
+/// How many elements a block loads for each that it gives, if it may load so many and is as even as its reach allows.
+double halo_growth(const Coords& shape, const Coords& reach, double block_elements) {
+  double growth = 1;
+  for (double edge = 1;; edge *= 1.25) {
+    double loaded = 1;
+    double given = 1;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const auto length = static_cast<double>(reach[axis] > 0 ? std::max<Index>(shape[axis], 1) : 1);
+      const double extent = edge + 2.0 * static_cast<double>(reach[axis]);
+      loaded *= std::min(length, extent);
+      given *= extent >= length ? length : edge;
+    }
+    if (edge > 1 && loaded > block_elements) return growth;
+    growth = loaded / given;
+    if (growth == 1) return 1;
+  }
+}
+
+/// Whether two windows that reach along different axes need far thinner halos apart than together.
+bool halos_multiply(const Coords& shape, const Coords& before, const Coords& own, double block_elements) {
+  // A pass of its own costs an array about as much as two sweeps over it.
+  constexpr double worth_a_pass = 3;
+  Coords both = before;
+  for (int axis = 0; axis < both.size(); ++axis) {
+    if (before[axis] > 0 && own[axis] > 0) return false;
+    both[axis] += own[axis];
+  }
+  const auto growth = [&](const Coords& reach) { return halo_growth(shape, reach, block_elements); };
+  return growth(both) > worth_a_pass * std::max(growth(before), growth(own));
+}
+
+AxisSet own_granules(const Node& node) {
+  AxisSet axes;
+  for (int axis = 0; node.has_pattern(SLABFLOW_DECLARED) && axis < node.domain.axes(); ++axis)
+    axes[axis] = node.granule(axis) > 1;
+  return axes;
+}
+
 Upstream through(const Access& access, Upstream chain) {
   for (int axis = 0; access.local && axis < chain.summed_reach.size(); ++axis) {
     chain.summed_reach[axis] += access.axes[axis].high;
@@ -39,30 +78,39 @@ bool reads_whole_axes(const Access& access, const Domain& input) {
   for (int axis = 0; axis < input.axes(); ++axis) {
     const AxisAccess& along = access.axes[axis];
     if (along.from < 0 && (along.high - along.low > 1 || input.is_open(axis))) return true;
-    if (!access.local && along.reads_whole_line(input.bound[axis])) return true;
   }
   return false;
 }
 
 Upstream nothing_upstream(int axes) { return {false, false, false, Coords::filled(axes, 0), Coords::filled(axes, 0)}; }
 
-Cut cut_before(const Node& reader, const Edge& edge, const Node& source, const Upstream& upstream,
-               double block_elements) {
-  const bool same_place = edge.access.local && std::ranges::all_of(edge.access.reach(), [](Index r) { return r == 0; });
-  if (wrapped_axes(reader).any() && source.kind != NodeKind::input) return Cut::forced;
-  if (upstream.whole_axes && !same_place) return Cut::forced;
+std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, const Node& source,
+                                          const Upstream& upstream, double block_elements) {
+  using enum Keeping::Reason;
+  const Access& access = edge.access;
+  const bool same_place = access.local && std::ranges::all_of(access.reach(), [](Index r) { return r == 0; });
+  const bool is_input = source.kind.is<Node::FileInput, Node::BoundInput>();
+  if (source.layered_axis() != nullptr) return layers;
+  if (wrapped_axes(reader).any() && !is_input) return wrapped;
+  if ((upstream.whole_axes || upstream.granules.any()) && !same_place) return whole_lines;
   // Each piece of a result that is put together would need all the steps before it for itself.
-  const bool is_piece = edge.access.support && source.kind != NodeKind::input;
-  if (is_piece && (upstream.wraps || std::ranges::count(reader.arrays, edge.node, &Edge::node) > 1)) return Cut::forced;
-  if (!same_place && halo_too_dear(source.domain.bound, through(edge.access, upstream), block_elements))
-    return Cut::forced;
-  const bool pointwise = reader.kind == NodeKind::formula ||
-                         (reader.invocation && reader.invocation->prepared.signature.pattern == SLABFLOW_POINTWISE);
-  return pointwise && !edge.access.local && upstream.costly ? Cut::preferred : Cut::no;
+  if (access.support && !is_input && (upstream.wraps || std::ranges::count(reader.arrays, edge.node, &Edge::node) > 1))
+    return pieces;
+  if (!same_place && halo_too_dear(source.domain.bound, through(access, upstream), block_elements)) return halo;
+  if (access.local && !same_place &&
+      halos_multiply(source.domain.bound, upstream.summed_reach, access.reach(), block_elements))
+    return halo;
+  const bool is_broadcast =
+      (reader.kind.is<Node::Formula>() || reader.has_pattern(SLABFLOW_POINTWISE)) && !access.local;
+  const bool is_looked_up = std::ranges::count(access.axes, -1, &AxisAccess::from) == std::ssize(access.axes) &&
+                            !access.axes.empty() && reader.domain.axes() > 0 && !access.support &&
+                            access.axes[0].count() > 1;
+  return (is_broadcast || is_looked_up) && upstream.costly ? std::optional(repeated) : std::nullopt;
 }
 
 void absorb(Upstream& into, const Upstream& from, bool local) {
   into.costly = into.costly || from.costly;
+  if (local) into.granules |= from.granules;
   into.wraps = into.wraps || from.wraps;
   into.whole_axes = into.whole_axes || from.whole_axes;
   for (int axis = 0; local && axis < into.summed_reach.size(); ++axis) {
@@ -75,8 +123,8 @@ void absorb(Upstream& into, const Upstream& from, bool local) {
 
 AxisSet wrapped_axes(const Node& node) {
   AxisSet axes;
-  for (int axis = 0; node.is_window() && axis < node.domain.axes(); ++axis) {
-    axes[axis] = node.modes.at(axis) == Mode::wrap && node.arrays[0].access.axes[axis].high > 0;
+  for (int axis = 0; node.has_pattern(SLABFLOW_WINDOW) && axis < node.domain.axes(); ++axis) {
+    axes[axis] = node.invocation()->modes.at(axis)[0] == Mode::wrap && node.arrays[0].access.axes[axis].high > 0;
   }
   return axes;
 }
@@ -91,46 +139,53 @@ std::vector<bool> live_nodes(const Graph& graph, const std::vector<NodeId>& pinn
   for (auto id = static_cast<NodeId>(live.size()) - 1; id >= 0; --id) {
     if (!live[id]) continue;
     for (const NodeId dependency : graph[id].dependencies()) live[dependency] = true;
-    if (graph[id].kind != NodeKind::loop) continue;
-    const Loop& loop = graph.loops[graph[id].number];
+    if (!graph[id].kind.is<Node::LoopEnd>()) continue;
+    const Loop& loop = graph.loops[graph[id].kind.as<Node::LoopEnd>().loop];
     for (const Loop::State& state : loop.states) live[state.current] = live[state.next] = true;
     if (loop.until != no_node) live[loop.until] = true;
   }
   return live;
 }
 
-std::vector<Cut> choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& not_kept,
-                             double block_elements) {
-  std::vector<Cut> cuts(graph.nodes.size(), Cut::no);
-  const auto cut = [&](NodeId id, Cut how) {
-    if (graph[id].is_streamed() && (how == Cut::forced || !not_kept.contains(id))) cuts[id] = std::max(cuts[id], how);
+Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& not_kept, double block_elements) {
+  using enum Keeping::Reason;
+  Cuts cuts{std::vector<std::optional<Keeping>>(graph.nodes.size()), {}};
+  const auto is_forced = [&](NodeId id) { return cuts.kept[id] && !cuts.kept[id]->is_optional(); };
+  const auto cut = [&](NodeId id, Keeping keeping) {
+    if (graph[id].is_streamed() && !is_forced(id) && !(keeping.is_optional() && not_kept.contains(id)))
+      cuts.kept[id] = keeping;
   };
-  for (const NodeId id : plan.choices.pinned) cut(id, Cut::forced);
-
+  for (const NodeId id : plan.choices.pinned) cut(id, {asked});
   std::vector<Upstream> upstream;
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
     const Node& node = graph[id];
     Upstream own = nothing_upstream(node.domain.axes());
-    own.costly = node.kind == NodeKind::input || node.kind == NodeKind::kernel;
+    own.costly = node.kind.is<Node::FileInput, Node::BoundInput, Node::Kernel>();
     own.wraps = wrapped_axes(node).any();
-    if (plan.live[id] && node.kind == NodeKind::loop) {
+    own.granules = own_granules(node);
+    if (plan.live[id] && node.kind.is<Node::LoopEnd>()) {
       // What every round reads is made once. A plain input that does not fit is as well read from its file.
-      for (const NodeId invariant : node.after)
-        cut(invariant, graph[invariant].kind == NodeKind::input ? Cut::preferred : Cut::forced);
+      for (const NodeId outer : node.after)
+        cut(outer, {graph[outer].arrays.empty() && upstream[outer].costly ? repeated : invariant, id});
     } else if (plan.live[id]) {
       const double part = static_cast<double>(node.domain.bound.product()) / plan.resources.ranks;
       for (const Edge& edge : node.arrays) {
         const Node& source = graph[edge.node];
-        cut(edge.node,
-            cut_before(node, edge, source, upstream[edge.node], std::max(std::min(block_elements, part), 4096.0)));
-        const bool chained = source.is_streamed() && cuts[edge.node] != Cut::forced && source.loop == node.loop;
+        if (const auto reason =
+                cut_before(node, edge, source, upstream[edge.node], std::max(std::min(block_elements, part), 4096.0)))
+          cut(edge.node, {*reason, id});
+        if (edge.access.local && !Sweep{own.granules}.can_join({upstream[edge.node].granules}))
+          cut(edge.node, {whole_lines, id});
+        const bool chained = source.is_streamed() && !is_forced(edge.node) && source.loop == node.loop;
         absorb(own, through(edge.access, chained ? upstream[edge.node] : nothing_upstream(source.domain.axes())),
                edge.access.local);
         own.whole_axes =
-            own.whole_axes || (node.kind == NodeKind::kernel && reads_whole_axes(edge.access, source.domain));
+            own.whole_axes || (node.kind.is<Node::Kernel>() && reads_whole_axes(edge.access, source.domain));
       }
     }
     upstream.push_back(own);
+    const AxisAccess* layered = node.layered_axis();
+    cuts.sweeps.push_back({own.granules, layered == nullptr ? 0 : (layered->from < 0 ? -id : layered->count())});
   }
   return cuts;
 }

@@ -15,62 +15,94 @@ void combine(Coords& granule, const Coords& other, const Coords& shape) {
   }
 }
 
-/// The chunks of the largest input that the blocks of this pass follow.
+/// What the chunks of one input come to along the axes of an array that is made from it.
+struct Chunking {
+  Coords chunk;
+  Index bytes = 0;
+};
+
+/// The chunks of the largest input that the blocks of this pass can follow.
 Coords input_chunk(const Graph& graph, const Pass& pass) {
-  Coords chunk = Coords::filled(pass.domain.axes(), 1);
-  Index most_bytes = 0;
-  for (const Task& task : pass.tasks) {
-    const Node& node = graph[task.node];
-    if (task.origin != Task::Origin::file || !task.aligned) continue;
-    const Coords& stored = node.source->info().chunk;
-    if (stored.product() * bytes_of(node.dtype) <= most_bytes) continue;
-    most_bytes = stored.product() * bytes_of(node.dtype);
-    chunk = node.selection.chunk(stored);
+  std::vector<Chunking> by_task(pass.tasks.size());
+  const auto largest_of = [&](const std::vector<Task::Input>& inputs, Chunking best) {
+    const int axes = best.chunk.size();
+    for (const Task::Input& input : inputs) {
+      const Chunking& own = by_task[input.task];
+      if (own.bytes <= best.bytes || input.access.support || input.access.is_mapped()) continue;
+      best = {Coords::filled(axes, 1), own.bytes};
+      for (int axis = 0; axis < own.chunk.size(); ++axis) {
+        const AxisAccess& along = input.access.axes[axis];
+        if (along.from >= 0 && along.divisor == 1)
+          best.chunk[along.from] = ceil_div(own.chunk[axis], std::abs(along.scale));
+      }
+    }
+    return best;
+  };
+  for (size_t i = pass.tasks.size(); i-- > 0;) {
+    const Node& node = graph[pass.tasks[i].node];
+    by_task[i] = largest_of(pass.tasks[i].inputs, {Coords::filled(node.domain.axes(), 1)});
+    if (!pass.tasks[i].origin.is<Task::FromFile>()) continue;
+    const Coords& stored = node.source()->info().chunk;
+    by_task[i] = {node.kind.as<Node::FileInput>().selection.chunk(stored), stored.product() * bytes_of(node.dtype)};
   }
-  return chunk;
+  Chunking best{Coords::filled(pass.domain.axes(), 1)};
+  for (const Root& root : pass.roots) {
+    const Index before = best.bytes;
+    best = largest_of(root.inputs, best);
+    for (int axis = 0; best.bytes > before && axis < root.cell().size(); ++axis) best.chunk[axis] *= root.cell()[axis];
+  }
+  return best.chunk;
 }
 
-/// Ones, but the whole length of each axis along which the node reads whole lines.
-Coords line_granule(const Graph& graph, const Node& node) {
-  Coords granule = Coords::filled(node.domain.axes(), 1);
-  for (const Edge& edge : node.arrays) {
-    for (int axis = 0; !edge.access.local && axis < std::ssize(edge.access.axes); ++axis) {
-      const AxisAccess& along = edge.access.axes[axis];
-      if (along.reads_whole_line(graph[edge.node].domain.bound[axis]))
-        granule[along.from] = std::max<Index>(node.domain.shape[along.from], 1);
-    }
-  }
+Coords granule_of(const Node& node) {
+  Coords granule;
+  for (int axis = 0; axis < node.domain.axes(); ++axis) granule.push_back(node.granule(axis));
   return granule;
 }
 
 void find_granules(const Graph& graph, Pass& pass) {
-  const int axes = pass.domain.axes();
   const Coords& shape = pass.domain.shape;
-  pass.tile_granule = Coords::filled(axes, 1);
+  pass.tile_granule = Coords::filled(pass.domain.axes(), 1);
   for (const Task& task : pass.tasks) {
-    if (!task.aligned) continue;
-    combine(pass.tile_granule, Coords::filled(axes, graph[task.node].tile_edge), shape);
-    if (task.origin == Task::Origin::computed) combine(pass.tile_granule, line_granule(graph, graph[task.node]), shape);
+    if (task.aligned && task.is_computed()) combine(pass.tile_granule, granule_of(graph[task.node]), shape);
   }
-  for (const Root& root : pass.roots)
-    combine(pass.tile_granule, Coords::filled(axes, graph[root.node].tile_edge), shape);
+  for (const Root& root : pass.roots) {
+    if (root.kind.is<Root::ToReduce>()) combine(pass.tile_granule, granule_of(graph[root.node]), shape);
+    combine(pass.tile_granule, root.cell(), shape);
+  }
   pass.granule = pass.tile_granule;
   for (const Root& root : pass.roots) {
-    if (root.kind == Root::Kind::output)
-      combine(pass.granule, graph.outputs[root.output].spec.arrays[root.entry].chunk, shape);
+    Coords chunk = root.kind.is<Root::ToFile>() ? root.saved_in(graph).chunk : Coords{};
+    for (int axis = 0; axis < std::min(chunk.size(), root.cell().size()); ++axis) chunk[axis] *= root.cell()[axis];
+    combine(pass.granule, chunk, shape);
   }
   pass.preferred_granule = pass.granule;
   combine(pass.preferred_granule, input_chunk(graph, pass), shape);
 }
 
+/// A pass that needs whole lines may have a split of its own, unless it makes the state of a loop.
+bool may_differ(const Graph& graph, const Plan& plan, const Pass& pass) {
+  const auto has_granule = [&](const Task& task) {
+    const Node& node = graph[task.node];
+    return task.aligned && task.is_computed() && node.has_pattern(SLABFLOW_DECLARED) &&
+           granule_of(node) != Coords::filled(node.domain.axes(), 1);
+  };
+  const auto makes_state = [&](const Root& root) {
+    return root.store() != none && plan.stores[root.store()].counterpart != none;
+  };
+  return plan.resources.ranks > 1 && !pass.domain.is_open() && std::ranges::any_of(pass.tasks, has_granule) &&
+         std::ranges::none_of(pass.roots, makes_state);
+}
+
 /// The table whose rows this pass can take where they lie, if there is one.
 NodeId table_followed(const Graph& graph, const Pass& pass) {
-  if (pass.granule.product() != 1 || std::ranges::count(pass.roots, Root::Kind::store, &Root::kind) > 0) return no_node;
+  if (pass.granule.product() != 1 ||
+      std::ranges::any_of(pass.roots, [](const Root& root) { return root.store() != none; }))
+    return no_node;
   NodeId table = no_node;
   for (const Task& task : pass.tasks) {
-    const bool is_distributed = task.origin == Task::Origin::file && graph[task.node].source->info().distributed;
-    if (task.origin == Task::Origin::store || is_distributed) return no_node;
-    if (task.origin != Task::Origin::column) continue;
+    if (task.origin.is<Task::FromStore, Task::FromCaller>()) return no_node;
+    if (!task.origin.is<Task::FromTable>()) continue;
     const NodeId own = graph[task.node].after[0];
     if (!task.aligned || task.halo[0] != 0 || task.wraps.any() || (table != no_node && table != own)) return no_node;
     table = own;
@@ -87,30 +119,35 @@ void widen_halo(Coords& halo, const Pass& pass) {
   }
 }
 
+/// The split that all passes over the domain of `first` share, unless one must differ.
+Split common_split(const Graph& graph, const Plan& plan, const Pass& first) {
+  const Coords& shape = first.domain.shape;
+  Coords granule = Coords::filled(shape.size(), 1);
+  Coords halo = Coords::filled(shape.size(), 0);
+  for (const Pass& other : plan.passes) {
+    if (!other.domain.same_as(first.domain) || may_differ(graph, plan, other)) continue;
+    combine(granule, other.granule, shape);
+    widen_halo(halo, other);
+  }
+  Coords preferred = first.preferred_granule;
+  combine(preferred, granule, shape);
+  return {shape, plan.resources.ranks, granule, preferred, halo};
+}
+
 }  // namespace
 
 void choose_splits(const Graph& graph, Plan& plan) {
   for (Pass& pass : plan.passes) find_granules(graph, pass);
-  for (size_t i = 0; i < plan.passes.size(); ++i) {
-    Pass& pass = plan.passes[i];
+  std::vector<std::pair<const Domain*, Split>> common;
+  for (Pass& pass : plan.passes) {
     pass.table = table_followed(graph, pass);
-    const auto shares_domain = [&](const Pass& other) { return other.domain.same_as(pass.domain); };
-    if (const auto first = std::ranges::find_if(plan.passes, shares_domain); &*first != &pass) {
-      pass.split = first->split;
-    } else {
-      Coords granule = pass.granule;
-      Coords preferred = pass.preferred_granule;
-      Coords halo = Coords::filled(pass.domain.axes(), 0);
-      for (const Pass& other : plan.passes) {
-        if (!shares_domain(other)) continue;
-        combine(granule, other.granule, pass.domain.shape);
-        widen_halo(halo, other);
-      }
-      combine(preferred, granule, pass.domain.shape);
-      pass.split = Split(pass.domain.shape, plan.resources.ranks, granule, preferred, halo);
-    }
+    auto shared = std::ranges::find_if(common, [&](const auto& entry) { return entry.first->same_as(pass.domain); });
+    if (shared == common.end()) shared = common.insert(shared, {&pass.domain, common_split(graph, plan, pass)});
+    const bool differs = may_differ(graph, plan, pass) && !shared->second.keeps_whole(pass.granule);
+    pass.split =
+        differs ? Split(pass.domain.shape, plan.resources.ranks, pass.granule, pass.preferred_granule) : shared->second;
     for (const Root& root : pass.roots) {
-      if (root.kind == Root::Kind::store) plan.stores[root.store].split = pass.split;
+      if (root.store() != none) plan.stores[root.store()].split = pass.split;
     }
   }
 }

@@ -20,7 +20,7 @@ std::vector<NodeId> nodes_to_remake(const Graph& graph, const Plan& plan, NodeId
 /// Fills the tasks of the pass of this stage.
 void build_tasks(const Graph& graph, int stage, Plan& plan);
 
-/// Gives all passes and stores over one domain the same split.
+/// Gives the passes and stores over one domain the same split, but for those that need whole lines across it.
 void choose_splits(const Graph& graph, Plan& plan);
 
 /// Bytes in each Place.

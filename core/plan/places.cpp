@@ -1,4 +1,6 @@
 // Decides how long each kept array lives, and where.
+#include <numeric>
+
 #include "core/plan/phases.hpp"
 #include "core/plan/regions.hpp"
 
@@ -55,7 +57,7 @@ double bytes_to_remake(const Graph& graph, const Plan& plan, NodeId id) {
   for (const NodeId next : nodes) {
     const Node& node = graph[next];
     bytes += static_cast<double>(node.domain.bound.product() * bytes_of(node.dtype)) *
-             (node.kind == NodeKind::input ? 1 : step_share);
+             (node.kind.is<Node::FileInput, Node::BoundInput>() ? 1 : step_share);
   }
   return bytes;
 }
@@ -79,7 +81,7 @@ class Placer {
     }
     for (const bool optional : {false, true}) {
       for (StorePlan& store : plan_.stores) {
-        if (store.optional == optional && !place(store)) not_kept.insert(store.node);
+        if (store.keeping.is_optional() == optional && !place(store)) not_kept.insert(store.node);
       }
     }
     for (TablePlan& table : plan_.tables) place(table);
@@ -99,24 +101,23 @@ class Placer {
   void note_uses(Pass& pass, int stage) {
     const int until = spans_[stage].second;
     for (const Root& root : pass.roots) {
-      if (root.kind == Root::Kind::reduce) note_table(root.node, stage);
-      if (root.kind != Root::Kind::store) continue;
+      if (root.kind.is<Root::ToReduce>()) note_table(root.node, stage);
+      if (!root.kind.is<Root::ToStore>()) continue;
       // The next value of a state is held as long as the state.
-      const int counterpart = plan_.stores[root.store].counterpart;
-      StorePlan& store = plan_.stores[counterpart == none ? root.store : std::min(counterpart, root.store)];
+      const int counterpart = plan_.stores[root.store()].counterpart;
+      StorePlan& store = plan_.stores[counterpart == none ? root.store() : std::min(counterpart, root.store())];
       store.last_stage = std::max(store.last_stage, until);
     }
     for (Task& task : pass.tasks) {
-      if (task.origin == Task::Origin::column) {
+      if (task.origin.is<Task::FromTable>()) {
         std::ranges::find(plan_.tables, graph_[task.node].after[0], &TablePlan::reduce)->last_stage = until;
         if (pass.table == no_node && plan_.resources.ranks > 1) task.import = Place::scratch;
       }
-      if (task.origin == Task::Origin::file && graph_[task.node].source->info().distributed)
-        task.import = Place::scratch;
-      if (task.origin != Task::Origin::store) continue;
-      StorePlan& store = plan_.stores[task.store];
+      if (task.origin.is<Task::FromCaller>()) task.import = Place::scratch;
+      if (!task.origin.is<Task::FromStore>()) continue;
+      StorePlan& store = plan_.stores[task.store()];
       store.last_stage = std::max(store.last_stage, until);
-      if (task.aligned && graph_[task.node].domain.same_as(pass.domain)) {
+      if (task.aligned && graph_[task.node].domain.same_as(pass.domain) && store.split == pass.split) {
         for (int axis = 0; axis < task.halo.size(); ++axis)
           store.margin[axis] = std::max(store.margin[axis], task.halo[axis]);
         store.wraps |= task.wraps;
@@ -128,8 +129,8 @@ class Placer {
 
   void note_table(NodeId reduce, int stage) {
     TablePlan table{reduce, {}, 0, 0, spans_[stage].first, spans_[stage].second};
-    for (const NodeId result : graph_[reduce].results) {
-      if (graph_[result].kind == NodeKind::column && plan_.live[result]) table.columns.push_back(result);
+    for (const NodeId result : graph_[reduce].kind.as<Node::Reduce>().results) {
+      if (graph_[result].kind.is<Node::Column>() && plan_.live[result]) table.columns.push_back(result);
     }
     if (!table.columns.empty()) plan_.tables.push_back(table);
   }
@@ -151,7 +152,7 @@ class Placer {
       store.place =
           ledger_.best_place(store.bytes * (store.counterpart == none ? 1 : 2), store.first_stage, store.last_stage);
     }
-    if (store.optional && store.place == Place::scratch) {
+    if (store.keeping.is_optional() && store.place == Place::scratch) {
       const Node& node = graph_[store.node];
       const double write_and_read = 2.0 * static_cast<double>(node.domain.bound.product() * bytes_of(node.dtype));
       if (bytes_to_remake(graph_, plan_, store.node) <= write_and_read) return false;
@@ -164,7 +165,7 @@ class Placer {
     const Node& reduce = graph_[table.reduce];
     double row_bytes = 0;
     for (const NodeId column : table.columns)
-      row_bytes += static_cast<double>(column_row_bytes(reduce, graph_[column].number));
+      row_bytes += static_cast<double>(column_row_bytes(reduce, graph_[column].kind.as<Node::Column>().number));
     double worst = row_bytes * std::ceil(static_cast<double>(reduce.domain.bound.product()) / plan_.resources.ranks);
     for (const Place place : {Place::backend, Place::host}) {
       const Index room = std::min(ledger_.room(place, table.first_stage, table.last_stage) / 2, largest_spool);
@@ -175,13 +176,57 @@ class Placer {
     }
   }
 
-  void place_imports(Pass& pass, int stage) {
-    const std::vector<TaskExtents> extents = extents_for(graph_, pass, pass.split.largest_part());
-    const auto [first, last] = spans_[stage];
+  /// The bytes of each task's import, for a portion of this shape.
+  std::vector<Index> imports_for(const Pass& pass, const Coords& portion) const {
+    const std::vector<TaskExtents> extents = extents_for(graph_, pass, portion, true);
+    std::vector<Index> bytes(extents.size());
     for (size_t i = 0; i < extents.size(); ++i) {
+      if (pass.tasks[i].import) bytes[i] = View::pitched_bytes(graph_[pass.tasks[i].node].dtype, extents[i].room);
+    }
+    return bytes;
+  }
+
+  /// The largest portion whose imports fit in `room`, unless portions would fetch much more than the whole part does.
+  std::optional<Coords> portion_within(const Pass& pass, Index room) const {
+    const auto bytes = [&](const Coords& portion) {
+      const std::vector<Index> each = imports_for(pass, portion);
+      return static_cast<double>(std::reduce(each.begin(), each.end()));
+    };
+    const Coords part = pass.split.largest_part();
+    const double whole = bytes(part);
+    Coords portion = part;
+    while (bytes(portion) > static_cast<double>(room)) {
+      // Halving the longest axis keeps the runs long on both sides of a transpose. The last axis counts for less.
+      std::optional<Coords> best;
+      Index longest = 0;
+      for (int axis = 0; axis < part.size(); ++axis) {
+        Coords half = portion;
+        half[axis] = round_up(ceil_div(portion[axis], 2), pass.granule[axis]);
+        const Index length = portion[axis] * (axis + 1 < part.size() ? 4 : 1);
+        const auto count = static_cast<double>(BoxGrid(Box::whole(part), half).size());
+        if (half[axis] < portion[axis] && length > longest && count * bytes(half) < 2 * whole)
+          std::tie(best, longest) = std::pair(half, length);
+      }
+      if (!best) return std::nullopt;
+      portion = *best;
+    }
+    return portion;
+  }
+
+  void place_imports(Pass& pass, int stage) {
+    pass.portion = pass.split.largest_part();
+    if (pass.portion.product() == 0) pass.portion = Coords::filled(pass.domain.axes(), 1);
+    if (std::ranges::none_of(pass.tasks, [](const Task& task) { return task.import.has_value(); })) return;
+    const auto [first, last] = spans_[stage];
+    const Index room = std::max(ledger_.room(Place::backend, first, last), ledger_.room(Place::host, first, last));
+    // Half of the room is left to the blocks, and to other passes of a loop.
+    if (portion_within(pass, room) != pass.portion)
+      pass.portion = portion_within(pass, room / 2).value_or(pass.portion);
+    const std::vector<Index> bytes = imports_for(pass, pass.portion);
+    for (size_t i = 0; i < bytes.size(); ++i) {
       Task& task = pass.tasks[i];
       if (!task.import) continue;
-      task.import_bytes = View::pitched_bytes(graph_[task.node].dtype, extents[i].room);
+      task.import_bytes = bytes[i];
       task.import = ledger_.best_place(task.import_bytes, first, last);
       ledger_.take(*task.import, task.import_bytes, first, last);
     }

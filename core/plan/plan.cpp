@@ -87,7 +87,7 @@ void check_gathered_arrays(const Graph& graph, const Resources& resources) {
   const std::vector<bool> live = live_nodes(graph, {});
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
     const Node& node = graph[id];
-    if (!live[id] || node.kind != NodeKind::gather || node.domain.is_open()) continue;
+    if (!live[id] || !node.kind.is<Node::Gather>() || node.domain.is_open()) continue;
     const Index bytes = 2 * node.domain.shape.product() * bytes_of(node.dtype);
     if (bytes <= resources.rank_bytes) continue;
     refuse(node.where,
@@ -102,16 +102,20 @@ std::optional<Plan> plan_if_possible(const Graph& graph, const Resources& resour
   for (const NamedNode& array : graph.delivered) {
     if (std::ranges::count(pinned, array.node) == 0) pinned.push_back(array.node);
   }
-  // A take that has a pass of its own can go one position at a time, which steps with windows or chunks cannot.
+  // A mapped step that has a pass of its own can go one position at a time, which steps with windows or chunks cannot.
   std::vector<std::vector<NodeId>> pinnings{pinned, pinned};
   const std::vector<bool> live = live_nodes(graph, pinned);
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
-    if (live[id] && graph[id].kind == NodeKind::take) pinnings[1].push_back(id);
+    if (live[id] && std::ranges::any_of(graph[id].arrays, [](const Edge& edge) { return edge.access.is_mapped(); }))
+      pinnings[1].push_back(id);
   }
   if (pinnings[0] == pinnings[1]) pinnings.pop_back();
   for (const bool keeps_nothing : {false, true}) {
     for (const std::vector<NodeId>& arrays : pinnings) {
-      if (std::optional<Plan> plan = try_plan(graph, resources, {arrays, keeps_nothing})) return plan;
+      for (const bool separates_outputs : {false, true}) {
+        if (std::optional<Plan> plan = try_plan(graph, resources, {arrays, keeps_nothing, {}, separates_outputs}))
+          return plan;
+      }
     }
   }
   return std::nullopt;
@@ -127,7 +131,7 @@ Plan with_inputs_staged(const Graph& graph, Plan direct) {
   std::optional<Plan> staged = plan_if_possible(graph, resources, pinned);
   if (!staged || 1.25 * traffic_cost(graph, *staged) + negligible_cost > traffic_cost(graph, direct)) return direct;
   double disk_bytes = static_cast<double>(staged->peak_scratch_bytes) * resources.ranks;
-  for (const Pass& pass : staged->passes) disk_bytes += bytes_written_in(graph, pass);
+  for (const Pass& pass : staged->passes) disk_bytes += traffic_of(graph, *staged, pass).written;
   const bool fits = staged->peak_scratch_bytes <= direct.peak_scratch_bytes || disk_bytes <= resources.free_disk_bytes;
   return fits ? std::move(*staged) : std::move(direct);
 }
@@ -217,7 +221,7 @@ std::vector<std::string> fallback_notices(const Graph& graph, const Plan& plan) 
   std::set<std::string> notices;
   for (NodeId id = 0; plan.resources.on_gpu && id < std::ssize(graph.nodes); ++id) {
     if (plan.live[id] && graph[id].lacks_cuda())
-      notices.insert(graph[id].invocation->name + " has no CUDA kernel, so its blocks go to the CPU and back");
+      notices.insert(graph[id].invocation()->name + " has no CUDA kernel, so its blocks go to the CPU and back");
   }
   return {notices.begin(), notices.end()};
 }

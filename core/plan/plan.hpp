@@ -22,6 +22,18 @@ struct PlanChoices {
   /// The most that kept arrays take of the back end's memory. It leaves the blocks of a later segment as much room as
   /// they had: a part that turns out short might otherwise move there from scratch.
   std::optional<Index> kept_bytes{};
+  /// An output with chunks, or of a binned array, shares no pass with steps that need blocks of another shape.
+  bool separates_outputs = false;
+};
+
+/// Why an array is complete before a step that reads it begins.
+struct Keeping {
+  enum class Reason { reused, asked, state, invariant, repeated, wrapped, whole_lines, layers, pieces, halo };
+  Reason reason = Reason::reused;
+  NodeId reader = no_node;
+
+  /// Whether the plan could instead make the array again wherever it is needed.
+  bool is_optional() const { return reason == Reason::reused || reason == Reason::repeated; }
 };
 
 /// An array that is kept between passes: each rank holds its part and a margin.
@@ -35,7 +47,7 @@ struct StorePlan {
   int first_stage = 0;
   int last_stage = 0;
   int counterpart = none;  ///< a state and its next value are laid out alike, and trade places after each round
-  bool optional = false;
+  Keeping keeping{};
 
   /// The box that a rank with this part holds.
   Box held(const Box& part, const Coords& shape) const;
@@ -43,13 +55,22 @@ struct StorePlan {
 
 /// One array's share of a block.
 struct Task {
-  enum class Origin { computed, file, replica, store, column };
+  struct Computed {};
+  struct FromFile {};
+  /// From a value that every rank holds whole.
+  struct FromValue {};
+  struct FromStore {
+    int store;
+  };
+  struct FromTable {};
+  struct FromCaller {};
+  using Origin = OneOf<Computed, FromFile, FromValue, FromStore, FromTable, FromCaller>;
   struct Input {
     int task = none;
     Access access;
   };
   NodeId node = no_node;
-  Origin origin = Origin::computed;
+  Origin origin{};
   bool aligned = false;  ///< its box is the block's, grown by `halo`
   Coords halo{};
   std::vector<Input> inputs{};
@@ -59,25 +80,51 @@ struct Task {
   AxisSet wraps{};      ///< axes along which a window wraps it
   AxisSet periodic{};   ///< those of them whose ghosts are loaded from the far side, which a block does not hold
 
-  int store = none;
   std::optional<Place> import{};  ///< what other ranks hold of it is collected there before the pass
   Index import_bytes = 0;
   bool borrows = false;  ///< kernels always read it where it is kept
   int target = none;     ///< the root into whose memory it is computed
   Index offset = 0;      ///< of its buffer in a lane's arena
+
+  bool is_computed() const { return origin.is<Computed>(); }
+  /// The one that it is loaded from, or none.
+  int store() const { return origin.is<FromStore>() ? origin.as<FromStore>().store : none; }
 };
 
 /// What a pass does with the results of its tasks.
 struct Root {
-  enum class Kind { store, output, gather, reduce };
-  Kind kind = Kind::store;
-  NodeId node = no_node;  ///< the array, or the gather or reduce
-  int store = none;
-  int output = none;
-  int entry = none;
+  struct ToStore {
+    int store = none;
+  };
+  struct ToFile {
+    int output;
+    int entry;
+    /// Empty, or for an array that is binned from one of the pass's shape: the cell there that makes one element.
+    Coords cell{};
+  };
+  struct ToGather {};
+  struct ToReduce {};
+
+  OneOf<ToStore, ToFile, ToGather, ToReduce> kind;
+  NodeId node = no_node;   ///< the array, or the gather or reduce
   bool test_only = false;  ///< only `until` needs it
   std::vector<Task::Input> inputs{};
   Index offset = none;  ///< in a lane's arena: of a reduction's state, or of the buffer that collects a block's tiles
+
+  /// The one that it fills, or none.
+  int store() const { return kind.is<ToStore>() ? kind.as<ToStore>().store : none; }
+  Coords cell() const { return kind.is<ToFile>() ? kind.as<ToFile>().cell : Coords{}; }
+  /// Its share of a box of the pass.
+  Box box_in(Box box) const {
+    const Coords edges = cell();
+    for (int axis = 0; axis < edges.size(); ++axis)
+      box = box.with_range(axis, box.lo[axis] / edges[axis], box.hi[axis] / edges[axis]);
+    return box;
+  }
+  /// The array as its file takes it. It is for a root that is ToFile.
+  const SavedArray& saved_in(const Graph& graph) const {
+    return graph.outputs[kind.as<ToFile>().output].spec.arrays[kind.as<ToFile>().entry];
+  }
 };
 
 /// One sweep over a domain, block by block.
@@ -88,9 +135,14 @@ struct Pass {
   Split split{};
   NodeId table = no_node;  ///< if set, each rank takes the rows of this table that it holds, and the split is unused
   Coords granule{};        ///< blocks begin at its multiples
-  Coords tile_granule{};   ///< and tiles at this one's
-  Coords preferred_granule{};
+  Coords tile_granule{};   ///< tiles begin at its multiples
+  Coords preferred_granule{};  ///< a multiple of `granule` that also follows the chunks of the input
+  /// A rank takes its part in portions of this shape, and imports for each what it needs of other ranks.
+  Coords portion{};
   Coords block{};
+  /// If a step carries its result from layer to layer of its input: how many a block takes, and their thickness.
+  Index layers = 1;
+  Index layer_thickness = 0;
   Coords tile{};  ///< the CPU takes a block through the kernels in tiles that stay in cache
   int lanes = 1;
   bool resident = false;  ///< it moves nothing to or from the back end's memory
@@ -98,6 +150,10 @@ struct Pass {
   Index arena_bytes = 0;  ///< of one lane
   /// Host memory of one lane, for operations that have no CUDA kernel in a job on a GPU.
   Index fallback_bytes = 0;
+
+  bool writes_files() const {
+    return std::ranges::any_of(roots, [](const Root& root) { return root.kind.is<Root::ToFile>(); });
+  }
 };
 
 struct Stage {

@@ -2,7 +2,16 @@
 
 namespace slabflow {
 
-std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing) {
+namespace {
+
+/// What a task reads in one layer of its pass.
+Task::Input in_layer(const Pass& pass, const Task::Input& input, Index layer) {
+  return {input.task, input.access.layer(layer, pass.layer_thickness)};
+}
+
+}  // namespace
+
+std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing, Index layer) {
   std::vector<TaskRegion> regions(pass.tasks.size());
   const auto request = [&](const Task::Input& input, const Box& result) {
     if (!input.access.is_used_by(result)) return;
@@ -13,29 +22,35 @@ std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const 
   };
   for (const Root& root : pass.roots) {
     if (root.test_only && !testing) continue;
-    for (const Task::Input& input : root.inputs) request(input, block);
+    for (const Task::Input& input : root.inputs) request(input, root.box_in(block));
   }
   for (size_t i = 0; i < regions.size(); ++i) {
     TaskRegion& region = regions[i];
     if (!region.needed) continue;
     const Task& task = pass.tasks[i];
     const Node& node = graph[task.node];
-    const Index edge = task.origin == Task::Origin::computed ? node.tile_edge : 1;
     region.box = region.room;
     for (int axis = 0; axis < node.domain.axes(); ++axis) {
       if (task.periodic[axis]) continue;
       const Index length = node.domain.shape[axis];
+      const Index edge = task.is_computed() ? node.granule(axis) : 1;
       region.box.lo[axis] = std::clamp<Index>(round_down(region.room.lo[axis], edge), 0, length);
       region.box.hi[axis] = std::clamp<Index>(round_up(region.room.hi[axis], edge), 0, length);
     }
     region.room = task.ghosts ? hull(region.room, region.box) : region.box;
     if (region.box.empty()) continue;
-    for (const Task::Input& input : task.inputs) request(input, region.box);
+    for (const Task::Input& input : task.inputs) {
+      if (layer == none || pass.layers == 1) {
+        request(input, region.box);
+      } else {
+        request(in_layer(pass, input, layer), region.box);
+      }
+    }
   }
   return regions;
 }
 
-std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const Coords& block) {
+std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const Coords& block, bool all_layers) {
   std::vector<TaskExtents> extents;
   extents.reserve(pass.tasks.size());
   for (const Task& task : pass.tasks) extents.push_back({{}, Coords::filled(graph[task.node].domain.axes(), 0)});
@@ -52,7 +67,9 @@ std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const
     }
   };
   for (const Root& root : pass.roots) {
-    for (const Task::Input& input : root.inputs) request(input, block);
+    Coords own = block;
+    for (int axis = 0; axis < root.cell().size(); ++axis) own[axis] = ceil_div(block[axis], root.cell()[axis]);
+    for (const Task::Input& input : root.inputs) request(input, own);
   }
   for (size_t i = 0; i < extents.size(); ++i) {
     const Task& task = pass.tasks[i];
@@ -60,20 +77,21 @@ std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const
     auto& [box, room] = extents[i];
     box = room;
     for (int axis = 0; axis < box.size(); ++axis) {
-      const bool on_tiles = task.origin != Task::Origin::computed || (task.aligned && task.halo[axis] == 0);
-      room[axis] += on_tiles ? 0 : 2 * (node.tile_edge - 1);
+      const bool on_tiles = !task.is_computed() || (task.aligned && task.halo[axis] == 0);
+      room[axis] += on_tiles ? 0 : 2 * (node.granule(axis) - 1);
       box[axis] = std::min(room[axis], node.domain.shape[axis]);
       if (box[axis] == node.domain.shape[axis])
         room[axis] = std::max(room[axis], box[axis] + 2 * widest_reach[i].at(axis));
     }
     if (!task.ghosts) room = box;
-    for (const Task::Input& input : task.inputs) request(input, box);
+    for (const Task::Input& input : task.inputs)
+      request(all_layers || pass.layers == 1 ? input : in_layer(pass, input, 0), box);
   }
   return extents;
 }
 
 Index column_row_bytes(const Node& reduce, int number) {
-  const Prepared& prepared = reduce.invocation->prepared;
+  const Prepared& prepared = reduce.invocation()->prepared;
   if (prepared.unstable.roles[number] != SLABFLOW_COLUMN) return 0;
   const Array& column = prepared.results[number].array;
   return bytes_of(column.dtype) * element_count(column.shape + 1, column.ndim - 1);

@@ -11,16 +11,18 @@ struct TaskRegion {
   bool needed = false;
 };
 
-/// Roots that only `until` needs count only when `testing`.
-std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing = true);
+/// Roots that only `until` needs count only when `testing`. Without a `layer`, the regions are those of all layers.
+std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing = true,
+                                    Index layer = none);
 
 struct TaskExtents {
   Coords box;
   Coords room;
 };
 
-/// Upper bounds over all blocks of this shape.
-std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const Coords& block);
+/// Upper bounds over all blocks of this shape, for one layer at a time unless `all_layers`.
+std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const Coords& block,
+                                     bool all_layers = false);
 
 /// The bytes that a reduce needs for each row that it may emit in its result `number`; 0 if that is no column.
 Index column_row_bytes(const Node& reduce, int number);

@@ -5,6 +5,12 @@
 namespace slabflow {
 namespace {
 
+/// An output that is binned, in one step or several, from a finer array.
+struct Binned {
+  NodeId fine = no_node;
+  Coords cell;
+};
+
 class Scheduler {
  public:
   Scheduler(const Graph& graph, const std::set<NodeId>& not_kept, double block_elements, Plan& plan)
@@ -20,8 +26,7 @@ class Scheduler {
     for (int file = 0; file < std::ssize(graph_.outputs); ++file) {
       const std::vector<NodeId>& nodes = graph_.outputs[file].nodes;
       for (int entry = 0; entry < std::ssize(nodes); ++entry) {
-        if (!graph_[nodes[entry]].is_replicated())
-          outputs.push_back({Root::Kind::output, nodes[entry], none, file, entry});
+        if (!graph_[nodes[entry]].is_replicated()) outputs.push_back({Root::ToFile{file, entry}, nodes[entry]});
       }
     }
     schedule_scope(no_loop, std::move(outputs));
@@ -35,18 +40,77 @@ class Scheduler {
       std::vector<Root> roots = advance(loop, essential);
       if (roots.empty() && schedule_ready_loop(loop)) continue;
       if (roots.empty() && last.empty()) return;
-      const Domain domain = graph_[roots.empty() ? last[0].node : roots[0].node].domain;
-      const auto elsewhere = [&](const Root& root) { return !graph_[root.node].domain.same_as(domain); };
-      std::erase_if(roots, elsewhere);
-      const auto joins = [&](const Root& root) {
-        const bool made_now = std::ranges::count(roots, root.node, &Root::node) > 0;
-        return !elsewhere(root) && (ready_[root.node] || made_now);
-      };
-      const auto joined = std::ranges::stable_partition(last, std::not_fn(joins));
-      roots.insert(roots.end(), joined.begin(), joined.end());
-      last.erase(joined.begin(), joined.end());
-      add_pass(loop, domain, std::move(roots));
+      const Domain domain = graph_[roots.empty() ? first_to_sweep(last) : roots[0].node].domain;
+      std::vector<Root> chosen;
+      take_those_that_join(domain, roots, chosen);
+      take_those_that_join(domain, last, chosen, true);
+      add_pass(loop, domain, std::move(chosen));
     }
+  }
+
+  /// Moves to `chosen` the roots that can share a pass over this domain with those that are there.
+  void take_those_that_join(const Domain& domain, std::vector<Root>& roots, std::vector<Root>& chosen,
+                            bool must_be_ready = false) const {
+    std::vector<Root> left;
+    for (Root& root : roots) {
+      const bool is_ready =
+          !must_be_ready || ready_[root.node] || std::ranges::count(chosen, root.node, &Root::node) > 0;
+      const bool is_here = graph_[root.node].domain.same_as(domain);
+      const std::optional<Binned> binned = is_here || !is_ready ? std::nullopt : binned_from(root);
+      const bool joins = is_ready && (is_here || (binned && graph_[binned->fine].domain.same_as(domain))) &&
+                         std::ranges::all_of(chosen, [&](const Root& other) { return can_share(root, other); });
+      if (joins && binned) root.kind.as<Root::ToFile>().cell = binned->cell;
+      (joins ? chosen : left).push_back(std::move(root));
+    }
+    roots = std::move(left);
+  }
+
+  bool can_share(const Root& a, const Root& b) const {
+    const auto has_chunks = [&](const Root& root) {
+      return root.kind.is<Root::ToFile>() && !root.saved_in(graph_).chunk.empty();
+    };
+    const auto has_tiles = [&](const Root& root) {
+      return graph_[root.node].has_pattern(SLABFLOW_TILES) || cuts_.sweeps[root.node].granules.any();
+    };
+    if (plan_.choices.separates_outputs && a.node != b.node &&
+        ((has_chunks(a) && has_tiles(b)) || (has_chunks(b) && has_tiles(a))))
+      return false;
+    return cuts_.sweeps[a.node].can_join(cuts_.sweeps[b.node]);
+  }
+
+  /// Follows an output back through bins and formulas, as long as it would have to be made afresh.
+  std::optional<Binned> binned_from(const Root& root) const {
+    // Larger cells would leave too few blocks for the ranks and lanes.
+    constexpr Index largest_cell = 1 << 15;
+    std::optional<Binned> found;
+    Coords cell = Coords::filled(graph_[root.node].domain.axes(), 1);
+    for (NodeId id = root.node; root.kind.is<Root::ToFile>() && !plan_.choices.separates_outputs;) {
+      const Node& node = graph_[id];
+      if (node.arrays.size() != 1 || !node.is_streamed() || cuts_.kept[id] || made_in_[id] != none ||
+          cuts_.sweeps[id].granules.any() || node.has_pattern(SLABFLOW_TILES))
+        break;
+      const std::optional<Coords> own = node.arrays[0].access.cell();
+      const Domain& finer = graph_[id = node.arrays[0].node].domain;
+      if (!own || finer.is_open() || finer.axes() != cell.size()) break;
+      for (int axis = 0; axis < cell.size(); ++axis) {
+        cell[axis] *= (*own)[axis];
+        if (finer.shape[axis] / (*own)[axis] != node.domain.shape[axis] || cell.product() > largest_cell) return found;
+      }
+      if (own->product() > 1) found = {id, cell};
+    }
+    return found;
+  }
+
+  /// The array whose shape the next pass for these last roots has. Bins of one array are made in one sweep over it.
+  NodeId first_to_sweep(const std::vector<Root>& last) const {
+    for (const Root& root : last) {
+      if (!binned_from(root)) return root.node;
+    }
+    const NodeId fine = binned_from(last[0])->fine;
+    const auto is_another_level = [&](const Root& root) {
+      return binned_from(root)->fine == fine && !graph_[root.node].domain.same_as(graph_[last[0].node].domain);
+    };
+    return std::ranges::any_of(last, is_another_level) && !plan_.store_of.contains(fine) ? fine : last[0].node;
   }
 
   /// Computes the scalars that can be, and gives the roots that others wait for and that could run now.
@@ -54,14 +118,15 @@ class Scheduler {
     std::vector<Root> roots;
     for (NodeId id = 0; id < std::ssize(graph_.nodes); ++id) {
       const Node& node = graph_[id];
-      if (!can_start(id, loop) || node.kind == NodeKind::loop) continue;
-      if (is_pinned(id)) return {{Root::Kind::store, id}};
-      if (cuts_[id] != Cut::no || node.kind == NodeKind::reduce || node.kind == NodeKind::gather) {
-        const auto kind = node.kind == NodeKind::reduce ? Root::Kind::reduce : Root::Kind::gather;
-        roots.push_back({cuts_[id] != Cut::no ? Root::Kind::store : kind, id, none, none, none, !essential[id]});
+      if (!can_start(id, loop) || node.kind.is<Node::LoopEnd>()) continue;
+      if (is_pinned(id)) return {{Root::ToStore{}, id}};
+      if (cuts_.kept[id] || node.kind.is<Node::Reduce, Node::Gather>()) {
+        Root& root = roots.emplace_back(Root{Root::ToStore{}, id, !essential[id]});
+        if (node.kind.is<Node::Reduce>()) root.kind = Root::ToReduce{};
+        if (node.kind.is<Node::Gather>()) root.kind = Root::ToGather{};
         continue;
       }
-      if (node.kind == NodeKind::scalar) plan_.stages.push_back({Stage::Kind::scalar, id, !essential[id]});
+      if (node.is_evaluated()) plan_.stages.push_back({Stage::Kind::scalar, id, !essential[id]});
       ready_[id] = true;
     }
     return roots;
@@ -81,7 +146,7 @@ class Scheduler {
     if (loop == no_loop) return needed;
     for (const Loop::State& state : graph_.loops[loop].states) needed[state.next] = true;
     for (auto id = static_cast<NodeId>(needed.size()) - 1; id >= 0; --id) {
-      if (graph_[id].loop != loop || !(needed[id] || graph_[id].kind == NodeKind::loop)) continue;
+      if (graph_[id].loop != loop || !(needed[id] || graph_[id].kind.is<Node::LoopEnd>())) continue;
       for (const NodeId dependency : graph_[id].dependencies()) needed[dependency] = true;
     }
     return needed;
@@ -102,19 +167,18 @@ class Scheduler {
     std::vector<Root> nexts;
     for (const Loop::State& state : loop.states) {
       if (graph_[state.current].is_replicated()) continue;
-      const int current = add_store(state.current, false);
+      const int current = add_store(state.current, {Keeping::Reason::state, loop.node});
       plan_.stores.push_back(plan_.stores[current]);
       plan_.stores[current].counterpart = plan_.next_store_of[state.current] = current + 1;
       plan_.stores[current + 1].counterpart = plan_.store_of[state.last] = current;
-      firsts.push_back({Root::Kind::store, state.first, current});
-      nexts.push_back({Root::Kind::store, state.next, current + 1});
+      firsts.push_back({Root::ToStore{current}, state.first});
+      nexts.push_back({Root::ToStore{current + 1}, state.next});
     }
     while (!firsts.empty()) {
       const Domain domain = graph_[firsts[0].node].domain;
-      const auto same = std::ranges::stable_partition(
-          firsts, [&](const Root& root) { return !graph_[root.node].domain.same_as(domain); });
-      add_pass(outer, domain, {same.begin(), same.end()});
-      firsts.erase(same.begin(), same.end());
+      std::vector<Root> chosen;
+      take_those_that_join(domain, firsts, chosen);
+      add_pass(outer, domain, std::move(chosen));
     }
     const auto begin = static_cast<int>(plan_.stages.size());
     plan_.stages.push_back({Stage::Kind::loop_begin, index});
@@ -124,9 +188,9 @@ class Scheduler {
     ready_[loop.node] = true;
   }
 
-  int add_store(NodeId id, bool optional) {
+  int add_store(NodeId id, const Keeping& keeping) {
     StorePlan store{id};
-    store.optional = optional;
+    store.keeping = keeping;
     store.first_stage = static_cast<int>(plan_.stages.size());
     plan_.stores.push_back(store);
     return plan_.store_of[id] = static_cast<int>(plan_.stores.size()) - 1;
@@ -135,8 +199,8 @@ class Scheduler {
   void add_pass(int loop, const Domain& domain, std::vector<Root> roots) {
     keep_what_was_made_before(loop, roots);
     for (Root& root : roots) {
-      if (root.kind == Root::Kind::store && root.store == none) {
-        root.store = add_store(root.node, cuts_[root.node] == Cut::preferred);
+      if (root.kind.is<Root::ToStore>() && root.store() == none) {
+        root.kind = Root::ToStore{add_store(root.node, *cuts_.kept[root.node])};
       }
       ready_[root.node] = true;
     }
@@ -155,17 +219,17 @@ class Scheduler {
       }
     };
     for (const Root& root : roots) {
-      if (root.kind == Root::Kind::reduce || root.kind == Root::Kind::gather) {
+      if (root.kind.is<Root::ToReduce>() || root.kind.is<Root::ToGather>()) {
         visit_inputs(root.node, true);
       } else {
-        aligned[root.node] = true;
+        aligned[root.cell().empty() ? root.node : fine_array_of(root)] = true;
       }
     }
     while (!aligned.empty()) {
       const auto [id, is_aligned] = *aligned.rbegin();
       aligned.erase(id);
       if (!graph_[id].is_streamed() || plan_.store_of.contains(id)) continue;
-      if (made_in_[id] != none && cuts_[id] == Cut::no && !not_kept_.contains(id) && is_costly(id)) {
+      if (made_in_[id] != none && !cuts_.kept[id] && !not_kept_.contains(id) && is_costly(id)) {
         keep(id);
         continue;
       }
@@ -174,25 +238,32 @@ class Scheduler {
     }
   }
 
+  NodeId fine_array_of(const Root& root) const {
+    NodeId id = root.node;
+    for (Index elements = 1; elements < root.cell().product(); id = graph_[id].arrays[0].node)
+      elements *= graph_[id].arrays[0].access.cell()->product();
+    return id;
+  }
+
   void keep(NodeId id) {
-    const int store = add_store(id, true);
+    const int store = add_store(id, {});
     plan_.stores[store].first_stage = made_in_[id];
     Stage& stage = plan_.stages[made_in_[id]];
     stage.test_only = false;
-    plan_.passes[stage.index].roots.push_back({Root::Kind::store, id, store});
+    plan_.passes[stage.index].roots.push_back({Root::ToStore{store}, id});
   }
 
   /// Whether making it again takes more than a few formulas over kept arrays.
   bool is_costly(NodeId id) const {
     const std::vector<NodeId> nodes = nodes_to_remake(graph_, plan_, id);
     return std::ssize(nodes) > cheap_formulas ||
-           std::ranges::any_of(nodes, [&](NodeId next) { return graph_[next].kind != NodeKind::formula; });
+           std::ranges::any_of(nodes, [&](NodeId next) { return !graph_[next].kind.is<Node::Formula>(); });
   }
 
   const Graph& graph_;
   const std::set<NodeId>& not_kept_;
   Plan& plan_;
-  std::vector<Cut> cuts_;
+  Cuts cuts_;
   std::vector<bool> ready_;   ///< a pass that starts now can have it
   std::vector<int> made_in_;  ///< the stage that last made all of it, block by block
 };

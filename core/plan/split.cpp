@@ -9,6 +9,8 @@ namespace {
 constexpr double worthwhile_gain = 1.15;
 /// An element of a halo is sent or read again, which costs as much as computing several.
 constexpr Index halo_weight = 4;
+/// The share of a job's work that decoding is taken for. It is low, since an idle rank costs more than a wrong guess.
+constexpr double decoding_weight = 0.25;
 
 Index longest_piece(Index length, Index granule, Index pieces) {
   return std::min(length, ceil_div(ceil_div(length, granule), pieces) * granule);
@@ -64,9 +66,14 @@ Search best_grid(const Coords& shape, int ranks, const Coords& granule, const Co
 
 Split::Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo)
     : shape_(shape) {
-  // Only idle ranks are a reason to cut through chunks, and halos are not.
-  const bool cuts_chunks = best_grid(shape, ranks, granule, {}).best_volume * worthwhile_gain <
-                           best_grid(shape, ranks, preferred, {}).best_volume;
+  // Only idle ranks are a reason to cut through chunks, and halos are not. A rank decodes each chunk that it touches.
+  const Search finely = best_grid(shape, ranks, granule, {});
+  double decoded = 1;
+  for (int axis = 0; axis < shape.size(); ++axis)
+    decoded *= static_cast<double>(
+        std::min(shape[axis], round_up(longest_piece(shape[axis], granule[axis], finely.best[axis]), preferred[axis])));
+  const bool cuts_chunks = (finely.best_volume + decoding_weight * decoded) * worthwhile_gain <
+                           (1 + decoding_weight) * best_grid(shape, ranks, preferred, {}).best_volume;
   granule_ = cuts_chunks ? granule : preferred;
   grid_ = best_grid(shape, ranks, granule_, halo).best;
 }
@@ -85,6 +92,13 @@ std::optional<Box> Split::part(int rank) const {
   }
   if (rest > 0 || box.empty()) return std::nullopt;
   return box;
+}
+
+bool Split::keeps_whole(const Coords& granule) const {
+  for (int axis = 0; axis < shape_.size(); ++axis) {
+    if (grid_[axis] > 1 && granule_[axis] % granule[axis] != 0) return false;
+  }
+  return true;
 }
 
 Coords Split::largest_part() const {

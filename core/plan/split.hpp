@@ -23,6 +23,8 @@ class Split {
     return own ? std::vector{*own} : std::vector<Box>{};
   }
   Coords largest_part() const;
+  /// Whether all parts begin at multiples of this.
+  bool keeps_whole(const Coords& granule) const;
   const Coords& grid() const { return grid_; }
   bool operator==(const Split&) const = default;
 

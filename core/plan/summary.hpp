@@ -1,7 +1,7 @@
 // What a plan comes to, in the job's own names.
 #pragma once
 
-#include "core/plan/plan.hpp"
+#include "core/plan/traffic.hpp"
 
 namespace slabflow {
 
@@ -10,14 +10,14 @@ struct PassSummary {
   std::vector<std::string> computes;
   std::vector<std::string> keeps;
   std::vector<std::string> writes;
+  /// A sentence for each result, on why the pass ends with it.
+  std::vector<std::string> reasons;
+  Traffic traffic;
   int kernels = 0;
   double rounds = 1;  ///< at most
 };
 
 std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan);
-/// From files, and to files.
-std::pair<double, double> bytes_moved(const Graph& graph, const Plan& plan, const std::vector<PassSummary>& passes);
-/// A warning for each.
-std::vector<std::string> unused_steps(const Job& job, const Graph& graph, const Plan& plan);
-
+/// With the most rounds of each loop.
+Traffic total_traffic(const std::vector<PassSummary>& passes);
 }  // namespace slabflow

@@ -25,6 +25,7 @@ struct Frame {
   int outer = block_frame;
   NodeId owner = no_node;
   Access access;
+  Coords cell{};  ///< in place of an access: the block, binned by this cell
 
   bool operator==(const Frame&) const = default;
 };
@@ -37,9 +38,10 @@ class TaskBuilder {
   void run() {
     for (int i = 0; i < std::ssize(pass_.roots); ++i) {
       const Root& root = pass_.roots[i];
-      const bool reads_edges = root.kind == Root::Kind::reduce || root.kind == Root::Kind::gather;
+      const bool reads_edges = root.kind.is<Root::ToReduce>() || root.kind.is<Root::ToGather>();
       const std::vector<Edge> itself{{root.node, Access::same_place(pass_.domain.axes())}};
-      for (const Edge& edge : reads_edges ? graph_[root.node].arrays : itself) demand(root.node, edge, {none, i});
+      for (const Edge& edge : reads_edges ? graph_[root.node].arrays : itself)
+        demand(root.node, edge, {none, i, 0, binned_frame(root.cell())});
     }
     // A node comes after all that it reads, so when it is reached from the end, all demands for it are in.
     while (!demands_.empty()) {
@@ -49,8 +51,7 @@ class TaskBuilder {
       for (const auto& frame : by_frame) serve(entry.key(), frame.second);
     }
     for (size_t i = 0; i < pass_.tasks.size(); ++i) {
-      if (pass_.tasks[i].origin == Task::Origin::computed && graph_[pass_.tasks[i].node].kind == NodeKind::formula)
-        fuse(i);
+      if (pass_.tasks[i].is_computed() && graph_[pass_.tasks[i].node].kind.is<Node::Formula>()) fuse(i);
     }
   }
 
@@ -62,25 +63,42 @@ class TaskBuilder {
   void demand(NodeId reader, const Edge& edge, Demand demand) {
     demand.slot = inputs_of(demand).size();
     inputs_of(demand).push_back({none, edge.access});
-    if (!edge.access.local) {
-      // Steps that slice alike may part once the lengths that depend on data are known, so they share no frame.
-      const NodeKind kind = graph_[reader].kind;
-      const Frame frame{demand.frame, kind == NodeKind::slice || kind == NodeKind::take ? reader : no_node,
-                        edge.access};
-      const auto found = std::ranges::find(frames_, frame);
-      demand.frame = static_cast<int>(found - frames_.begin()) + 1;
-      if (found == frames_.end()) frames_.push_back(frame);
-    }
+    if (!edge.access.local) demand.frame = inner_frame(demand.frame, reader, edge);
     demands_[edge.node].push_back(demand);
   }
 
+  int number_of(const Frame& frame) {
+    const auto position = static_cast<int>(std::ranges::find(frames_, frame) - frames_.begin());
+    if (position == std::ssize(frames_)) frames_.push_back(frame);
+    return position + 1;
+  }
+
+  int binned_frame(const Coords& cell) {
+    return cell.product() == 1 ? block_frame : number_of({block_frame, no_node, {}, cell});
+  }
+
+  int inner_frame(int outer, NodeId reader, const Edge& edge) {
+    if (outer != block_frame && !frames_[outer - 1].cell.empty()) {
+      Coords cell = frames_[outer - 1].cell;
+      for (int axis = 0; axis < cell.size(); ++axis) cell[axis] /= edge.access.axes[axis].scale;
+      return binned_frame(cell);
+    }
+    // Steps that read alike may part once the data are known, so they share no frame.
+    const bool may_change = graph_[edge.node].domain.is_open() || edge.access.is_mapped();
+    return number_of({outer, may_change ? reader : no_node, edge.access});
+  }
+
+  const formula::Program& program_of(NodeId id) const { return graph_[id].kind.as<Node::Formula>().program; }
+
   Task::Origin origin_of(NodeId id) const {
     const Node& node = graph_[id];
-    if (node.is_replicated()) return Task::Origin::replica;
-    if (node.kind == NodeKind::column) return Task::Origin::column;
+    if (node.is_replicated()) return Task::FromValue{};
+    if (node.kind.is<Node::Column>()) return Task::FromTable{};
     const auto store = plan_.store_of.find(id);
-    if (store != plan_.store_of.end() && plan_.stores[store->second].first_stage < stage_) return Task::Origin::store;
-    return node.kind == NodeKind::input ? Task::Origin::file : Task::Origin::computed;
+    if (store != plan_.store_of.end() && plan_.stores[store->second].first_stage < stage_)
+      return Task::FromStore{store->second};
+    if (node.kind.is<Node::BoundInput>()) return Task::FromCaller{};
+    return node.kind.is<Node::FileInput>() ? Task::Origin(Task::FromFile{}) : Task::Computed{};
   }
 
   void serve(NodeId id, const std::vector<Demand>& demands) {
@@ -100,17 +118,17 @@ class TaskBuilder {
 
   bool fuses_into_reader(NodeId id, const std::vector<Demand>& demands) {
     const int reader = demands[0].task;
-    if (reader == none || graph_[id].kind != NodeKind::formula || origin_of(id) != Task::Origin::computed) return false;
+    if (reader == none || !graph_[id].kind.is<Node::Formula>() || !origin_of(id).is<Task::Computed>()) return false;
     const Task& task = pass_.tasks[reader];
     const bool only_reader = std::ranges::all_of(
         demands, [&](const Demand& one) { return one.task == reader && inputs_of(one)[one.slot].access.local; });
-    if (!only_reader || graph_[task.node].kind != NodeKind::formula) return false;
+    if (!only_reader || !graph_[task.node].kind.is<Node::Formula>()) return false;
     std::vector<NodeId> members = task.fused;
     members.insert(members.end(), {task.node, id});
     size_t instructions = 0;
     std::set<NodeId> operands;
     for (const NodeId member : members) {
-      instructions += graph_[member].program.code.size();
+      instructions += program_of(member).code.size();
       for (const Edge& edge : graph_[member].arrays) operands.insert(edge.node);
     }
     for (const NodeId member : members) operands.erase(member);
@@ -123,21 +141,20 @@ class TaskBuilder {
     const auto index = static_cast<int>(pass_.tasks.size());
     Task task{id, origin_of(id), demands[0].frame == block_frame, Coords::filled(node.domain.axes(), 0)};
     task.wraps = wraps;
-    if (task.origin == Task::Origin::store) task.store = plan_.store_of.at(id);
     for (const Demand& one : demands) {
       Task::Input& input = inputs_of(one)[one.slot];
       input.task = index;
       task.ghosts = task.ghosts || one.is_window;
       for (int axis = 0; task.aligned && axis < node.domain.axes(); ++axis) {
         const Index outer = one.task == none ? 0 : pass_.tasks[one.task].halo[axis];
-        const Index rounding = outer == 0 ? 0 : graph_[pass_.tasks[one.task].node].tile_edge - 1;
+        const Index rounding = outer == 0 ? 0 : graph_[pass_.tasks[one.task].node].granule(axis) - 1;
         task.halo[axis] = std::max(task.halo[axis], outer + rounding + input.access.axes[axis].high);
       }
     }
     pass_.tasks.push_back(task);
-    if (task.origin != Task::Origin::computed) return;
+    if (!task.is_computed()) return;
     for (const Edge& edge : node.arrays)
-      demand(id, edge, {index, none, 0, demands[0].frame, node.is_window(), wrapped_axes(node)});
+      demand(id, edge, {index, none, 0, demands[0].frame, node.has_pattern(SLABFLOW_WINDOW), wrapped_axes(node)});
   }
 
   void fuse(size_t index) {
@@ -148,7 +165,7 @@ class TaskBuilder {
     for (const NodeId member : members) {
       formula::Program whole;
       whole.dtype = graph_[member].dtype;
-      whole.result = whole.append(graph_[member].program, [&](NodeId load) {
+      whole.result = whole.append(program_of(member), [&](NodeId load) {
         const auto found = programs.find(load);
         return found == programs.end() ? nullptr : &found->second;
       });

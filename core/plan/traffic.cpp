@@ -7,6 +7,8 @@
 namespace slabflow {
 namespace {
 
+// These follow docs/performance.md, where a core decodes gzip at 0.8 GB/s, and encodes it at a quarter of that.
+constexpr double encoding_cost = 4;
 constexpr double plain_byte_cost = 0.1;
 constexpr double file_opening_cost = 64 << 10;
 /// Of a byte that is written to each Place and read back.
@@ -25,12 +27,13 @@ double bytes_in(const Node& node) { return volume_of(node.domain.shape) * static
 struct Cells {
   Coords shape;
   Index held = 0;
+  int decoders = 1;
 
   /// How many of them this box of the input touches.
   double under(const Node& input, const Box& box) const {
     const Box inside = intersection(box, Box::whole(input.domain.shape));
     if (inside.empty()) return 0;
-    const Region region = input.selection.region(inside);
+    const Region region = input.kind.as<Node::FileInput>().selection.region(inside);
     double count = 1;
     for (int axis = 0; axis < shape.size(); ++axis) {
       const Index last = region.start[axis] + (region.count[axis] - 1) * region.step[axis];
@@ -43,40 +46,64 @@ struct Cells {
 };
 
 std::optional<Cells> chunks_of(const Graph& graph, const Plan& plan, const Node& input) {
-  const SourceInfo& info = input.source->info();
+  const SourceInfo& info = input.source()->info();
   for (const auto& [id, allowance] : plan.readers) {
-    if (graph[id].source == input.source && info.chunk_bytes > 0) return Cells{info.chunk, allowance.chunks};
+    if (graph[id].source() == input.source() && info.chunk_bytes > 0)
+      return Cells{info.chunk, allowance.chunks, allowance.decoders};
   }
   return std::nullopt;
 }
 
 std::optional<Cells> files_of(const Node& input) {
-  const SourceInfo& info = input.source->info();
+  const SourceInfo& info = input.source()->info();
   if (info.frames.empty()) return std::nullopt;
-  Cells files{info.shape, most_open_files};
-  files.shape[0] = 1;
-  return files;
+  return Cells{info.frame_shape, most_open_files};
+}
+
+/// A part in the middle of the array, which has neighbours on all sides.
+Box typical_part(const Pass& pass) {
+  const Coords& grid = pass.split.grid();
+  Index rank = 0;
+  for (const Index pieces : grid) rank = rank * pieces + (pieces - 1) / 2;
+  return pass.split.part(static_cast<int>(rank)).value_or(pass.split.part(0).value_or(Box::whole(pass.domain.shape)));
+}
+
+/// How many cells a box of this shape touches for a task, on average over a part.
+double cells_under(const Graph& graph, const Pass& pass, size_t task, const Cells& cells, const Box& part,
+                   const Coords& unit) {
+  const BoxGrid grid(part, unit);
+  const Index samples = std::min(grid.size(), most_samples);
+  double sum = 0;
+  for (Index i = 0; i < samples; ++i) {
+    // Steps of the golden ratio fall in with no period of the grid.
+    const double place = std::fmod(static_cast<double>(i + 1) * std::numbers::phi, 1.0);
+    const Box box = grid[samples == grid.size() ? i : static_cast<Index>(place * static_cast<double>(grid.size()))];
+    const TaskRegion region = regions_for(graph, pass, box)[task];
+    sum += region.needed ? cells.under(graph[pass.tasks[task].node], region.box) : 0;
+  }
+  return sum / static_cast<double>(samples);
+}
+
+/// By how much decoding slows down because lanes wait for the same chunks, or have too few blocks to share.
+double waiting_factor(const Graph& graph, const Pass& pass, size_t task, const Cells& chunks) {
+  // A lane that needs few chunks soon moves on to others.
+  constexpr double few = 4;
+  if (pass.domain.shape.product() == 0) return 1;
+  const Box part = typical_part(pass);
+  const double each = cells_under(graph, pass, task, chunks, part, pass.block);
+  if (each <= few) return 1;
+  const double groups = cells_under(graph, pass, task, chunks, part, part.shape()) / each;
+  const double blocks_in_group = static_cast<double>(BoxGrid(part, pass.block).size()) / groups;
+  const auto decoders = static_cast<double>(chunks.decoders);
+  return decoders / std::clamp(std::min(groups, pass.lanes / blocks_in_group), 1.0, decoders);
 }
 
 /// How often all ranks together fetch a cell for this task.
 double fetches(const Graph& graph, const Pass& pass, size_t task, const Cells& cells) {
   const Box whole = Box::whole(pass.domain.shape);
   if (whole.empty()) return 0;
-  const Box part =
-      pass.split.part(static_cast<int>(pass.split.grid().product() / 2)).value_or(pass.split.part(0).value_or(whole));
-  const auto mean_under = [&](const Coords& unit) {
-    const BoxGrid grid(part, unit);
-    const Index samples = std::min(grid.size(), most_samples);
-    double sum = 0;
-    for (Index i = 0; i < samples; ++i) {
-      // Steps of the golden ratio fall in with no period of the grid.
-      const double place = std::fmod(static_cast<double>(i + 1) * std::numbers::phi, 1.0);
-      const Box box = grid[samples == grid.size() ? i : static_cast<Index>(place * static_cast<double>(grid.size()))];
-      const TaskRegion region = regions_for(graph, pass, box)[task];
-      sum += region.needed ? cells.under(graph[pass.tasks[task].node], region.box) : 0;
-    }
-    return sum / static_cast<double>(samples);
-  };
+  const Box part = typical_part(pass);
+  const auto mean_under = [&](const Coords& unit) { return cells_under(graph, pass, task, cells, part, unit); };
   // Blocks run in C order. A sweep along an axis fetches each cell once if one layer of it is held until the next.
   Coords sweep = pass.block;
   double each = mean_under(sweep);
@@ -90,6 +117,7 @@ double fetches(const Graph& graph, const Pass& pass, size_t task, const Cells& c
 struct Reading {
   double bytes = 0;
   double cost = 0;
+  double decoded = 0;
 };
 
 /// `count` gives how often the cells of some kind are fetched. `plain_bytes` holds for an input that is not decoded.
@@ -97,16 +125,17 @@ template <class Count>
 Reading reading_of(const Graph& graph, const Plan& plan, const Node& input, double plain_bytes, Count&& count) {
   Reading reading{plain_bytes, plain_bytes * plain_byte_cost};
   if (const std::optional<Cells> chunks = chunks_of(graph, plan, input))
-    reading.cost = reading.bytes = count(*chunks) * static_cast<double>(input.source->info().chunk_bytes);
+    reading.cost = reading.decoded = reading.bytes =
+        count(*chunks) * static_cast<double>(input.source()->info().chunk_bytes);
   if (const std::optional<Cells> files = files_of(input)) reading.cost += count(*files) * file_opening_cost;
   return reading;
 }
 
 /// Adds what the pass reads, by input.
 void add_readings(const Graph& graph, const Plan& plan, const Pass& pass, std::map<NodeId, Reading>& readings) {
-  const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block);
+  const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block, true);
   for (size_t i = 0; i < pass.tasks.size(); ++i) {
-    if (pass.tasks[i].origin != Task::Origin::file) continue;
+    if (!pass.tasks[i].origin.is<Task::FromFile>()) continue;
     const Node& input = graph[pass.tasks[i].node];
     // A piece of a result that is put together is read by only some of the blocks, and a broadcast one by all.
     Box readers = Box::whole(pass.domain.shape);
@@ -123,6 +152,10 @@ void add_readings(const Graph& graph, const Plan& plan, const Pass& pass, std::m
         reading_of(graph, plan, input, plain_bytes, [&](const Cells& cells) { return fetches(graph, pass, i, cells); });
     readings[pass.tasks[i].node].bytes += own.bytes;
     readings[pass.tasks[i].node].cost += own.cost;
+    readings[pass.tasks[i].node].decoded += own.decoded;
+    if (own.decoded > 0)
+      readings[pass.tasks[i].node].cost +=
+          own.decoded * (waiting_factor(graph, pass, i, *chunks_of(graph, plan, input)) - 1);
   }
 }
 
@@ -132,20 +165,94 @@ std::map<NodeId, Reading> readings_of(const Graph& graph, const Plan& plan) {
   return readings;
 }
 
-}  // namespace
-
-double bytes_read_in(const Graph& graph, const Plan& plan, const Pass& pass) {
-  std::map<NodeId, Reading> readings;
-  add_readings(graph, plan, pass, readings);
-  double bytes = 0;
-  for (const auto& [id, reading] : readings) bytes += reading.bytes;
-  return bytes;
+/// The bytes that all ranks fetch for a task from the parts of a kept array: from other ranks, and in all.
+std::pair<double, double> bytes_fetched(const Graph& graph, const Plan& plan, const Pass& pass, size_t index) {
+  const Task& task = pass.tasks[index];
+  const Index samples = std::min<Index>(plan.resources.ranks, most_samples);
+  double foreign = 0;
+  double all = 0;
+  for (Index i = 0; i < samples; ++i) {
+    const double place = std::fmod(static_cast<double>(i + 1) * std::numbers::phi, 1.0);
+    const auto rank =
+        static_cast<int>(samples == plan.resources.ranks ? static_cast<double>(i) : place * plan.resources.ranks);
+    const std::optional<Box> part = pass.split.part(rank);
+    const TaskRegion region = part ? regions_for(graph, pass, *part)[index] : TaskRegion{};
+    if (!region.needed) continue;
+    const std::optional<Box> own = task.store() == none ? std::nullopt : plan.stores[task.store()].split.part(rank);
+    all += volume_of(region.box.shape());
+    foreign += volume_of(region.box.shape()) - (own ? volume_of(intersection(*own, region.box).shape()) : 0);
+  }
+  const double scale =
+      static_cast<double>(bytes_of(graph[task.node].dtype)) * plan.resources.ranks / static_cast<double>(samples);
+  return {plan.resources.ranks > 1 ? foreign * scale : 0, all * scale};
 }
 
-double bytes_written_in(const Graph& graph, const Pass& pass) {
-  double bytes = 0;
-  for (const Root& root : pass.roots) bytes += root.kind == Root::Kind::output ? bytes_in(graph[root.node]) : 0;
-  return bytes;
+/// The operations on elements that a step takes for each element of its result, very roughly.
+double operations_of(const Graph& graph, const Node& node, size_t instructions) {
+  double count = static_cast<double>(instructions);
+  for (const Edge& edge : node.arrays) {
+    double read = 1;
+    for (const AxisAccess& along : edge.access.axes)
+      read *= static_cast<double>(std::max<Index>(along.count() / along.divisor, 1));
+    // Large windows are mostly separable, and the small ones that are not are cheap for each tap.
+    const int axes = std::max(graph[edge.node].domain.axes(), 1);
+    count += edge.access.local ? axes * std::pow(read, 1.0 / axes) : 4 * read / static_cast<double>(node.arrays.size());
+  }
+  return count;
+}
+
+}  // namespace
+
+Traffic traffic_of(const Graph& graph, const Plan& plan, const Pass& pass) {
+  std::map<NodeId, Reading> readings;
+  add_readings(graph, plan, pass, readings);
+  Traffic traffic;
+  for (const auto& [id, reading] : readings) {
+    traffic.read += reading.bytes;
+    traffic.decoded += reading.decoded;
+  }
+  for (size_t i = 0; i < pass.tasks.size(); ++i) {
+    const Task& task = pass.tasks[i];
+    if (!task.import && task.store() == none) continue;
+    const auto [foreign, all] = bytes_fetched(graph, plan, pass, i);
+    traffic.exchanged += foreign;
+    if (task.import.value_or(task.store() == none ? Place::host : plan.stores[task.store()].place) == Place::scratch)
+      traffic.spilled += task.import ? all : foreign;
+  }
+  for (const Root& root : pass.roots) {
+    if (root.kind.is<Root::ToFile>()) traffic.written += bytes_in(graph[root.node]);
+    if (root.store() != none && plan.stores[root.store()].place == Place::scratch)
+      traffic.spilled += bytes_in(graph[root.node]);
+  }
+  return traffic;
+}
+
+double time_of(const Graph& graph, const Plan& plan, const Pass& pass) {
+  // A core decodes a byte in about 1.2 ns, and takes about 0.12 ns for an operation. An H100 does 30 times the
+  // operations of its host's 16 cores.
+  const double operation_cost = plan.resources.on_gpu ? 0.1 / 30 : 0.1;
+  std::map<NodeId, Reading> readings;
+  add_readings(graph, plan, pass, readings);
+  double time = 0;
+  for (const auto& [id, reading] : readings) time += reading.cost;
+  const double blocks = std::max(volume_of(pass.domain.shape) / volume_of(pass.block), 1.0);
+  const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block, true);
+  for (size_t i = 0; i < extents.size(); ++i) {
+    const Task& task = pass.tasks[i];
+    const Node& node = graph[task.node];
+    const bool reloads = task.store() != none && plan.stores[task.store()].place != Place::backend;
+    time += blocks * volume_of(extents[i].box) *
+            (task.is_computed() ? operation_cost * operations_of(graph, node, task.program.code.size())
+                                : (reloads ? 2 * plain_byte_cost * static_cast<double>(bytes_of(node.dtype)) : 0));
+  }
+  for (const Root& root : pass.roots) {
+    const Node& node = graph[root.node];
+    if (root.kind.is<Root::ToReduce>()) time += 4 * operation_cost * volume_of(node.domain.shape);
+    if (root.kind.is<Root::ToFile>()) time += bytes_in(node) * (root.saved_in(graph).chunk.empty() ? 1 : encoding_cost);
+    if (root.store() != none && plan.stores[root.store()].place != Place::backend)
+      time += bytes_in(node) * keeping_cost.at(static_cast<size_t>(plan.stores[root.store()].place));
+  }
+  return time;
 }
 
 double traffic_cost(const Graph& graph, const Plan& plan) {

@@ -5,10 +5,21 @@
 
 namespace slabflow {
 
-/// The bytes of input files that all ranks read in one sweep. A chunk counts, at its decoded size, each time that it is
-/// decoded.
-double bytes_read_in(const Graph& graph, const Plan& plan, const Pass& pass);
-double bytes_written_in(const Graph& graph, const Pass& pass);
+/// Bytes, over all ranks.
+struct Traffic {
+  /// Of input files. A chunk counts, at its decoded size, each time that it is decoded.
+  double read = 0;
+  double decoded = 0;  ///< the part of that which lies in chunks
+  double exchanged = 0;
+  double spilled = 0;  ///< written to scratch
+  double written = 0;
+};
+
+/// Of one sweep.
+Traffic traffic_of(const Graph& graph, const Plan& plan, const Pass& pass);
+
+/// About how long one sweep takes, with its kernels. Only the ratios between passes mean anything.
+double time_of(const Graph& graph, const Plan& plan, const Pass& pass);
 
 /// What reading the inputs and keeping arrays costs, with one round of each loop.
 double traffic_cost(const Graph& graph, const Plan& plan);

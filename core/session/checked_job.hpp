@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/comm/sink.hpp"
+#include "core/job/job.hpp"
 #include "core/plan/plan.hpp"
 #include "core/session/fingerprints.hpp"
 
@@ -18,22 +19,24 @@ class CheckedJob {
   const WatchedFiles& files() const { return files_; }
   /// With no back end.
   Identity identity() const { return {fingerprint_of(job_), files_.fingerprints(), {}}; }
-  Graph rebuild(const FoundLengths& found) const;
   /// Throws UserError.
   Plan plan(const Resources& resources, std::vector<NodeId> pinned = {}) const;
+  /// A warning for each step that the plan leaves out.
+  std::vector<std::string> unused_steps(const Plan& plan) const;
   /// Refuses outputs that are inputs, one another, or beyond reach. Gives a message for each that exists already.
   std::vector<std::string> existing_outputs() const;
 
  private:
-  /// Opens each array once, so that every graph sees the same file.
+  /// Opens each array once, so that inputs which name the same one share its decoded chunks.
   class OpenSources : public SourceOpener {
    public:
     explicit OpenSources(const SourceOpener& opener) : opener_(opener) {}
+    FormatSchema input_options() const override { return opener_.input_options(); }
     std::shared_ptr<Source> open(const InputAddress& address, const Team& team) const override;
 
    private:
     const SourceOpener& opener_;
-    mutable std::map<InputAddress, std::shared_ptr<Source>> open_;
+    mutable std::vector<std::pair<InputAddress, std::shared_ptr<Source>>> open_;
   };
 
   Job job_;

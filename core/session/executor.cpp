@@ -1,70 +1,50 @@
 #include "core/session/executor.hpp"
 
 #include "core/base/text.hpp"
+#include "core/plan/traffic.hpp"
 
 namespace slabflow {
 namespace {
 
-double work_of(const Pass& pass) {
-  return static_cast<double>(pass.domain.shape.product()) * static_cast<double>(pass.tasks.size());
-}
-
-double work_in(const PassContext& run, size_t first, size_t end) {
-  double total = 0;
-  std::vector<double> rounds{1};
-  for (const Stage& stage : std::span(run.plan.stages).subspan(first, end - first)) {
-    if (stage.kind == Stage::Kind::loop_begin)
-      rounds.push_back(rounds.back() * static_cast<double>(run.graph.loops[stage.index].times));
-    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
-    if (stage.kind == Stage::Kind::pass && !stage.test_only)
-      total += rounds.back() * work_of(run.plan.passes[stage.index]);
-  }
-  return total;
-}
-
 TableLayout layout_of(const Graph& graph, const TablePlan& table) {
   TableLayout layout{{}, table.backend_bytes, table.host_bytes};
   for (const NodeId column : table.columns)
-    layout.columns.push_back({graph[column].number, column_row_bytes(graph[table.reduce], graph[column].number)});
+    layout.columns.push_back({graph[column].kind.as<Node::Column>().number,
+                              column_row_bytes(graph[table.reduce], graph[column].kind.as<Node::Column>().number)});
   return layout;
 }
 
-bool opens_an_axis(const Graph& graph, NodeId gather) {
-  return std::ranges::any_of(graph.nodes,
-                             [&](const Node& node) { return node.kind == NodeKind::take && node.after[0] == gather; });
-}
-
-std::vector<Index> true_positions(const Node& gather, const HostArray& mask, Index rank_bytes) {
+HostArray true_positions(const Node& gather, const HostArray& mask, Index rank_bytes) {
   const std::span flags(mask.data(), mask.shape()[0]);
   const Index count = std::ssize(flags) - std::ranges::count(flags, std::byte{0});
   const Index bytes = 2 * std::ssize(flags) + count * Index{sizeof(Index)};
-  std::vector<Index> positions;
+  HostArray positions;
   try {
     if (bytes > rank_bytes) throw std::bad_alloc();
-    positions.reserve(count);
+    positions = HostArray(SLABFLOW_INT64, {count});
   } catch (const std::bad_alloc&) {
     fail(
         "{}every rank holds the {} positions that the mask of '{}' keeps, and has not the {} for that; take along a "
         "shorter axis, or mask with where()",
         gather.where.prefix(), count, gather.label, describe_bytes(bytes));
   }
-  for (Index i = 0; i < std::ssize(flags); ++i) {
-    if (flags[i] != std::byte{0}) positions.push_back(i);
+  for (Index i = 0, next = 0; i < std::ssize(flags); ++i) {
+    if (flags[i] != std::byte{0}) positions.words()[next++] = i;
   }
   return positions;
 }
 
 }  // namespace
 
-Executor::Executor(RankContext& rank, Graph graph, Plan plan, CheckpointSetup setup, Rebuild rebuild, Observer observer,
-                   CallerArrays bound_inputs)
+Executor::Executor(RankContext& rank, Graph graph, Plan plan, CheckpointSetup setup, const OutputChecker& formats,
+                   Observer observer, CallerArrays bound_inputs)
     : graph_(std::move(graph)),
       plan_(std::move(plan)),
       lanes_(rank),
       run_{graph_, plan_, rank, held_, lanes_, buffers_, setup.outputs.sinks()},
-      rebuild_(std::move(rebuild)),
-      observer_(std::move(observer)),
-      work_total_(work_in(run_, 0, plan_.stages.size())) {
+      formats_(formats),
+      observer_(std::move(observer)) {
+  estimate_work();
   allow_readers();
   held_.values.resize(graph_.nodes.size());
   held_.stores.resize(plan_.stores.size());
@@ -77,7 +57,7 @@ Executor::Executor(RankContext& rank, Graph graph, Plan plan, CheckpointSetup se
 }
 
 void Executor::allow_readers() const {
-  for (const auto& [input, allowance] : plan_.readers) graph_[input].source->allow(allowance);
+  for (const auto& [input, allowance] : plan_.readers) graph_[input].source()->allow(allowance);
 }
 
 void Executor::run_all() {
@@ -96,7 +76,7 @@ void Executor::run_until(int end) {
     const Stage stage = plan_.stages[next_++];
     if (stage.test_only && !is_testing()) continue;
     if (stage.kind == Stage::Kind::scalar) {
-      held_.values[stage.index] = formula::evaluate(graph_[stage.index].program, held_.known_values());
+      evaluate(stage.index);
     } else if (stage.kind == Stage::Kind::pass) {
       run_pass(stage);
     } else if (stage.kind == Stage::Kind::loop_begin) {
@@ -106,7 +86,7 @@ void Executor::run_until(int end) {
     }
     if (!loops_.empty() || stage.kind == Stage::Kind::scalar) continue;
     leave_stage();
-    if (stage.kind == Stage::Kind::pass) discover(plan_.passes[stage.index]);
+    if (stage.kind == Stage::Kind::pass) end_segment(plan_.passes[stage.index]);
   }
 }
 
@@ -156,7 +136,7 @@ void Executor::run_pass(const Stage& stage) {
   std::unique_ptr<PassRunner>& runner = runners_[stage.index];
   if (!runner)
     run_.rank.comm.together([&] { runner = std::make_unique<PassRunner>(run_, *checkpoints_, stage.index); });
-  const double work = stage.test_only ? 0 : work_of(pass);
+  const double work = stage.test_only ? 0 : pass_work_[stage.index];
   runner->run(is_testing(), [&](Index elements) {
     const double share =
         static_cast<double>(elements) / static_cast<double>(std::max<Index>(pass.domain.shape.product(), 1));
@@ -178,7 +158,7 @@ void Executor::begin_loop(const Stage& stage) {
   for (const Loop::State& carried : loop.states) held_.values[carried.current] = held_.values[carried.first];
   const LoopProgress* saved = checkpoints_->enter_loop(stage.index);
   loops_.emplace_back(stage.index, saved != nullptr ? saved->rounds : 0);
-  if (saved != nullptr) work_done_ += static_cast<double>(saved->rounds) * work_in(run_, next_, stage.partner);
+  if (saved != nullptr) work_done_ += static_cast<double>(saved->rounds) * work_in(next_, stage.partner);
   if (loop.times > 0 && (saved == nullptr || !saved->finished)) return;
   next_ = stage.partner + 1;
   end_loop(loop, saved != nullptr && saved->converged);
@@ -222,28 +202,60 @@ void Executor::end_loop(const Loop& loop, bool converged) {
                                    counted(loop.times, "round")));
 }
 
-void Executor::discover(const Pass& pass) {
-  bool found = false;
+void Executor::evaluate(NodeId id) {
+  const Node& node = graph_[id];
+  HostArray& value = held_.values[id];
+  if (const auto* scalar = node.kind.find<Node::Scalar>())
+    value = formula::evaluate(scalar->program, held_.known_values());
+  if (const auto* constant = node.kind.find<Node::Constant>()) value = constant->value;
+  if (const auto* length = node.kind.find<Node::Length>())
+    value = HostArray::scalar(graph_[length->array].domain.shape[length->axis]);
+  if (node.kind.is<Node::Picked>()) held_.picked[id] = held_.found.positions.at(node.after[0]);
+}
+
+void Executor::end_segment(const Pass& pass) {
+  using Use = Node::Gather::Use;
+  bool has_found = false;
   for (const Root& root : pass.roots) {
-    found = found || (root.kind == Root::Kind::reduce && held_.found.table_rows.contains(root.node));
-    if (root.kind != Root::Kind::gather || !opens_an_axis(graph_, root.node)) continue;
-    auto positions = std::make_shared<std::vector<Index>>();
-    run_.rank.comm.together(
-        [&] { *positions = true_positions(graph_[root.node], held_.values[root.node], plan_.resources.rank_bytes); });
-    if (positions->empty() && observer_.on_warning) {
-      const Node& node = graph_[root.node];
+    const Node& node = graph_[root.node];
+    has_found = has_found || (root.kind.is<Root::ToReduce>() && held_.found.table_rows.contains(root.node));
+    const Use use = root.kind.is<Root::ToGather>() ? node.kind.as<Node::Gather>().use : Use::values;
+    if (use == Use::values) continue;
+    std::shared_ptr<const Positions>& positions = held_.found.positions[root.node];
+    const HostArray& gathered = held_.values[root.node];
+    run_.rank.comm.together([&] {
+      positions = std::make_shared<Positions>(
+          use == Use::mask ? true_positions(node, gathered, plan_.resources.rank_bytes) : gathered);
+    });
+    if (use == Use::mask && positions->list.words().empty() && observer_.on_warning)
       observer_.on_warning(fmt::format("{}'where' of {} is true nowhere", node.where.prefix(), node.label));
-    }
-    held_.found.true_positions[root.node] = std::move(positions);
-    found = true;
+    has_found = true;
   }
-  if (!found) return;
+  if (!has_found) return;
   run_.rank.comm.together([&] {
-    graph_ = rebuild_(held_.found);
+    graph_ = with_lengths(std::move(graph_), held_.found, formats_);
     plan_ = plan_next_segment(graph_, plan_);
   });
   allow_readers();
-  work_total_ = work_in(run_, 0, plan_.stages.size());
+  estimate_work();
+}
+
+void Executor::estimate_work() {
+  pass_work_.clear();
+  for (const Pass& pass : plan_.passes) pass_work_.push_back(time_of(graph_, plan_, pass));
+  work_total_ = work_done_ + work_in(next_, plan_.stages.size());
+}
+
+double Executor::work_in(size_t first, size_t end) const {
+  double total = 0;
+  std::vector<double> rounds{1};
+  for (const Stage& stage : std::span(plan_.stages).subspan(first, end - first)) {
+    if (stage.kind == Stage::Kind::loop_begin)
+      rounds.push_back(rounds.back() * static_cast<double>(graph_.loops[stage.index].times));
+    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
+    if (stage.kind == Stage::Kind::pass && !stage.test_only) total += rounds.back() * pass_work_[stage.index];
+  }
+  return total;
 }
 
 }  // namespace slabflow

@@ -20,12 +20,9 @@ struct Observer {
 /// Runs the stages of a plan. Every method is collective, and throws only AgreedError or Stopped.
 class Executor {
  public:
-  /// Builds the graph again when lengths have been found.
-  using Rebuild = std::function<Graph(const FoundLengths&)>;
-
   /// The outputs of `setup` are open.
-  Executor(RankContext& rank, Graph graph, Plan plan, CheckpointSetup setup, Rebuild rebuild, Observer observer = {},
-           CallerArrays bound_inputs = {});
+  Executor(RankContext& rank, Graph graph, Plan plan, CheckpointSetup setup, const OutputChecker& formats,
+           Observer observer = {}, CallerArrays bound_inputs = {});
 
   /// Its graph and plan are those of the current segment.
   const PassContext& context() const { return run_; }
@@ -51,7 +48,11 @@ class Executor {
   void begin_loop(const Stage& stage);
   void end_round(const Stage& stage);
   void end_loop(const Loop& loop, bool converged);
-  void discover(const Pass& pass);
+  void evaluate(NodeId id);
+  /// Plans the next segment, if this pass has found lengths or positions.
+  void end_segment(const Pass& pass);
+  void estimate_work();
+  double work_in(size_t first, size_t end) const;
   bool is_testing() const;
 
   Graph graph_;
@@ -63,12 +64,13 @@ class Executor {
   RunningLoops loops_;
   Index rounds_run_ = 0;
   std::optional<Checkpoints> checkpoints_;
-  Rebuild rebuild_;
+  const OutputChecker& formats_;
   Observer observer_;
   int next_ = 0;
   int entered_ = -1;  ///< the last stage whose memory has been allocated
   Index unwatched_rounds_ = 0;
   std::map<int, std::unique_ptr<PassRunner>> runners_;
+  std::vector<double> pass_work_;
   double work_done_ = 0;
   double work_total_ = 0;
 };

@@ -45,17 +45,17 @@ WatchedFiles::WatchedFiles(const Graph& graph, const Registry& registry) {
     files_.push_back({owner, path, fingerprint_of(path), may_grow});
   };
   for (const Node& node : graph.nodes) {
-    if (node.kind != NodeKind::input) continue;
-    const std::vector<std::filesystem::path>& paths = node.source->info().files;
+    if (!node.kind.is<Node::FileInput>()) continue;
+    const std::vector<std::filesystem::path>& paths = node.source()->info().files;
     for (const std::filesystem::path& path : std::set(paths.begin(), paths.end()))
-      watch(fmt::format("the input '{}'", node.label), path, node.source->info().may_grow);
+      watch(fmt::format("the input '{}'", node.label), path, node.source()->info().may_grow);
   }
   for (const Output& output : graph.outputs) {
-    for (const CopiedObject& copy : output.spec.copies) watch("the file " + copy.from.file, copy.from.file);
+    for (const std::filesystem::path& file : output.spec.files_read) watch("the file " + file.string(), file);
   }
   for (const LoadedPlugin& plugin : registry.plugins()) {
     const auto is_from_it = [&](const Node& node) {
-      return node.invocation && node.invocation->name.starts_with(plugin.name + ".");
+      return node.invocation() != nullptr && node.invocation()->name.starts_with(plugin.name + ".");
     };
     if (std::ranges::any_of(graph.nodes, is_from_it)) watch("the plugin " + plugin.name, plugin.path);
   }

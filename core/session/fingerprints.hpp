@@ -3,6 +3,7 @@
 
 #include "core/checkpoint/identity.hpp"
 #include "core/graph/graph.hpp"
+#include "core/job/job.hpp"
 
 namespace slabflow {
 

@@ -28,15 +28,15 @@ class Walk {
  private:
   void note_reads(const Pass& pass) {
     for (const Task& task : pass.tasks) {
-      if (task.origin == Task::Origin::column) read_tables_.insert(graph_[task.node].after[0]);
-      if (task.origin != Task::Origin::store) continue;
-      left_.read_stores[task.store] = true;
-      left_.idle_stores[task.store] = false;
+      if (task.origin.is<Task::FromTable>()) read_tables_.insert(graph_[task.node].after[0]);
+      if (!task.origin.is<Task::FromStore>()) continue;
+      left_.read_stores[task.store()] = true;
+      left_.idle_stores[task.store()] = false;
     }
   }
 
   bool has_work(const Root& root) {
-    if (root.kind == Root::Kind::store) return !left_.idle_stores[root.store];
+    if (root.kind.is<Root::ToStore>()) return !left_.idle_stores[root.store()];
     const auto found = record_.roots.find(key_of(graph_, root));
     if (found == record_.roots.end()) return true;
     if (!read_tables_.contains(root.node) || found->second.has_rows) return !found->second.complete;
@@ -91,15 +91,15 @@ Remaining Remaining::after(Record& record, const Graph& graph, const Plan& plan)
 std::string key_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   const auto earlier = std::count_if(graph.nodes.begin(), graph.nodes.begin() + id, [&](const Node& other) {
-    return other.kind == node.kind && other.label == node.label;
+    return other.kind.index() == node.kind.index() && other.label == node.label;
   });
-  const char* kind = node.kind == NodeKind::loop ? "loop" : (node.kind == NodeKind::gather ? "gather" : "reduce");
+  const char* kind = node.kind.is<Node::LoopEnd>() ? "loop" : (node.kind.is<Node::Gather>() ? "gather" : "reduce");
   return fmt::format("{} {} {}", node.label, kind, earlier);
 }
 
 std::string key_of(const Graph& graph, const Root& root) {
-  if (root.kind != Root::Kind::output) return key_of(graph, root.node);
-  return fmt::format("{} output {}", graph.outputs[root.output].spec.arrays[root.entry].name, root.output);
+  if (!root.kind.is<Root::ToFile>()) return key_of(graph, root.node);
+  return fmt::format("{} output {}", root.saved_in(graph).name, root.kind.as<Root::ToFile>().output);
 }
 
 }  // namespace slabflow

@@ -1,5 +1,7 @@
 #include "core/session/report.hpp"
 
+#include <set>
+
 #include "core/base/checksum.hpp"
 #include "core/machine/limits.hpp"
 #include "core/machine/machine.hpp"
@@ -56,8 +58,8 @@ Provenance provenance_of(const Job& job, const PassContext& run, const Report& r
       job.text, {}, {}, backend_name(run.rank.device.is_gpu()), run.rank.comm.size(), {{"total", report.seconds}}};
   for (const Tree& param : job.params.items) provenance.params.emplace_back(param.key, text_of(param));
   for (const Node& node : run.graph.nodes) {
-    if (node.kind != NodeKind::input) continue;
-    const SourceInfo& info = node.source->info();
+    if (!node.kind.is<Node::FileInput>()) continue;
+    const SourceInfo& info = node.source()->info();
     provenance.inputs.push_back({node.label, info.dataset, info.files, info.dtype, info.shape});
   }
   for (size_t i = 0; i < phase_names.size(); ++i)
@@ -65,7 +67,8 @@ Provenance provenance_of(const Job& job, const PassContext& run, const Report& r
   return provenance;
 }
 
-void measure(const RankContext& rank, double start, Report& report) {
+void measure(const PassContext& run, double start, Report& report) {
+  const RankContext& rank = run.rank;
   constexpr double ticks_per_second = 1e9;
   std::vector<Index> largest{static_cast<Index>((Meter::now() - start) * ticks_per_second),
                              rank.device.peak_host_bytes(), rank.device.peak_device_bytes(), peak_resident_bytes()};
@@ -76,6 +79,12 @@ void measure(const RankContext& rank, double start, Report& report) {
     largest.push_back(static_cast<Index>(reading.seconds * ticks_per_second));
     bytes.push_back(reading.bytes);
   }
+  std::set<const Source*> sources;
+  Index decoded = 0;
+  for (const Node& node : run.graph.nodes)
+    decoded += node.source() != nullptr && sources.insert(node.source()).second ? node.source()->decoded_bytes() : 0;
+  bytes.at(static_cast<size_t>(Phase::read)) += decoded;
+  report.decoded_bytes = rank.comm.all_reduce(decoded, Combine::sum);
   rank.comm.all_reduce(largest, Combine::max);
   rank.comm.all_reduce(bytes, Combine::sum);
   report.seconds = static_cast<double>(largest[0]) / ticks_per_second;

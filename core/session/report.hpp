@@ -3,6 +3,7 @@
 
 #include "core/checkpoint/record.hpp"
 #include "core/execute/pass_context.hpp"
+#include "core/job/job.hpp"
 
 namespace slabflow {
 
@@ -17,6 +18,7 @@ struct Report {
   std::vector<std::string> notes;
   /// For each phase, the longest time of any rank and the bytes of all.
   std::array<Meter::Reading, phase_names.size()> phases{};
+  Index decoded_bytes = 0;  ///< the part of those read that came from decoding chunks
   double seconds = 0;
   /// Of the rank that had most.
   Index peak_host_bytes = 0;
@@ -27,7 +29,7 @@ struct Report {
 /// Collective. The results of a run whose stages are done. It also writes the saved values that every rank holds.
 Report collect_results(const PassContext& run);
 /// Collective. Fills in the times since `start`, the bytes and the peaks.
-void measure(const RankContext& rank, double start, Report& report);
+void measure(const PassContext& run, double start, Report& report);
 Provenance provenance_of(const Job& job, const PassContext& run, const Report& report);
 
 }  // namespace slabflow

@@ -65,10 +65,9 @@ class Run {
     Stamp stamp{record_.identity, record_.force, 0, {}};
     outputs_->open(job_.graph().output_specs(), job_.formats(), plan.most_lanes * plan.staging_bytes / 2,
                    descriptor_limit(), record_.serial > 0 ? &record_.outputs : nullptr);
-    Executor executor(
-        rank_, job_.graph(), std::move(plan),
-        {options_.checkpoints, folder_, std::move(record_), job_.files(), *outputs_},
-        [&](const FoundLengths& found) { return job_.rebuild(found); }, options_.observer, options_.inputs);
+    Executor executor(rank_, job_.graph(), std::move(plan),
+                      {options_.checkpoints, folder_, std::move(record_), job_.files(), *outputs_}, job_.formats(),
+                      options_.observer, options_.inputs);
     executor.run_all();
     const PassContext& run = executor.context();
     comm_.together([&] {
@@ -78,7 +77,7 @@ class Run {
 
     Report report = collect_results(run);
     report.rounds = executor.rounds_run();
-    measure(rank_, start, report);
+    measure(run, start, report);
     executor.discard_checkpoint();
     stamp.scalars = report.scalars;
     if (!run.graph.outputs.empty()) {
@@ -90,7 +89,7 @@ class Run {
     }
     // Last, so that a caller's arrays are as they were after any other failure.
     deliver_outputs(run, options_.outputs);
-    measure(rank_, start, report);
+    measure(run, start, report);
     return report;
   }
 

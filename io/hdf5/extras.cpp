@@ -61,7 +61,7 @@ void check_extras(const OutputSpec& output) {
     taken.push_back(path_of(array.name));
     objects.insert(taken.back());
   }
-  for (const CopiedObject& copy : output.copies) {
+  for (const CopiedObject& copy : copies_of(output)) {
     const std::string to = normal(copy.to);
     for (const std::string& path : taken) {
       if (is_within(to, path) || is_within(path, to))
@@ -74,7 +74,7 @@ void check_extras(const OutputSpec& output) {
       throw UserError(error.what());
     }
   }
-  for (const SavedAttribute& attribute : output.attributes) {
+  for (const SavedAttribute& attribute : attributes_of(output)) {
     const std::string object = normal(attribute.object);
     if (std::ranges::none_of(objects, [&](const std::string& path) { return is_within(path, object); }))
       refuse({}, "there are attributes for {}, but this file does not hold that", object);
@@ -87,7 +87,7 @@ void check_extras(const OutputSpec& output) {
 }
 
 void copy_objects(const OutputSpec& output, hid_t file) {
-  for (const CopiedObject& copy : output.copies) {
+  for (const CopiedObject& copy : copies_of(output)) {
     const std::string context =
         fmt::format("cannot copy {}:{} to {}", copy.from.file, copy.from.dataset, output.path.string());
     const Handle source = open_file(copy.from.file);
@@ -97,7 +97,7 @@ void copy_objects(const OutputSpec& output, hid_t file) {
 
 void set_attributes(const OutputSpec& output, hid_t file) {
   const std::string context = "cannot write " + output.path.string();
-  for (const SavedAttribute& attribute : output.attributes) {
+  for (const SavedAttribute& attribute : attributes_of(output)) {
     const Handle object(H5Oopen(file, normal(attribute.object).c_str(), H5P_DEFAULT), context);
     if (H5Aexists(object, attribute.name.c_str()) > 0) check(H5Adelete(object, attribute.name.c_str()), context);
     std::visit([&](const auto& value) { write_attribute(object, attribute.name, value); }, attribute.value);

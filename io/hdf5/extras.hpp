@@ -1,8 +1,8 @@
 // What an output holds beside its results: objects copied from other files, and the job's own attributes.
 #pragma once
 
-#include "core/base/output.hpp"
 #include "io/hdf5/handle.hpp"
+#include "io/hdf5/options.hpp"
 
 namespace slabflow::hdf5 {
 

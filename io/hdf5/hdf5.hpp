@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/comm/sink.hpp"
+#include "io/hdf5/options.hpp"
 #include "io/read/reader.hpp"
 
 namespace slabflow::hdf5 {
@@ -16,6 +17,7 @@ void lay_out(OutputSpec& output);
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);
 
 /// VTKHDF is such a file with one more group, which tells VTK about its arrays or its tree.
+FormatSchema vtk_options();
 void lay_out_for_vtk(OutputSpec& output);
 std::unique_ptr<Sink> create_for_vtk(const OutputSpec& output, const SinkContext& context);
 

@@ -84,7 +84,7 @@ Index ResultFile::create(int entry, const SavedArray& array) {
     check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY), context_);
   } else {
     check(H5Pset_chunk(creation, array.chunk.size(), sizes_of(array.chunk).data()), context_);
-    const auto [method, level] = output_.compression;
+    const auto [method, level] = compression_of(output_);
     const auto setting = static_cast<unsigned>(level);
     if (method != Compression::none) check(H5Pset_shuffle(creation), context_);
     if (method == Compression::gzip) check(H5Pset_deflate(creation, setting), context_);

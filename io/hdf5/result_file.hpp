@@ -4,6 +4,7 @@
 
 #include "core/comm/sink.hpp"
 #include "io/hdf5/handle.hpp"
+#include "io/hdf5/options.hpp"
 
 namespace slabflow::hdf5 {
 

@@ -31,7 +31,7 @@ Coords default_chunk(const Coords& shape, DType dtype) {
 }  // namespace
 
 FileSink::FileSink(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
-    : comm_(context.comm), compression_(output.compression), chunks_(context.budget) {
+    : comm_(context.comm), compression_(compression_of(output)), chunks_(context.budget) {
   comm_.on_first_rank([&] { structure_.emplace(output, context, bools_as_bytes); });
   elements_.emplace(output, context);
 }
@@ -117,23 +117,26 @@ void FileSink::pump_chunks(StickyError& error) {
 }
 
 void lay_out(OutputSpec& output) {
-  if (output.compression.method == Compression::zstd && codec_for(zstd_filter) == nullptr)
+  const Compression compression = compression_of(output);
+  const Coords chunks = chunks_of(output);
+  for (const CopiedObject& copy : copies_of(output)) output.files_read.emplace_back(copy.from.file);
+  if (compression.method == Compression::zstd && codec_for(zstd_filter) == nullptr)
     refuse({}, "this slabflow was built without zstd; use gzip");
   check_extras(output);
-  bool chunks_used = output.chunks.empty();
+  bool chunks_used = chunks.empty();
   for (SavedArray& array : output.arrays) {
     const int axes = array.shape.size();
-    const bool given = axes > 0 && output.chunks.size() == axes;
+    const bool given = axes > 0 && chunks.size() == axes;
     chunks_used = chunks_used || given;
-    if (axes == 0 || array.shape.product() == 0 || (!given && output.compression.method == Compression::none)) continue;
-    array.chunk = given ? output.chunks : default_chunk(array.bound.value_or(array.shape), array.dtype);
+    if (axes == 0 || array.shape.product() == 0 || (!given && compression.method == Compression::none)) continue;
+    array.chunk = given ? chunks : default_chunk(array.bound.value_or(array.shape), array.dtype);
     for (int axis = 0; axis < axes; ++axis) array.chunk[axis] = std::min(array.chunk[axis], array.shape[axis]);
     if (array.chunk.product() * bytes_of(array.dtype) > largest_chunk_bytes) {
       refuse({}, "chunks of {} are more than {} each", describe(array.chunk), describe_bytes(largest_chunk_bytes));
     }
   }
   if (!chunks_used)
-    refuse({}, "'chunks' has {}, but no array in this file has", counted(output.chunks.size(), "axis", "axes"));
+    refuse({}, "'chunks' has {}, but no array in this file has", counted(chunks.size(), "axis", "axes"));
 }
 
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {

@@ -16,7 +16,7 @@ constexpr Index leaves_at_once = 4096;
 enum TreeEntry { origins, sizes, points = 100, connectivity, offsets, cell_types, first_count };
 
 const SavedStep* tree_of(const OutputSpec& output) {
-  const auto found = std::ranges::find(output.steps, "refine", &SavedStep::operation);
+  const auto found = std::ranges::find_if(output.steps, &SavedStep::is_tree);
   return found == output.steps.end() ? nullptr : &*found;
 }
 
@@ -63,7 +63,10 @@ class VtkGroup {
 class VtkSink : public FileSink {
  public:
   VtkSink(const OutputSpec& output, const SinkContext& context)
-      : FileSink(output, context, true), output_(output), partial_(context.partial) {}
+      : FileSink(output, context, true),
+        output_(output),
+        spacing_(output.options.at("spacing").numbers),
+        partial_(context.partial) {}
 
   void close(const OutputSpec& output, const Provenance& provenance) override {
     const SavedStep* tree = tree_of(output);
@@ -82,7 +85,7 @@ class VtkSink : public FileSink {
     // The axes that were kept become the image's first, and its direction turns each to its place in space.
     const Coords& shape = array(0).shape;
     const std::vector<std::string> selection = split(array(0).selection, ',');
-    const int axes = static_cast<int>(output_.spacing.size());
+    const int axes = static_cast<int>(spacing_.size());
     std::array in_space{0, 1, 2};
     std::ranges::stable_partition(
         in_space, [&](int x) { return x < axes && (selection[0].empty() || selection[axes - 1 - x] == ":"); });
@@ -95,7 +98,7 @@ class VtkSink : public FileSink {
       direction[3 * x + own] = 1;
       if (own < shape.size()) extent[2 * own + 1] = shape[shape.size() - 1 - own] - 1;
       if (x >= axes) continue;
-      spacing[own] = output_.spacing[axes - 1 - x];
+      spacing[own] = spacing_[axes - 1 - x];
       origin[x] = spacing[own] / 2;
     }
     const VtkGroup group(file, "ImageData", "PointData");
@@ -170,13 +173,14 @@ class VtkSink : public FileSink {
         const int axis = axes - 1 - x;
         const Index index =
             std::min(firsts.words()[leaf * axes + axis] + (corner >> x & 1) * edges.words()[leaf], shape[axis]);
-        places[3 * corner + x] = static_cast<double>(index) * output_.spacing[axis];
+        places[3 * corner + x] = static_cast<double>(index) * spacing_[axis];
       }
     }
     return places;
   }
 
   OutputSpec output_;
+  std::vector<double> spacing_;
   std::filesystem::path partial_;
 };
 
@@ -201,10 +205,16 @@ void drop_single_axes(OutputSpec& output) {
 
 }  // namespace
 
+FormatSchema vtk_options() {
+  FormatSchema schema = storage_options();
+  schema.push_back({.name = "spacing", .flags = SLABFLOW_OPTION_LIST, .minimum = 1e-300, .maximum = 1e300});
+  return schema;
+}
+
 void lay_out_for_vtk(OutputSpec& output) {
   const SavedStep* tree = tree_of(output);
   if (tree == nullptr && !output.steps.empty() && output.steps[0].has_table)
-    refuse({}, "the table of {} goes in a .csv or .h5 file, not a .vtkhdf one", output.steps[0].operation);
+    refuse({}, "the table of '{}' goes in a .csv or .h5 file, not a .vtkhdf one", output.steps[0].name);
   const Coords shape = tree != nullptr ? tree->input_shape : output.arrays[0].shape;
   for (const SavedArray& array : output.arrays) {
     const bool belongs = tree != nullptr ? array.name.starts_with(tree->name + ".")
@@ -214,14 +224,14 @@ void lay_out_for_vtk(OutputSpec& output) {
              array.name, describe(array.shape));
     if (split(array.name, '.')[0] == "VTKHDF") refuse({}, "the name VTKHDF belongs to the format; choose another");
   }
-  if (tree != nullptr && (output.compression.method != Compression::none || !output.chunks.empty()))
+  if (tree != nullptr && (compression_of(output).method != Compression::none || !chunks_of(output).empty()))
     refuse({}, "a tree in a .vtkhdf file takes no compression and no chunks");
   if (tree != nullptr && output.arrays[origins].name != tree->name + ".origin")
     refuse({}, "name the step '{}' before any of its results", tree->name);
-  if (output.spacing.size() <= 1)
-    output.spacing.assign(shape.size(), output.spacing.empty() ? 1 : double{output.spacing[0]});
-  if (std::ssize(output.spacing) != shape.size()) {
-    refuse({}, "'spacing' has {}, but there are {}", counted(std::ssize(output.spacing), "value"),
+  std::vector<double>& spacing = output.options["spacing"].numbers;
+  if (spacing.size() <= 1) spacing.assign(shape.size(), spacing.empty() ? 1 : double{spacing[0]});
+  if (std::ssize(spacing) != shape.size()) {
+    refuse({}, "'spacing' has {}, but there are {}", counted(std::ssize(spacing), "value"),
            counted(shape.size(), "axis", "axes"));
   }
   lay_out(output);

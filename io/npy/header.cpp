@@ -18,19 +18,6 @@ std::string code_of(DType dtype) {
   return fmt::format("{}{}", kind, bytes_of(dtype));
 }
 
-StoredType type_of(std::string_view descriptor) {
-  const bool swapped = descriptor.starts_with(native_order == '<' ? '>' : '<');
-  const std::string_view code = descriptor.substr(descriptor.find_first_of("<>|=") == 0 ? 1 : 0);
-  if (code == "f2") return {SLABFLOW_FLOAT32, swapped, true};
-  for (const DType dtype : all_dtypes) {
-    if (code == code_of(dtype)) return {dtype, swapped};
-  }
-  if (code.starts_with('c')) refuse({}, "it holds complex numbers; save its .real and .imag as two files");
-  if (code.starts_with('O')) refuse({}, "it holds Python objects; save a plain numeric array");
-  if (code.starts_with('U') || code.starts_with('S')) refuse({}, "it holds strings, not numbers");
-  refuse({}, "it holds elements of the type '{}'; convert them with astype() before saving", excerpt(descriptor));
-}
-
 /// The header is a Python dictionary with three keys.
 class Dictionary {
  public:
@@ -102,6 +89,19 @@ class Dictionary {
 };
 
 }  // namespace
+
+StoredType type_of(std::string_view descriptor) {
+  const bool swapped = descriptor.starts_with(native_order == '<' ? '>' : '<');
+  const std::string_view code = descriptor.substr(descriptor.find_first_of("<>|=") == 0 ? 1 : 0);
+  if (code == "f2") return {SLABFLOW_FLOAT32, swapped, true};
+  for (const DType dtype : all_dtypes) {
+    if (code == code_of(dtype)) return {dtype, swapped};
+  }
+  if (code.starts_with('c')) refuse({}, "it holds complex numbers; save its .real and .imag as two files");
+  if (code.starts_with('O')) refuse({}, "it holds Python objects; save a plain numeric array");
+  if (code.starts_with('U') || code.starts_with('S')) refuse({}, "it holds strings, not numbers");
+  refuse({}, "it holds elements of the type '{}'; convert them with astype() before saving", excerpt(descriptor));
+}
 
 Header parse_header(std::string_view start) {
   constexpr size_t length_at = 8;

@@ -18,6 +18,9 @@ struct Header {
   Index bytes = 0;  ///< where the elements begin
 };
 
+/// For a type as NumPy spells it, such as `>u2`. Throws UserError, without a place.
+StoredType type_of(std::string_view descriptor);
+
 /// Takes the start of a file, in any version of the format. Throws UserError, without a place.
 Header parse_header(std::string_view start);
 std::string header_for(DType dtype, const Coords& shape);

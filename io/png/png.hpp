@@ -5,6 +5,8 @@
 
 namespace slabflow::png {
 
+inline constexpr Option colormap_option{.name = "colormap", .kind = SLABFLOW_OPTION_CHOICE, .choices = "color gray"};
+
 void lay_out(OutputSpec& output);
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);
 

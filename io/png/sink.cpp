@@ -11,7 +11,7 @@ namespace {
 
 constexpr Index longest_edge = 1536;
 
-bool is_tree(const OutputSpec& output) { return output.steps.size() == 1 && output.steps[0].operation == "refine"; }
+bool is_tree(const OutputSpec& output) { return output.steps.size() == 1 && output.steps[0].is_tree(); }
 
 Index stride_for(const Coords& shape) {
   return std::max<Index>(ceil_div(std::max(shape.back(), shape[std::max(shape.size() - 2, 0)]), longest_edge), 1);
@@ -72,7 +72,7 @@ class PngSink : public Sink {
         spare.read(samples.data(), samples.view().bytes(), offset_of(entry));
         return samples;
       };
-      Picture picture{samples_of(0), std::nullopt, 1, 1, output.gray};
+      Picture picture{samples_of(0), std::nullopt, 1, 1, output.options.number(colormap_option.name, 0) == 1};
       if (is_tree(output)) {
         picture.levels = samples_of(1);
         picture.root_edge = output.steps[0].tile_edge;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -27,6 +28,8 @@ class ChunkCache {
 
   /// Calls `use` with the chunk, after `decode` if it is not here. Neither may use this cache.
   void with_chunk(const Key& key, const Decode& decode, const std::function<void(const std::byte*)>& use);
+  /// Of all chunks that have been decoded, as often as they have.
+  std::atomic<Index> decoded_bytes = 0;
 
  private:
   struct Slot {

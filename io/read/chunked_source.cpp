@@ -49,6 +49,7 @@ void ChunkedSource::read_chunks(const Region& region, const View& to, Coords ori
   const auto fill = [&](Buffer& chunk, Workbench& bench) {
     const View view = View::dense(chunk.resize(info_.chunk_bytes), info_.dtype, whole);
     decode(view.at(intersection(whole, Box::whole(info_.shape))), bench);
+    cache_->decoded_bytes += info_.chunk_bytes;
   };
   cache_->with_chunk({number_, chunk_number}, fill, [&](const std::byte* chunk) {
     copy_out(View::dense(const_cast<std::byte*>(chunk), info_.dtype, whole), region.part(to.box), to);

@@ -9,6 +9,7 @@ class ChunkedSource : public Source {
  public:
   const SourceInfo& info() const override { return info_; }
   void allow(const ReadAllowance& allowance) const override { cache_->allow(allowance); }
+  Index decoded_bytes() const override { return cache_->decoded_bytes; }
   void read(const Region& region, std::byte* to) const override;
 
  protected:

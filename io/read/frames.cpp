@@ -1,11 +1,13 @@
 #include "io/read/frames.hpp"
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "core/base/error.hpp"
 #include "core/base/name_order.hpp"
 #include "core/base/patterns.hpp"
 #include "core/base/text.hpp"
+#include "io/read/decoded_source.hpp"
 #include "io/read/mosaic.hpp"
 #include "io/read/plain_source.hpp"
 
@@ -18,12 +20,12 @@ namespace {
 using Json = nlohmann::json;
 
 /// What one member tells the others of the files that it has opened.
-std::string as_message(const SourceInfo& info) {
+std::string as_message(const SourceInfo& info, const Json& more = {}) {
   std::string bytes;
   Json::to_cbor(
       Json::array({std::vector(info.shape.begin(), info.shape.end()), std::vector(info.chunk.begin(), info.chunk.end()),
                    info.chunk_bytes, info.decoder_bytes, std::vector<std::string>(info.files.begin(), info.files.end()),
-                   info.remarks, info.may_grow, info.is_corrected}),
+                   info.remarks, info.may_grow, info.is_corrected, more}),
       bytes);
   return bytes;
 }
@@ -42,21 +44,44 @@ SourceInfo info_in(const std::string& message) {
   return info;
 }
 
-NameOrder list_files(const std::string& pattern, const Team& team) {
-  const auto list = [&](int member, int /*members*/) {
-    return member == 0 ? fmt::to_string(fmt::join(files_matching(pattern), std::string(1, '\0'))) : "";
+/// The files of a pattern come in the order of their names, and those of a list as it has them.
+NameOrder list_files(const Opening& series, const Team& team) {
+  const auto matches = [&](const std::string& pattern) {
+    const auto list = [&](int member, int /*members*/) {
+      return member == 0 ? fmt::to_string(fmt::join(files_matching(pattern), std::string(1, '\0'))) : "";
+    };
+    return NameOrder(is_pattern(pattern) ? split(team.divide(pattern, list)[0], '\0') : std::vector{pattern});
   };
-  return NameOrder(split(team.divide(pattern, list)[0], '\0'));
+  NameOrder order = matches(series.file);
+  for (size_t i = 1; i < series.listed.size(); ++i)
+    std::ranges::copy(matches(series.listed[i]).names, std::back_inserter(order.names));
+  return order;
 }
 
-SourceInfo info_of_stack(const Opening& pattern, const NameOrder& order, const SourceInfo& first) {
-  std::vector<Index> lengths{std::ssize(order.names)};
-  lengths.insert(lengths.end(), first.shape.begin(), first.shape.end());
+/// What the files of a series come to, as far as they have been opened.
+struct Survey {
+  std::vector<Index> lengths;  ///< of each along the axis that they are joined on
+  bool are_alike = true;       ///< in their type and packing
+  bool need_float64 = false;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, lengths, are_alike, need_float64)
+
+SourceInfo info_of_series(const Opening& pattern, const NameOrder& order, const SourceInfo& first, int axis,
+                          const Survey& survey) {
+  std::vector<Index> lengths(first.shape.begin(), first.shape.end());
+  if (!pattern.join) lengths.insert(lengths.begin(), 1);
+  lengths[axis] = std::reduce(survey.lengths.begin(), survey.lengths.end());
   SourceInfo info = first;
-  info.shape = at_location({pattern.file}, [&] { return checked_shape(lengths); });
+  info.frame_shape = info.shape = at_location({pattern.file}, [&] { return checked_shape(lengths); });
+  info.frame_shape[axis] = std::max<Index>(lengths[axis] / std::ssize(order.names), 1);
   info.files.clear();
   info.chunk_bytes = 0;
   info.frames = order.names;
+  if (!survey.are_alike) {
+    info.dtype = survey.need_float64 ? SLABFLOW_FLOAT64 : SLABFLOW_FLOAT32;
+    info.packing = {};
+    info.is_decoded = true;
+  }
   if (order.negative) {
     info.is_corrected = true;
     info.remark(Remark::Kind::notice, pattern.file,
@@ -73,18 +98,22 @@ SourceInfo info_of_stack(const Opening& pattern, const NameOrder& order, const S
   return info;
 }
 
-void require_alike(const SourceInfo& first, const SourceInfo& other) {
-  const std::array<std::string, 2> names{first.files.at(0), other.files.at(0)};
-  if (other.shape != first.shape || other.dtype != first.dtype) {
-    refuse({}, "the files of a stack must be alike, but {} is {} {} and {} is {} {}", names[0], describe(first.shape),
-           name_of(first.dtype), names[1], describe(other.shape), name_of(other.dtype));
+void add_to_survey(const Opening& series, int axis, const SourceInfo& first, const SourceInfo& other, Survey& survey) {
+  Coords shape = other.shape;
+  if (series.join && shape.size() == first.shape.size()) shape[axis] = first.shape[axis];
+  if (shape != first.shape || (!series.join && other.dtype != first.dtype)) {
+    refuse({}, "{}, but {} is {} {} and {} is {} {}",
+           series.join ? fmt::format("joined files may differ only along axis {}", axis)
+                       : "the files of a stack must be alike",
+           first.files.at(0).string(), describe(first.shape), name_of(first.dtype), other.files.at(0).string(),
+           describe(other.shape), name_of(other.dtype));
   }
   Packing stated = other.packing;
-  stated.default_fill = first.packing.default_fill;
-  if (stated != first.packing) {
-    refuse({}, "{} and {} are packed with different scales, offsets or fill values; give each an input of its own",
-           names[0], names[1]);
-  }
+  if (!series.join) stated.default_fill = first.packing.default_fill;
+  survey.lengths.push_back(series.join ? other.shape[axis] : 1);
+  survey.are_alike = survey.are_alike && stated == first.packing && other.dtype == first.dtype &&
+                     other.stored_as_half == first.stored_as_half;
+  survey.need_float64 = survey.need_float64 || real_type_of(decoded_type(other, series.missing)) == SLABFLOW_FLOAT64;
 }
 
 }  // namespace
@@ -110,35 +139,60 @@ std::shared_ptr<Source> open_together(const Opening& opening, OpenFile open_file
 }
 
 std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, const Team& team) {
-  const NameOrder order = list_files(pattern.file, team);
+  const NameOrder order = list_files(pattern, team);
   const Index count = std::ssize(order.names);
-  const auto opening_of = [&](Index frame) {
-    Opening opening = pattern;
-    opening.file = order.names[frame];
+  const auto common = std::make_shared<Opening>(pattern);
+  common->listed.clear();
+  const auto opening_of = [common](const std::string& name) {
+    Opening opening = *common;
+    opening.file = name;
     return opening;
   };
-  const SourceInfo first = open_together(opening_of(0), open_file, team)->info();
-  const auto stack = std::make_shared<Mosaic>(info_of_stack(pattern, order, first), pattern.cache);
-  const auto piece_of = [&](Index frame) {
-    return Mosaic::Piece{Box::whole(stack->info().shape).with_range(0, frame, frame + 1), Box::whole(first.shape),
-                         [opening = opening_of(frame), open_file] { return open_file(opening); }};
-  };
-  for (Index frame = 0; frame < count; ++frame) stack->add(piece_of(frame));
+  const SourceInfo first = open_together(opening_of(order.names[0]), open_file, team)->info();
+  const int axes = first.shape.size();
+  if (pattern.join && (*pattern.join < -axes || *pattern.join >= axes))
+    refuse({}, "'join' names axis {}, but {} has {}", *pattern.join, order.names[0], counted(axes, "axis", "axes"));
+  const auto axis = static_cast<int>(pattern.join ? (*pattern.join + axes) % axes : 0);
 
   const auto check_share = [&](int member, int members) {
     SourceInfo share;
+    Survey survey;
     for (Index frame = count * member / members; frame < count * (member + 1) / members; ++frame) {
-      const SourceInfo own = frame == 0 ? first : open_file(opening_of(frame))->info();
-      require_alike(first, own);
+      const SourceInfo own = frame == 0 ? first : open_file(opening_of(order.names[frame]))->info();
+      add_to_survey(pattern, axis, first, own, survey);
       share.include(own);
       if (own.chunk_bytes <= share.chunk_bytes) continue;
       share.chunk = own.chunk;
       share.chunk_bytes = own.chunk_bytes;
     }
-    return as_message(share);
+    return as_message(share, survey);
   };
-  for (const std::string& share : team.divide(pattern.file, check_share)) stack->include(piece_of(0), info_in(share));
-  return stack;
+  const std::vector<std::string> shares = team.divide(pattern.file, check_share);
+  Survey survey;
+  for (const std::string& share : shares) {
+    const Survey part = Json::from_cbor(share).back();
+    survey.lengths.insert(survey.lengths.end(), part.lengths.begin(), part.lengths.end());
+    survey.are_alike = survey.are_alike && part.are_alike;
+    survey.need_float64 = survey.need_float64 || part.need_float64;
+  }
+
+  const auto series =
+      std::make_shared<Mosaic>(info_of_series(pattern, order, first, axis, survey), pattern.cache, std::nullopt, axis);
+  const SourceInfo& info = series->info();
+  const Box whole = Box::whole(info.shape);
+  for (Index frame = 0, start = 0; frame < count; start += survey.lengths[frame++]) {
+    const Index length = survey.lengths[frame];
+    const auto open = [=, name = order.names[frame], decodes = info.is_decoded, dtype = info.dtype] {
+      std::shared_ptr<Source> stored = open_file(opening_of(name));
+      return decodes ? decoded(std::move(stored), common->missing, dtype) : stored;
+    };
+    series->add({whole.with_range(axis, start, start + length),
+                 pattern.join ? whole.with_range(axis, 0, length) : Box::whole(first.shape), open});
+  }
+  const Mosaic::Piece any = pattern.join ? Mosaic::Piece{whole, whole, {}}
+                                         : Mosaic::Piece{whole.with_range(0, 0, 1), Box::whole(first.shape), {}};
+  for (const std::string& share : shares) series->include(any, info_in(share));
+  return series;
 }
 
 }  // namespace slabflow

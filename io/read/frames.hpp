@@ -10,7 +10,8 @@ using OpenFile = std::shared_ptr<Source> (*)(const Opening&);
 /// Of a file that is being appended to, it gives the part that every member has found.
 std::shared_ptr<Source> open_together(const Opening& opening, OpenFile open_file, const Team& team);
 
-/// Stacks the files that a pattern matches on a new first axis. Each member checks a share of them.
+/// Stacks the files of a pattern or a list on a new first axis, or joins them along one of theirs. Each member checks a
+/// share of them.
 std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, const Team& team);
 
 }  // namespace slabflow

@@ -14,8 +14,8 @@ std::vector<int> Mosaic::long_axes(const Coords& shape) {
   return axes;
 }
 
-Mosaic::Mosaic(SourceInfo info, std::shared_ptr<ChunkCache> cache, std::optional<HostArray> fill)
-    : info_(std::move(info)), cache_(std::move(cache)), fill_(std::move(fill)) {
+Mosaic::Mosaic(SourceInfo info, std::shared_ptr<ChunkCache> cache, std::optional<HostArray> fill, int axis)
+    : info_(std::move(info)), cache_(std::move(cache)), fill_(std::move(fill)), axis_(axis) {
   info_.chunk = Coords::filled(info_.shape.size(), 1);
 }
 
@@ -30,15 +30,15 @@ void Mosaic::include(const Piece& piece, const SourceInfo& own) {
 
 void Mosaic::add(Piece piece) {
   if (piece.place.empty()) return;
-  thickest_ = std::max(thickest_, piece.place.extent(0));
-  by_start_.emplace(piece.place.lo[0], pieces_.size());
+  thickest_ = std::max(thickest_, piece.place.extent(axis_));
+  by_start_.emplace(piece.place.lo[axis_], pieces_.size());
   pieces_.push_back(std::move(piece));
 }
 
 std::vector<size_t> Mosaic::pieces_in(const Region& region) const {
   std::vector<size_t> found;
-  const auto end = by_start_.upper_bound(region.start[0] + (region.count[0] - 1) * region.step[0]);
-  for (auto piece = by_start_.upper_bound(region.start[0] - thickest_); piece != end; ++piece) {
+  const auto end = by_start_.upper_bound(region.start[axis_] + (region.count[axis_] - 1) * region.step[axis_]);
+  for (auto piece = by_start_.upper_bound(region.start[axis_] - thickest_); piece != end; ++piece) {
     if (!region.positions_in(pieces_[piece->second].place).empty()) found.push_back(piece->second);
   }
   std::ranges::sort(found);

@@ -14,8 +14,8 @@ class Mosaic : public Source {
     std::function<std::shared_ptr<Source>()> open;
   };
 
-  /// `info` gives the type and shape. `fill` stands wherever no piece does.
-  Mosaic(SourceInfo info, std::shared_ptr<ChunkCache> cache, std::optional<HostArray> fill = {});
+  /// `info` gives the type and shape. `fill` stands wherever no piece does. Pieces are looked up along `axis`.
+  Mosaic(SourceInfo info, std::shared_ptr<ChunkCache> cache, std::optional<HostArray> fill = {}, int axis = 0);
 
   /// A later piece covers an earlier one.
   void add(Piece piece);
@@ -24,6 +24,7 @@ class Mosaic : public Source {
 
   const SourceInfo& info() const override { return info_; }
   void allow(const ReadAllowance& allowance) const override { cache_->allow(allowance); }
+  Index decoded_bytes() const override { return cache_->decoded_bytes; }
   void read(const Region& region, std::byte* to) const override;
 
   /// The axes of a shape that are longer than 1.
@@ -37,8 +38,9 @@ class Mosaic : public Source {
   SourceInfo info_;
   std::shared_ptr<ChunkCache> cache_;
   std::optional<HostArray> fill_;
+  int axis_;
   std::vector<Piece> pieces_;
-  std::multimap<Index, size_t> by_start_;  ///< along the first axis
+  std::multimap<Index, size_t> by_start_;  ///< along that axis
   Index thickest_ = 0;
   mutable std::mutex mutex_;
   mutable std::list<std::pair<size_t, std::shared_ptr<Source>>> open_;

@@ -31,7 +31,7 @@ struct Oddity {
 
 class Survey {
  public:
-  Survey(const Text& text, const InputAddress& address, const Preamble& preamble)
+  Survey(const Text& text, const TextAddress& address, const Preamble& preamble)
       : address_(address), scanner_(text), notation_(address, preamble.separator) {
     layout_.preamble = preamble;
   }
@@ -227,7 +227,7 @@ class Survey {
     layout_.info.is_corrected = marked_rows_.rows + cell_errors_.rows > 0;
   }
 
-  const InputAddress& address_;
+  const TextAddress& address_;
   Layout layout_;
   const Preamble& preamble_ = layout_.preamble;
   const std::optional<NamedColumn>& column_ = preamble_.column;
@@ -252,7 +252,7 @@ class Survey {
 
 }  // namespace
 
-Layout find_layout(const Text& text, const InputAddress& address) {
+Layout find_layout(const Text& text, const TextAddress& address) {
   Preamble preamble = read_preamble(text, address);
   try {
     return Survey(text, address, preamble).run();

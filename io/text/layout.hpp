@@ -29,7 +29,7 @@ struct Layout {
 };
 
 /// Throws UserError.
-Layout find_layout(const Text& text, const InputAddress& address);
+Layout find_layout(const Text& text, const TextAddress& address);
 
 /// Reads `count` values densely, from the flat index `first`, in the layout's type.
 void read_values(const Text& text, const Layout& layout, Index first, Index count, std::byte* to);

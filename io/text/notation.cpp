@@ -18,7 +18,7 @@ DType Notation::Reading::dtype() const {
   return exceeds_int64 ? SLABFLOW_UINT64 : SLABFLOW_INT64;
 }
 
-Notation::Notation(const InputAddress& address, char separator) : address_(address), separator_(separator) {
+Notation::Notation(const TextAddress& address, char separator) : address_(address), separator_(separator) {
   for (Reading& reading : readings_) reading.holds = address.text.decimal.value_or(reading.decimal) == reading.decimal;
 }
 

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "core/base/source.hpp"
 #include "io/text/numbers.hpp"
+#include "io/text/options.hpp"
 
 namespace slabflow::text_file {
 
 /// Learns from all the numbers of a text which mark is the decimal one, and which type holds them.
 class Notation {
  public:
-  Notation(const InputAddress& address, char separator);
+  Notation(const TextAddress& address, char separator);
 
   /// Takes a field that is not empty. Gives a message if no mark makes numbers of it and of all before it.
   std::optional<std::string> add(const Field& field, const TextPlace& place);
@@ -40,7 +40,7 @@ class Notation {
     std::string text;
   };
 
-  const InputAddress& address_;
+  const TextAddress& address_;
   char separator_;
   std::array<Reading, 2> readings_{Reading{'.'}, Reading{','}};
   std::optional<Sighting> first_point_;

@@ -21,7 +21,7 @@ bool looks_numeric(const Field& field) {
 
 class PreambleReader {
  public:
-  PreambleReader(const Text& text, const InputAddress& address)
+  PreambleReader(const Text& text, const TextAddress& address)
       : scanner_(text), address_(address), options_(address.text) {}
 
   Preamble read() {
@@ -165,7 +165,7 @@ class PreambleReader {
   }
 
   Scanner scanner_;
-  const InputAddress& address_;
+  const TextAddress& address_;
   const TextOptions& options_;
   Preamble found_;
   std::vector<std::string> names_;  ///< of the likeliest header, for a message
@@ -174,6 +174,6 @@ class PreambleReader {
 
 }  // namespace
 
-Preamble read_preamble(const Text& text, const InputAddress& address) { return PreambleReader(text, address).read(); }
+Preamble read_preamble(const Text& text, const TextAddress& address) { return PreambleReader(text, address).read(); }
 
 }  // namespace slabflow::text_file

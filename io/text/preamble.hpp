@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/base/source.hpp"
+#include "io/text/options.hpp"
 #include "io/text/scanner.hpp"
 
 namespace slabflow::text_file {
@@ -31,6 +31,6 @@ struct Preamble {
 };
 
 /// Throws UserError, also for a line that could be a header or a row with a mistake in it.
-Preamble read_preamble(const Text& text, const InputAddress& address);
+Preamble read_preamble(const Text& text, const TextAddress& address);
 
 }  // namespace slabflow::text_file

@@ -21,7 +21,7 @@ const SavedStep* table_of(const OutputSpec& output) {
   const SavedStep& step = output.steps[0];
   const bool alone = std::ranges::all_of(
       output.arrays, [&](const SavedArray& array) { return array.name.starts_with(step.name + "."); });
-  return alone && (step.has_table || step.operation == "histogram") ? &step : nullptr;
+  return alone && (step.has_table || step.has_results({"counts", "edges"})) ? &step : nullptr;
 }
 
 Index width_of(const SavedArray& array) { return array.shape.size() < 2 ? 1 : array.shape.back(); }

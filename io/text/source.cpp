@@ -35,13 +35,13 @@ class TextSource : public ChunkedSource {
 
 std::shared_ptr<Source> open(const Opening& opening) {
   Text text(File(opening.file, O_RDONLY));
-  Layout layout = find_layout(text, opening);
+  Layout layout = find_layout(text, TextAddress(opening));
   return std::make_shared<TextSource>(opening, std::move(text), std::move(layout));
 }
 
 std::vector<Listing> list(const Opening& opening) {
   const Text text(File(opening.file, O_RDONLY));
-  const Layout layout = find_layout(text, opening);
+  const Layout layout = find_layout(text, TextAddress(opening));
   const char separator = layout.preamble.separator;
   std::vector<Listing> listings{Listing::of(info_of(opening, layout))};
   listings[0].note =

@@ -3,6 +3,7 @@
 
 #include "core/comm/sink.hpp"
 #include "io/read/reader.hpp"
+#include "io/text/options.hpp"
 
 namespace slabflow::text_file {
 

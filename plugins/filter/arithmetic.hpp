@@ -91,12 +91,31 @@ struct Slope {
   int32_t one_sided[2];
   /// For uneven spacing: at each position, the weights of the differences behind and ahead.
   const Real* weights;
+  /// For an accuracy above 2, `weights` has one for each element of the window instead, at each position. Positions
+  /// from the first of these up to the second have even steps and room on both sides, and need none.
+  int32_t central[2];
 
   SLABFLOW_INLINE Real even(int32_t position, Real before, Real after) const {
     return (after - before) / (position == one_sided[0] || position == one_sided[1] ? spacing : 2 * spacing);
   }
   SLABFLOW_INLINE Real uneven(int64_t position, Real before, Real centre, Real after) const {
     return weights[2 * position] * (centre - before) + weights[2 * position + 1] * (after - centre);
+  }
+  /// `around(k)` is the element k steps ahead, for k from -Reach to Reach.
+  template <int Accuracy, int Reach, class Around>
+  SLABFLOW_INLINE Real accurate(int32_t position, Around around) const {
+    if (position >= central[0] && position < central[1]) {
+      const Real nearest = around(1) - around(-1);
+      const Real second = around(2) - around(-2);
+      if constexpr (Accuracy == 4) return (8 * nearest - second) / (12 * spacing);
+      if constexpr (Accuracy == 6) return (45 * nearest - 9 * second + (around(3) - around(-3))) / (60 * spacing);
+    }
+    Real sum = 0;
+    for (int k = -Reach; k <= Reach; ++k) {
+      const Real weight = weights[int64_t{position} * (2 * Reach + 1) + k + Reach];
+      if (weight != 0) sum = multiply_add(weight, around(k) - around(0), sum);
+    }
+    return sum;
   }
 };
 

@@ -12,6 +12,29 @@ Index converted_input_bytes(const Array& input, const Index* shape, const Reach&
   return input.dtype == input.real_dtype ? 0 : Workspace::bytes_for(shape, input.ndim, reach, input.real_dtype);
 }
 
+Option accuracy_option() {
+  return {.name = "accuracy",
+          .kind = SLABFLOW_OPTION_INTEGER,
+          .default_text = "2",
+          .minimum = 2,
+          .maximum = 6,
+          .help = "2, 4 or 6: the power of the spacing with which the error falls."};
+}
+
+int accuracy_of(const Request& request) {
+  if (request.integer("accuracy") % 2 != 0) throw OptionError("accuracy", "'accuracy' must be 2, 4 or 6");
+  return static_cast<int>(request.integer("accuracy"));
+}
+
+/// The weight of one point in the slope at 0 of the polynomial through all the points. Another of them is 0.
+double slope_weight(std::span<const double> points, size_t which) {
+  double weight = 1 / points[which];
+  for (size_t other = 0; other < points.size(); ++other) {
+    if (other != which && points[other] != 0) weight *= points[other] / (points[other] - points[which]);
+  }
+  return weight;
+}
+
 }  // namespace
 
 Schema Laplace::schema() {
@@ -22,14 +45,18 @@ Schema Laplace::schema() {
           .options = {{.name = "spacing",
                        .flags = SLABFLOW_OPTION_PER_AXIS,
                        .default_text = "1",
-                       .help = "The distance between elements."}}};
+                       .help = "The distance between elements."},
+                      accuracy_option()}};
 }
 
 Laplace::Laplace(const Request& request, Signature& signature) : input_(request.input()) {
+  const std::array<std::vector<double>, 3> stencils{{{1}, {4.0 / 3, -1.0 / 12}, {3.0 / 2, -3.0 / 20, 1.0 / 90}}};
+  const int reach = accuracy_of(request) / 2;
+  weights_.resize(reach);
   for (int axis = 0; axis < input_.ndim; ++axis) {
     const double spacing = checked_spacing(request.number("spacing", axis));
-    weights_.at(axis) = 1 / (spacing * spacing);
-    reach_.before.at(axis) = reach_.after.at(axis) = 1;
+    for (int k = 0; k < reach; ++k) weights_[k].at(axis) = stencils.at(reach - 1)[k] / (spacing * spacing);
+    reach_.before.at(axis) = reach_.after.at(axis) = reach;
   }
   reach_.declare(signature);
   declare_real_result(request, signature);
@@ -59,16 +86,20 @@ Schema Gradient::schema() {
            .help = "The distance between elements, or their coordinates."},
           {.name = "mode",
            .kind = SLABFLOW_OPTION_CHOICE,
-           .help = "What lies beyond the edge of the array. With no mode, differences at the edge are one-sided."}}};
+           .help = "What lies beyond the edge of the array. With no mode, differences at the edge are one-sided."},
+          accuracy_option()}};
 }
 
 Gradient::Gradient(const Request& request, Signature& signature)
-    : input_(request.input()), one_sided_(!request.given("mode")), magnitude_(request.value("axis").ndim > 0) {
+    : input_(request.input()),
+      one_sided_(!request.given("mode")),
+      magnitude_(request.value("axis").ndim > 0),
+      accuracy_(accuracy_of(request)) {
   for (const double number : request.numbers("axis")) axes_.push_back(read_axis(request, static_cast<int>(number)));
   if (axes_.empty() && input_.ndim != 1)
     throw OptionError("axis", "it needs 'axis': a number, or all for the magnitude");
   if (axes_.empty()) axes_.push_back(read_axis(request, 0));
-  for (const Axis& axis : axes_) reach_.before.at(axis.number) = reach_.after.at(axis.number) = 1;
+  for (const Axis& axis : axes_) reach_.before.at(axis.number) = reach_.after.at(axis.number) = half_width();
   reach_.declare(signature);
   declare_real_result(request, signature);
   signature->refuses_keep = 1;
@@ -79,6 +110,9 @@ Gradient::Axis Gradient::read_axis(const Request& request, int number) const {
   const Index length = input_.shape[number];
   if (length == 1 && (one_sided_ || spacing.ndim > 0))
     throw OptionError("axis", joined("axis ", number, " has one element, and a difference needs two"));
+  if (accuracy_ > 2 && one_sided_ && length > 0 && length <= accuracy_)
+    throw OptionError("accuracy", joined("axis ", number, " has ", length,
+                                         " elements, and with no mode this accuracy needs ", accuracy_ + 1));
   if (spacing.ndim == 0) return {number, checked_spacing(spacing.numbers[0])};
   if (spacing.ndim != 1 || spacing.count != length) {
     throw OptionError("spacing",
@@ -110,10 +144,36 @@ std::vector<double> Gradient::weights_of(const Axis& axis, const Block& block) c
   return weights;
 }
 
+std::vector<double> Gradient::accurate_weights(const Axis& axis, const Block& block) const {
+  const Index length = block.global_shape[axis.number];
+  const Index width = 2 * half_width() + 1;
+  // Beyond an end, the spacing goes on as it ended.
+  const auto step_after = [&](Index i) {
+    return axis.steps.empty() ? axis.spacing : axis.steps[std::clamp<Index>(i, 0, length - 2)];
+  };
+  std::vector<double> weights(block.shape[axis.number] * width);
+  std::vector<double> points(accuracy_ + 1);
+  for (Index position = 0; position < block.shape[axis.number]; ++position) {
+    const Index i = block.origin[axis.number] + position;
+    const Index first =
+        one_sided_ ? std::clamp<Index>(i - accuracy_ / 2, 0, length - 1 - accuracy_) : i - accuracy_ / 2;
+    if (axis.steps.empty() && first == i - accuracy_ / 2) continue;
+    const Index centre = i - first;
+    points[centre] = 0;
+    for (Index k = centre + 1; k <= accuracy_; ++k) points[k] = points[k - 1] + step_after(first + k - 1);
+    for (Index k = centre - 1; k >= 0; --k) points[k] = points[k + 1] - step_after(first + k);
+    for (Index k = 0; k <= accuracy_; ++k)
+      weights[position * width + half_width() + k - centre] = k == centre ? 0 : slope_weight(points, k);
+  }
+  return weights;
+}
+
 Index Gradient::workspace_bytes(const Index* shape, bool on_gpu) const {
   Index bytes = on_gpu ? 0 : converted_input_bytes(input_, shape, reach_);
   for (const Axis& axis : axes_)
-    bytes += axis.steps.empty() ? 0 : Workspace::bytes_for(2 * shape[axis.number] * Index{sizeof(double)});
+    bytes += axis.steps.empty() && accuracy_ == 2 ? 0
+                                                  : Workspace::bytes_for((accuracy_ == 2 ? 2 : 2 * half_width() + 1) *
+                                                                         shape[axis.number] * Index{sizeof(double)});
   return bytes;
 }
 

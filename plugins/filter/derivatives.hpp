@@ -1,4 +1,4 @@
-// laplace and gradient: the filters that read only an element's nearest neighbours along each axis.
+// laplace and gradient: the filters that read only an element's neighbours along each axis.
 #pragma once
 
 #include "plugins/filter/lazy.hpp"
@@ -15,11 +15,13 @@ class Laplace {
   Index workspace_bytes(const Index* shape, bool on_gpu) const;
 
  private:
+  WindowKernel write_accurate_kernel() const;
   WindowKernel write_kernel() const;
 
   Array input_;
   Reach reach_;
-  std::array<double, max_axes> weights_{};
+  /// Of each distance from 1 on, for each axis.
+  std::vector<std::array<double, max_axes>> weights_;
   Lazy<WindowKernel> kernel_;
 };
 
@@ -39,8 +41,11 @@ class Gradient {
   };
 
   Axis read_axis(const Request& request, int number) const;
-  /// For uneven spacing: the two weights of each position of the block.
+  /// What Slope::weights holds for the positions of the block.
   std::vector<double> weights_of(const Axis& axis, const Block& block) const;
+  std::vector<double> accurate_weights(const Axis& axis, const Block& block) const;
+  /// Near an edge with no mode, all elements of a difference lie on one side.
+  int half_width() const { return one_sided_ && accuracy_ > 2 ? accuracy_ : accuracy_ / 2; }
   WindowKernel write_kernel() const;
 
   /// The slope of each axis. `place(weights)` puts weights where the kernel can read them.
@@ -48,12 +53,17 @@ class Gradient {
   Values<Slope<Real>, max_axes> slopes_of(const Block& block, Place place) const {
     Values<Slope<Real>, max_axes> slopes{};
     for (const Axis& axis : axes_) {
-      Slope<Real>& slope = slopes.at[axis.number] = {static_cast<Real>(axis.spacing), {-1, -1}, nullptr};
+      Slope<Real>& slope = slopes.at[axis.number] = {static_cast<Real>(axis.spacing), {-1, -1}, nullptr, {0, 0}};
       const Index to_end = block.global_shape[axis.number] - block.origin[axis.number];
       if (one_sided_ && block.origin[axis.number] == 0) slope.one_sided[0] = 0;
       if (one_sided_ && to_end == block.shape[axis.number]) slope.one_sided[1] = static_cast<int32_t>(to_end - 1);
-      if (axis.steps.empty()) continue;
-      const std::vector<double> weights = weights_of(axis, block);
+      const Index margin = one_sided_ ? accuracy_ / 2 : 0;
+      slope.central[0] = static_cast<int32_t>(std::max<Index>(margin - block.origin[axis.number], 0));
+      if (axis.steps.empty())
+        slope.central[1] = static_cast<int32_t>(std::min(to_end - margin, block.shape[axis.number]));
+      if (axis.steps.empty() && (accuracy_ == 2 || slope.central[1] - slope.central[0] == block.shape[axis.number]))
+        continue;
+      const std::vector<double> weights = accuracy_ == 2 ? weights_of(axis, block) : accurate_weights(axis, block);
       slope.weights = place(std::vector<Real>(weights.begin(), weights.end()));
     }
     return slopes;
@@ -64,6 +74,7 @@ class Gradient {
   /// With no mode, the runtime reflects, which repeats the last element; the difference there spans one spacing.
   bool one_sided_;
   bool magnitude_;
+  int accuracy_;
   std::vector<Axis> axes_;
   Lazy<WindowKernel> kernel_;
 };

@@ -4,15 +4,18 @@ namespace slabflow {
 namespace {
 
 template <class Real>
-void laplace_rows(const Block& output, const Block& input, const std::array<double, max_axes>& weights) {
+void laplace_rows(const Block& output, const Block& input, const std::vector<std::array<double, max_axes>>& weights) {
   for_each_row<Real, Real>(output, input, [&](Real* out, const Real* in, Index length) {
-    for (int axis = input.ndim - 1; axis >= 0; --axis) {
-      const Index step = input.strides[axis];
-      const auto weight = static_cast<Real>(weights.at(axis));
-      if (axis == input.ndim - 1) {
-        for (Index i = 0; i < length; ++i) out[i] = add_curvature<Real>(0, in[i - step], in[i], in[i + step], weight);
-      } else {
-        for (Index i = 0; i < length; ++i) out[i] = add_curvature(out[i], in[i - step], in[i], in[i + step], weight);
+    // The smallest terms come first.
+    for (Index distance = std::ssize(weights); distance > 0; --distance) {
+      for (int axis = input.ndim - 1; axis >= 0; --axis) {
+        const Index step = distance * input.strides[axis];
+        const auto weight = static_cast<Real>(weights[distance - 1][axis]);
+        if (axis == input.ndim - 1 && distance == std::ssize(weights)) {
+          for (Index i = 0; i < length; ++i) out[i] = add_curvature<Real>(0, in[i - step], in[i], in[i + step], weight);
+        } else {
+          for (Index i = 0; i < length; ++i) out[i] = add_curvature(out[i], in[i - step], in[i], in[i + step], weight);
+        }
       }
     }
   });
@@ -27,6 +30,22 @@ void slope_row(Slope<Real> slope, const Real* in, Index step, int32_t length, in
     } else {
       for (int32_t i = 0; i < length; ++i) use(i, slope.uneven(first + i * moves, in[i - step], in[i], in[i + step]));
     }
+  });
+}
+
+/// The same for an accuracy above 2. The stretch of central differences has a loop of its own, which is vectorized.
+template <int Accuracy, int Reach, class Real, class Use>
+void accurate_row(Slope<Real> slope, const Real* in, Index step, int32_t length, int32_t first, int32_t moves,
+                  Use use) {
+  const bool is_central = first >= slope.central[0] && first < slope.central[1];
+  const int32_t begin = moves == 0 ? 0 : std::min(slope.central[0], length);
+  const int32_t end = moves == 0 ? (is_central ? length : 0) : std::max(slope.central[1], begin);
+  vectorized([=] {
+    const auto around = [=](int32_t i) { return [=](int k) { return in[i + k * step]; }; };
+    const Slope<Real> central{slope.spacing, {}, nullptr, {0, 1}};
+    for (int32_t i = begin; i < end; ++i) use(i, central.template accurate<Accuracy, Reach>(0, around(i)));
+    for (int32_t i = begin > 0 ? 0 : end; i < length; i = i + 1 == begin ? end : i + 1)
+      use(i, slope.template accurate<Accuracy, Reach>(first + i * moves, around(i)));
   });
 }
 
@@ -57,6 +76,14 @@ void Gradient::run_cpu(const Call& call) const {
       if (magnitude_) std::fill_n(out, length, 0);
       for (const Axis& axis : axes_) {
         const auto run = [&](auto use) {
+          if (accuracy_ > 2) {
+            const auto row_of =
+                accuracy_ == 4
+                    ? (one_sided_ ? accurate_row<4, 4, Real, decltype(use)> : accurate_row<4, 2, Real, decltype(use)>)
+                    : (one_sided_ ? accurate_row<6, 6, Real, decltype(use)> : accurate_row<6, 3, Real, decltype(use)>);
+            return row_of(slopes.at[axis.number], in, input.strides[axis.number], length, row.at(axis.number),
+                          axis.number == last ? 1 : 0, use);
+          }
           slope_row(slopes.at[axis.number], in, input.strides[axis.number], length, row.at(axis.number),
                     axis.number == last ? 1 : 0, use);
         };

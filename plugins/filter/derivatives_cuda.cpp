@@ -4,12 +4,23 @@ namespace slabflow {
 namespace {
 
 /// The names of an element and of its neighbours along an axis, as arguments.
-std::string neighbours(WindowKernel& kernel, Offset at, int axis, bool with_centre) {
+std::string neighbours(WindowKernel& kernel, Offset at, int axis, bool with_centre, int distance = 1) {
   const std::string centre = with_centre ? kernel.element(at) + ", " : "";
-  --at.at(axis);
+  at.at(axis) -= distance;
   const std::string before = kernel.element(at);
-  at.at(axis) += 2;
+  at.at(axis) += 2 * distance;
   return joined(before, ", ", centre, kernel.element(at));
+}
+
+std::string accurate_slope(WindowKernel& kernel, int column, int axis, const std::string& position, int accuracy,
+                           int reach) {
+  Offset at = kernel.column(column);
+  at.at(axis) -= reach;
+  std::string elements;
+  for (int k = -reach; k <= reach; ++k, ++at.at(axis)) append(elements, kernel.element(at), ", ");
+  return joined("parameters.at[", axis, "].accurate<", accuracy, ", ", reach, ">(", position,
+                ", [window = Values<Sum, ", 2 * reach + 1, ">{{", elements, "}}](int k) { return window.at[k + ", reach,
+                "]; })");
 }
 
 }  // namespace
@@ -44,10 +55,30 @@ WindowKernel Laplace::write_kernel() const {
   return kernel;
 }
 
+WindowKernel Laplace::write_accurate_kernel() const {
+  WindowShape shape{input_.ndim, input_.dtype, input_.real_dtype, input_.real_dtype, Reading::whole, reach_};
+  shape.parameters = joined("Values<", shape.sum, ", ", weights_.size() * max_axes, ">");
+  WindowKernel kernel(shape);
+  std::vector<std::string> values(shape.width, "Sum{0}");
+  for (int column = 0; column < shape.width; ++column) {
+    for (auto distance = static_cast<int>(weights_.size()); distance > 0; --distance) {
+      for (int axis = input_.ndim - 1; axis >= 0; --axis) {
+        values[column] = kernel.let(joined("add_curvature(", values[column], ", ",
+                                           neighbours(kernel, kernel.column(column), axis, true, distance),
+                                           ", parameters.at[", (distance - 1) * max_axes + axis, "])"));
+      }
+    }
+  }
+  kernel.store(values);
+  return kernel;
+}
+
 void Laplace::run_cuda(const Call& call) const {
   with_real_type(input_.real_dtype, [&](auto zero) {
-    const std::vector<decltype(zero)> weights(weights_.begin(), weights_.end());
-    kernel_.get([&] { return write_kernel(); }).launch(call, call.input(), call.output(), weights.data());
+    std::vector<decltype(zero)> weights;
+    for (const auto& of_distance : weights_) weights.insert(weights.end(), of_distance.begin(), of_distance.end());
+    kernel_.get([&] { return weights_.size() == 1 ? write_kernel() : write_accurate_kernel(); })
+        .launch(call, call.input(), call.output(), weights.data());
   });
 }
 
@@ -64,8 +95,9 @@ WindowKernel Gradient::write_kernel() const {
       if (axis.number + 1 == input_.ndim)
         position = joined("max(0, min(", position, " + ", column, ", site.length - 1))");
       const std::string slope =
-          kernel.let(joined("parameters.at[", axis.number, uneven ? "].uneven(" : "].even(", position, ", ",
-                            neighbours(kernel, kernel.column(column), axis.number, uneven), ")"));
+          kernel.let(accuracy_ > 2 ? accurate_slope(kernel, column, axis.number, position, accuracy_, half_width())
+                                   : joined("parameters.at[", axis.number, uneven ? "].uneven(" : "].even(", position,
+                                            ", ", neighbours(kernel, kernel.column(column), axis.number, uneven), ")"));
       const Ending ending = magnitude_ ? Ending::magnitude : Ending::plain;
       value = kernel.let(joined("end_chain<", spelled("Ending", ending), ", Sum>(", slope, ", ", value, ", 1)"));
     }

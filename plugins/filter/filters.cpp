@@ -1,5 +1,7 @@
 #include "plugins/filter/filters.hpp"
 
+#include "plugins/filter/expansions.hpp"
+
 namespace slabflow {
 namespace {
 
@@ -130,6 +132,9 @@ Schema MeanFilter::schema() {
 
 MeanFilter::MeanFilter(const Request& request, Signature& signature) : Cascade(request.input(), mean_recipe(request)) {
   declare_real(*this, request, signature);
+  // The mean of integers is their exact sum, divided once.
+  if (is_real(request.input().dtype))
+    split_large_window(request, signature, reach(), "mean_filter", "size", 1, {}, true);
 }
 
 Schema GaussianFilter::schema() {
@@ -159,6 +164,8 @@ GaussianFilter::GaussianFilter(const Request& request, Signature& signature)
   declare_real(*this, request, signature);
   signature->refuses_keep =
       std::ranges::any_of(request.numbers("order"), [](double order) { return order > 0; }) ? 1 : 0;
+  split_large_window(request, signature, reach(), "gaussian_filter", "sigma", 0,
+                     {Setting::own("order"), Setting::own("truncate")}, true);
 }
 
 Schema Convolve::schema() { return weights_schema("convolve", "Convolves with an array of weights."); }
@@ -204,6 +211,7 @@ MinimumFilter::MinimumFilter(const Request& request, Signature& signature)
     : Cascade(request.input(), extreme_recipe(request, Join::least)) {
   reach().declare(signature);
   signature.result(request.input());
+  split_large_window(request, signature, reach(), "minimum_filter", "size", 1, {}, false);
 }
 
 Schema MaximumFilter::schema() {
@@ -218,6 +226,7 @@ MaximumFilter::MaximumFilter(const Request& request, Signature& signature)
     : Cascade(request.input(), extreme_recipe(request, Join::greatest)) {
   reach().declare(signature);
   signature.result(request.input());
+  split_large_window(request, signature, reach(), "maximum_filter", "size", 1, {}, false);
 }
 
 }  // namespace slabflow

@@ -2,6 +2,8 @@
 
 #include "plugins/filter/filters.hpp"
 
+#include "plugins/filter/expansions.hpp"
+
 namespace slabflow {
 namespace {
 
@@ -26,6 +28,7 @@ MedianFilter::MedianFilter(const Request& request, Signature& signature)
     ranks_.emplace(input_, window_);
   window_.declare(signature);
   signature.result(input_);
+  turn_short_rows(request, signature, window_, "median_filter");
 }
 
 Offset MedianFilter::tile_of(int inner_rows, int outer_rows) const {

@@ -13,6 +13,11 @@ struct RunningSum {
   /// Only -0 changes no number that it is added to.
   Wide sum = static_cast<Wide>(-0.0);
 
+  SLABFLOW_INLINE void begin(const Lines& lines, uint32_t line) {
+    if (lines.start.data != nullptr) sum = *lines.first<const Wide>(lines.start, line);
+  }
+  SLABFLOW_INLINE void give_total(const Lines& lines, uint32_t line) const { *lines.first<Wide>(lines.to, line) = sum; }
+
   template <class Term>
   SLABFLOW_INLINE Result add(Term term) {
     sum = wrapping_add(sum, static_cast<Wide>(term));  // NOLINT(bugprone-signed-char-misuse): int8 is a number here
@@ -24,8 +29,10 @@ inline constexpr int cumsum_threads = 128;
 
 #ifdef __CUDACC__
 
+// With `Totals`, a line's length is a multiple of 32, and it gives only its last sum.
+
 /// For lines that lie side by side, so that neighbouring threads read neighbouring elements.
-template <class T>
+template <class T, bool Totals>
 __device__ void sum_columns(const Lines& lines) {
   using Result = typename RunningSum<T>::Result;
   constexpr uint32_t batch = 16;
@@ -34,19 +41,24 @@ __device__ void sum_columns(const Lines& lines) {
   const T* from = lines.first<const T>(lines.from, line);
   Result* to = lines.first<Result>(lines.to, line);
   RunningSum<T> running;
+  running.begin(lines, line);
   uint32_t done = 0;
   for (; done + batch <= lines.length; done += batch) {
     T terms[batch];
 #pragma unroll
     for (uint32_t i = 0; i < batch; ++i, from += lines.from.step) terms[i] = *from;
 #pragma unroll
-    for (uint32_t i = 0; i < batch; ++i, to += lines.to.step) *to = running.add(terms[i]);
+    for (uint32_t i = 0; i < batch; ++i, to += lines.to.step) {
+      const Result sum = running.add(terms[i]);
+      if constexpr (!Totals) *to = sum;
+    }
   }
   for (; done < lines.length; ++done, from += lines.from.step, to += lines.to.step) *to = running.add(*from);
+  if constexpr (Totals) running.give_total(lines, line);
 }
 
 /// For contiguous lines. A warp takes 32 of them, and turns each square of elements in shared memory.
-template <class T>
+template <class T, bool Totals>
 __device__ void sum_rows(const Lines& lines) {
   using Result = typename RunningSum<T>::Result;
   constexpr uint32_t edge = 32;
@@ -63,6 +75,7 @@ __device__ void sum_rows(const Lines& lines) {
   targets[threadIdx.x] = lines.first<Result>(lines.to, line);
   __syncwarp();
   RunningSum<T> running;
+  running.begin(lines, line);
   for (uint32_t along = lane; along - lane < lines.length; along += edge) {
     const uint32_t inside = lesser(along, lines.length - 1);
     T terms[edge];
@@ -74,12 +87,13 @@ __device__ void sum_rows(const Lines& lines) {
 #pragma unroll
     for (uint32_t i = 0; i < edge; ++i) squares[threadIdx.x][i] = running.add(squares[threadIdx.x][i]);
     __syncwarp();
-    if (along < lines.length) {
+    if (!Totals && along < lines.length) {
 #pragma unroll
       for (uint32_t row = 0; row < edge; ++row) targets[top + row][along] = squares[top + row][lane];
     }
     __syncwarp();
   }
+  if constexpr (Totals) running.give_total(lines, line);
 }
 
 #endif

@@ -14,6 +14,7 @@ struct Lines {
 
   Side from;
   Side to;
+  Side start;           ///< for a running sum: null, or the value that each line goes on from
   uint32_t extents[6];  ///< of the other axes
   int axes;
   uint32_t count;

@@ -31,10 +31,12 @@ Schema Sort::schema() {
           {.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .default_text = "-1", .help = "The axis of the lines."}}};
 }
 
-Sort::Sort(const Request& request, Signature& signature) : AlongLines(request, signature, request.input().dtype) {}
+Sort::Sort(const Request& request, Signature& signature) : axis_(axis_of(request)) {
+  declare_lines(request, signature, request.input().dtype, request.input().bound[axis_]);
+}
 
 void Sort::run_cpu(const Call& call) const {
-  const Lines lines = lines_of(call);
+  const Lines lines = lines_of(axis_, call.input(), call.output());
   with_type(call.input().dtype, [&](auto zero) {
     using T = decltype(zero);
     auto* keys = static_cast<OrderKey<T>*>(call->workspace);
@@ -50,7 +52,7 @@ void Sort::run_cpu(const Call& call) const {
 
 void Sort::run_cuda(const Call& call) const {
   constexpr uint32_t least_segment = 32;
-  const Lines lines = lines_of(call);
+  const Lines lines = lines_of(axis_, call.input(), call.output());
   const DType dtype = call.input().dtype;
   const auto most_keys =
       with_type(dtype, [](auto zero) { return uint32_t{sort_shared_bytes / sizeof(OrderKey<decltype(zero)>)}; });

@@ -1,5 +1,7 @@
 #include "plugins/reduce/axes.hpp"
 
+#include <bit>
+
 namespace slabflow {
 
 Option ReducedAxes::skip_nan_option() {
@@ -21,19 +23,39 @@ std::vector<Option> ReducedAxes::options() {
 
 ReducedAxes::ReducedAxes(const Array& input) : input_(input), terms_(element_count(input.shape, input.ndim)) {}
 
-ReducedAxes::ReducedAxes(const Request& request, Index terms_per_slice) : input_(request.input()) {
+ReducedAxes::ReducedAxes(const Array& input, std::span<const double> axes, bool keepdims, Index terms_per_slice)
+    : input_(input) {
   Index most_slices = 1;
   Index most_terms = 1;
   for (int axis = 0; axis < input_.ndim; ++axis) {
-    const bool removed = std::ranges::count(request.numbers("axes"), axis) > 0;
+    const bool removed = std::ranges::count(axes, axis) > 0;
     (removed ? terms_ : slices_) *= input_.shape[axis];
     (removed ? most_terms : most_slices) *= input_.bound[axis];
-    if (removed && !request.flag("keepdims")) continue;
+    if (removed && !keepdims) continue;
     if (!removed) result_axis_.at(axis) = result_.ndim;
     result_.shape[result_.ndim] = removed ? 1 : input_.shape[axis];
     result_.bound[result_.ndim++] = removed ? 1 : input_.bound[axis];
   }
-  folds_ = most_slices > 1 && most_terms / terms_per_slice < most_slices;
+  folds_ = terms_per_slice == always_folds || (most_slices > 1 && most_terms / terms_per_slice < most_slices);
+}
+
+Index ReducedAxes::frames_in_group() const {
+  // A group's sums are a sixteenth of its uint16 frames at most, and there are enough groups to share out.
+  constexpr Index least_frames = 64;
+  constexpr Index most_groups = 128;
+  // A float64 adds so many 32-bit integers exactly.
+  constexpr Index most_frames = 1 << 20;
+  const Index length = input_.bound[0];
+  if (!folds_ || result_axis_[0] >= 0 || result_axis_.at(input_.ndim - 1) < 0 || length < 3 * least_frames) return 0;
+  return std::clamp(static_cast<Index>(std::bit_ceil(static_cast<uint64_t>(ceil_div(length, most_groups)))),
+                    least_frames, most_frames);
+}
+
+std::string ReducedAxes::terms_formula() const {
+  std::string product = "1";
+  for (int axis = 0; axis < input_.ndim; ++axis)
+    product += result_axis_.at(axis) < 0 ? joined(" * size(a, ", axis, ")") : "";
+  return product;
 }
 
 bool ReducedAxes::removes_last_axis() const {
@@ -42,7 +64,7 @@ bool ReducedAxes::removes_last_axis() const {
   return axis < 0 || result_axis_.at(axis) < 0;
 }
 
-void ReducedAxes::declare(Signature& signature, DType dtype) const {
+void ReducedAxes::declare(Signature& signature, DType dtype, const char* name) const {
   if (folds_) signature->pattern = SLABFLOW_DECLARED;
   InputAccess slices(0, input_);
   for (int axis = 0; axis < input_.ndim; ++axis) {
@@ -52,7 +74,7 @@ void ReducedAxes::declare(Signature& signature, DType dtype) const {
   Array result = result_;
   result.dtype = dtype;
   result.real_dtype = is_real(dtype) || dtype != input_.dtype ? real_type_of(dtype) : input_.real_dtype;
-  signature.result(result);
+  signature.result(result, name);
 }
 
 SlicedBlock ReducedAxes::slice(const Call& call) const {

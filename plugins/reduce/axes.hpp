@@ -36,6 +36,8 @@ struct SlicedBlock {
 /// are many, a block holds whole slices and folds each in index order. Shapes alone decide, so the bits never change.
 class ReducedAxes {
  public:
+  static constexpr Index always_folds = highest<Index>;
+
   /// `axes`, `keepdims` and `skip_nan`.
   static std::vector<Option> options();
   static Option skip_nan_option();
@@ -43,8 +45,17 @@ class ReducedAxes {
   /// Removes every axis.
   explicit ReducedAxes(const Array& input);
   /// Uses states if a slice has at least `terms_per_slice` elements for each slice that there is.
-  ReducedAxes(const Request& request, Index terms_per_slice);
+  ReducedAxes(const Request& request, Index terms_per_slice)
+      : ReducedAxes(request.input(), request.numbers("axes"), request.flag("keepdims"), terms_per_slice) {}
 
+  /// Removes this one axis.
+  ReducedAxes(const Array& input, int axis, Index terms_per_slice)
+      : ReducedAxes(input, std::array{static_cast<double>(axis)}, false, terms_per_slice) {}
+
+  /// If the slices cross a long first axis, the frames that a PartialReduction should take together. Otherwise 0.
+  Index frames_in_group() const;
+  /// A formula for the number of elements in a slice of the array `a`.
+  std::string terms_formula() const;
   bool folds() const { return folds_; }
   bool leaves_axes() const { return result_.ndim > 0; }
   /// Whether the elements of a slice are neighbours in memory.
@@ -55,10 +66,12 @@ class ReducedAxes {
   /// The type of a result that need not be a whole number.
   DType real_dtype() const { return leaves_axes() ? input_.real_dtype : SLABFLOW_FLOAT64; }
   /// Declares the pattern and the result.
-  void declare(Signature& signature, DType dtype) const;
+  void declare(Signature& signature, DType dtype, const char* name = nullptr) const;
   SlicedBlock slice(const Call& call) const;
 
  private:
+  ReducedAxes(const Array& input, std::span<const double> axes, bool keepdims, Index terms_per_slice);
+
   Array input_;
   Array result_ = array_of(SLABFLOW_BOOL);
   std::array<int, max_axes> result_axis_{-1, -1, -1, -1, -1, -1};

@@ -2,6 +2,8 @@
 
 #include "plugins/reduce/extremes.cuh"
 
+#include "plugins/reduce/partial.hpp"
+
 namespace slabflow {
 namespace {
 
@@ -29,6 +31,9 @@ Extreme::Extreme(End end, const Request& request, Signature& signature)
   refuse_if_empty(axes_.terms());
   axes_.declare(signature, dtype_);
   if (!axes_.folds()) signature.state(axes_.slices(), SLABFLOW_MERGE_MAX);
+  if (const Index group = axes_.frames_in_group(); group > 0)
+    signature.give(PartialReduction::add_steps(signature, 0, end == End::least ? Partial::least : Partial::greatest,
+                                               group, skip_nan_));
 }
 
 void Extreme::finish(const Outcome& outcome) const {
@@ -43,17 +48,40 @@ void Extreme::finish(const Outcome& outcome) const {
 Schema Place::schema_of(End end) {
   return {.name = end == End::least ? "argmin" : "argmax",
           .help = end == End::least ? "Finds the first least element." : "Finds the first greatest element.",
-          .result_help = ".index, the flat index; .position, one index for each axis.",
+          .result_help =
+              ".index, the flat index; .position, one index for each axis. With an axis, only .index, an int64 array.",
           .pattern = SLABFLOW_REDUCTION,
-          .options = {ReducedAxes::skip_nan_option()}};
+          .options = {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .help = "Searches each line along this axis."},
+                      ReducedAxes::skip_nan_option()}};
 }
 
 Place::Place(End end, const Request& request, Signature& signature)
     : end_(end), input_(request.input()), skip_nan_(request.flag("skip_nan")) {
+  if (request.given("axis")) {
+    declare_along(static_cast<int>(request.integer("axis")), signature);
+    return;
+  }
   refuse_if_empty(element_count(input_.shape, input_.ndim));
   signature.result(SLABFLOW_INT64, "index");
   signature.result(array_of(SLABFLOW_INT64, std::array{Index{input_.ndim}}), "position");
   signature.state(sizeof(Claimant) / sizeof(int64_t), SLABFLOW_MERGE_CUSTOM);
+}
+
+void Place::declare_along(int axis, Signature& signature) {
+  // Longer lines need not fit in memory: their extremes are found first, and then the least index that holds one.
+  constexpr Index longest_whole_line = 1 << 16;
+  refuse_if_empty(input_.shape[axis]);
+  if (input_.bound[axis] <= longest_whole_line)
+    return lines_.emplace(input_, axis, ReducedAxes::always_folds).declare(signature, SLABFLOW_INT64, "index");
+  const auto along = static_cast<double>(axis);
+  const int extreme = signature.step(end_ == End::least ? "min" : "max", {0},
+                                     {{"axes", {along}}, {"keepdims", {1}}, Setting::own("skip_nan")});
+  const int places =
+      signature.formula(joined("where(a == b or (isnan(a) and isnan(b)), index(", axis, "), size(a, ", axis, "))"),
+                        {0, extreme}, SLABFLOW_INT64);
+  // This is 0 everywhere, but refuses a line of nothing but NaN as a short line is refused.
+  const int zero = signature.step("argmax", {extreme}, {{"axis", {along}}, Setting::own("skip_nan")}, "index");
+  signature.give(signature.formula("a + b", {signature.step("min", {places}, {{"axes", {along}}}), zero}), "index");
 }
 
 Index Place::workspace_bytes(const Index* /*shape*/, bool on_gpu) {

@@ -5,21 +5,6 @@
 
 namespace slabflow {
 
-/// The first element with the greatest claim. All zeros is none.
-struct Claimant {
-  uint64_t claim;
-  uint64_t inverted_index;
-
-  /// As in NumPy, the two zeros tie.
-  template <class T>
-  static SLABFLOW_INLINE Claimant of(T x, int64_t index, End end, bool skip_nan) {
-    return {claim_of(x == T{0} ? T{0} : x, end, skip_nan), ~static_cast<uint64_t>(index)};
-  }
-  static SLABFLOW_INLINE Claimant merge(Claimant a, Claimant b) {
-    return a.claim > b.claim || (a.claim == b.claim && a.inverted_index > b.inverted_index) ? a : b;
-  }
-};
-
 /// The most thread blocks that look for a claimant.
 inline constexpr int most_claimants = 4096;
 

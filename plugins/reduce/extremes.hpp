@@ -1,6 +1,8 @@
 // min, max, argmin and argmax.
 #pragma once
 
+#include <optional>
+
 #include "plugins/reduce/folding.hpp"
 
 namespace slabflow {
@@ -25,7 +27,7 @@ class Extreme {
   bool skip_nan_;
 };
 
-/// The state is a Claimant.
+/// The state is a Claimant. Along an axis, each line is folded.
 class Place {
  public:
   static Schema schema_of(End end);
@@ -39,10 +41,16 @@ class Place {
  private:
   /// Operand 1 counts flat indices, from `first_place`.
   static SlicedBlock slice(const Call& call);
+  void declare_along(int axis, Signature& signature);
+  Folding folding() const {
+    return {{end_ == End::least ? Fold::place_of_least : Fold::place_of_greatest, skip_nan_},
+            lines_->removes_last_axis()};
+  }
 
   End end_;
   Array input_;
   bool skip_nan_;
+  std::optional<ReducedAxes> lines_;
 };
 
 template <End Which>

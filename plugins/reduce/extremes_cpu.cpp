@@ -41,6 +41,7 @@ void Extreme::run_cpu(const Call& call) const {
 }
 
 void Place::run_cpu(const Call& call) const {
+  if (lines_) return folding().run_cpu(call, lines_->slice(call));
   constexpr Index piece_length = 1024;
   const SlicedBlock sliced = slice(call);
   const RowWalk& walk = sliced.within;

@@ -22,6 +22,7 @@ void Extreme::run_cuda(const Call& call) const {
 }
 
 void Place::run_cuda(const Call& call) const {
+  if (lines_) return folding().run_cuda(call, lines_->slice(call));
   const SlicedBlock sliced = slice(call);
   // With no limit for a thread, there are a few thread blocks for each multiprocessor.
   const SweepLaunch launch(call, sliced, highest<int32_t>);

@@ -9,6 +9,9 @@ namespace slabflow {
 struct Folding {
   static constexpr Index workspace_bytes = sizeof(int32_t);
   static constexpr const char* overflow_message = "the sum does not fit int64; with 'dtype: float64' it is rounded";
+  static const char* failure_of(Fold fold) {
+    return fold == Fold::whole_sum ? overflow_message : "every element of a line is NaN";
+  }
 
   FoldOptions options;
   /// The elements of a slice are neighbours, so that a GPU gives a long slice to a warp rather than to a thread.

@@ -12,7 +12,7 @@ struct FoldLaunch {
   FoldOptions options;
   const void* input;
   void* output;
-  int32_t* overflowed;
+  int32_t* failed;
 };
 
 #ifdef __CUDACC__
@@ -26,6 +26,7 @@ __device__ __forceinline__ void fold_slices(const FoldLaunch& launch) {
   do {
 #pragma unroll 8
     for (uint32_t i = threadIdx.x % Lanes; i < launch.within.count; i += Lanes) {
+      if constexpr (is_same<Folder<T>, PlaceFold<T>>) folder.next = i;
       folder.add(launch.options, first[OneAxis ? i * launch.within.strides[0][0] : offset_in(launch.within, 0, i)]);
     }
     using Part = decltype(folder.part);
@@ -33,8 +34,8 @@ __device__ __forceinline__ void fold_slices(const FoldLaunch& launch) {
       folder.part = merge_over_warp(folder.part, [](Part a, Part b) { return Part::merge(a, b); });
   } while (folder.next_pass(launch.options));
   if (threadIdx.x % Lanes != 0) return;
-  if constexpr (is_same<Folder<T>, WholeSumFold<T>>) {
-    if (folder.overflows()) *launch.overflowed = 1;
+  if constexpr (requires { folder.has_failed(); }) {
+    if (folder.has_failed()) *launch.failed = 1;
   }
   static_cast<Out*>(launch.output)[offset_in(launch.across, 1, slice)] = convert<Out>(folder.result(launch.options));
 }

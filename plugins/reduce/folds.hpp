@@ -8,7 +8,19 @@
 
 namespace slabflow {
 
-enum class Fold { sum, whole_sum, mean, var, std, norm, least, greatest, percentile };
+enum class Fold {
+  sum,
+  whole_sum,
+  mean,
+  var,
+  std,
+  norm,
+  least,
+  greatest,
+  percentile,
+  place_of_least,
+  place_of_greatest
+};
 
 struct FoldOptions {
   Fold fold = Fold::sum;
@@ -60,7 +72,7 @@ struct WholeSumFold {
     }
   }
   SLABFLOW_INLINE bool next_pass(const FoldOptions& /*options*/) { return false; }
-  SLABFLOW_INLINE bool overflows() const {
+  SLABFLOW_INLINE bool has_failed() const {
     const int64_t upper = part.upper + (part.lower >> 32);
     return upper < lowest<int32_t> || upper > highest<int32_t>;
   }
@@ -128,6 +140,23 @@ struct ExtremeFold {
   }
   SLABFLOW_INLINE bool next_pass(const FoldOptions& /*options*/) { return false; }
   SLABFLOW_INLINE T result(const FoldOptions& options) const { return from_claim<T>(part.claim, end_of(options)); }
+};
+
+template <class T>
+struct PlaceFold {
+  Claimant part{};
+  int64_t next = 0;  ///< the index of the next element, which a copy that skips elements must set
+
+  SLABFLOW_INLINE void add(const FoldOptions& options, T x) {
+    part = Claimant::merge(
+        part,
+        Claimant::of(x, next++, options.fold == Fold::place_of_least ? End::least : End::greatest, options.skip_nan));
+  }
+  SLABFLOW_INLINE bool next_pass(const FoldOptions& /*options*/) { return false; }
+  SLABFLOW_INLINE bool has_failed() const { return is_float<T> && part.claim == 0; }
+  SLABFLOW_INLINE int64_t result(const FoldOptions& /*options*/) const {
+    return static_cast<int64_t>(~part.inverted_index);
+  }
 };
 
 /// Finds the keys of both ranks bit by bit, which needs no memory. The first pass only counts.

@@ -45,8 +45,8 @@ void fold_slices(const FoldOptions& options, const SlicedBlock& sliced, const Bl
       }
       for (const Index j : again) fold_pass<Folder, T>(options, sliced, first + j * across.step(0), &folders[j], 1);
       for (Index j = 0; j < count; ++j) {
-        if constexpr (is_same<Folder, WholeSumFold<T>>) {
-          if (folders[j].overflows()) throw std::overflow_error(Folding::overflow_message);
+        if constexpr (requires { folders[j].has_failed(); }) {
+          if (folders[j].has_failed()) throw std::runtime_error(Folding::failure_of(options.fold));
         }
         put(output.data, output.dtype, offsets[1] + (done + j) * across.step(1), folders[j].result(options));
       }
@@ -89,6 +89,8 @@ void Folding::run_cpu(const Call& call, const SlicedBlock& sliced) const {
       case Fold::norm: return fold_slices<NormFold<T>, T>(options, sliced, output);
       case Fold::least:
       case Fold::greatest: return fold_slices<ExtremeFold<T>, T>(options, sliced, output);
+      case Fold::place_of_least:
+      case Fold::place_of_greatest: return fold_slices<PlaceFold<T>, T>(options, sliced, output);
       case Fold::percentile:
         return sliced.for_each_slice([&](Index offset, Index place) {
           put(output.data, output.dtype, place,

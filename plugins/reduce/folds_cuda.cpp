@@ -5,8 +5,8 @@
 namespace slabflow {
 
 void Folding::run_cuda(const Call& call, const SlicedBlock& sliced) const {
-  constexpr std::array folders{"RealSumFold", "WholeSumFold", "RealSumFold", "SpreadFold",    "SpreadFold",
-                               "NormFold",    "ExtremeFold",  "ExtremeFold", "PercentileFold"};
+  constexpr std::array folders{"RealSumFold", "WholeSumFold", "RealSumFold",    "SpreadFold", "SpreadFold", "NormFold",
+                               "ExtremeFold", "ExtremeFold",  "PercentileFold", "PlaceFold",  "PlaceFold"};
   const DType dtype = call.input().dtype;
   const FoldLaunch launch{lattice_of(sliced.across), lattice_of(sliced.within), options,
                           call.input().data,         call.output().data,        static_cast<int32_t*>(call->workspace)};
@@ -20,12 +20,13 @@ void Folding::run_cuda(const Call& call, const SlicedBlock& sliced) const {
                           "fold",
                           {ceil_div(sliced.slice_count() * lanes, sweep_threads), 1, 1},
                           {sweep_threads, 1, 1}};
-  const bool may_overflow = options.fold == Fold::whole_sum && bytes_of(dtype) == 8;
-  int32_t overflowed = 0;
-  if (may_overflow) call.upload(launch.overflowed, &overflowed, sizeof(overflowed));
+  const bool may_fail = (options.fold == Fold::whole_sum && bytes_of(dtype) == 8) ||
+                        (options.fold >= Fold::place_of_least && options.skip_nan);
+  int32_t failed = 0;
+  if (may_fail) call.upload(launch.failed, &failed, sizeof(failed));
   call.launch(kernel, &launch);
-  if (may_overflow) call.download(&overflowed, launch.overflowed, sizeof(overflowed));
-  if (overflowed != 0) throw std::overflow_error(overflow_message);
+  if (may_fail) call.download(&failed, launch.failed, sizeof(failed));
+  if (failed != 0) throw std::runtime_error(failure_of(options.fold));
 }
 
 }  // namespace slabflow

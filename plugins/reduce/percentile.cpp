@@ -25,11 +25,12 @@ Schema Percentile::schema() {
                 .result_help = result_help,
                 .pattern = SLABFLOW_REDUCTION,
                 .options = ReducedAxes::options()};
-  schema.options.insert(schema.options.begin(), {.name = "q",
-                                                 .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LATE,
-                                                 .minimum = 0,
-                                                 .maximum = 100,
-                                                 .help = "The percentage."});
+  schema.options.insert(schema.options.begin(),
+                        {.name = "q",
+                         .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LATE | SLABFLOW_OPTION_LIST,
+                         .minimum = 0,
+                         .maximum = 100,
+                         .help = "The percentage. A list gives the result a new first axis."});
   return schema;
 }
 
@@ -39,6 +40,17 @@ Schema Median::schema() {
           .result_help = result_help,
           .pattern = SLABFLOW_REDUCTION,
           .options = ReducedAxes::options()};
+}
+
+Percentile::Percentile(const Request& request, Signature& signature)
+    : Percentile(request.number("q"), request, signature) {
+  if (request.value("q").ndim == 0) return;
+  std::vector<int> results;
+  for (Index i = 0; i < request.value("q").count; ++i)
+    results.push_back(signature.step("percentile", {0},
+                                     {Setting::own("q", {static_cast<double>(i)}), Setting::own("axes"),
+                                      Setting::own("keepdims"), Setting::own("skip_nan")}));
+  signature.give(signature.step("stack", results));
 }
 
 Percentile::Percentile(double q, const Request& request, Signature& signature)

@@ -9,7 +9,7 @@ namespace slabflow {
 class Percentile {
  public:
   static Schema schema();
-  Percentile(const Request& request, Signature& signature) : Percentile(request.number("q"), request, signature) {}
+  Percentile(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
   void run_cuda(const Call& call) const;
   Index workspace_bytes(const Index* shape, bool on_gpu) const;

@@ -1,6 +1,7 @@
 #include "plugins/reduce/sums.hpp"
 
 #include "plugins/reduce/big_number.hpp"
+#include "plugins/reduce/partial.hpp"
 
 namespace slabflow {
 namespace {
@@ -65,6 +66,19 @@ Sums::Sums(Statistic statistic, const Request& request, Signature& signature)
   if (statistic <= Statistic::sum && !is_real(first) && !is_real(last)) result_ = SLABFLOW_INT64;
   axes_.declare(signature, result_);
   if (!axes_.folds()) signature.state(axes_.slices() * slice_words(), SLABFLOW_MERGE_SUM);
+  const bool is_plain_sum = statistic == Statistic::sum || statistic == Statistic::mean;
+  if (is_plain_sum && axes_.frames_in_group() > 0 && (is_real(first) || bytes_of(first) < 8)) expand(signature);
+}
+
+void Sums::expand(Signature& signature) const {
+  const Index group = axes_.frames_in_group();
+  const int sum = PartialReduction::add_steps(signature, 0, Partial::sum, group, skip_nan_, result_ == SLABFLOW_INT64);
+  if (statistic_ == Statistic::sum)
+    return signature.give(result_ == SLABFLOW_INT64 ? sum : signature.formula("a", {sum}, result_));
+  const int count = skip_nan_ ? PartialReduction::add_steps(signature, signature.formula("not isnan(a)", {0}),
+                                                            Partial::sum, group, false)
+                              : signature.formula(axes_.terms_formula(), {0});
+  signature.give(signature.formula("a / b", {sum, count}, result_));
 }
 
 Folding Sums::folding() const {

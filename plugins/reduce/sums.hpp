@@ -24,6 +24,7 @@ class Sums {
  private:
   Index slice_words() const { return squares_word() + (squares_ ? squares_->words() : 0); }
   Index squares_word() const { return first_sum_word + (terms_ ? terms_->words() : 0); }
+  void expand(Signature& signature) const;
   Folding folding() const;
   long double value_of(const int64_t* state) const;
   int64_t whole_value_of(const int64_t* state) const;

@@ -1,8 +1,10 @@
-// The operations that move elements without changing them. They declare what they read, and the runtime's strided copy
-// is their only kernel.
+// The operations that move elements without changing them. They declare what they read, and all but take
+// have the runtime's strided copy for their only kernel.
 #pragma once
 
 #include "plugins/shape/pieces.hpp"
+#include "plugins/shape/take.cuh"
+#include "slabflow/private/rows.hpp"
 
 namespace slabflow {
 
@@ -77,6 +79,23 @@ class Reshape {
   Array input_;
   Array result_;
   std::vector<Group> groups_;
+};
+
+class Take {
+ public:
+  static Schema schema();
+  Take(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
+  static Index workspace_bytes(const Index* /*shape*/, bool /*on_gpu*/) { return sizeof(Stray); }
+
+ private:
+  /// Over the result, the indices, and the table at the first position that the block holds.
+  RowWalk walk_of(const Call& call) const;
+  TakenAxis axis_of(const Call& call) const;
+  void report(const Call& call, const Stray& stray) const;
+
+  int axis_;
 };
 
 }  // namespace slabflow

@@ -40,6 +40,21 @@ std::vector<Stretch> stretches_of(Extension mode, Index length, Index before, In
   return stretches;
 }
 
+/// The same for an axis whose ends have different modes: each end's stretches, up to the first element of the axis.
+std::vector<Stretch> stretches_of(const std::array<Extension, 2>& modes, Index length, Index before, Index total,
+                                  Index most) {
+  if (modes[0] == modes[1]) return stretches_of(modes[0], length, before, total, most);
+  std::vector<Stretch> stretches;
+  for (Stretch stretch : stretches_of(modes[0], length, before, before + length, most)) {
+    stretch.end = std::min(stretch.end, before);
+    if (stretch.begin < stretch.end) stretches.push_back(stretch);
+  }
+  for (Stretch stretch : stretches_of(modes[1], length, 0, total - before, most))
+    stretches.push_back(
+        {stretch.begin + before, stretch.end + before, stretch.step, stretch.first - stretch.step * before});
+  return stretches;
+}
+
 }  // namespace
 
 Schema Pad::schema() {
@@ -53,12 +68,12 @@ Schema Pad::schema() {
                        .help = "The elements to add at each end, or [before, after]."},
                       {.name = "mode",
                        .kind = SLABFLOW_OPTION_CHOICE,
-                       .flags = SLABFLOW_OPTION_PER_AXIS,
+                       .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END,
                        .default_text = "constant",
                        .choices = "constant reflect mirror nearest wrap",
                        .help = "What they hold, as for the filters."},
                       {.name = "cval",
-                       .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_LATE,
+                       .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END | SLABFLOW_OPTION_LATE,
                        .default_text = "0",
                        .help = "Their value in the mode constant, which is converted to the input's type."}}};
 }
@@ -69,17 +84,20 @@ Pad::Pad(const Request& request, Signature& signature) {
   std::vector<std::vector<Stretch>> by_axis;
   for (int axis = 0; axis < input.ndim; ++axis) {
     const auto [before, after] = widths_of(request, axis);
-    const auto mode = static_cast<Extension>(request.integer("mode", axis));
+    const std::array modes{static_cast<Extension>(request.at_end("mode", axis, 0)),
+                           static_cast<Extension>(request.at_end("mode", axis, 1))};
+    if (std::ranges::count(modes, Extension::wrap) == 1)
+      throw OptionError("mode", joined("the mode wrap must be at both ends of axis ", axis, ", or at neither"));
     const Index length = input.bound[axis];
     if (before + after > 0) require_known_length(input, axis);
-    if (before + after > 0 && length == 0 && mode != Extension::constant)
+    if (before + after > 0 && length == 0 && std::ranges::count(modes, Extension::constant) < 2)
       throw OptionError("mode", joined("axis ", axis, " is empty, so only a constant can extend it"));
     result.shape[axis] += before + after;
     result.bound[axis] += before + after;
-    by_axis.push_back(stretches_of(mode, length, before, result.bound[axis], most_pieces));
-    if (mode != Extension::constant) continue;
-    borders_.push_back({axis, 0, before, request.number("cval", axis)});
-    borders_.push_back({axis, before + length, result.bound[axis], request.number("cval", axis)});
+    by_axis.push_back(stretches_of(modes, length, before, result.bound[axis], most_pieces));
+    if (modes[0] == Extension::constant) borders_.push_back({axis, 0, before, request.at_end("cval", axis, 0)});
+    if (modes[1] == Extension::constant)
+      borders_.push_back({axis, before + length, result.bound[axis], request.at_end("cval", axis, 1)});
   }
   add_grid(signature, input, by_axis);
   signature.result(result);

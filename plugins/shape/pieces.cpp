@@ -49,22 +49,12 @@ void Pieces::add_grid(Signature& signature, const Array& input, const std::vecto
 
 void Pieces::run_cpu(const Call& call) const {
   for (int i = 0; i < std::ssize(pieces_); ++i) {
-    const slabflow_access& piece = pieces_[i];
+    const InputAccess& piece = pieces_[i];
     const Block& input = call.input(i);
     if (input.data == nullptr) continue;
     Block to = call.output();
     for (int axis = 0; axis < to.ndim; ++axis) to = part_of(to, axis, piece.begin[axis], piece.end[axis]);
-    Block from = to;
-    std::ranges::fill(from.strides, 0);
-    Index offset = 0;
-    for (int axis = 0; axis < input.ndim; ++axis) {
-      const slabflow_axis_access& along = piece.axes[axis];
-      const Index first = along.first + (along.follows < 0 ? 0 : to.origin[along.follows] * along.scale);
-      offset += (first - input.origin[axis]) * input.strides[axis];
-      if (along.follows >= 0) from.strides[along.follows] = along.scale * input.strides[axis];
-    }
-    from.data = static_cast<char*>(input.data) + offset * bytes_of(input.dtype);
-    call.copy(from, to);
+    call.copy(piece.seen_from(to, input), to);
   }
 }
 

@@ -26,7 +26,7 @@ class Pieces {
   void add_grid(Signature& signature, const Array& input, const std::vector<std::vector<Stretch>>& by_axis);
 
  private:
-  std::vector<slabflow_access> pieces_;
+  std::vector<InputAccess> pieces_;
 };
 
 /// The part of a block between these indices of the whole array, which may leave it no elements.

@@ -296,6 +296,16 @@ def shapes_and_order() -> Iterator[Workload]:
         exact = partial(cp.cumsum, axis=axis, dtype=float)
         yield replace(running, reference=exact, tolerance=1e-6, peer_tolerance=1e-5)
     yield moved("sort along 0", {"op": "sort", "axis": 0}, partial(cp.sort, axis=0), lambda torch, a: a.sort(0).values)
+    labels = cache(lambda: cp.random.default_rng(7).integers(0, 40_000, STACK, cp.int32))
+    yield Workload(
+        "take from 40,000",
+        {"a": labels, "table": derived(first, lambda a: a.ravel()[:40_000])},
+        {"op": "take", "input": "table", "indices": "a"},
+        lambda a, table: table[a],
+        [calling("CuPy", lambda a, table: table.take(a)), *others.with_pytorch(lambda torch, a, table: table[a])],
+        tolerance=0,
+        peer_tolerance=0,
+    )
 
 
 def workloads() -> Iterator[Workload]:

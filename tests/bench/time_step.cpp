@@ -16,7 +16,7 @@ constexpr const char* timed_step = "result";
 std::vector<NodeId> pinned_arrays(const CheckedJob& job) {
   std::vector<NodeId> pinned;
   for (const auto& [name, id] : job.graph().names) {
-    const bool is_column = name.starts_with(timed_step) && job.graph()[id].kind == NodeKind::column;
+    const bool is_column = name.starts_with(timed_step) && job.graph()[id].kind.is<Node::Column>();
     if (job.job().inputs.find(name) != nullptr || name == timed_step || is_column) pinned.push_back(id);
   }
   return pinned;
@@ -43,11 +43,10 @@ double time_step(const CheckedJob& job, const Communicator& comm, const Machine&
   OutputFiles outputs(job.graph().output_specs(), comm, nullptr);
   outputs.open(job.graph().output_specs(), job.formats(), 0, highest<int>, nullptr);
   Executor executor(rank, job.graph(), job.plan(machine.resources, pinned_arrays(job)),
-                    {{{}, 0}, "", {}, job.files(), outputs},
-                    [&](const FoundLengths& found) { return job.rebuild(found); });
+                    {{{}, 0}, "", {}, job.files(), outputs}, job.formats());
   const PassContext& run = executor.context();
   const auto is_timed = [&](const Root& root) {
-    return run.graph[root.node].label == timed_step && root.kind != Root::Kind::output;
+    return run.graph[root.node].label == timed_step && !root.kind.is<Root::ToFile>();
   };
   double seconds = 0;
   for (int stage = 0; stage < std::ssize(run.plan.stages); ++stage) {

@@ -57,6 +57,23 @@ def test_other_steps(on_cpu, step, dtype):
     assert compile_job(on_cpu, {"a": np.ones((40, 40), dtype)}, {"s": step}, 90, may_end_with=ending) >= 1
 
 
+@pytest.mark.parametrize(("dtype", "capability"), [("bool", 90), ("int16", 75), ("float32", 90), ("float64", 75)])
+def test_lookups_long_lines_and_accurate_differences(on_cpu, dtype, capability):
+    inputs = {"a": np.ones((200, 9, 20), dtype), "line": np.ones((70_000, 2), dtype), "table": np.ones(3, dtype)}
+    steps = {
+        "frames": {"op": "take", "input": "a", "indices": [[1, 2]]},
+        "looked_up": {"op": "take", "input": "table", "indices": "(a > 0) + 0"},
+        "mean": "mean(a, axis=0, skip_nan=true) + max(a, axis=0)",
+        "first": {"op": "argmin", "input": "a", "axis": 0},
+        "down": {"op": "cumsum", "input": "line", "axis": 0},
+        "flat": {"op": "reshape", "input": "line", "shape": [-1]},
+        "along": {"op": "cumsum", "input": "flat"},
+        "slope": {"op": "gradient", "input": "a", "axis": "all", "accuracy": 6},
+        "curve": {"op": "laplace", "input": "a", "accuracy": 4},
+    }
+    assert compile_job(on_cpu, inputs, steps, capability) >= len(steps)
+
+
 def test_the_cache_is_used_and_a_damaged_entry_is_rebuilt(on_cpu, monkeypatch):
     monkeypatch.setenv("SLABFLOW_CACHE_DIR", "cache")
     job = ({"a": np.ones(9)}, {"s": "a + 1"}, 90)

@@ -63,7 +63,7 @@ def test_a_list_can_be_set_where_the_default_is_one_value(on_cpu, use):
         ("dto", "dot"),
         ("Sum", "sum"),
         ("histgram", "histogram"),
-        *[(typed, None) for typed in ("fft", "sin", "label", "erode", "cumsum", "x", "threshold")],
+        *[(typed, None) for typed in ("fft", "sin", "label", "erode", "x", "threshold")],
     ],
 )
 def test_only_a_likely_operation_is_suggested(on_cpu, typed, meant):
@@ -84,7 +84,12 @@ def test_writing_the_defaults_of_the_reference_changes_nothing(on_cpu):
         if op in ("add", "dot") or not set(needed) <= set(required):
             continue
         step = {"op": op, "input": "a", **{name: required[name] for name in needed}}
-        step |= {"gradient": {"axis": 0}, "refine": {"tolerance": 0.5}}.get(op, {})
+        step |= {
+            "gradient": {"axis": 0},
+            "cumsum": {"axis": 0},
+            "take": {"indices": [1]},
+            "refine": {"tolerance": 0.5},
+        }.get(op, {})
         steps[f"plain_{op}"] = step
         steps[f"spelt_{op}"] = {name: default for name, default in defaults.items() if default} | step
     for array in (np.random.default_rng(0).random((12, 14)), np.arange(168).reshape(12, 14) ** 2 % 31):

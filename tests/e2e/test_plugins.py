@@ -82,7 +82,12 @@ def test_check_tells_of_a_missing_cuda_kernel(on_cpu):
 
 @pytest.mark.parametrize(
     "step, status",
-    [({"op": "faulty.copy"}, 0), ({"op": "faulty.copy", "fault": "leak"}, 1), ({"op": "faulty.peek"}, 1)],
+    [
+        ({"op": "faulty.copy"}, 0),
+        ({"op": "faulty.copy", "fault": "leak"}, 1),
+        ({"op": "faulty.peek"}, 1),
+        ({"op": "faulty.skew"}, 1),
+    ],
 )
 def test_verify_finds_a_result_that_depends_on_the_split(on_cpu, step, status):
     run = on_cpu.command("verify", on_cpu.job_file(job_with(step)), "--backend=cpu", status=status)

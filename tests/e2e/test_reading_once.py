@@ -45,6 +45,62 @@ def test_chunks_are_decoded_once(on_cpu, name, ranks, memory):
     assert planned == pytest.approx(FRAMES.nbytes, rel=0.02)
 
 
+@pytest.mark.parametrize("ranks", [1, 4])
+def test_the_mean_of_many_frames_needs_no_scratch(slabflow, ranks):
+    frames = np.tile(FRAMES, (4, 1, 1))
+    slabflow.write("in.h5", {"a": frames}, chunks=(1, 120, 360), compression="lzf")
+    job = {"inputs": {"a": "in.h5"}, "steps": {"b": "mean(a, axis=0)"}, "outputs": {"out.h5": "b"}}
+    moved = slabflow.report(job, "--memory=16M", "--threads=2", ranks=ranks)["bytes"]
+    assert (moved["decode"], moved["spill"]) == (frames.nbytes, 0)
+    assert_same_bits(slabflow.read("out.h5")["b"], frames.mean(0).astype("f4"))
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("step", [{"op": "median", "axes": [0]}, {"op": "transpose"}, {"op": "sort", "axis": 0}])
+def test_an_array_of_ten_times_the_memory_passes_through_scratch_once(on_cpu, step, ranks):
+    frames = np.tile(FRAMES, (4, 1, 1))
+    on_cpu.write("in.h5", {"a": frames}, chunks=(1, 120, 360), compression="lzf")
+    job = {"inputs": {"a": "in.h5"}, "steps": {"b": {"input": "a", **step}}, "outputs": {"out.h5": "b"}}
+    planned = on_cpu.plan(job, "--memory=5M", "--threads=2", f"--ranks={ranks}")["bytes"]
+    moved = on_cpu.report(job, "--memory=5M", "--threads=2", ranks=ranks)["bytes"]
+    assert moved["read"] == moved["decode"] == moved["spill"] == moved["reload"] == frames.nbytes
+    assert (moved["exchange"] > frames.nbytes / 2) == (ranks > 1)
+    assert planned == pytest.approx({key: moved[key] for key in planned}, rel=0.02)
+    expected = {"median": np.median(frames, 0).astype("f4"), "transpose": frames.T, "sort": np.sort(frames, 0)}
+    assert_same_bits(on_cpu.read("out.h5")["b"], expected[step["op"]])
+
+
+@pytest.mark.parametrize("chained", [False, True])
+def test_all_levels_of_a_pyramid_come_from_one_read(slabflow, chained):
+    volume = np.random.default_rng(0).integers(0, 4000, (131, 150, 203), "u2")
+    sources = {2: "a", 4: "by2", 8: "by4"}
+    steps = {
+        f"by{edge}": {"op": "bin", "input": sources[edge] if chained else "a", "factor": 2 if chained else edge}
+        for edge in sources
+    }
+    job = slabflow.job_of({"a": volume}, steps)
+    job["outputs"] = {"out.h5": ["by2", "by8"], "packed.h5": {"save": "by4", "chunks": [2, 4, 50]}}
+    moved = slabflow.report(job, "--memory=3M", ranks=2)["bytes"]
+    assert 0.9 * volume.nbytes < moved["read"] <= volume.nbytes and moved["spill"] == 0
+    got = slabflow.read("out.h5") | slabflow.read("packed.h5")
+    for edge in sources:
+        z, y, x = (length // edge for length in volume.shape)
+        cells = volume[: z * edge, : y * edge, : x * edge].reshape(z, edge, y, edge, x, edge)
+        assert_same_bits(got[f"by{edge}"], cells.mean((1, 3, 5)).astype("f4"))
+
+
+def test_check_explains_why_each_pass_ends(on_cpu):
+    job = job_for(on_cpu, {"op": "median", "axes": [0]})
+    job["steps"] |= {"flat": "b - mean(b)", "soft": {"op": "mean_filter", "input": "flat", "size": 3, "mode": "wrap"}}
+    job["outputs"] = {"out.h5": "soft"}
+    said = on_cpu.command("check", on_cpu.job_file(job), "--explain", "--memory=4M", "--backend=cpu").stdout
+    passes = said.split("\npass ")[1:]
+    assert "'a' is read in the order of its chunks" in passes[0] and "decodes 12.4 MiB, spills 12.4 MiB" in passes[0]
+    assert "a reduction in 'flat' needs every block" in passes[1]
+    assert "'flat' must be complete, since 'soft' wraps around" in passes[2]
+    assert "'soft' goes to out.h5" in passes[3]
+
+
 @pytest.mark.parametrize("name", ALONG_FRAMES)
 def test_an_input_that_goes_through_scratch(slabflow, name):
     step, reference = ALONG_FRAMES[name]
@@ -82,10 +138,9 @@ def test_without_room_for_scratch_the_input_is_read_again(on_cpu):
 
 def test_check_names_the_memory_that_would_do(on_cpu):
     with open(on_cpu.folder / "a.raw", "wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (300, 300, 300)})
-        file.truncate(file.tell() + 4 * 300**3)
-    (on_cpu.folder / "a.raw").rename(on_cpu.folder / "a.npy")
-    job = {"inputs": {"a": "a.npy"}, "steps": {"b": {"op": "gaussian_filter", "input": "a", "sigma": 10}}}
+        file.truncate(4 * 300**3)
+    job = {"inputs": {"a": {"file": "a.raw", "raw": "f4", "shape": [300, 300, 300]}}}
+    job["steps"] = {"b": {"op": "mean_filter", "input": "a", "size": 81, "mode": "constant", "cval": 1}}
     job["outputs"] = {"out.h5": "b"}
     [warning] = on_cpu.plan(job, "--memory=16M", "--threads=2")["warnings"]
     *_, option, limit, _, _ = warning.split()

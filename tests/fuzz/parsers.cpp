@@ -43,7 +43,7 @@ void try_npy(std::string_view bytes) {
 /// Whatever is accepted can be read.
 void try_text(std::string_view bytes) {
   const unsigned choices = take(bytes);
-  InputAddress address{"text", choices % 4 == 1 ? "x" : ""};
+  text_file::TextAddress address({"text", choices % 4 == 1 ? "x" : ""});
   if ((choices & 4) != 0) address.text.decimal = (choices & 8) != 0 ? ',' : '.';
   if ((choices & 16) != 0) address.text.skip_rows = 1;
   if ((choices & 32) != 0) address.text.separator = ",;\t "[choices >> 6];

@@ -34,6 +34,8 @@ class RandomJob {
   explicit RandomJob(unsigned seed) : random_(seed) {
     const int axes = one_of<int>({1, 2, 2, 3, 3, 4});
     const Index longest = std::array{9000, 140, 32, 12}.at(axes - 1);
+    // Reductions take a long first axis in layers.
+    if (axes == 2 && below(3) == 0) shape_.push_back(192 + below(200));
     while (shape_.size() < axes) shape_.push_back(1 + below(one_of<Index>({3, longest, longest})));
     for (const std::string name : {"a", "b"}) {
       Numbers elements = normal_numbers(shape_.product(), static_cast<unsigned>(random_()));
@@ -86,7 +88,8 @@ class RandomJob {
   }
 
   std::string add_filter() {
-    const std::string modes = "mode: " + per_axis({"reflect", "mirror", "nearest", "wrap", "wrap", "constant", "keep"});
+    const std::string modes =
+        "mode: " + per_axis({"reflect", "mirror", "nearest", "wrap", "wrap", "constant", "keep", "[constant, mirror]"});
     const Index kind = below(4);
     if (kind == 0) return add_operation("gaussian_filter", modes + ", sigma: " + per_axis({"0", "0.5", "1"}));
     if (kind == 1)
@@ -116,7 +119,19 @@ class RandomJob {
     };
     std::vector<std::string> inner;
     for (const Index length : shape_) inner.push_back(fmt::format("1:{}", length + 1));
-    switch (below(9)) {
+    switch (below(12)) {
+      case 9: {
+        const Index axis = below(shape_.size());
+        const std::string indices = fmt::format("i{}", names_++);
+        Numbers positions(shape_[axis]);
+        for (double& position : positions) position = static_cast<double>(below(2 * shape_[axis]) - shape_[axis]);
+        inputs[indices] = array_of_type(SLABFLOW_INT32, {shape_[axis]}, positions);
+        return add_operation("take", fmt::format("axis: {}, indices: {}", axis, indices));
+      }
+      case 10:
+        return add(any_array() + " + " +
+                   then(add_operation("percentile", "q: [10, 90], axes: [0], keepdims: true"), "argmax", "axis: 0") +
+                   ".index");
       case 0: return then(add_operation("transpose", "dtype: float64"), "transpose", "dtype: float32");
       case 1: return add_operation("flip", fmt::format("axes: {}", below(shape_.size())));
       case 2: return add_operation("roll", "shift: " + per_axis({"0", "1", "-7"}));
@@ -161,7 +176,9 @@ class RandomJob {
   void add_ending() {
     add("{op: dot, input: [" + any_array() + ", b]}");
     const Index kind = below(4);
-    if (kind == 0) add_operation("bin", fmt::format("factor: {}", std::min<Index>(2, std::ranges::min(shape_))));
+    for (Index factor = 2; kind == 0 && factor < 7; factor += 2)
+      add(fmt::format("{{op: bin, input: {}, factor: {}}}", factor == 2 ? any_array() : "b",
+                      std::min(factor, std::ranges::min(shape_))));
     if (kind == 1 && shape_.size() <= 3) add("sum(" + add_operation("find_peaks", "threshold: 20") + ".position)");
     if (kind == 2) add("{op: mean_filter, size: 3, input: " + add_operation("select", "select: '1::2'") + "}");
     if (kind != 3) return;

@@ -120,6 +120,41 @@ struct Least {
   void finish(const Outcome& outcome) const { *outcome.result<int64_t>() = *outcome->state; }
 };
 
+/// The same with a declared access, which names only the element's own place.
+struct Skew : Peek {
+  static Schema schema() { return {.name = "skew", .pattern = SLABFLOW_DECLARED}; }
+  Skew(const Request& request, Signature& signature) : Peek(request, signature) {
+    InputAccess access(0, request.input());
+    for (int axis = 0; axis < request.input().ndim; ++axis) access.follow(axis, axis);
+    signature.access(access);
+  }
+};
+
+/// An opening and what it takes away, as steps.
+struct TopHat {
+  static Schema schema() {
+    return {.name = "top_hat",
+            .pattern = SLABFLOW_EXPANDED,
+            .options = {{.name = "size",
+                         .kind = SLABFLOW_OPTION_INTEGER,
+                         .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS},
+                        {.name = "fault",
+                         .kind = SLABFLOW_OPTION_CHOICE,
+                         .default_text = "none",
+                         .choices = "none endless array option"}}};
+  }
+
+  TopHat(const Request& request, Signature& signature) {
+    const Index fault = request.integer("fault");
+    if (fault == 1) signature.step("faulty.top_hat", {0}, {Setting::own("size"), Setting::own("fault")});
+    if (fault == 3) signature.step("laplace", {0}, {{"edge", {1}}});
+    const int eroded = signature.step("minimum_filter", {fault == 2 ? 9 : 0}, {Setting::own("size")});
+    const int opened = signature.step("maximum_filter", {eroded}, {Setting::own("size")});
+    signature.give(opened, "opened");
+    signature.give(signature.formula("a - b", {0, opened}), "rest");
+  }
+};
+
 struct Clash : Peek {
   using Peek::Peek;
   static Schema schema() { return {.name = "clash", .pattern = SLABFLOW_WINDOW, .options = {{.name = "mode"}}}; }
@@ -134,7 +169,7 @@ const slabflow_plugin* slabflow_plugin_entry() {
   if (fault == "null") return nullptr;
   if (fault == "twice") return make_plugin<Copy, Copy>("faulty");
   if (fault == "option") return make_plugin<Clash>("faulty");
-  static slabflow_plugin plugin = *make_plugin<Copy, Peek, Xor, Least>("faulty");
+  static slabflow_plugin plugin = *make_plugin<Copy, Peek, Skew, TopHat, Xor, Least>("faulty");
   if (fault == "version") plugin.abi_version = 99;
   return &plugin;
 }

@@ -1,4 +1,6 @@
 // Plans need no MPI, GPU or data, so these tests plan for any machine.
+#include "core/plan/regions.hpp"
+#include "core/plan/summary.hpp"
 #include "tests/support/jobs.hpp"
 #include "tests/support/plugins.hpp"
 
@@ -79,12 +81,129 @@ TEST(Plans, WorkGrowsWithTheLengthOfAChainOfReductions) {
     size_t count = 0;
     for (const Pass& pass :
          plan_for("64, 512, 512", fmt::format("{}, end: sum(s{})", steps, length), {1, 2, false, memory}).passes) {
-      for (const Task& task : pass.tasks) count += task.origin == Task::Origin::computed ? 1 + task.fused.size() : 0;
+      for (const Task& task : pass.tasks) count += task.is_computed() ? 1 + task.fused.size() : 0;
     }
     return count;
   };
   for (const Index memory : {16 * mebibyte, 1024 * mebibyte})
     EXPECT_LE(formulas_run(250, memory), 12 * formulas_run(25, memory));
+}
+
+/// A stack in a file, of which a plan needs only the description.
+class DescribedStack : public Formats, public Source {
+ public:
+  /// Without a chunk shape it is stored plainly.
+  DescribedStack(DType dtype, const Coords& shape, const Coords& chunk = {}) {
+    info_.dtype = dtype;
+    info_.shape = shape;
+    info_.chunk = chunk.empty() ? Coords::filled(shape.size(), 1) : chunk;
+    info_.decoder_bytes = info_.chunk_bytes = chunk.empty() ? 0 : chunk.product() * bytes_of(dtype);
+  }
+
+  double bytes() const { return static_cast<double>(info_.shape.product() * bytes_of(info_.dtype)); }
+
+  struct Costs {
+    Traffic traffic;
+    double computed = 0;  ///< the elements that kernels make, over those of the stack
+    std::vector<double> times;
+    Index peak_bytes = 0;
+  };
+
+  /// For steps over the stack `a`, of which those in `saved` go to a file.
+  Costs costs_of(const std::string& steps, const std::string& saved, const Resources& resources) const {
+    const CheckedJob job(
+        parse_job(fmt::format("inputs: {{a: a}}\nsteps: {{{}}}\noutputs: {{out: [{}]}}", steps, saved), "job.yaml"),
+        plugin_folder(), *this);
+    const Plan plan = job.plan(resources);
+    Costs costs{total_traffic(summarise(job.graph(), plan)), 0, {}, plan.peak_host_bytes};
+    for (const Pass& pass : plan.passes) {
+      costs.times.push_back(time_of(job.graph(), plan, pass));
+      const std::vector<TaskExtents> extents = extents_for(job.graph(), pass, pass.tile);
+      const Index tiles = BoxGrid(Box::whole(pass.domain.shape), pass.tile).size();
+      for (size_t i = 0; i < extents.size(); ++i) {
+        if (pass.tasks[i].is_computed())
+          costs.computed +=
+              static_cast<double>(tiles * extents[i].box.product()) / static_cast<double>(info_.shape.product());
+      }
+    }
+    return costs;
+  }
+
+  const SourceInfo& info() const override { return info_; }
+  void read(const Region& /*region*/, std::byte* /*to*/) const override { FAIL() << "a plan reads no data"; }
+  std::shared_ptr<Source> open(const InputAddress& /*address*/, const Team& /*team*/) const override {
+    return std::make_shared<DescribedStack>(*this);
+  }
+  void lay_out(OutputSpec& output) const override {
+    for (SavedArray& array : output.arrays)
+      array.chunk = array.name == "packed" ? Coords{1, 64, array.shape.back()} : Coords{};
+  }
+  std::unique_ptr<Sink> create(const OutputSpec& /*output*/, const SinkContext& /*context*/) const override {
+    return nullptr;
+  }
+
+ private:
+  SourceInfo info_;
+};
+
+TEST(Plans, ReductionsAlongFramesDecodeEachChunkOnce) {
+  const DescribedStack stack(SLABFLOW_FLOAT32, {600, 120, 360}, {1, 120, 360});
+  for (const int ranks : {1, 2, 3, 4, 7, 16, 64}) {
+    const Resources resources{ranks, 2, false, 16 * mebibyte};
+    const Traffic mean = stack.costs_of("b: 'mean(a, axis=0)'", "b", resources).traffic;
+    const Traffic median = stack.costs_of("b: {op: median, input: a, axes: 0}", "b", resources).traffic;
+    EXPECT_NEAR(mean.decoded / stack.bytes(), 1, 0.07) << ranks;
+    EXPECT_EQ(mean.spilled, 0) << ranks;
+    EXPECT_NEAR(median.decoded / stack.bytes(), 1, 0.01) << ranks;
+    EXPECT_LE(median.spilled, stack.bytes()) << ranks;
+  }
+}
+
+TEST(Plans, HalosNeitherDecodeChunksAgainNorMultiplyTheWork) {
+  const DescribedStack frames(SLABFLOW_FLOAT32, {32, 2048, 2048}, {1, 2048, 2048});
+  EXPECT_LE(frames.costs_of("b: {op: gaussian_filter, input: a, sigma: 1}", "b", {1, 2, false, 256 * mebibyte})
+                .traffic.decoded,
+            1.5 * frames.bytes());
+  const DescribedStack cube(SLABFLOW_FLOAT32, {300, 300, 300});
+  const auto wide = cube.costs_of("b: {op: gaussian_filter, input: a, sigma: 10}", "b", {1, 2, false, 16 * mebibyte});
+  EXPECT_LE(wide.traffic.read, 1.1 * cube.bytes());
+  EXPECT_LE(wide.traffic.spilled, cube.bytes());
+  EXPECT_LE(wide.computed, 3.5);
+}
+
+TEST(Plans, AStencilOn512RanksExchangesUnderFivePercent) {
+  const DescribedStack cube(SLABFLOW_FLOAT32, {2048, 2048, 2048});
+  const double exchanged =
+      cube.costs_of("loop: {op: iterate, state: {u: a}, times: 1, next: {u: d}, steps: {d: {op: laplace, input: u}}}",
+                    "loop.u", {512, 4, true, 8192 * mebibyte, 65536 * mebibyte})
+          .traffic.exchanged;
+  EXPECT_GT(exchanged, 0);
+  EXPECT_LT(exchanged, 0.05 * cube.bytes());
+}
+
+TEST(Plans, ThreeLevelsOfBinsTakeOneRead) {
+  const DescribedStack cube(SLABFLOW_UINT16, {1024, 1024, 1024});
+  const auto costs = cube.costs_of(
+      "b: {op: bin, input: a, factor: 2}, c: {op: bin, input: a, factor: 4}, d: {op: bin, input: a, factor: 8}",
+      "b, c, d", {4, 2, false, 16 * mebibyte});
+  EXPECT_EQ(costs.traffic.read, cube.bytes());
+  EXPECT_EQ(costs.traffic.spilled, 0);
+}
+
+TEST(Plans, ATreeBesideACompressedOutputFits64M) {
+  const DescribedStack scan(SLABFLOW_FLOAT32, {1800, 2048, 2048});
+  EXPECT_LE(scan.costs_of("packed: a * 2, tree: {op: refine, input: packed, tolerance: 1}", "packed, tree",
+                          {1, 2, false, 64 * mebibyte})
+                .peak_bytes,
+            64 * mebibyte);
+}
+
+TEST(Plans, ProgressWeighsAPassByWhatItReadsAndNotByItsResult) {
+  const DescribedStack stack(SLABFLOW_FLOAT32, {100, 512, 512});
+  const std::vector<double> times =
+      stack.costs_of("b: 'std(a, axis=0)', c: b - mean(b)", "c", {1, 2, false, 64 * mebibyte}).times;
+  ASSERT_EQ(times.size(), 2);
+  EXPECT_GT(times[0], 10 * times[1]);
 }
 
 TEST(Plans, AHundredTerabytesOn4096RanksArePlannedWithinASecond) {

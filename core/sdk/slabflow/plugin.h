@@ -65,14 +65,18 @@ typedef enum slabflow_option_kind {
   SLABFLOW_OPTION_CHOICE, /* one of `choices`, given as its position */
   SLABFLOW_OPTION_AXIS,   /* an axis of the first input; negative ones are resolved */
   SLABFLOW_OPTION_ARRAY,  /* a number, nested lists, or the name of a small array */
-  SLABFLOW_OPTION_INPUT   /* an array of any size, which joins the inputs; given as its position among them */
+  SLABFLOW_OPTION_INPUT,  /* an array of any size, which joins the inputs; given as its position among them */
+  SLABFLOW_OPTION_TEXT
 } slabflow_option_kind;
 
 enum {
   SLABFLOW_OPTION_REQUIRED = 1,
   SLABFLOW_OPTION_PER_AXIS = 2, /* one value for all axes or one for each; the operation always sees one for each */
   SLABFLOW_OPTION_LIST = 4,     /* one value or a list; for axes also the word `all` */
-  SLABFLOW_OPTION_LATE = 8      /* may use results of other steps */
+  SLABFLOW_OPTION_LATE = 8,     /* may use results of other steps */
+  /* It may be given per axis, and for an axis as [start, end]. If a job does so for any axis, the operation sees the
+   * values for the starts of all axes, and then those for their ends. */
+  SLABFLOW_OPTION_PER_END = 16
 };
 
 typedef struct slabflow_option {
@@ -99,6 +103,7 @@ typedef struct slabflow_value {
   const struct slabflow_value* const* items; /* a per-axis array option: count arrays, and no numbers */
   /* NULL, or for each number what a double lost of it. Only integers beyond 2^53 lose anything. */
   const double* residues;
+  const char* text; /* of a text option */
 } slabflow_value;
 
 /* A source file for run-time compilation. A table of them ends with a NULL name and lives as long as the plugin. */
@@ -133,6 +138,8 @@ typedef struct slabflow_host {
   /* This works in the kernels of both back ends. The blocks have one type and shape, and `from` may have any strides,
    * also 0 and negative ones. */
   int (*copy)(void* context, const slabflow_block* from, const slabflow_block* to);
+  /* This works in prepare only. The job goes on, with a warning that points at the option. */
+  void (*warn)(void* context, const char* option, const char* message);
 } slabflow_host;
 
 typedef struct slabflow_request {
@@ -155,19 +162,26 @@ typedef enum slabflow_pattern {
   /* Inputs of one shape. Kernels add a block to a state of int64 words, in no particular order. */
   SLABFLOW_REDUCTION,
   /* The result has any shape. A kernel gets a block for each slabflow_access, in the order of their declaration. */
-  SLABFLOW_DECLARED
+  SLABFLOW_DECLARED,
+  /* It has no kernel, and always adds steps. An operation of any other pattern may add steps too. */
+  SLABFLOW_EXPANDED
 } slabflow_pattern;
 
 /* What one axis of an input gives to the result. Index i of the result's axis `follows` reads `count` elements from
  * i * scale + first on; with a divisor, each end of that range is divided by it and rounded outwards. If `follows` is
- * -1, every element of the result reads the `count` elements from `first` on. If, at a scale of 1, the range reaches
- * as far as the axis is long on both sides, no block cuts the result along that axis. */
+ * -1, every element of the result reads the `count` elements from `first` on. */
 typedef struct slabflow_axis_access {
   int32_t follows;
   int64_t scale; /* not 0; it may be negative if there is no divisor */
   int64_t first;
   int64_t count;
   int64_t divisor;
+  /* If not 0, the range may arrive in consecutive layers, each in a call of its own for the same output block. That
+   * block keeps its values from one call to the next. One axis of one access may have this. */
+  int32_t in_layers;
+  /* If not 0, the input whose integers are the only positions of this axis that are read; negative ones count from the
+   * end. The kernel's block may then hold only a part of the range. */
+  int32_t indexed_by;
 } slabflow_axis_access;
 
 /* One way in which a result reads an input. A kernel's block for it holds what the output's block reads, as far as the
@@ -179,6 +193,32 @@ typedef struct slabflow_access {
   int64_t begin[SLABFLOW_MAX_AXES]; /* the box of the result that reads in this way; it may pass the edges */
   int64_t end[SLABFLOW_MAX_AXES];
 } slabflow_access;
+
+/* An option of a step. Choices and flags are numbers here, and an input option is the number of an array. */
+typedef struct slabflow_setting {
+  uint32_t size;
+  const char* name;
+  /* NULL, or an option of the expanding operation whose value is handed on, also if it is pending. The numbers, if
+   * there are any, are then the positions of the values to hand on. */
+  const char* from;
+  int32_t is_list;
+  int64_t count;
+  const double* numbers;
+  const char* text;
+} slabflow_setting;
+
+/* A step of the graph that an operation expands into. Arrays are numbered: first the inputs, then the steps. */
+typedef struct slabflow_step {
+  uint32_t size;
+  const char* operation; /* as a job names it, or NULL for a formula */
+  const char* formula;   /* in which the arrays of this step are called a, b, c and so on */
+  const char* result;    /* the one to take, if the operation has several; otherwise NULL */
+  int32_t dtype;         /* as the `dtype` of a job's step, or -1 */
+  int32_t input_count;
+  const int32_t* inputs;
+  int32_t setting_count;
+  const slabflow_setting* const* settings;
+} slabflow_step;
 
 /* How two states combine, word by word. A state starts at the identity of its merge, or at zero for a custom one. */
 typedef enum slabflow_merge {
@@ -206,6 +246,13 @@ typedef struct slabflow_signature {
   void (*add_access)(struct slabflow_signature* self, const slabflow_access* access);
   /* The inputs are to arrive in one type, which is that of `where` over them. prepare is then called again. */
   int32_t joins_types;
+  /* Of a declared result: blocks begin at multiples of this along each axis, and 0 stands for 1. */
+  int64_t granule[SLABFLOW_MAX_AXES];
+  /* Adds a step, and gives the number of its array. The operation then consists of its steps alone, which are checked
+   * as a job's are. They are not made again when lengths are found, so they may depend only on bounds. */
+  int32_t (*add_step)(struct slabflow_signature* self, const slabflow_step* step);
+  /* Makes an array the next result, with a NULL name if it is the only one. */
+  void (*give)(struct slabflow_signature* self, const char* name, int32_t array);
 } slabflow_signature;
 
 /* One kernel call. Many run at once on one instance, each with its own workspace, state and stream. */

@@ -2,7 +2,7 @@
 //
 //   static Schema schema();
 //   Operation(const Request&, Signature&);          throws OptionError or any std::exception to refuse
-//   void run_cpu(const Call&) const;
+//   void run_cpu(const Call&) const;                unless it always expands into steps
 //   void run_cuda(const Call&) const;               optional, as are the rest
 //   Index workspace_bytes(const Index* shape, bool on_gpu) const;
 //   void merge(int round, int64_t* into, const int64_t* from) const;
@@ -46,6 +46,10 @@ struct Option {
   double maximum = std::numeric_limits<double>::infinity();
   const char* choices = nullptr;
   const char* help = "";
+
+  slabflow_option table() const {
+    return {sizeof(slabflow_option), name, kind, flags, default_text, minimum, maximum, choices, help};
+  }
 };
 
 struct Schema {
@@ -81,18 +85,49 @@ struct InputAccess : slabflow_access {
 
   /// Index i of the result's axis reads `count` elements of the input's, from i * scale + first on.
   InputAccess& follow(int axis, int result_axis, Index scale = 1, Index first = 0, Index count = 1) {
-    axes[axis] = {result_axis, scale, first, count, 1};
+    axes[axis] = {result_axis, scale, first, count, 1, 0, 0};
     return *this;
   }
   InputAccess& fix(int axis, Index first, Index count = 1) { return follow(axis, -1, 1, first, count); }
-  /// Each element reads its whole line along an axis that the result has too, of at most this length. Blocks and the
-  /// parts of ranks then hold whole lines.
-  InputAccess& whole_line(int axis, Index length) { return follow(axis, axis, 1, -length, 2 * length + 1); }
+  InputAccess& in_layers(int axis) {
+    axes[axis].in_layers = 1;
+    return *this;
+  }
   /// Only these indices of the result's axis read in this way.
   InputAccess& limit(int result_axis, Index from, Index to) {
     begin[result_axis] = from;
     end[result_axis] = to;
     return *this;
+  }
+
+  /// If each element of the result reads one element: those of `held` that a box of the result reads, in its shape.
+  Block seen_from(Block box, const Block& held) const {
+    for (Index& stride : box.strides) stride = 0;
+    Index offset = 0;
+    for (int axis = 0; axis < held.ndim; ++axis) {
+      const slabflow_axis_access& along = axes[axis];
+      const Index first = along.first + (along.follows < 0 ? 0 : box.origin[along.follows] * along.scale);
+      offset += (first - held.origin[axis]) * held.strides[axis];
+      if (along.follows >= 0) box.strides[along.follows] = along.scale * held.strides[axis];
+    }
+    box.data = static_cast<char*>(held.data) + offset * bytes_of(held.dtype);
+    return box;
+  }
+};
+
+/// An option of a step that an operation expands into.
+struct Setting {
+  const char* name = nullptr;
+  std::vector<double> numbers{};
+  bool is_list = false;
+  const char* from = nullptr;
+  std::string text{};
+
+  static Setting list(const char* name, std::vector<double> numbers) { return {name, std::move(numbers), true}; }
+  /// The operation's own option of this name: all of it, or its values at these positions.
+  static Setting own(const char* name, std::vector<double> positions = {}) {
+    const bool is_list = positions.size() > 1;
+    return {name, std::move(positions), is_list, name};
   }
 };
 
@@ -120,6 +155,14 @@ class Request {
   Index integer(std::string_view name, int position = 0) const { return static_cast<Index>(number(name, position)); }
   bool flag(std::string_view name) const { return number(name) != 0; }
   bool given(std::string_view name) const { return value(name).given != 0; }
+  /// For an option that may differ between the start (0) and the end (1) of an axis.
+  double at_end(std::string_view name, int axis, int end) const {
+    const Index count = value(name).count;
+    return number(name, count == 1 ? 0 : (count > input().ndim ? end * input().ndim : 0) + axis);
+  }
+  void warn(const char* option, const std::string& message) const {
+    if (raw_.host->size > offsetof(slabflow_host, warn)) raw_.host->warn(raw_.context, option, message.c_str());
+  }
 
  private:
   const slabflow_request& raw_;
@@ -135,16 +178,47 @@ class Signature {
     raw_.reach_before[axis] = before;
     raw_.reach_after[axis] = after;
   }
-  void access(const slabflow_access& access) {
-    if (raw_.size <= offsetof(slabflow_signature, add_access)) throw std::runtime_error("it needs a later slabflow");
-    raw_.add_access(&raw_, &access);
+  void access(const slabflow_access& access) { whole().add_access(&raw_, &access); }
+  void granule(int axis, Index length) { whole().granule[axis] = length; }
+  /// These two add a step, and give the number of its array. The inputs are the arrays from 0 on.
+  int step(const char* operation, const std::vector<int>& inputs, const std::vector<Setting>& settings = {},
+           const char* result = nullptr) {
+    std::vector<slabflow_setting> raw;
+    std::vector<const slabflow_setting*> list;
+    raw.reserve(settings.size());
+    for (const Setting& one : settings) {
+      list.push_back(
+          &raw.emplace_back(slabflow_setting{sizeof(slabflow_setting), one.name, one.from, one.is_list ? 1 : 0,
+                                             std::ssize(one.numbers), one.numbers.data(), one.text.c_str()}));
+    }
+    const slabflow_step step{sizeof(step),
+                             operation,
+                             nullptr,
+                             result,
+                             -1,
+                             static_cast<int32_t>(inputs.size()),
+                             inputs.data(),
+                             static_cast<int32_t>(list.size()),
+                             list.data()};
+    return whole().add_step(&raw_, &step);
   }
+  int formula(const std::string& text, const std::vector<int>& arrays, int dtype = -1) {
+    const slabflow_step step{sizeof(step),  nullptr, text.c_str(), nullptr, dtype, static_cast<int32_t>(arrays.size()),
+                             arrays.data(), 0,       nullptr};
+    return whole().add_step(&raw_, &step);
+  }
+  void give(int array, const char* name = nullptr) { whole().give(&raw_, name, array); }
   void state(Index words, slabflow_merge merge) {
     raw_.state_words = words;
     raw_.merge = merge;
   }
 
  private:
+  slabflow_signature& whole() const {
+    if (raw_.size <= offsetof(slabflow_signature, give)) throw std::runtime_error("it needs a later slabflow");
+    return raw_;
+  }
+
   slabflow_signature& raw_;
 };
 
@@ -242,10 +316,7 @@ class Binding {
  public:
   Binding() {
     const Schema schema = Op::schema();
-    for (const Option& o : schema.options) {
-      options_.push_back(
-          {sizeof(slabflow_option), o.name, o.kind, o.flags, o.default_text, o.minimum, o.maximum, o.choices, o.help});
-    }
+    for (const Option& option : schema.options) options_.push_back(option.table());
     for (const slabflow_option& option : options_) option_list_.push_back(&option);
     table_.size = sizeof(table_);
     table_.name = schema.name;
@@ -275,12 +346,14 @@ class Binding {
       return reporting_failure(request, [&] { *instance = new Op(Request(*request), signature); });
     };
     table_.release = [](void* instance) { delete static_cast<Op*>(instance); };
-    table_.run_cpu = [](const void* op, const slabflow_call* call) {
-      return reporting_failure(call, [&] { self(op).run_cpu(Call(*call)); });
-    };
   }
 
   void bind_optional() {
+    if constexpr (requires { &Op::run_cpu; }) {
+      table_.run_cpu = [](const void* op, const slabflow_call* call) {
+        return reporting_failure(call, [&] { self(op).run_cpu(Call(*call)); });
+      };
+    }
     if constexpr (requires { &Op::run_cuda; }) {
       table_.run_cuda = [](const void* op, const slabflow_call* call) {
         return reporting_failure(call, [&] { self(op).run_cuda(Call(*call)); });

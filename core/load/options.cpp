@@ -1,6 +1,6 @@
 // Reads the options of a step by its operation's schema.
 #include "core/base/text.hpp"
-#include "core/graph/builder.hpp"
+#include "core/load/loader.hpp"
 
 namespace slabflow {
 namespace {
@@ -9,37 +9,80 @@ constexpr Index most_option_elements = 1 << 24;
 
 bool has(const slabflow_option& option, uint32_t flag) { return (option.flags & flag) != 0; }
 
+/// If any axis has a pair, this gives the values for the starts of all axes, and then those for their ends.
+void split_ends(const slabflow_option& option, std::vector<const Tree*>& items) {
+  if (std::ranges::none_of(items, &Tree::is_list)) return;
+  const size_t axes = items.size();
+  for (size_t axis = 0; axis < axes; ++axis) {
+    const Tree& item = *items[axis];
+    if (item.is_list() && item.items.size() != 2)
+      refuse(item.where, "'{}' takes one value for an axis, or [start, end], not {}", option.name,
+             counted(std::ssize(item.items), "value"));
+    items.push_back(item.as_list().back());
+    items[axis] = item.as_list().front();
+  }
+}
+
 }  // namespace
 
-OptionValue GraphBuilder::read_option(const slabflow_option& option, const Tree* tree, int axes) {
-  OptionValue value;
-  value.given = tree != nullptr;
-  value.where = tree != nullptr ? tree->where : new_node(NodeKind::scalar, SLABFLOW_BOOL, {}).where;
-  if (tree == nullptr && option.default_text == nullptr) return value;
-  const Tree fallback = Tree::of_text(tree == nullptr ? option.default_text : "", value.where);
-  if (tree == nullptr) tree = &fallback;
-  if (tree->is_text() && is_param(tree->text) && job_.params.find(tree->text)->is_list())
-    tree = job_.params.find(tree->text);
+OptionValue JobLoader::read_option(const slabflow_option& option, const Tree& given, int axes) {
+  OptionValue value{.given = true, .where = given.where};
+  if (option.kind == SLABFLOW_OPTION_TEXT) {
+    value.text = given.as_text(fmt::format("text in quotes for '{}'", option.name));
+    return value;
+  }
+  const Tree& tree = or_list_param(given);
+  if (option.kind == SLABFLOW_OPTION_INPUT) {
+    value.input = read_input_option(option, tree);
+    return value;
+  }
 
-  std::vector<const Tree*> items{tree};
-  if (has(option, SLABFLOW_OPTION_PER_AXIS)) {
-    items = tree->is_list() ? tree->as_list() : std::vector<const Tree*>(axes, tree);
+  std::vector<const Tree*> items{&tree};
+  if (has(option, SLABFLOW_OPTION_PER_AXIS) || (has(option, SLABFLOW_OPTION_PER_END) && tree.is_list())) {
+    items = tree.is_list() ? tree.as_list() : std::vector<const Tree*>(axes, &tree);
     if (std::ssize(items) != axes) {
       refuse(value.where, "'{}' has {}, but the array has {}; give one value, or one for each axis", option.name,
              counted(std::ssize(items), "value"), counted(axes, "axis", "axes"));
     }
+    if (has(option, SLABFLOW_OPTION_PER_END)) split_ends(option, items);
   } else if (option.kind == SLABFLOW_OPTION_ARRAY) {
-    read_array(option, *tree, value);
+    read_array(option, tree, value);
     return value;
   } else if (has(option, SLABFLOW_OPTION_LIST)) {
-    items = tree->as_list();
+    items = tree.as_list();
   }
   for (const Tree* item : items) read_item(option, *item, axes, value);
-  if (tree->is_list() || items.size() != 1) value.shape = {std::ssize(items)};
+  if (tree.is_list() || items.size() != 1) value.shape = {std::ssize(items)};
   return value;
 }
 
-void GraphBuilder::read_item(const slabflow_option& option, const Tree& item, int axes, OptionValue& value) {
+FormatOptions JobLoader::read_format_options(const FormatSchema& schema, const Tree& entry) {
+  FormatOptions options;
+  for (const Option& option : schema) {
+    const Tree* tree = entry.find(option.name);
+    if (tree == nullptr) continue;
+    FormatValue& value = options[option.name] = {tree->where, {}, std::make_shared<Tree>(*tree), tree->text};
+    if (option.kind == SLABFLOW_OPTION_TEXT) continue;
+    value.numbers = read_option(option.table(), *tree, 0).numbers;
+    value.spelling = fmt::to_string(fmt::join(value.numbers, " "));
+  }
+  return options;
+}
+
+/// Lists of numbers make a constant array, which is int64 if all are whole.
+NodeId JobLoader::read_input_option(const slabflow_option& option, const Tree& tree) {
+  if (!tree.is_list()) return build_formula(tree);
+  OptionValue value{.shape = {0}};
+  if (!tree.items.empty()) read_array(option, tree, value = {});
+  const bool whole =
+      std::ranges::all_of(value.numbers, [](double x) { return HostArray::scalar(x).fits(SLABFLOW_INT64); });
+  HostArray array(whole ? SLABFLOW_INT64 : SLABFLOW_FLOAT64, value.shape);
+  std::ranges::transform(value.numbers, array.words().begin(),
+                         [&](double x) { return whole ? static_cast<Index>(x) : bits_as<Index>(x); });
+  return graph_.constant(std::move(array));
+}
+
+void JobLoader::read_item(const slabflow_option& option, const Tree& item, int axes, OptionValue& value) {
   if (option.kind == SLABFLOW_OPTION_FLAG) {
     const Tree* param = item.is_text() ? job_.params.find(item.text) : nullptr;
     value.numbers.push_back((param != nullptr ? *param : item).as_flag() ? 1 : 0);
@@ -61,7 +104,7 @@ void GraphBuilder::read_item(const slabflow_option& option, const Tree& item, in
   }
 }
 
-void GraphBuilder::read_array(const slabflow_option& option, const Tree& tree, OptionValue& value) {
+void JobLoader::read_array(const slabflow_option& option, const Tree& tree, OptionValue& value) {
   if (tree.is_list()) {
     for (const Tree* level = &tree; level->is_list(); level = level->items.data()) {
       if (level->items.empty()) refuse(level->where, "'{}' has an empty list", option.name);
@@ -82,10 +125,10 @@ void GraphBuilder::read_array(const slabflow_option& option, const Tree& tree, O
   }
   value.shape = domain.shape;
   value.numbers.assign(domain.shape.product(), 1);
-  value.late.emplace_back(0, graph_[id].is_replicated() ? id : gathered(id));
+  value.late.emplace_back(0, graph_.replicated(id));
 }
 
-void GraphBuilder::read_nested(const slabflow_option& option, const Tree& tree, int depth, OptionValue& value) {
+void JobLoader::read_nested(const slabflow_option& option, const Tree& tree, int depth, OptionValue& value) {
   if (depth == value.shape.size()) return read_number(option, tree, value);
   if (!tree.is_list() || std::ssize(tree.items) != value.shape[depth]) {
     refuse(tree.where, "the lists of '{}' are ragged: expected {} here", option.name,
@@ -94,13 +137,13 @@ void GraphBuilder::read_nested(const slabflow_option& option, const Tree& tree, 
   for (const Tree& item : tree.items) read_nested(option, item, depth + 1, value);
 }
 
-void GraphBuilder::read_number(const slabflow_option& option, const Tree& tree, OptionValue& value) {
+void JobLoader::read_number(const slabflow_option& option, const Tree& tree, OptionValue& value) {
   std::optional<HostArray> known = parse_number(tree.as_text(fmt::format("a number for '{}'", option.name)));
   if (!known) {
     const NodeId id = build_formula(tree);
     if (graph_[id].domain.axes() > 0)
       refuse(tree.where, "'{}' must be a number, but '{}' is an array", option.name, tree.text);
-    known = constant_value(id);
+    if (const HostArray* constant = graph_.constant_value(id)) known = *constant;
     if (!known && !has(option, SLABFLOW_OPTION_LATE) && option.kind != SLABFLOW_OPTION_ARRAY) {
       refuse(tree.where, "'{}' must be known before the run: it may use params, but no results of steps", option.name);
     }
@@ -114,38 +157,32 @@ void GraphBuilder::read_number(const slabflow_option& option, const Tree& tree, 
   value.set_number(std::ssize(value.numbers), *known);
 }
 
-Index GraphBuilder::read_integer(const Tree& tree, const char* name, Index minimum, Index maximum) {
-  const slabflow_option option{sizeof(option),
-                               name,
-                               SLABFLOW_OPTION_INTEGER,
-                               0,
-                               nullptr,
-                               static_cast<double>(minimum),
-                               static_cast<double>(maximum),
-                               nullptr,
-                               ""};
+Index JobLoader::read_integer(const Tree& tree, const char* name, Index minimum, Index maximum) {
+  const Option option{.name = name,
+                      .kind = SLABFLOW_OPTION_INTEGER,
+                      .minimum = static_cast<double>(minimum),
+                      .maximum = static_cast<double>(maximum)};
   OptionValue value;
-  read_number(option, tree, value);
+  read_number(option.table(), tree, value);
   return static_cast<Index>(value.numbers[0]);
 }
 
-int GraphBuilder::read_axis(const Tree& tree, int axes) {
+int JobLoader::read_axis(const Tree& tree, int axes) {
   const Index axis = read_integer(tree, "axis", lowest<int32_t>);
   if (axis < -axes || axis >= axes)
     refuse(tree.where, "there is no axis {}: the array has {}", axis, counted(axes, "axis", "axes"));
   return static_cast<int>(axis < 0 ? axis + axes : axis);
 }
 
-Coords GraphBuilder::read_shape(const Tree& tree, const char* name, Index minimum) {
-  const Tree* param = tree.is_text() ? job_.params.find(tree.text) : nullptr;
-  const std::vector<const Tree*> lengths = (param != nullptr && param->is_list() ? *param : tree).as_list();
-  if (lengths.size() > max_axes) refuse(tree.where, "'{}' has {} axes; the most is {}", name, lengths.size(), max_axes);
+Coords JobLoader::read_shape(const Tree& tree) {
+  const std::vector<const Tree*> lengths = or_list_param(tree).as_list();
+  if (lengths.size() > max_axes) refuse(tree.where, "'shape' has {} axes; the most is {}", lengths.size(), max_axes);
   Coords shape;
-  for (const Tree* length : lengths) shape.push_back(read_integer(*length, name, minimum));
+  for (const Tree* length : lengths) shape.push_back(read_integer(*length, "shape", 0));
   return shape;
 }
 
-std::optional<DType> GraphBuilder::read_dtype(const Tree& step) {
+std::optional<DType> JobLoader::read_dtype(const Tree& step) {
   const Tree* dtype = step.find("dtype");
   if (dtype == nullptr) return std::nullopt;
   return at_location(dtype->where, [&] { return parse_dtype(dtype->as_text("a type")); });

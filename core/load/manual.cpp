@@ -1,4 +1,4 @@
-#include "core/graph/manual.hpp"
+#include "core/load/manual.hpp"
 
 #include <fmt/format.h>
 
@@ -8,14 +8,21 @@ namespace slabflow {
 namespace {
 
 std::string describe_values(const slabflow_option& option) {
-  constexpr std::array kinds{
-      "whole number",   "number", "true or false", "", "axis", "number, nested lists or name of a small array",
-      "name or formula"};
+  constexpr std::array kinds{"whole number",
+                             "number",
+                             "true or false",
+                             "",
+                             "axis",
+                             "number, nested lists or name of a small array",
+                             "name, formula or nested lists",
+                             "text"};
   std::string text = option.kind == SLABFLOW_OPTION_CHOICE ? fmt::to_string(fmt::join(split(option.choices, ' '), ", "))
                                                            : kinds.at(option.kind);
   if (std::isfinite(option.minimum)) text += fmt::format(" from {}", option.minimum);
   if (std::isfinite(option.maximum)) text += fmt::format(" to {}", option.maximum);
   if ((option.flags & SLABFLOW_OPTION_PER_AXIS) != 0) text += "; per axis";
+  if ((option.flags & SLABFLOW_OPTION_PER_END) != 0)
+    text += (option.flags & SLABFLOW_OPTION_PER_AXIS) != 0 ? " or end" : "; per axis or end";
   if ((option.flags & SLABFLOW_OPTION_LIST) != 0)
     text += option.kind == SLABFLOW_OPTION_AXIS ? ", a list, or all" : "; a list";
   if ((option.flags & SLABFLOW_OPTION_LATE) != 0) text += "; may use scalar results";
@@ -37,37 +44,23 @@ OperationManual manual_of(const std::string& name, const slabflow_operation& ope
   return manual;
 }
 
-std::vector<OperationManual> structural_manuals() {
-  const OperationManual::Entry input{"input", "1 name or formula", "required", ""};
-  return {{"iterate",
-           "",
-           "Repeats steps, carrying arrays and scalars from round to round.",
-           "Each state by its name, .iterations, and with until, .converged.",
-           {{"state", "map of names to formulas", "required", "Each state with its first value."},
-            {"steps", "map of steps", "", "The steps of one round."},
-            {"next", "map of names to formulas", "required", "Each state's value for the next round."},
-            {"times", "whole number from 0", "required", "The most rounds."},
-            {"until", "formula", "", "Ends the loop when it is true after a round."},
-            {"every", "whole number from 1", "1", "Tests until only after every so many rounds."}}},
-          {"select",
-           "",
-           "Slices an array as NumPy does.",
-           "The input's type.",
-           {input,
-            {"select", "text such as \"0:100:2, 5, :\"", "required", "An integer drops its axis, and None adds one."}}},
-          {"take",
-           "",
-           "Keeps the positions along an axis where a mask is true.",
-           "The input's type; its length depends on data.",
-           {input,
-            {"axis", "axis", "0", "The axis to shorten."},
-            {"where", "name or formula", "required", "A bool array with one axis."}}}};
+OperationManual manual_of_iterate() {
+  return {"iterate",
+          "",
+          "Repeats steps, carrying arrays and scalars from round to round.",
+          "Each state by its name, .iterations, and with until, .converged.",
+          {{"state", "map of names to formulas", "required", "Each state with its first value."},
+           {"steps", "map of steps", "", "The steps of one round."},
+           {"next", "map of names to formulas", "required", "Each state's value for the next round."},
+           {"times", "whole number from 0", "required", "The most rounds."},
+           {"until", "formula", "", "Ends the loop when it is true after a round."},
+           {"every", "whole number from 1", "1", "Tests until only after every so many rounds."}}};
 }
 
 }  // namespace
 
 std::vector<OperationManual> manuals_of(const Registry& registry) {
-  std::vector<OperationManual> manuals = structural_manuals();
+  std::vector<OperationManual> manuals{manual_of_iterate(), manual_of("select", *registry.find("select"))};
   for (const LoadedPlugin& plugin : registry.plugins()) {
     for (const std::string& name : plugin.operations) manuals.push_back(manual_of(name, *registry.find(name)));
   }

@@ -20,7 +20,7 @@ struct OperationManual {
   std::vector<Entry> options;  ///< with `input`
 };
 
-/// Of plugins' and structural operations, by name.
+/// Of all operations and of iterate, by name.
 std::vector<OperationManual> manuals_of(const Registry& registry);
 
 }  // namespace slabflow

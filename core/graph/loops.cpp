@@ -1,0 +1,90 @@
+// Loops as nodes.
+#include <set>
+
+#include "core/graph/builder.hpp"
+
+namespace slabflow {
+namespace {
+
+/// What the body of a loop reads from outside it.
+std::vector<NodeId> invariants_of(const Graph& graph, int index) {
+  const Loop& loop = graph.loops[index];
+  std::set<NodeId> seen;
+  std::vector<NodeId> waiting;
+  for (const Loop::State& state : loop.states) waiting.push_back(state.next);
+  if (loop.until != no_node) waiting.push_back(loop.until);
+  std::vector<NodeId> outside;
+  while (!waiting.empty()) {
+    const NodeId id = waiting.back();
+    waiting.pop_back();
+    if (!seen.insert(id).second) continue;
+    if (graph[id].loop != index) {
+      outside.push_back(id);
+    } else {
+      std::ranges::copy(graph[id].dependencies(), std::back_inserter(waiting));
+    }
+  }
+  return outside;
+}
+
+}  // namespace
+
+int GraphBuilder::begin_loop(const Results& firsts, Index times, Index every, Results& current) {
+  const auto index = static_cast<int>(graph_.loops.size());
+  Loop loop{.times = times, .every = every};
+  for (const auto& [name, first] : firsts) {
+    const NodeId id = add({.kind = Node::State{first},
+                           .dtype = graph_[first].dtype,
+                           .real = graph_[first].real,
+                           .label = step_.label + "." + name,
+                           .loop = index});
+    loop.states.push_back({first, id, no_node, no_node});
+    current.push_back({name, id});
+  }
+  graph_.loops.push_back(loop);
+  return index;
+}
+
+void GraphBuilder::set_next(int loop, size_t state, const NamedNode& next) {
+  const Node current = graph_[graph_.loops[loop].states[state].current];
+  const Node& node = graph_[next.node];
+  if (is_real(node.dtype) && !is_real(current.dtype)) {
+    refuse({}, "the state '{}' is {}, but its next value is {}; start it as a real, or round with 'dtype'", next.name,
+           name_of(current.dtype), name_of(node.dtype));
+  }
+  if (!node.domain.same_as(current.domain))
+    refuse({}, "the state '{}' has the shape {}, but its next value has {}", next.name, describe(current.domain),
+           describe(node.domain));
+  graph_.loops[loop].states[state].next = converted(next.node, current.dtype);
+}
+
+void GraphBuilder::set_until(int loop, NodeId test) {
+  const Node& node = graph_[test];
+  if (node.dtype != SLABFLOW_BOOL || node.domain.axes() != 0) {
+    refuse({}, "'until' must be one true or false, such as max(abs(a - b)) < 1e-6, but is {} {}", describe(node.domain),
+           name_of(node.dtype));
+  }
+  graph_.loops[loop].until = test;
+}
+
+Results GraphBuilder::end_loop(int loop, const Results& firsts) {
+  Loop& own = graph_.loops[loop];
+  Node end{.kind = Node::LoopEnd{loop}, .after = invariants_of(graph_, loop)};
+  for (const Loop::State& state : own.states)
+    end.arrays.push_back({state.first, Access::same_place(graph_[state.first].domain.axes())});
+  own.node = add(std::move(end));
+
+  Results results;
+  const auto add_result = [&](const std::string& name, Node result) {
+    result.after = {own.node};
+    result.loop = no_loop;
+    return results.emplace_back(NamedNode{name, add(std::move(result))}).node;
+  };
+  for (size_t i = 0; i < own.states.size(); ++i)
+    own.states[i].last = add_result(firsts[i].name, graph_[own.states[i].current]);
+  own.iterations = add_result("iterations", {.kind = Node::Result{}, .dtype = SLABFLOW_INT64});
+  if (own.until != no_node) own.converged = add_result("converged", {.kind = Node::Result{}});
+  return results;
+}
+
+}  // namespace slabflow

@@ -1,0 +1,83 @@
+// Private to this folder. Each part of a job has its own source file.
+#pragma once
+
+#include "core/graph/builder.hpp"
+#include "core/load/load.hpp"
+
+namespace slabflow {
+
+class JobLoader {
+ public:
+  JobLoader(const Job& job, const GraphContext& context)
+      : job_(job), context_(context), graph_(context.registry, context.formats) {}
+
+  Graph load();
+
+ private:
+  struct Binding {
+    enum class Kind { param, input, step, state };
+    Kind kind = Kind::step;
+    const Tree* entry = nullptr;
+    std::optional<Results> results{};
+  };
+  struct Scope {
+    Scope* outer = nullptr;
+    std::string prefix;
+    std::map<std::string, Binding> bindings{};
+    /// Nodes that formulas share, by a text that identifies them.
+    std::map<std::string, NodeId> shared{};
+  };
+
+  // names.cpp
+  void declare(Scope& scope, const Tree& entries, Binding::Kind kind);
+  const Results& results_of(const std::string& name, const Location& where);
+  Results build_binding(const Binding& binding);
+  /// For `name` or `name.result`.
+  NodeId node_named(const std::string& name, const Location& where);
+  NodeId node_named(const Tree& name);
+  /// The list that a param of this name holds, or else the tree itself.
+  const Tree& or_list_param(const Tree& tree) const;
+
+  // steps.cpp
+  Results build_step(const Tree& step);
+  Results build_operation(const std::string& name, const std::vector<NodeId>& inputs, const Tree& step);
+  /// For what `input` holds: a name or a formula.
+  NodeId build_operand(const Tree& text);
+  NodeId build_formula(const Tree& text, std::optional<DType> dtype = {}, const Domain* shape = nullptr);
+  NodeId build_expression(const formula::Expression& expression, const Location& where, std::optional<DType> dtype = {},
+                          const Domain* shape = nullptr);
+  NodeId build_call(const formula::Expression& call, const Location& where);
+  Results build_iterate(const Tree& step);
+
+  // inputs.cpp
+  NodeId build_input(const Tree& entry);
+  NodeId build_read(const Tree& entry);
+  InputAddress read_address(const Tree& entry);
+
+  // options.cpp
+  OptionValue read_option(const slabflow_option& option, const Tree& given, int axes);
+  FormatOptions read_format_options(const FormatSchema& schema, const Tree& entry);
+  void read_item(const slabflow_option& option, const Tree& item, int axes, OptionValue& value);
+  NodeId read_input_option(const slabflow_option& option, const Tree& tree);
+  void read_array(const slabflow_option& option, const Tree& tree, OptionValue& value);
+  void read_nested(const slabflow_option& option, const Tree& tree, int depth, OptionValue& value);
+  void read_number(const slabflow_option& option, const Tree& tree, OptionValue& value);
+  Index read_integer(const Tree& tree, const char* name, Index minimum, Index maximum = Index{1} << 53);
+  int read_axis(const Tree& tree, int axes);
+  Coords read_shape(const Tree& tree);
+  static std::optional<DType> read_dtype(const Tree& step);
+
+  // outputs.cpp
+  void build_output(const Tree& entry);
+  void save(const Tree& name, Output::Request& request);
+
+  const Job& job_;
+  const GraphContext& context_;
+  GraphBuilder graph_;
+  Scope top_;
+  Scope* scope_ = &top_;
+  /// The bindings that are being built, outermost first.
+  std::vector<const Tree*> building_;
+};
+
+}  // namespace slabflow

@@ -1,0 +1,131 @@
+// Resolves the names of a job, building each step when it is first used.
+#include "core/base/text.hpp"
+#include "core/load/loader.hpp"
+
+namespace slabflow {
+namespace {
+
+constexpr size_t deepest_forward_reference = 256;
+
+}  // namespace
+
+Graph load_graph(const Job& job, const GraphContext& context) { return JobLoader(job, context).load(); }
+
+Graph JobLoader::load() {
+  declare(top_, job_.params, Binding::Kind::param);
+  declare(top_, job_.inputs, Binding::Kind::input);
+  declare(top_, job_.steps, Binding::Kind::step);
+  for (const Tree* section : {&job_.inputs, &job_.steps}) {
+    for (const Tree& entry : section->items) {
+      for (const NamedNode& result : results_of(entry.key, entry.key_where)) {
+        graph_.name({result.name.empty() ? entry.key : entry.key + "." + result.name, result.node},
+                    section == &job_.steps);
+      }
+    }
+  }
+  for (const Tree& entry : job_.outputs.items) build_output(entry);
+  for (const std::string& name : job_.delivered) {
+    const Location where{fmt::format("the bound output '{}'", name)};
+    at_location(where, [&] { graph_.deliver({name, node_named(name, where)}); });
+  }
+  Graph graph = graph_.finish();
+  if (graph.outputs.empty() && graph.scalars.empty() && graph.delivered.empty())
+    refuse({job_.file}, "the job would do nothing: it has no outputs, and no step gives a scalar");
+  return graph;
+}
+
+void JobLoader::declare(Scope& scope, const Tree& entries, Binding::Kind kind) {
+  for (const Tree& entry : entries.items) {
+    check_name(entry);
+    for (const Scope* visible = &scope; visible != nullptr; visible = visible->outer) {
+      if (const auto found = visible->bindings.find(entry.key); found != visible->bindings.end()) {
+        refuse(entry.key_where, "the name '{}' is already used on line {}", entry.key,
+               found->second.entry->key_where.line);
+      }
+    }
+    scope.bindings[entry.key] = {kind, &entry};
+  }
+}
+
+const Results& JobLoader::results_of(const std::string& name, const Location& where) {
+  Scope* owner = scope_;
+  while (owner != nullptr && !owner->bindings.contains(name)) owner = owner->outer;
+  if (owner == nullptr) {
+    std::vector<std::string> names;
+    for (const Scope* visible = scope_; visible != nullptr; visible = visible->outer) {
+      for (const auto& entry : visible->bindings) names.push_back(entry.first);
+    }
+    throw UserError(where, unknown_name("name", name, names));
+  }
+  Binding& binding = owner->bindings[name];
+  if (binding.results) return *binding.results;
+  if (binding.kind == Binding::Kind::param && binding.entry->is_list())
+    refuse(where, "the param '{}' is a list, but is used as a number; make a param of each of its values", name);
+
+  if (auto link = std::ranges::find(building_, binding.entry); link != building_.end()) {
+    std::string cycle;
+    for (; link != building_.end(); ++link) cycle += (*link)->key + " -> ";
+    refuse(where, "the steps form a cycle: {}{}", cycle, name);
+  }
+  if (building_.size() == deepest_forward_reference) {
+    refuse(where, "more than {} steps each use a later one; put them in order", deepest_forward_reference);
+  }
+  building_.push_back(binding.entry);
+  Scope* const user = std::exchange(scope_, owner);
+  const GraphBuilder::Step outer = graph_.enter({scope_->prefix + name, binding.entry->where});
+  const Results& results =
+      binding.results.emplace(at_location(binding.entry->where, [&] { return build_binding(binding); }));
+  graph_.enter(outer);
+  scope_ = user;
+  building_.pop_back();
+  return results;
+}
+
+Results JobLoader::build_binding(const Binding& binding) {
+  const Tree& entry = *binding.entry;
+  if (binding.kind == Binding::Kind::input) return {{"", build_input(entry)}};
+  if (binding.kind == Binding::Kind::step) return build_step(entry);
+  if (const auto number = parse_number(entry.text)) return {{"", graph_.constant(*number)}};
+  try {
+    if (const NodeId id = build_formula(entry); graph_.constant_value(id) != nullptr) return {{"", id}};
+  } catch (const UserError&) {
+    // Text that is no formula gets the same plain message as a formula over arrays.
+  }
+  refuse(entry.where, "the param '{}' is used as a number, but is '{}'{}", entry.key, entry.text,
+         entry.text.find(',') == std::string::npos ? "" : "; a list stands in brackets");
+}
+
+const Tree& JobLoader::or_list_param(const Tree& tree) const {
+  const Tree* param = tree.is_text() ? job_.params.find(tree.text) : nullptr;
+  return param != nullptr && param->is_list() ? *param : tree;
+}
+
+NodeId JobLoader::node_named(const std::string& name, const Location& where) {
+  const size_t dot = name.find('.');
+  const std::string step = name.substr(0, dot);
+  const std::string wanted = dot == std::string::npos ? "" : name.substr(dot + 1);
+  const Results& results = results_of(step, where);
+  std::vector<std::string> names;
+  for (const NamedNode& result : results) {
+    if (result.name != wanted || name.ends_with('.')) {
+      names.push_back(step + "." + result.name);
+    } else if (graph_[result.node].kind.is<Node::Column>() && graph_[result.node].loop != no_loop) {
+      refuse(where, "the length of '{}' could change from round to round, which iterate does not allow", name);
+    } else {
+      return result.node;
+    }
+  }
+  if (results[0].name.empty()) refuse(where, "'{}' has a single result, so there is no '{}'", step, name);
+  if (wanted.empty()) refuse(where, "'{}' has several results; name one of {}", step, fmt::join(names, ", "));
+  throw UserError(where, unknown_name("result", name, names));
+}
+
+NodeId JobLoader::node_named(const Tree& name) {
+  const std::string text(trimmed(name.as_text("a name")));
+  if (!std::ranges::all_of(split(text, '.'), is_identifier)) {
+    refuse(name.where, "expected a name, but found '{}'; a formula needs a step of its own", text);
+  }
+  return node_named(text, name.where);
+}
+
+}  // namespace slabflow

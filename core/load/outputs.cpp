@@ -1,0 +1,80 @@
+// The outputs of a job: what each file holds. How it does so is up to its format.
+#include "core/base/text.hpp"
+#include "core/load/loader.hpp"
+
+namespace slabflow {
+namespace {
+
+/// Whether other programs would put a number into this name, as in `s_%04d.tif`, `s_{index}.tif` or `s_####.tif`.
+bool looks_numbered(const std::string& name) {
+  const size_t percent = name.find('%');
+  const size_t letter = percent == std::string::npos ? percent : name.find_first_not_of("0123456789.", percent + 1);
+  return (letter != std::string::npos && (name[letter] == 'd' || name[letter] == 'i')) ||
+         name.find('}', name.find('{')) != std::string::npos || name.find('*') != std::string::npos ||
+         name.find("##") != std::string::npos;
+}
+
+/// A key that only other formats have gets a message of its own.
+void check_keys(const Tree& entry, const FormatSchema& schema, std::vector<std::string> all_keys) {
+  all_keys.insert(all_keys.begin(), "save");
+  entry.allow_only(all_keys, "output key");
+  std::vector<std::string> own;
+  for (const Option& option : schema) own.emplace_back(option.name);
+  for (const Tree& option : entry.items) {
+    if (option.key == "save" || std::ranges::count(own, option.key) > 0) continue;
+    refuse(entry.key_where, "'{}' means nothing for a {} file, which takes {}", option.key,
+           std::filesystem::path(entry.key).extension().string(), fmt::join(own, ", "));
+  }
+}
+
+}  // namespace
+
+void JobLoader::build_output(const Tree& entry) {
+  Output::Request request;
+  OutputSpec& spec = request.spec;
+  spec.path = entry.key;
+  spec.where = entry.key_where;
+  if (!spec.path.has_filename()) refuse(entry.key_where, "the output '{}' must be the name of a file", entry.key);
+  if (entry.key.starts_with("~/") || entry.key.starts_with("$HOME/"))
+    refuse(entry.key_where, "'{}' would make a folder of that very name; your home is ${{env.HOME}}", entry.key);
+  if (entry.is_map()) {
+    const FormatSchema schema = at_location(spec.where, [&] { return context_.formats.output_options(spec.path); });
+    check_keys(entry, schema, context_.formats.output_keys());
+    spec.options = read_format_options(schema, entry);
+  }
+  const Tree& names = entry.is_map() ? entry.require("save", "an output") : entry;
+  if (names.kind == Tree::Kind::empty || names.as_list().empty()) {
+    refuse(entry.key_where, "the output '{}' names nothing to save", entry.key);
+  }
+  for (const Tree* name : names.as_list()) save(*name, request);
+  if (looks_numbered(spec.path.filename()))
+    spec.warnings.emplace_back("this is one file of that very name, and no series of numbered files");
+  graph_.add_output(std::move(request));
+}
+
+void JobLoader::save(const Tree& name, Output::Request& request) {
+  OutputSpec& spec = request.spec;
+  const auto add = [&](const std::string& full_name, NodeId id) {
+    if (std::ranges::count(spec.arrays, full_name, &SavedArray::name) > 0) return;
+    spec.arrays.push_back({full_name, SLABFLOW_BOOL, {}});
+    request.arrays.push_back(id);
+  };
+  const std::string& text = name.as_text("a name");
+  if (!is_identifier(text) || results_of(text, name.where)[0].name.empty()) return add(text, node_named(name));
+
+  const Results& results = results_of(text, name.where);
+  const Node& first = graph_[results[0].node];
+  const bool has_table = first.kind.is<Node::Column>();
+  const NodeId maker = has_table ? first.after[0] : results[0].node;
+  SavedStep step{text, {}, {}, graph_[maker].granule(0), has_table};
+  for (const NamedNode& result : results) {
+    step.results.push_back(result.name);
+    // Arrays that a tiled operation makes only on demand are saved only by their own names.
+    if (!has_table || !graph_[result.node].kind.is<Node::Kernel>()) add(text + "." + result.name, result.node);
+  }
+  if (std::ranges::count(spec.steps, text, &SavedStep::name) > 0) return;
+  spec.steps.push_back(step);
+  request.steps.push_back(maker);
+}
+
+}  // namespace slabflow

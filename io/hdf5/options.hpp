@@ -1,0 +1,31 @@
+// What a job can ask of an HDF5 output. The readers throw UserError.
+#pragma once
+
+#include "core/base/output.hpp"
+#include "io/codecs/encoder.hpp"
+
+namespace slabflow::hdf5 {
+
+/// A dataset or a group that an output takes over from another file.
+struct CopiedObject {
+  InputAddress from;
+  std::string to;
+};
+
+struct SavedAttribute {
+  std::string object;  ///< its path in the file
+  std::string name;
+  std::variant<std::string, HostArray> value;
+};
+
+/// `compression`, `level`, `chunks` and `write`, which VTKHDF files take too.
+FormatSchema storage_options();
+FormatSchema output_options();
+
+Compression compression_of(const OutputSpec& output);
+/// Empty if the job gives none.
+Coords chunks_of(const OutputSpec& output);
+std::vector<CopiedObject> copies_of(const OutputSpec& output);
+std::vector<SavedAttribute> attributes_of(const OutputSpec& output);
+
+}  // namespace slabflow::hdf5

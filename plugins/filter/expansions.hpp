@@ -1,0 +1,19 @@
+// Expands a filter into steps that give the same values, where its own kernel would be slow.
+#pragma once
+
+#include "plugins/filter/buffers.hpp"
+
+namespace slabflow {
+
+/// A large separable window becomes a filter along its later axes, and then one along its first. The planner can then
+/// give each a pass of its own, where their halos together would be far larger than a block. `extent` is the option
+/// that says how far the filter `name` reaches along each axis, and `none` its value for an axis that is left alone.
+/// `others` are handed on. A filter that `weighs` would change a constant that is not 0 beyond the edge.
+void split_large_window(const Request& request, Signature& signature, const Reach& reach, const char* name,
+                        const char* extent, double none, std::vector<Setting> others, bool weighs);
+
+/// Kernels run along rows. If the last axis is short and the window `size` leaves it alone, as it does the colours of
+/// an image, that axis goes to the front for the filter `name`, and back afterwards.
+void turn_short_rows(const Request& request, Signature& signature, const Reach& reach, const char* name);
+
+}  // namespace slabflow
