@@ -10,7 +10,7 @@ Modes modes_of(const Invocation& invocation) {
   const OptionValue& value = invocation.value("mode");
   const int axes = invocation.inputs[0].ndim;
   Modes modes{};
-  for (int axis = 0; axis < axes; ++axis) {
+  for (int axis = 0; axis < axes && !value.numbers.empty(); ++axis) {
     const auto [start, end] = modes.at(axis) = {static_cast<Mode>(value.at_end(axes, axis, 0)),
                                                 static_cast<Mode>(value.at_end(axes, axis, 1))};
     for (const Mode whole : {Mode::wrap, Mode::keep}) {

@@ -46,12 +46,13 @@ const AxisAccess* layered_axis_of(const Graph& graph, const Pass& pass) {
 
 class BlockChooser {
  public:
-  BlockChooser(const Graph& graph, const Plan& plan, Pass& pass) : graph_(graph), plan_(plan), pass_(pass) {
+  /// Blocks have one index along `thin_axis`, if that is one.
+  BlockChooser(const Graph& graph, const Plan& plan, Pass& pass, int thin_axis = none)
+      : graph_(graph), plan_(plan), pass_(pass) {
     Coords part = pass.table == no_node ? pass.portion : pass.domain.shape;
     for (int axis = 0; axis < part.size(); ++axis) part[axis] = std::max<Index>(part[axis], 1);
     share_ = part;
-    if (const AxisAccess* layered = layered_axis_of(graph, pass); pass.layers > 1 && layered->from >= 0)
-      part[layered->from] = 1;
+    if (thin_axis != none) part[thin_axis] = 1;
     blocks_ = halvings(part, pass.granule, pass.preferred_granule, true);
   }
 
@@ -263,17 +264,34 @@ bool fits_any_mapping(const Graph& graph, const Plan& plan, PlaceBytes room, Pas
   return pass.arena_bytes <= at(room, Place::backend) && pass.fallback_bytes <= at(room, Place::host);
 }
 
+/// Where the positions of a mapping lie far apart, a block for each reads less than one for several.
+bool choose_plain_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass) {
+  double best_speed = BlockChooser(graph, plan, pass).run(room);
+  for (size_t i = 0; i < pass.tasks.size(); ++i) {
+    for (const Edge& edge :
+         pass.tasks[i].aligned&& pass.tasks[i].is_computed() ? graph[pass.tasks[i].node].arrays : std::vector<Edge>{}) {
+      for (const AxisAccess& along : edge.access.axes) {
+        if (!along.mapping || pass.granule[along.from] > 1) continue;
+        Pass trial = pass;
+        const double speed = BlockChooser(graph, plan, trial, along.from).run(room);
+        if (speed > best_speed) std::tie(pass, best_speed) = std::pair(trial, speed);
+      }
+    }
+  }
+  return best_speed > 0;
+}
+
 /// Tries ever thinner layers, and takes the fastest choice. Thin ones allow wide blocks, which cut through fewer
 /// chunks.
 bool choose_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass) {
   const AxisAccess* layered = layered_axis_of(graph, pass);
-  if (layered == nullptr) return BlockChooser(graph, plan, pass).run(room) > 0;
+  if (layered == nullptr) return choose_plain_blocks(graph, plan, room, pass);
   const Index span = std::max<Index>(layered->count(), 1);
   Pass trial = pass;
   double best_speed = 0;
   for (trial.layer_thickness = span;; trial.layer_thickness = ceil_div(trial.layer_thickness, 2)) {
     trial.layers = ceil_div(span, trial.layer_thickness);
-    const double speed = BlockChooser(graph, plan, trial).run(room);
+    const double speed = BlockChooser(graph, plan, trial, trial.layers > 1 ? layered->from : none).run(room);
     // Speeds are close where blocks are large, and then the thinner layers stay in cache.
     const bool is_better = speed > best_speed ||
                            (!plan.resources.on_gpu && speed > 0.9 * best_speed && pass.arena_bytes > cpu_block_bytes);

@@ -11,6 +11,7 @@ struct Upstream {
   Coords summed_reach;
   Coords widest_reach;
   AxisSet granules{};
+  bool shrinks = false;  ///< each element comes from several, so a whole line of it needs much more
 };
 
 /// Whether a chain's halo more than doubles the block that its widest window alone would need.
@@ -93,6 +94,7 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
   if (source.layered_axis() != nullptr) return layers;
   if (wrapped_axes(reader).any() && !is_input) return wrapped;
   if ((upstream.whole_axes || upstream.granules.any()) && !same_place) return whole_lines;
+  if (upstream.shrinks && own_granules(reader).any()) return whole_lines;
   // Each piece of a result that is put together would need all the steps before it for itself.
   if (access.support && !is_input && (upstream.wraps || std::ranges::count(reader.arrays, edge.node, &Edge::node) > 1))
     return pieces;
@@ -111,6 +113,7 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
 void absorb(Upstream& into, const Upstream& from, bool local) {
   into.costly = into.costly || from.costly;
   if (local) into.granules |= from.granules;
+  into.shrinks = into.shrinks || from.shrinks;
   into.wraps = into.wraps || from.wraps;
   into.whole_axes = into.whole_axes || from.whole_axes;
   for (int axis = 0; local && axis < into.summed_reach.size(); ++axis) {
@@ -179,6 +182,10 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
         const bool chained = source.is_streamed() && !is_forced(edge.node) && source.loop == node.loop;
         absorb(own, through(edge.access, chained ? upstream[edge.node] : nothing_upstream(source.domain.axes())),
                edge.access.local);
+        own.shrinks =
+            own.shrinks || (!edge.access.local && std::ranges::any_of(edge.access.axes, [](const AxisAccess& along) {
+              return along.count() > 1 || std::abs(along.scale) > 1;
+            }));
         own.whole_axes =
             own.whole_axes || (node.kind.is<Node::Kernel>() && reads_whole_axes(edge.access, source.domain));
       }

@@ -32,7 +32,8 @@ def test_reductions_along_many_frames(slabflow, dtype):
             expected = getattr(np, "nan" * skips + op)(wide, axes, keepdims=op == "min")
         kind = {"sum": real if frames.dtype.kind == "f" else "i8", "mean": real}.get(op, dtype)
         step = {"op": op, "axes": list(axes), "skip_nan": bool(skips), "keepdims": op == "min"}
-        cases.append(Case(frames, step, expected.astype(kind)))
+        # A mean over two axes is rounded in another way than NumPy's.
+        cases.append(Case(frames, step, expected.astype(kind), 1e-5 if len(axes) > 1 and dtype == "uint32" else 0))
     check_cases(slabflow, cases, len(dtype))
 
 

@@ -153,7 +153,8 @@ TEST(Plans, ReductionsAlongFramesDecodeEachChunkOnce) {
     const Traffic mean = stack.costs_of("b: 'mean(a, axis=0)'", "b", resources).traffic;
     const Traffic median = stack.costs_of("b: {op: median, input: a, axes: 0}", "b", resources).traffic;
     EXPECT_NEAR(mean.decoded / stack.bytes(), 1, 0.07) << ranks;
-    EXPECT_EQ(mean.spilled, 0) << ranks;
+    // The frames make ten groups, and more ranks than that share the decoding through scratch.
+    EXPECT_LE(mean.spilled, ranks <= 10 ? 0 : stack.bytes()) << ranks;
     EXPECT_NEAR(median.decoded / stack.bytes(), 1, 0.01) << ranks;
     EXPECT_LE(median.spilled, stack.bytes()) << ranks;
   }
