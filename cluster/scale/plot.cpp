@@ -108,9 +108,9 @@ std::string charts_of(const Study& study) {
   efficiency.add([](const Point& point) { return 100 * point.efficiency; }, measured_colour);
 
   Chart phases(study, 2, "Seconds, in phases that overlap", greatest(&Point::seconds));
-  for (size_t i = 0; i < phase_names.size(); ++i) {
+  for (size_t i = 0; i < study_phases.size(); ++i) {
     phases.add([i](const Point& point) { return point.phases.at(i); }, phase_colours.at(i));
-    phases.name(static_cast<int>(i) + 1, phase_names.at(i), phase_colours.at(i));
+    phases.name(static_cast<int>(i) + 1, study_phases.at(i), phase_colours.at(i));
   }
   phases.add(&Point::seconds, "black");
   phases.name(0, "total", "black");

@@ -10,7 +10,9 @@ double seconds_of(const nlohmann::json& report) { return report["seconds"]["tota
 
 void describe(Point& point, const nlohmann::json& median, const nlohmann::json& first) {
   point.seconds = seconds_of(median);
-  for (size_t i = 0; i < phase_names.size(); ++i) point.phases.at(i) = median["seconds"][phase_names.at(i)];
+  for (size_t i = 0; i < study_phases.size(); ++i) point.phases.at(i) = median["seconds"][study_phases.at(i)];
+  point.phases.front() += median["seconds"].value("reload", 0.0);
+  point.phases.back() += median["seconds"].value("spill", 0.0);
   if (median["shared"]["gpus"]) point.marks.emplace_back("shared GPU");
   if (median["shared"]["cores"]) point.marks.emplace_back("shared cores");
   if (median["rounds"] != first["rounds"]) point.marks.emplace_back("other rounds");

@@ -7,6 +7,9 @@
 
 namespace slabflow::cluster {
 
+/// The columns of a study. Scratch counts as reading and writing here.
+inline constexpr std::array study_phases{"read", "transfer", "compute", "exchange", "write"};
+
 struct Point {
   int ranks = 1;
   /// In a weak study, the param's value.
@@ -14,7 +17,7 @@ struct Point {
   /// Of each repeat. The rest is of the median one.
   std::vector<double> runs{};
   double seconds = 0;
-  std::array<double, phase_names.size()> phases{};
+  std::array<double, study_phases.size()> phases{};
   /// Against the first point. In a weak study the speed-up counts the larger problem.
   double speedup = 1;
   double efficiency = 1;

@@ -10,7 +10,7 @@ std::string as_table(const Study& study) {
   const bool weak = !study.weak_param.empty();
   std::vector<Words> rows{{"ranks", "seconds", "spread", "speed-up", "efficiency"}};
   if (weak) rows[0].insert(rows[0].begin() + 1, study.weak_param);
-  rows[0].insert(rows[0].end(), phase_names.begin(), phase_names.end());
+  rows[0].insert(rows[0].end(), study_phases.begin(), study_phases.end());
   for (const Point& point : study.points) {
     const auto [least, most] = std::ranges::minmax(point.runs);
     Words& row = rows.emplace_back(Words{std::to_string(point.ranks), fmt::format("{:.3f}", point.seconds),
@@ -26,7 +26,7 @@ std::string as_table(const Study& study) {
 // No cell holds a user's text.
 std::string as_csv(const Study& study) {
   std::string text = fmt::format("ranks,size,seconds,least_seconds,most_seconds,speedup,efficiency,{},marks\n",
-                                 fmt::join(phase_names, ","));
+                                 fmt::join(study_phases, ","));
   for (const Point& point : study.points) {
     text += fmt::format("{},{},{},{},{},{},{},{},{}\n", point.ranks, point.size, point.seconds,
                         std::ranges::min(point.runs), std::ranges::max(point.runs), point.speedup, point.efficiency,
@@ -48,7 +48,7 @@ std::string as_json(const Study& study) {
     Json own{{"ranks", point.ranks},     {"seconds", point.seconds},       {"runs", point.runs},
              {"speedup", point.speedup}, {"efficiency", point.efficiency}, {"marks", point.marks}};
     if (weak) own["size"] = Json::parse(point.size);
-    for (size_t i = 0; i < phase_names.size(); ++i) own["phases"][phase_names.at(i)] = point.phases.at(i);
+    for (size_t i = 0; i < study_phases.size(); ++i) own["phases"][study_phases.at(i)] = point.phases.at(i);
     all["points"].push_back(own);
   }
   return all.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';

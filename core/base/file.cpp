@@ -123,7 +123,8 @@ void forget_absence(const std::filesystem::path& path) {
   // An attempt to create a name always goes to the server.
   std::filesystem::path above;
   for (const std::filesystem::path& name : path) {
-    if (::mkdir((above /= name).c_str(), 0777) == 0) return static_cast<void>(::rmdir(above.c_str()));
+    above /= name;
+    if (::mkdir(above.c_str(), 0777) == 0) return static_cast<void>(::rmdir(above.c_str()));
   }
 }
 

@@ -95,8 +95,7 @@ void map_axis(const Graph& graph, const FoundLengths& found, const Invocation& i
   along.from = own->axes[0].follows;
   along.low = along.high = 0;
   along.in_layers = false;
-  along.mapping.emplace().length = length;
-  if (known != found.positions.end()) along.mapping->positions = known->second;
+  along.mapping.emplace(AxisAccess::Mapping{length, known == found.positions.end() ? nullptr : known->second});
 }
 
 void add_declared_edge(const Graph& graph, const FoundLengths& found, const slabflow_access& declared, NodeId id,

@@ -15,13 +15,13 @@ constexpr double file_opening_cost = 64 << 10;
 constexpr std::array keeping_cost{0.2, 0.3, 1.0};
 constexpr Index most_samples = 32;
 
-double volume_of(const Coords& extents) {
+double elements_in(const Coords& extents) {
   double volume = 1;
   for (const Index extent : extents) volume *= static_cast<double>(extent);
   return volume;
 }
 
-double bytes_in(const Node& node) { return volume_of(node.domain.shape) * static_cast<double>(bytes_of(node.dtype)); }
+double bytes_in(const Node& node) { return elements_in(node.domain.shape) * static_cast<double>(bytes_of(node.dtype)); }
 
 /// Boxes of a source that are fetched whole, and of which a rank holds the last few: chunks, or the files of a stack.
 struct Cells {
@@ -111,7 +111,8 @@ double fetches(const Graph& graph, const Pass& pass, size_t task, const Cells& c
     sweep[axis] = part.extent(axis);
     each = mean_under(sweep);
   }
-  return each * static_cast<double>(BoxGrid(part, sweep).size()) * volume_of(whole.shape()) / volume_of(part.shape());
+  return each * static_cast<double>(BoxGrid(part, sweep).size()) * elements_in(whole.shape()) /
+         elements_in(part.shape());
 }
 
 struct Reading {
@@ -145,9 +146,9 @@ void add_readings(const Graph& graph, const Plan& plan, const Pass& pass, std::m
       }
     }
     const double blocks =
-        volume_of(readers.shape()) /
-        std::max(volume_of(intersection(Box::whole(readers.shape()), Box::whole(pass.block)).shape()), 1.0);
-    const double plain_bytes = blocks * volume_of(extents[i].box) * static_cast<double>(bytes_of(input.dtype));
+        elements_in(readers.shape()) /
+        std::max(elements_in(intersection(Box::whole(readers.shape()), Box::whole(pass.block)).shape()), 1.0);
+    const double plain_bytes = blocks * elements_in(extents[i].box) * static_cast<double>(bytes_of(input.dtype));
     const Reading own =
         reading_of(graph, plan, input, plain_bytes, [&](const Cells& cells) { return fetches(graph, pass, i, cells); });
     readings[pass.tasks[i].node].bytes += own.bytes;
@@ -179,8 +180,8 @@ std::pair<double, double> bytes_fetched(const Graph& graph, const Plan& plan, co
     const TaskRegion region = part ? regions_for(graph, pass, *part)[index] : TaskRegion{};
     if (!region.needed) continue;
     const std::optional<Box> own = task.store() == none ? std::nullopt : plan.stores[task.store()].split.part(rank);
-    all += volume_of(region.box.shape());
-    foreign += volume_of(region.box.shape()) - (own ? volume_of(intersection(*own, region.box).shape()) : 0);
+    all += elements_in(region.box.shape());
+    foreign += elements_in(region.box.shape()) - (own ? elements_in(intersection(*own, region.box).shape()) : 0);
   }
   const double scale =
       static_cast<double>(bytes_of(graph[task.node].dtype)) * plan.resources.ranks / static_cast<double>(samples);
@@ -235,19 +236,19 @@ double time_of(const Graph& graph, const Plan& plan, const Pass& pass) {
   add_readings(graph, plan, pass, readings);
   double time = 0;
   for (const auto& [id, reading] : readings) time += reading.cost;
-  const double blocks = std::max(volume_of(pass.domain.shape) / volume_of(pass.block), 1.0);
+  const double blocks = std::max(elements_in(pass.domain.shape) / elements_in(pass.block), 1.0);
   const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block, true);
   for (size_t i = 0; i < extents.size(); ++i) {
     const Task& task = pass.tasks[i];
     const Node& node = graph[task.node];
     const bool reloads = task.store() != none && plan.stores[task.store()].place != Place::backend;
-    time += blocks * volume_of(extents[i].box) *
+    time += blocks * elements_in(extents[i].box) *
             (task.is_computed() ? operation_cost * operations_of(graph, node, task.program.code.size())
                                 : (reloads ? 2 * plain_byte_cost * static_cast<double>(bytes_of(node.dtype)) : 0));
   }
   for (const Root& root : pass.roots) {
     const Node& node = graph[root.node];
-    if (root.kind.is<Root::ToReduce>()) time += 4 * operation_cost * volume_of(node.domain.shape);
+    if (root.kind.is<Root::ToReduce>()) time += 4 * operation_cost * elements_in(node.domain.shape);
     if (root.kind.is<Root::ToFile>()) time += bytes_in(node) * (root.saved_in(graph).chunk.empty() ? 1 : encoding_cost);
     if (root.store() != none && plan.stores[root.store()].place != Place::backend)
       time += bytes_in(node) * keeping_cost.at(static_cast<size_t>(plan.stores[root.store()].place));

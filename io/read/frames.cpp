@@ -135,7 +135,7 @@ std::shared_ptr<Source> open_together(const Opening& opening, OpenFile open_file
       least[axis] = std::min(least[axis], seen.shape[axis]);
   }
   // A member that saw the least shape wraps its source too, because all must plan from the same description.
-  return may_grow ? resized(std::move(source), least, opening.cache) : source;
+  return may_grow ? resized(source, least, opening.cache) : source;
 }
 
 std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, const Team& team) {

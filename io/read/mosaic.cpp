@@ -91,8 +91,8 @@ void Mosaic::read(const Region& region, std::byte* to) const {
   }
 }
 
-std::shared_ptr<Source> resized(std::shared_ptr<Source> source, const Coords& shape, std::shared_ptr<ChunkCache> cache,
-                                std::optional<HostArray> fill) {
+std::shared_ptr<Source> resized(const std::shared_ptr<Source>& source, const Coords& shape,
+                                std::shared_ptr<ChunkCache> cache, std::optional<HostArray> fill) {
   SourceInfo info = source->info();
   const Box common = intersection(Box::whole(info.shape), Box::whole(shape));
   info.shape = shape;

@@ -47,7 +47,7 @@ class Mosaic : public Source {
 };
 
 /// The source, cut or extended to a shape with as many axes. An extension holds `fill`.
-std::shared_ptr<Source> resized(std::shared_ptr<Source> source, const Coords& shape, std::shared_ptr<ChunkCache> cache,
-                                std::optional<HostArray> fill = {});
+std::shared_ptr<Source> resized(const std::shared_ptr<Source>& source, const Coords& shape,
+                                std::shared_ptr<ChunkCache> cache, std::optional<HostArray> fill = {});
 
 }  // namespace slabflow

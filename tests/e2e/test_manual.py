@@ -74,12 +74,13 @@ SMALLER = {
     "kernels.py": "--only '^dot$'",
     "streaming.py": "--frames 10 --repeats 1",
     "formats.py": "--frames 8 --only counts",
+    "cliffs.py": "--only '^mean' --repeat 1",
     "scaling.py": "--frames 8 --edge 2048",
 }
 
 
 def backend_for(command):
-    return "cpu" if re.search(r"--backend cpu|--model|formats\.py", command) else "cuda"
+    return "cpu" if re.search(r"--backend cpu|--model|formats\.py|cliffs\.py$", command) else "cuda"
 
 
 @pytest.mark.skipif(SANITIZED, reason="timing a sanitized build tells nothing")

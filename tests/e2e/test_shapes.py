@@ -177,7 +177,7 @@ def test_a_length_that_depends_on_data(slabflow, count):
 def test_long_lines_with_nan_and_zeros(slabflow, dtype, shape):
     random = np.random.default_rng(2)
     # Lines of over 2^16 elements are added in another order than NumPy's, so their sums must be exact.
-    a = (random.normal(size=shape) * 2**30).round().astype(dtype) / 2**30
+    a = ((random.normal(size=shape) * 2**30).round() / 2**30).astype(dtype)
     b = np.where(a > 1, random.choice([np.nan, -np.nan, np.inf, -np.inf, 0.0, -0.0], shape), a).astype(dtype)
     axis = int(np.argmax(shape))
     steps = {
