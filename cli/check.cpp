@@ -66,6 +66,7 @@ void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
                              {"tile", list_of(pass.tile)},
                              {"lanes", pass.lanes},
                              {"rounds", passes[i].rounds},
+                             {"rounds_at_once", pass.rounds},
                              {"kernels", passes[i].kernels},
                              {"reads", passes[i].reads},
                              {"computes", passes[i].computes},
@@ -87,6 +88,7 @@ void print_pass(size_t number, const Pass& pass, const PassSummary& summary, boo
   fmt::print("\npass {}: {}", number + 1, describe(pass.domain));
   if (pass.domain.axes() > 0)
     fmt::print(", split {}, in blocks of {}", describe(pass.split.grid()), describe(pass.block));
+  if (pass.rounds > 1) fmt::print(", {} rounds at once", pass.rounds);
   fmt::print("{}\n", summary.rounds == 1 ? "" : fmt::format(", up to {} times", summary.rounds));
   const auto line = [](const char* verb, const Names& names) {
     if (!names.empty()) fmt::print("  {:<9}{}\n", verb, fmt::join(names, ", "));

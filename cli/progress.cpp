@@ -32,15 +32,18 @@ ProgressDisplay::ProgressDisplay()
       start_(Meter::now()),
       next_(on_terminal_ ? bar_interval : first_line_after) {}
 
-void ProgressDisplay::show(double share) {
+void ProgressDisplay::show(double share, const std::string& position) {
   const double elapsed = Meter::now() - start_;
   if (first_share_ == 0) std::tie(first_share_, first_seen_) = std::pair(share, elapsed);
   if (elapsed < next_ || share <= first_share_ || share >= 1) return;
   next_ = elapsed + (on_terminal_ ? bar_interval : std::min(elapsed, longest_line_interval));
-  const std::string text = fmt::format("{}% done, about {} left", static_cast<int>(100 * share),
-                                       describe_time((elapsed - first_seen_) * (1 - share) / (share - first_share_)));
+  const std::string text = fmt::format("{}% done, about {} left{}", static_cast<int>(100 * share),
+                                       describe_time((elapsed - first_seen_) * (1 - share) / (share - first_share_)),
+                                       position.empty() ? "" : "; " + position);
   if (on_terminal_) {
-    say("\r[{:<{}}] {}\033[K", std::string(static_cast<size_t>(share * bar_width), '#'), bar_width, text);
+    // A line that is too long is cut, since one that wrapped could not be written over.
+    say("\r\033[?7l[{:<{}}] {}\033[K\033[?7h", std::string(static_cast<size_t>(share * bar_width), '#'), bar_width,
+        text);
   } else {
     say("slabflow: {}\n", text);
   }

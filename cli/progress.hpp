@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 namespace slabflow::cli {
 
 /// Shows on standard error how far a run is: a bar on a terminal, and a line now and then in a log.
@@ -10,7 +12,8 @@ class ProgressDisplay {
   ProgressDisplay& operator=(const ProgressDisplay&) = delete;
   ~ProgressDisplay() { clear(); }
 
-  void show(double share);
+  /// `position` may be empty.
+  void show(double share, const std::string& position);
   /// Takes the bar away, to make room for a message.
   void clear();
 

@@ -88,7 +88,7 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
     if (speaks) say("warning: {}\n", warning);
   };
   if (speaks && !more.quiet) {
-    options.observer.on_progress = [&](double share) { progress.show(share); };
+    options.observer.on_progress = [&](double share, const std::string& position) { progress.show(share, position); };
     options.observer.on_notice = [](const std::string& notice) { say("slabflow: {}\n", notice); };
     options.observer.on_start = [&] {
       for (const std::string& notice : machine.notices) say("slabflow: {}\n", notice);

@@ -27,6 +27,10 @@ if(sleef_FOUND)
   target_link_libraries(slabflow_formula PRIVATE PkgConfig::sleef)
 endif()
 
+slabflow_library(fusion fusion SOURCES cuda_source.cpp kernel.cpp layout.cpp USES slabflow_formula)
+slabflow_embed(slabflow_fusion slabflow::fusion fusion_headers core/fusion/strip.cuh
+  core/formula/kernel.cuh core/formula/element_math.hpp core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh)
+
 slabflow_library(graph graph
   SOURCES access.cpp builder.cpp expansion.cpp graph.cpp invocation.cpp lengths.cpp loops.cpp operations.cpp
     registry.cpp select.cpp selection.cpp shapes.cpp
@@ -37,9 +41,9 @@ slabflow_library(load load
   USES slabflow_job slabflow_graph)
 
 slabflow_library(plan plan
-  SOURCES arena.cpp blocks.cpp cuts.cpp granules.cpp places.cpp plan.cpp readers.cpp regions.cpp schedule.cpp
-    split.cpp summary.cpp tasks.cpp traffic.cpp
-  USES slabflow_graph)
+  SOURCES arena.cpp blocks.cpp cuts.cpp fused_terms.cpp fusions.cpp granules.cpp places.cpp plan.cpp readers.cpp
+    regions.cpp rounds.cpp schedule.cpp split.cpp summary.cpp tasks.cpp traffic.cpp
+  USES slabflow_graph slabflow_fusion)
 
 slabflow_library(device device SOURCES cpu.cpp device.cpp meter.cpp USES slabflow_base)
 if(SLABFLOW_WITH_CUDA)
@@ -59,7 +63,7 @@ slabflow_library(machine machine
 slabflow_library(data data SOURCES exchange.cpp mover.cpp progress.cpp store.cpp table.cpp USES slabflow_machine)
 
 slabflow_library(execute execute
-  SOURCES cpu_fallback.cpp lane.cpp lane_pool.cpp operator.cpp pass_runner.cpp roots.cpp task_kernel.cpp
+  SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp operator.cpp pass_runner.cpp roots.cpp task_kernel.cpp
   USES slabflow_data slabflow_plan)
 
 slabflow_library(publish publish SOURCES outputs.cpp work_folder.cpp USES slabflow_comm)
@@ -70,10 +74,10 @@ slabflow_library(checkpoint checkpoint
 target_link_libraries(slabflow_checkpoint PRIVATE nlohmann_json::nlohmann_json)
 
 slabflow_library(session session
-  SOURCES caller_arrays.cpp checked_job.cpp checkpoints.cpp earlier_run.cpp executor.cpp fingerprints.cpp remaining.cpp
-    report.cpp run.cpp same_job.cpp
+  SOURCES caller_arrays.cpp checked_job.cpp checkpoints.cpp earlier_run.cpp executor.cpp fingerprints.cpp loop_runner.cpp
+    remaining.cpp replay.cpp report.cpp run.cpp same_job.cpp stage_runner.cpp
   USES slabflow_load slabflow_execute slabflow_checkpoint)
 
-foreach(target job graph load plan comm machine data execute publish checkpoint session)
+foreach(target job fusion graph load plan comm machine data execute publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()

@@ -11,6 +11,12 @@ std::string describe(const Coords& shape) {
   return shape.empty() ? "scalar" : fmt::format("{}", fmt::join(shape, "x"));
 }
 
+Coords prepended(Index first, const Coords& others) {
+  Coords all{first};
+  for (const Index other : others) all.push_back(other);
+  return all;
+}
+
 bool is_addressable(const Coords& shape) {
   long double elements = 1;
   for (const Index length : shape)

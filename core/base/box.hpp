@@ -52,6 +52,8 @@ class Coords {
 /// `181x2x640`, or `scalar`.
 std::string describe(const Coords& shape);
 
+Coords prepended(Index first, const Coords& others);
+
 /// Whether an array of this shape would have at most 2^56 elements, even if its empty axes had one each.
 bool is_addressable(const Coords& shape);
 /// The strides of a dense array in C order.

@@ -19,6 +19,8 @@ struct Resources {
   Index rank_bytes = Index{1} << 40;
   /// What all ranks together can write to scratch and outputs. A plan that could do without scratch keeps within it.
   double free_disk_bytes = HUGE_VAL;
+  /// Without it, each window has a kernel, each round a sweep, and what is wrapped a pass. Tests compare the two.
+  bool fuses = true;
 };
 
 /// Where a kept array lies. `backend` is the memory that kernels use; `host` is thus used only beside a GPU.

@@ -27,6 +27,10 @@ struct View {
   /// The same memory, seen through another box.
   View at(const Box& other) const;
 
+  /// The same memory, as the entry with this index along a new first axis.
+  View as_entry(Index index) const {
+    return {data, dtype, {prepended(index, box.lo), prepended(index + 1, box.hi)}, prepended(0, strides)};
+  }
   Index bytes() const { return box.volume() * bytes_of(dtype); }
   bool is_dense() const;
 };

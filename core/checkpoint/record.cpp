@@ -72,7 +72,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Identity, job, files, backend)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedPart, file, box)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RootProgress, done, complete, words, rows, has_rows, row_count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopProgress::State, words, parts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopProgress, rounds, finished, converged, states)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LoopProgress, rounds, finished, converged, states, records)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Record, identity, force, serial, share, roots, loops, outputs,
                                                 is_corrected)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stamp, identity, force, file, scalars)

@@ -12,12 +12,17 @@ struct LoopProgress {
     /// A scalar, or an array's checksum. Empty if the array was not saved.
     std::vector<Index> words;
     std::vector<SavedPart> parts;
+
+    /// Of a record, whose parts are in the order of its entries.
+    Index entries() const { return parts.empty() ? 0 : parts.back().box.hi[0]; }
   };
 
   Index rounds = 0;
   bool finished = false;
   bool converged = false;
   std::vector<State> states;
+  /// By name: the entries so far of a record that is kept, or just their checksum where they go to an output.
+  std::map<std::string, State> records{};
 };
 
 struct Record {

@@ -8,14 +8,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::vector<SavedPart> parts_in(const Record& record) {
+  std::vector<SavedPart> parts;
+  const auto add = [&](const std::vector<SavedPart>& more) { parts.insert(parts.end(), more.begin(), more.end()); };
+  for (const auto& [key, root] : record.roots) add(root.rows);
+  for (const auto& [key, loop] : record.loops) {
+    for (const LoopProgress::State& state : loop.states) add(state.parts);
+    for (const auto& [name, entries] : loop.records) add(entries.parts);
+  }
+  return parts;
+}
+
 std::vector<std::string> files_named_in(const Record& record) {
   std::vector<std::string> names{WorkFolder::record_name, OutputPaths::partial_name, OutputPaths::spare_name};
-  for (const auto& [key, root] : record.roots)
-    std::ranges::transform(root.rows, std::back_inserter(names), &SavedPart::file);
-  for (const auto& [key, loop] : record.loops) {
-    for (const LoopProgress::State& state : loop.states)
-      std::ranges::transform(state.parts, std::back_inserter(names), &SavedPart::file);
-  }
+  std::ranges::transform(parts_in(record), std::back_inserter(names), &SavedPart::file);
   return names;
 }
 
@@ -37,14 +43,7 @@ Record read_record(const fs::path& folder) {
 }
 
 void check_saved_parts(const Record& record, const fs::path& folder) {
-  for (const auto& [key, root] : record.roots) {
-    for (const SavedPart& part : root.rows) require_file(folder / part.file, part.box.volume());
-  }
-  for (const auto& [key, loop] : record.loops) {
-    for (const LoopProgress::State& state : loop.states) {
-      for (const SavedPart& part : state.parts) require_file(folder / part.file, part.box.volume());
-    }
-  }
+  for (const SavedPart& part : parts_in(record)) require_file(folder / part.file, part.box.volume());
 }
 
 void require_file(const fs::path& file, Index least_bytes) {

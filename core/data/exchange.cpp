@@ -50,6 +50,11 @@ void Exchange::run(RankContext& rank, ExchangeBuffers& buffers, const Holder* fr
   for (size_t next = 0; next < pieces_.size();) next = run_batch(next, rank, buffers, from, to);
 }
 
+void Exchange::queue_copies(Queue& queue, const Holder& from, const Store& to) const {
+  for (const Piece& piece : pieces_)
+    queue.copy(from.in_backend()->at(piece.place.inside), to.in_backend()->at(piece.place.extended));
+}
+
 size_t Exchange::run_batch(size_t first, RankContext& rank, ExchangeBuffers& buffers, const Holder* from,
                            Store* to) const {
   const double start = Meter::now();

@@ -37,6 +37,9 @@ class Exchange {
   /// `from` and `to` may be null on a rank that holds or wants nothing.
   void run(RankContext& rank, ExchangeBuffers& buffers, const Holder* from, Store* to) const;
 
+  /// For one rank alone, whose arrays are both in_backend(). It only queues the copies.
+  void queue_copies(Queue& queue, const Holder& from, const Store& to) const;
+
  private:
   struct Piece {
     Index number = 0;  ///< among those from this sender to this receiver

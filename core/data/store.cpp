@@ -9,10 +9,12 @@ void Holder::load(Mover& mover, const View& to) const {
   mover.upload(to, [&](const Box& piece, std::byte* dense) { get(mover, piece, dense); });
 }
 
-Store::Store(Device& device, Place place, DType dtype, const Box& held, const std::filesystem::path& scratch)
+Store::Store(Device& device, Place place, DType dtype, const Box& held, const std::filesystem::path& scratch,
+             bool grows)
     : place_(place), view_{nullptr, dtype, held, {}} {
   if (place == Place::scratch) {
     file_ = File::scratch(scratch);
+    if (grows) return;
     file_->reserve(0, view_.bytes());
     // Margins that are never written must still be readable.
     constexpr std::byte zero{};

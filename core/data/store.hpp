@@ -23,13 +23,15 @@ class Holder {
 
 class Store : public Holder {
  public:
-  Store(Device& device, Place place, DType dtype, const Box& held, const std::filesystem::path& scratch);
+  /// In scratch it claims all its room at once, unless it `grows` from its start on as it is written.
+  Store(Device& device, Place place, DType dtype, const Box& held, const std::filesystem::path& scratch,
+        bool grows = false);
   /// Over memory that someone else owns.
   Store(Place place, const View& view) : place_(place), view_(view) {}
 
   const View* in_backend() const override { return place_ == Place::backend ? &view_ : nullptr; }
   void get(Mover& mover, const Box& box, std::byte* dense) const override;
-  /// The reverses of get and load, for a store that is not in_backend(). Threads may write disjoint boxes at once.
+  /// The reverses of get and load, for a store that is not on a GPU. Threads may write disjoint boxes at once.
   void put(Mover& mover, const Box& box, std::byte* dense);
   void save(Mover& mover, const View& from);
 

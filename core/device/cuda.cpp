@@ -3,6 +3,7 @@
 #include <bit>
 #include <deque>
 
+#include <optional>
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/device/box_kernels.hpp"
@@ -122,9 +123,11 @@ class CudaQueue : public Queue {
     check(cudaGetLastError(), "fill ghost cells");
   }
   void upload(void* to, const void* from, Index bytes) override {
+    refuse_to_record();
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_.get()), "upload");
   }
   void download(void* to, const void* from, Index bytes) override {
+    refuse_to_record();
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_.get()), "download");
   }
   void launch(const slabflow_launch& launch) override { modules_.launch(launch, stream_.get()); }
@@ -132,15 +135,47 @@ class CudaQueue : public Queue {
   void mark(int slot) override { check(cudaEventRecord(marks_.at(slot).get(), stream_.get()), "record an event"); }
   void wait(int slot) override { check(cudaEventSynchronize(marks_.at(slot).get()), "run a kernel or a copy"); }
   void finish() override {
+    refuse_to_record();
     check(cudaStreamSynchronize(stream_.get()), "run a kernel or a copy");
     clock_.read_all();
   }
   void timed(Phase phase, Index bytes, const std::function<void()>& enqueue) override {
-    clock_.time(phase, bytes, enqueue);
+    if (!recorded_bytes_) return clock_.time(phase, bytes, enqueue);
+    *recorded_bytes_ += bytes;
+    enqueue();
   }
+
+  std::function<void()> record(const std::function<void()>& enqueue) override {
+    // The relaxed mode lets a kernel be loaded meanwhile.
+    check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeRelaxed), "begin a graph");
+    recorded_bytes_ = 0;
+    bool is_whole = true;
+    try {
+      enqueue();
+    } catch (const std::exception&) {
+      is_whole = false;
+    }
+    const Index bytes = std::exchange(recorded_bytes_, std::nullopt).value_or(0);
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t instance = nullptr;
+    is_whole = cudaStreamEndCapture(stream_.get(), &graph) == cudaSuccess && is_whole &&
+               cudaGraphInstantiate(&instance, graph) == cudaSuccess;
+    if (graph != nullptr) cudaGraphDestroy(graph);
+    cudaGetLastError();
+    if (!is_whole) return {};
+    return [this, bytes, owner = std::shared_ptr<CUgraphExec_st>(instance, &cudaGraphExecDestroy)] {
+      clock_.time(Phase::compute, bytes, [&] { check(cudaGraphLaunch(owner.get(), stream_.get()), "launch a graph"); });
+    };
+  }
+
   void* stream() const override { return stream_.get(); }
 
  private:
+  void refuse_to_record() const {
+    if (recorded_bytes_) fail("a graph cannot wait for the host");
+  }
+
+  std::optional<Index> recorded_bytes_;  ///< set while a graph is being recorded
   int ordinal_;
   gpu::Modules& modules_;
   Stream stream_;

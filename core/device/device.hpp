@@ -36,6 +36,9 @@ class Queue {
 
   /// Adds the time of the work that `enqueue` asks for to the meter, by the time of the next finish().
   virtual void timed(Phase phase, Index bytes, const std::function<void()>& enqueue) = 0;
+  /// Gives a function that queues again, each time it is called, the kernels and copies that `enqueue` asks for; they
+  /// are not run meanwhile. It is empty if `enqueue` throws, as it does if it moves data to or from the host, or waits.
+  virtual std::function<void()> record(const std::function<void()>& /*enqueue*/) { return {}; }
   virtual void* stream() const { return nullptr; }
 };
 

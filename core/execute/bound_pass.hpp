@@ -4,6 +4,7 @@
 #include "core/comm/sink.hpp"
 #include "core/data/progress.hpp"
 #include "core/execute/task_kernel.hpp"
+#include "core/fusion/kernel.hpp"
 
 namespace slabflow {
 
@@ -13,6 +14,11 @@ struct BoundTask {
   const HostArray* value = nullptr;
 };
 
+struct BoundFusion {
+  const fusion::Kernel* kernel = nullptr;
+  std::vector<Index> uniforms{};
+};
+
 struct BoundRoot {
   bool active = false;
   Store* store = nullptr;
@@ -20,8 +26,10 @@ struct BoundRoot {
   std::atomic<uint64_t> checksum = 0;
   HostArray gathered;  ///< zero but for this rank's part
   std::optional<Operator> reduction;
+  Index* state = nullptr;  ///< if set, the one that the reduction adds to in place of a lane's
   std::vector<Index>* carry = nullptr;
   Table* table = nullptr;
+  Index entry = 0;  ///< of a record: the one that this round makes
   /// Null inside a loop, and for a store.
   RootProgress* progress = nullptr;
   /// What an earlier run has done: the boxes that this rank's work meets, and the words over all boxes.
@@ -40,9 +48,15 @@ struct BoundRoot {
 struct BoundPass {
   const Graph& graph;
   const Pass& pass;
-  bool testing = true;
+  Occasions due = every_round;
   std::vector<BoundTask> tasks;
   std::vector<BoundRoot> roots;
+  std::vector<BoundFusion> fusions{};
+  const Index* scalars = nullptr;  ///< on the device, by node, in a pass that is being recorded
+
+  Index* state_of(size_t root, std::byte* arena) const {
+    return roots[root].state != nullptr ? roots[root].state : reinterpret_cast<Index*>(arena + pass.roots[root].offset);
+  }
 };
 
 }  // namespace slabflow

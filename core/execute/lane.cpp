@@ -1,6 +1,7 @@
 #include "core/execute/lane.hpp"
 
 #include "core/base/checksum.hpp"
+#include "core/execute/fused_run.hpp"
 
 namespace slabflow {
 
@@ -11,9 +12,8 @@ void Lane::begin(BoundPass& pass, std::byte* arena) {
   targets_.assign(pass.roots.size(), {});
   for (size_t i = 0; i < pass.roots.size(); ++i) {
     const std::optional<Operator>& reduction = pass.roots[i].reduction;
-    if (!reduction) continue;
-    queue().fill(reinterpret_cast<Index*>(arena + pass.pass.roots[i].offset), reduction->signature().state_words,
-                 reduction->identity());
+    if (!reduction || pass.roots[i].state != nullptr) continue;
+    queue().fill(pass.state_of(i, arena), reduction->signature().state_words, reduction->identity());
   }
 }
 
@@ -41,7 +41,7 @@ bool Lane::run(const Box& block) {
 
 void Lane::run_layer(const Box& block, Index layer) {
   const Pass& pass = bound_->pass;
-  const std::vector<TaskRegion> regions = regions_for(bound_->graph, pass, block, bound_->testing, layer);
+  const std::vector<TaskRegion> regions = regions_for(bound_->graph, pass, block, bound_->due, layer);
   Index bytes = 0;
   for (size_t i = 0; i < regions.size(); ++i) {
     if (!regions[i].needed) continue;
@@ -52,7 +52,7 @@ void Lane::run_layer(const Box& block, Index layer) {
     const Root& root = pass.roots[i];
     const Store* store = bound_->roots[i].store;
     if (!bound_->roots[i].active || root.kind.is<Root::ToReduce>()) continue;
-    if (store != nullptr && store->in_backend() != nullptr) {
+    if (store != nullptr && store->in_backend() != nullptr && root.record == no_node) {
       targets_[i] = store->in_backend()->at(block);
     } else if (root.offset != none) {
       targets_[i] = View::pitched(arena_ + root.offset, bound_->graph[root.node].dtype, root.box_in(block));
@@ -65,7 +65,7 @@ void Lane::run_layer(const Box& block, Index layer) {
     const BoxGrid tiles(block, pass.tile);
     if (tiles.size() == 1) return run_tile(block, layer, regions);
     for (Index i = 0; i < tiles.size(); ++i)
-      run_tile(tiles[i], layer, regions_for(bound_->graph, pass, tiles[i], bound_->testing, layer));
+      run_tile(tiles[i], layer, regions_for(bound_->graph, pass, tiles[i], bound_->due, layer));
   });
 }
 
@@ -115,16 +115,22 @@ void Lane::run_tile(const Box& tile, Index layer, const std::vector<TaskRegion>&
   for (size_t i = pass.tasks.size(); i-- > 0;) {
     const Task& task = pass.tasks[i];
     const TaskRegion& region = regions[i];
-    if (!task.is_computed() || !region.needed) continue;
-    const DType dtype = bound_->graph[task.node].dtype;
-    views_[i] = (task.target != none ? targets_[task.target] : View::pitched(arena_ + task.offset, dtype, region.room))
-                    .at(region.box);
-    if (region.box.empty()) continue;
+    if (!task.is_computed()) continue;
+    if (region.needed && !task.in_registers) {
+      const DType dtype = bound_->graph[task.node].dtype;
+      views_[i] =
+          (task.target != none ? targets_[task.target] : View::pitched(arena_ + task.offset, dtype, region.room))
+              .at(region.box);
+    }
+    if (task.fusion != none && pass.fusions[task.fusion].tasks.back() == static_cast<int>(i))
+      run_fusion(*bound_, task.fusion, at, {tile, regions, views_, targets_, arena_});
+    if (task.fusion != none || !region.needed || region.box.empty()) continue;
     inputs.clear();
     for (const Task::Input& input : task.inputs) inputs.push_back(views_[input.task]);
     bound_->tasks[i].kernel->run(at, inputs, views_[i], layer);
   }
   for (size_t i = 0; i < pass.roots.size(); ++i) {
+    if (pass.roots[i].fusion != none) continue;
     bound_->roots[i].for_each_left(pass.roots[i].box_in(tile), [&](const Box& left) { finish_tile(i, left); });
   }
 }
@@ -142,16 +148,19 @@ void Lane::finish_tile(size_t index, const Box& tile) {
   }
   const Workplace at{device_, mover_, queue(), arena_ + bound_->pass.workspace_offset};
   const Operator::Emitted emitted =
-      bound.reduction->reduce(at, inputs, reinterpret_cast<Index*>(arena_ + root.offset), bound.carry->data());
+      bound.reduction->reduce(at, inputs, bound_->state_of(index, arena_), bound.carry->data());
   if (bound.table != nullptr) bound.table->append(mover_, emitted.runs, emitted.columns);
 }
 
 void Lane::deliver(size_t index, const Box& block) {
   const Root& root = bound_->pass.roots[index];
   BoundRoot& bound = bound_->roots[index];
-  if (root.kind.is<Root::ToReduce>() || (bound.store != nullptr && bound.store->in_backend() != nullptr)) return;
+  if (root.kind.is<Root::ToReduce>() ||
+      (bound.store != nullptr && bound.store->in_backend() != nullptr && root.record == no_node))
+    return;
   const TraceRange range("save");
-  const View from = targets_[index].at(block);
+  const View from =
+      root.record == no_node ? targets_[index].at(block) : targets_[index].at(block).as_entry(bound.entry);
   if (root.kind.is<Root::ToStore>()) return bound.store->save(mover_, from);
   if (root.kind.is<Root::ToGather>()) {
     return mover_.download(from, [&](const Box& piece, std::byte* dense) {

@@ -18,6 +18,7 @@ class LanePool {
   void finish() const;
 
   Lane& operator[](int lane) { return *lanes_[lane]; }
+  const std::byte* arena() const { return arena_.get(); }
   ThreadPool& threads() { return threads_; }
 
  private:

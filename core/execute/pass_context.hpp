@@ -20,8 +20,18 @@ struct Holdings {
   CallerArrays bound_inputs{};
   std::map<std::pair<int, int>, uint64_t> checksums{};  ///< of the saved arrays, by output and entry
 
-  Values known_values() const {
-    return [this](NodeId id) -> const HostArray& { return picked.contains(id) ? picked.at(id)->list : values[id]; };
+  /// Those of the entries that the current round has written of records. They count when the round is complete.
+  std::map<std::pair<int, int>, uint64_t> entry_checksums{};
+  /// The loops that are running, outermost first, each with its number of finished rounds.
+  std::vector<std::pair<int, Index>> loops{};
+  /// While a pass takes several rounds at once: for each, the scalars that change from round to round.
+  std::vector<std::map<NodeId, HostArray>> rounds_ahead{};
+
+  Values known_values(int round = 0) const {
+    return [this, round](NodeId id) -> const HostArray& {
+      if (!rounds_ahead.empty() && rounds_ahead[round].contains(id)) return rounds_ahead[round].at(id);
+      return picked.contains(id) ? picked.at(id)->list : values[id];
+    };
   }
 };
 

@@ -37,6 +37,7 @@ void add_blocks(const Pass& pass, const Box& box, std::vector<BoxGrid>& work) {
 PassRunner::PassRunner(const PassContext& run, Journal& journal, int index)
     : run_(run), journal_(journal), pass_(run.plan.passes[index]), idle_(journal.is_idle(index)) {
   if (idle_) return;
+  for (const Fusion& fusion : pass_.fusions) fused_kernels_.emplace_back(fusion.program);
   for (size_t i = 0; i < pass_.tasks.size(); ++i) {
     const Task& task = pass_.tasks[i];
     const Node& node = run.graph[task.node];
@@ -63,6 +64,8 @@ void PassRunner::prepare_portion(Index number) {
   overlaps_ = ranks > 1 && !imports_.empty() && pass_.granule.product() == 1 && !pass_.writes_files() &&
               std::ranges::none_of(pass_.tasks, [](const Task& task) { return task.import.has_value(); });
   divide_work();
+  queues_imports_ = ranks == 1 && lane_count_ == 1 && pass_.resident &&
+                    std::ranges::none_of(pass_.tasks, [](const Task& task) { return task.import.has_value(); });
 }
 
 std::vector<Box> PassRunner::portion_of(int rank) const {
@@ -123,20 +126,20 @@ void PassRunner::divide_work() {
   if (portions_ > 1) lane_count_ = pass_.lanes;
 }
 
-void PassRunner::run(bool testing, const Progress& progress) {
+void PassRunner::run(Occasions due, const Progress& progress) {
   const TraceRange range("pass");
-  BoundPass bound{run_.graph, pass_, testing, std::vector<BoundTask>(pass_.tasks.size()),
+  BoundPass bound{run_.graph, pass_, due, std::vector<BoundTask>(pass_.tasks.size()),
                   std::vector<BoundRoot>(pass_.roots.size())};
   elements_done_ = 0;
-  const BoxSet own_parts = idle_ ? BoxSet{} : parts_of(run_.rank.comm.rank());
-  for (size_t i = 0; i < pass_.roots.size(); ++i) {
-    bound.roots[i].active = testing || !pass_.roots[i].test_only;
-    if (bound.roots[i].active) bind_root(run_, journal_, pass_, i, own_parts, bound.roots[i]);
-  }
+  watched_ = progress || std::ranges::any_of(pass_.roots, [&](const Root& root) {
+               return root.store() == none && (root.occasions & due) != 0;
+             });
+  bind_roots(bound);
   run_.rank.error.attempt([&] {
     if (idle_) return;
     bind_tasks(bound);
-    run_.lanes.begin(bound, lane_count_, run_.plan.staging_bytes, lane_count_ == 1 && imports_.empty());
+    run_.lanes.begin(bound, lane_count_, run_.plan.staging_bytes,
+                     lane_count_ == 1 && (imports_.empty() || queues_imports_));
   });
 
   if (idle_) run_.rank.agree();
@@ -157,6 +160,39 @@ void PassRunner::run(bool testing, const Progress& progress) {
   }
 }
 
+bool PassRunner::only_queues() const {
+  return !idle_ && pass_.resident && lane_count_ == 1 && portions_ == 1 && (imports_.empty() || queues_imports_) &&
+         count_blocks(rest_) <= most_unwatched_blocks;
+}
+
+void PassRunner::queue(Occasions due, const DeviceScalars& scalars) {
+  BoundPass bound{run_.graph,
+                  pass_,
+                  due,
+                  std::vector<BoundTask>(pass_.tasks.size()),
+                  std::vector<BoundRoot>(pass_.roots.size()),
+                  {},
+                  scalars.table};
+  bind_roots(bound);
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    if (bound.roots[i].reduction) bound.roots[i].state = scalars.states.at(pass_.roots[i].node);
+  }
+  bind_tasks(bound);
+  run_.lanes.begin(bound, 1, run_.plan.staging_bytes, true);
+  exchange();
+  for (const BoxGrid& blocks : rest_) {
+    for (Index i = 0; i < blocks.size(); ++i) run_.lanes[0].run(blocks[i]);
+  }
+}
+
+void PassRunner::bind_roots(BoundPass& bound) {
+  const BoxSet own_parts = idle_ ? BoxSet{} : parts_of(run_.rank.comm.rank());
+  for (size_t i = 0; i < pass_.roots.size(); ++i) {
+    bound.roots[i].active = (pass_.roots[i].occasions & bound.due) != 0;
+    if (bound.roots[i].active) bind_root(run_, journal_, pass_, i, own_parts, bound.roots[i]);
+  }
+}
+
 void PassRunner::run_portion(BoundPass& bound, const Progress& progress) {
   for (const Import& import : imports_) {
     if (pass_.tasks[import.task].import) bound.tasks[import.task].holder = import.store.get();
@@ -171,7 +207,7 @@ void PassRunner::run_portion(BoundPass& bound, const Progress& progress) {
 }
 
 void PassRunner::bind_tasks(BoundPass& bound) {
-  // What only `until` needs may depend on values that this round has not made.
+  // What only `until` or a record needs may depend on values that this round has not made.
   std::vector<bool> needed(pass_.tasks.size());
   for (size_t i = 0; i < pass_.roots.size(); ++i) {
     for (const Task::Input& input : pass_.roots[i].inputs)
@@ -182,10 +218,24 @@ void PassRunner::bind_tasks(BoundPass& bound) {
     BoundTask& own = bound.tasks[i];
     if (!needed[i]) continue;
     for (const Task::Input& input : task.inputs) needed[input.task] = true;
-    if (task.is_computed()) own.kernel.emplace(run_.graph, pass_, task, run_.held.known_values());
-    if (task.origin.is<Task::FromValue>()) own.value = &run_.held.known_values()(task.node);
+    if (task.is_computed() && task.fusion == none)
+      own.kernel.emplace(run_.graph, pass_, task, run_.held.known_values(task.round));
+    if (task.origin.is<Task::FromValue>()) own.value = &run_.held.known_values(task.round)(task.node);
     if (task.origin.is<Task::FromStore>()) own.holder = run_.held.stores[task.store()].get();
     if (task.origin.is<Task::FromTable>()) own.holder = sources_.at(i).get();
+  }
+  bind_fusions(bound, needed);
+}
+
+void PassRunner::bind_fusions(BoundPass& bound, const std::vector<bool>& needed) const {
+  for (size_t i = 0; i < pass_.fusions.size(); ++i) {
+    BoundFusion& own = bound.fusions.emplace_back(BoundFusion{&fused_kernels_[i]});
+    for (const fusion::Term& term : pass_.fusions[i].program.terms) {
+      const auto* uniform = term.kind.find<fusion::Term::Uniform>();
+      if (uniform == nullptr) continue;
+      const Values values = run_.held.known_values(pass_.tasks[uniform->task].round);
+      own.uniforms.push_back(needed[uniform->task] ? formula::evaluate(uniform->program, values).words()[0] : 0);
+    }
   }
 }
 
@@ -194,7 +244,13 @@ void PassRunner::exchange() {
     const Task& task = pass_.tasks[import.task];
     Store* own = task.origin.is<Task::FromStore>() ? run_.held.stores[task.store()].get() : nullptr;
     const Holder* from = task.origin.is<Task::FromStore>() ? own : sources_.at(import.task).get();
-    import.exchange.run(run_.rank, run_.buffers, from, task.import ? import.store.get() : own);
+    if (queues_imports_) {
+      run_.rank.error.attempt([&] {
+        if (own != nullptr) import.exchange.queue_copies(run_.lanes[0].queue(), *own, *own);
+      });
+    } else {
+      import.exchange.run(run_.rank, run_.buffers, from, task.import ? import.store.get() : own);
+    }
   }
 }
 
@@ -210,7 +266,7 @@ void PassRunner::start(const std::vector<BoxGrid>& work) {
       const Box block = (*grid)[number - passed];
       const bool worked = run_.lanes[lane].run(block);
       elements_done_ += block.volume();
-      if (worked && journal_.should_stop()) return;
+      if (worked && watched_ && journal_.should_stop()) return;
     }
   };
   run_.rank.error.attempt([&] {
@@ -224,6 +280,12 @@ void PassRunner::start(const std::vector<BoxGrid>& work) {
 }
 
 void PassRunner::supervise(BoundPass& bound, const std::vector<BoxGrid>& work, const Progress& progress) {
+  if (!watched_) {
+    while (!run_.lanes.threads().wait_for(100ms)) continue;
+    return run_.rank.error.attempt([&] {
+      if (const std::exception_ptr thrown = run_.lanes.threads().error()) std::rethrow_exception(thrown);
+    });
+  }
   while (watch(bound, progress)) {
     const BoxSet done = boxes_done(work);
     for (size_t i = 0; i < pass_.roots.size(); ++i) record_root(run_, pass_, i, lane_count_, done, bound.roots[i]);
@@ -253,7 +315,7 @@ bool PassRunner::watch(const BoundPass& bound, const Progress& progress) {
     all = {idle ? 0 : 1, run_.rank.error.failed() ? 1 : 0, is_due ? 1 : 0, elements_done_};
     run_.rank.comm.all_reduce(all, Combine::sum);
     halted_ = all[failed] + all[due] > 0;
-    if (all[failed] == 0) run_.rank.error.attempt([&] { progress(all[elements]); });
+    if (all[failed] == 0 && progress) run_.rank.error.attempt([&] { progress(all[elements]); });
   }
   if (all[failed] > 0) run_.rank.agree();
   return all[due] > 0;

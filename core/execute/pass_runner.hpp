@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include "core/execute/pass_context.hpp"
 
 namespace slabflow {
@@ -13,8 +14,19 @@ class PassRunner {
   /// It does not communicate. The graph and plan must stay as they are while it lives.
   PassRunner(const PassContext& run, Journal& journal, int index);
 
-  /// Throws AgreedError or Stopped.
-  void run(bool testing, const Progress& progress);
+  /// Throws AgreedError or Stopped. Without `progress` it is unwatched: the ranks neither look out for checkpoints nor
+  /// agree on failures, which is left to the caller. Only a pass that just fills stores can be so.
+  void run(Occasions due, const Progress& progress);
+
+  /// Whether all that it does is to add work to the queue of the first lane.
+  bool only_queues() const;
+  /// On the device: the scalars by node, if kernels are to read them there, and the state of each reduction.
+  struct DeviceScalars {
+    const Index* table;
+    const std::map<NodeId, Index*>& states;
+  };
+  /// For a pass that only_queues(). It leaves its reductions unfinished, and throws its errors as they are.
+  void queue(Occasions due, const DeviceScalars& scalars);
 
  private:
   struct Import {
@@ -31,7 +43,9 @@ class PassRunner {
   void plan_import(size_t task);
   void divide_work();
   void run_portion(BoundPass& bound, const Progress& progress);
+  void bind_roots(BoundPass& bound);
   void bind_tasks(BoundPass& bound);
+  void bind_fusions(BoundPass& bound, const std::vector<bool>& needed) const;
   void exchange();
   void start(const std::vector<BoxGrid>& work);
   /// Returns when the work is done. It pauses the lanes for checkpoints.
@@ -46,7 +60,11 @@ class PassRunner {
   /// A resumed run has nothing left to do in it.
   bool idle_;
   std::map<size_t, std::unique_ptr<Holder>> sources_;  ///< of the tasks that read a table or a bound input
-  Index portions_ = 1;                                 ///< the same on every rank
+  std::deque<fusion::Kernel> fused_kernels_;
+  bool watched_ = true;
+  /// Its imports are copies within the back end, which go in the queue of its only lane.
+  bool queues_imports_ = false;
+  Index portions_ = 1;  ///< the same on every rank
   Index portion_ = 0;
   BoxSet earlier_portions_;
   std::vector<Import> imports_;

@@ -91,6 +91,8 @@ void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_
                BoundRoot& bound) {
   const Root& root = pass.roots[index];
   const Node& node = run.graph[root.node];
+  if (root.record != no_node)
+    bound.entry = run.held.loops.back().second / run.graph[root.record].kind.as<Node::Recorded>().every;
   if (root.kind.is<Root::ToStore>()) {
     bound.store = run.held.stores[root.store()].get();
     if (journal.can_skip(root.store())) bound.done = own_parts;
@@ -107,7 +109,7 @@ void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_
   }
   if (root.kind.is<Root::ToFile>()) {
     bound.sink = run.sinks[root.kind.as<Root::ToFile>().output];
-    bound.sink->begin(root.kind.as<Root::ToFile>().entry, root.saved_in(run.graph));
+    if (root.record == no_node) bound.sink->begin(root.kind.as<Root::ToFile>().entry, root.saved_in(run.graph));
   }
   run.rank.error.attempt([&] {
     if (root.kind.is<Root::ToReduce>()) bind_reduction(run, journal, root.node, bound);
@@ -135,7 +137,10 @@ void conclude_root(const PassContext& run, const Journal& journal, const Pass& p
   const Root& root = pass.roots[index];
   if (root.kind.is<Root::ToStore>()) return;
   std::vector<Index> words = words_so_far(run, root, index, lanes, bound);
-  if (root.kind.is<Root::ToFile>()) {
+  if (root.record != no_node) {
+    run.held.entry_checksums[{root.kind.as<Root::ToFile>().output, root.kind.as<Root::ToFile>().entry}] =
+        static_cast<uint64_t>(words[0]);
+  } else if (root.kind.is<Root::ToFile>()) {
     const auto checksum = static_cast<uint64_t>(words[0]);
     run.held.checksums[{root.kind.as<Root::ToFile>().output, root.kind.as<Root::ToFile>().entry}] = checksum;
     bound.sink->end(root.kind.as<Root::ToFile>().entry, checksum);

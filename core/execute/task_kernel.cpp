@@ -10,7 +10,8 @@ void run_formula(const formula::Kernel& kernel, const Workplace& at, std::span<c
   at.queue.launch(launch.kernel.describe(arguments.data()));
 }
 
-/// The input as an array over the result's box.
+}  // namespace
+
 View seen_from(const Box& box, const View& input, const Access& access) {
   View view{input.data, input.dtype, box, Coords::filled(box.axes(), 0)};
   for (int axis = 0; axis < input.box.axes(); ++axis) {
@@ -21,8 +22,6 @@ View seen_from(const Box& box, const View& input, const Access& access) {
   }
   return view;
 }
-
-}  // namespace
 
 TaskKernel::TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values)
     : node_(graph[task.node]), pass_(pass), task_(task) {
@@ -48,6 +47,25 @@ std::vector<View> TaskKernel::broadcast(std::span<const View> inputs, const Box&
 }
 
 void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const {
+  if (task_.periodic.none()) return run_inside(at, inputs, output, layer);
+  // Each piece beyond an edge is computed as the piece inside that it repeats, with its inputs moved alike.
+  for (const PeriodicPiece& piece : periodic_pieces(output.box, node_.domain.shape)) {
+    const auto moved = [&](View view) {
+      for (int axis = 0; axis < view.box.axes(); ++axis) {
+        view.box.lo[axis] += piece.inside.lo[axis] - piece.extended.lo[axis];
+        view.box.hi[axis] += piece.inside.lo[axis] - piece.extended.lo[axis];
+      }
+      return view;
+    };
+    std::vector<View> views;
+    views.reserve(inputs.size());
+    for (size_t i = 0; i < inputs.size(); ++i)
+      views.push_back(task_.inputs[i].access.local ? moved(inputs[i]) : inputs[i]);
+    run_inside(at, views, moved(output.at(piece.extended)), layer);
+  }
+}
+
+void TaskKernel::run_inside(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const {
   if (node_.kind.is<Node::Formula>()) return run_formula(*formula_, at, broadcast(inputs, output.box), output);
   switch (operator_->signature().pattern) {
     case SLABFLOW_POINTWISE: return operator_->compute(at, broadcast(inputs, output.box), input_shapes_, output);

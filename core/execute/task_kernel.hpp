@@ -6,6 +6,9 @@
 
 namespace slabflow {
 
+/// A broadcast input as an array over the result's box.
+View seen_from(const Box& box, const View& input, const Access& access);
+
 /// Computes the boxes of one task: a formula, or an operation's kernel with its boundary modes.
 /// It may run on many threads at once. The graph and the task must outlive it.
 class TaskKernel {
@@ -16,6 +19,7 @@ class TaskKernel {
   void run(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const;
 
  private:
+  void run_inside(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const;
   std::vector<View> broadcast(std::span<const View> inputs, const Box& box) const;
   std::vector<View> as_declared(std::span<const View> inputs, const Box& box, Index layer) const;
   void run_window(const Workplace& at, std::span<const View> inputs, const View& output) const;

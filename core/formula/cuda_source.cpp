@@ -8,15 +8,10 @@ namespace slabflow::formula {
 
 extern const slabflow_source formula_headers[];
 
-namespace {
-
-std::string expression_of(const Instruction& instruction) {
-  const std::string arguments = fmt::format("v{}", fmt::join(instruction.arguments, ", v"));
-  if (instruction.op == Op::convert) return fmt::format("convert<{}>({})", cuda_name_of(instruction.dtype), arguments);
-  return fmt::format("{}({})", function_name(instruction.op), arguments);
+std::string cuda_function_of(const Instruction& instruction) {
+  if (instruction.op != Op::convert) return function_name(instruction.op);
+  return fmt::format("convert<{}>", cuda_name_of(instruction.dtype));
 }
-
-}  // namespace
 
 CudaLaunch Kernel::for_gpu(std::span<const View> inputs, const View& output) const {
   const RowWalk rows = walk(inputs, output);
@@ -43,7 +38,8 @@ CudaLaunch Kernel::for_gpu(std::span<const View> inputs, const View& output) con
       each += fmt::format("const int64_t v{0} = int64_t(operands.of[{1}].data) + at.offset(operands.of[{1}], i);\n", i,
                           operand_[i]);
     } else {
-      each += fmt::format("const {} v{} = {};\n", type, i, expression_of(instruction));
+      each += fmt::format("const {} v{} = {}(v{});\n", type, i, cuda_function_of(instruction),
+                          fmt::join(instruction.arguments, ", v"));
     }
   }
   const std::string body = fmt::format(

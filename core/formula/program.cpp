@@ -40,6 +40,13 @@ int Program::append(const Program& other, const std::function<const Program*(int
   return moved[other.result];
 }
 
+Program Program::part(int instruction) const {
+  Program own;
+  own.result = own.append({code, instruction});
+  own.dtype = code[instruction].type();
+  return own;
+}
+
 std::vector<int> Program::payloads(Op op) const {
   std::vector<int> found;
   for (const Instruction& instruction : code) {

@@ -38,6 +38,9 @@ struct Instruction {
   bool operator==(const Instruction&) const = default;
 };
 
+/// The function of element_math.hpp or the C library that a generated kernel calls for an instruction with arguments.
+std::string cuda_function_of(const Instruction& instruction);
+
 inline constexpr Index flat_index = 100;
 
 struct Program {
@@ -52,6 +55,8 @@ struct Program {
   /// place of an array's load, or null.
   int append(const Program& other, const std::function<const Program*(int)>& inlined = {});
 
+  /// The program that gives the value of this instruction, in the type that it is computed in.
+  Program part(int instruction) const;
   /// The payloads of loads, scalars or indices, in order.
   std::vector<int> payloads(Op op) const;
 

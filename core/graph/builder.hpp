@@ -67,8 +67,12 @@ class GraphBuilder {
   /// Sets the next value of the state at this position.
   void set_next(int loop, size_t state, const NamedNode& next);
   void set_until(int loop, NodeId test);
-  /// Gives the last states, under the names of `firsts`, and then `iterations` and `converged`.
-  Results end_loop(int loop, const Results& firsts);
+  struct Recording {
+    NamedNode value;
+    Index every = 1;
+  };
+  /// Gives the last states, under the names of `firsts`, and then `iterations`, `converged` and the records.
+  Results end_loop(int loop, const Results& firsts, const std::vector<Recording>& records);
 
  private:
   NodeId add(Node node);

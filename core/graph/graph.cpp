@@ -47,6 +47,21 @@ std::vector<NodeId> Node::dependencies() const {
   return all;
 }
 
+Occasions Graph::occasions_in(const Loop& loop, Index round) const {
+  Occasions due = every_round | (loop.until != no_node && round % loop.every == 0 ? when_tested : 0);
+  for (size_t i = 0; i < loop.records.size(); ++i)
+    due |= round % nodes[loop.records[i]].kind.as<Node::Recorded>().every == 0 ? when_recorded(i) : 0;
+  return due;
+}
+
+Index Graph::plain_rounds_after(const Loop& loop, Index round) const {
+  Index count = loop.times - round;
+  const auto stop_before = [&](Index every) { count = std::min(count, every - 1 - round % every); };
+  if (loop.until != no_node) stop_before(loop.every);
+  for (const NodeId record : loop.records) stop_before(nodes[record].kind.as<Node::Recorded>().every);
+  return count;
+}
+
 std::vector<OutputSpec> Graph::output_specs() const {
   std::vector<OutputSpec> specs;
   for (const Output& output : outputs) specs.push_back(output.spec);

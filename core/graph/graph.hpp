@@ -103,6 +103,12 @@ struct Node {
     NodeId first;
   };
 
+  /// The values that a loop has recorded, along a new first axis.
+  struct Recorded {
+    NodeId value;
+    Index every;
+  };
+
   // Events with no value of their own.
   struct Reduce {
     std::shared_ptr<const Invocation> invocation;
@@ -113,8 +119,8 @@ struct Node {
     int loop = 0;
   };
 
-  OneOf<FileInput, BoundInput, Formula, Kernel, Constant, Scalar, Length, Gather, Picked, Result, Column, State, Reduce,
-        LoopEnd>
+  OneOf<FileInput, BoundInput, Formula, Kernel, Constant, Scalar, Length, Gather, Picked, Result, Column, State,
+        Recorded, Reduce, LoopEnd>
       kind;
   DType dtype = SLABFLOW_BOOL;
   DType real = real_type_of(dtype);
@@ -145,6 +151,15 @@ struct Node {
   std::vector<NodeId> dependencies() const;
 };
 
+/// The reasons for which a round of a loop does some work: a bit for every round, one for testing `until`, and one for
+/// each record.
+using Occasions = uint64_t;
+inline constexpr Occasions every_round = 1;
+inline constexpr Occasions when_tested = 2;
+inline constexpr Occasions any_occasion = ~Occasions{0};
+inline constexpr size_t most_records = 62;
+constexpr Occasions when_recorded(size_t record) { return Occasions{4} << record; }
+
 struct Loop {
   struct State {
     NodeId first;
@@ -159,6 +174,7 @@ struct Loop {
   NodeId until = no_node;
   NodeId iterations = no_node;
   NodeId converged = no_node;
+  std::vector<NodeId> records{};
 };
 
 struct NamedNode {
@@ -192,13 +208,18 @@ struct Graph {
   std::vector<std::string> corrected;
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
+  /// Of a loop's round, counted from 1.
+  Occasions occasions_in(const Loop& loop, Index round) const;
+  /// How many rounds after this one have no occasion of their own, up to the loop's last.
+  Index plain_rounds_after(const Loop& loop, Index round) const;
   std::vector<OutputSpec> output_specs() const;
   bool delivers(NodeId id) const { return std::ranges::count(delivered, id, &NamedNode::node) > 0; }
 };
 
-/// What a run has found out about its data, by the reduction or the gather that tells.
+/// What a run has found out about its data, by the reduction, the gather or the loop that tells.
 struct FoundLengths {
   std::map<NodeId, Index> table_rows;
+  std::map<NodeId, Index> rounds;
   std::map<NodeId, std::shared_ptr<const Positions>> positions;
 };
 

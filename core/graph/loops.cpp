@@ -6,11 +6,10 @@
 namespace slabflow {
 namespace {
 
-/// What the body of a loop reads from outside it.
-std::vector<NodeId> invariants_of(const Graph& graph, int index) {
+/// What the body of a loop reads from outside it. `waiting` has the values that it records.
+std::vector<NodeId> invariants_of(const Graph& graph, int index, std::vector<NodeId> waiting) {
   const Loop& loop = graph.loops[index];
   std::set<NodeId> seen;
-  std::vector<NodeId> waiting;
   for (const Loop::State& state : loop.states) waiting.push_back(state.next);
   if (loop.until != no_node) waiting.push_back(loop.until);
   std::vector<NodeId> outside;
@@ -67,13 +66,24 @@ void GraphBuilder::set_until(int loop, NodeId test) {
   graph_.loops[loop].until = test;
 }
 
-Results GraphBuilder::end_loop(int loop, const Results& firsts) {
+Results GraphBuilder::end_loop(int loop, const Results& firsts, const std::vector<Recording>& records) {
   Loop& own = graph_.loops[loop];
-  Node end{.kind = Node::LoopEnd{loop}, .after = invariants_of(graph_, loop)};
+  std::vector<NodeId> recorded;
+  for (const Recording& record : records) {
+    recorded.push_back(record.value.node);
+    if (graph_[record.value.node].domain.axes() == max_axes)
+      refuse({}, "the record '{}' would have more than {} axes", record.value.name, max_axes);
+  }
+  if (records.size() > most_records) refuse({}, "a loop may have {} records at most", most_records);
+  Node end{.kind = Node::LoopEnd{loop}, .after = invariants_of(graph_, loop, recorded)};
   for (const Loop::State& state : own.states)
     end.arrays.push_back({state.first, Access::same_place(graph_[state.first].domain.axes())});
   own.node = add(std::move(end));
 
+  if (!records.empty() && graph_[own.node].loop != no_loop)
+    refuse({},
+           "a loop inside another cannot record, since each outer round would replace its records; record in the outer "
+           "loop");
   Results results;
   const auto add_result = [&](const std::string& name, Node result) {
     result.after = {own.node};
@@ -84,6 +94,12 @@ Results GraphBuilder::end_loop(int loop, const Results& firsts) {
     own.states[i].last = add_result(firsts[i].name, graph_[own.states[i].current]);
   own.iterations = add_result("iterations", {.kind = Node::Result{}, .dtype = SLABFLOW_INT64});
   if (own.until != no_node) own.converged = add_result("converged", {.kind = Node::Result{}});
+  for (const auto& [value, every] : records) {
+    own.records.push_back(add_result(value.name, {.kind = Node::Recorded{value.node, every},
+                                                  .dtype = graph_[value.node].dtype,
+                                                  .real = graph_[value.node].real,
+                                                  .label = step_.label + "." + value.name}));
+  }
   return results;
 }
 

@@ -12,7 +12,8 @@ bool stretches(const Domain& domain, int axis) {
 
 bool is_found(const FoundLengths& found, const Domain& domain, int axis) {
   const auto source = static_cast<NodeId>(domain.length_source[axis]);
-  return source == no_node || found.table_rows.contains(source) || found.positions.contains(source);
+  return source == no_node || found.table_rows.contains(source) || found.positions.contains(source) ||
+         found.rounds.contains(source);
 }
 
 /// The shape that these arrays broadcast to, or must all have.
@@ -168,6 +169,23 @@ void shape_picked(const Graph& graph, const FoundLengths& found, Node& node) {
   if (found.positions.contains(gather)) node.domain.shape = found.positions.at(gather)->list.shape();
 }
 
+void shape_recorded(const Graph& graph, const FoundLengths& found, NodeId id, Node& node) {
+  const NodeId end = node.after[0];
+  const Loop& loop = graph.loops[graph[end].kind.as<Node::LoopEnd>().loop];
+  const Node::Recorded& record = node.kind.as<Node::Recorded>();
+  node.domain = Domain::fixed({loop.times / record.every});
+  if (loop.until != no_node) {
+    // Records that are taken equally often have one length.
+    const auto first = std::ranges::find(loop.records, record.every,
+                                         [&](NodeId other) { return graph[other].kind.as<Node::Recorded>().every; });
+    node.domain.length_source[0] = end;
+    node.domain.resized_by[0] = first == loop.records.end() ? id : *first;
+    if (found.rounds.contains(end)) node.domain.shape[0] = found.rounds.at(end) / record.every;
+  }
+  for (int axis = 0; axis < graph[record.value].domain.axes(); ++axis)
+    node.domain.push_back(graph[record.value].domain, axis);
+}
+
 }  // namespace
 
 void infer_shape(const Graph& graph, const FoundLengths& found, NodeId id, Node& node) {
@@ -178,6 +196,7 @@ void infer_shape(const Graph& graph, const FoundLengths& found, NodeId id, Node&
   if (node.kind.is<Node::Reduce>()) read_around(graph, found, *node.invocation(), node);
   if (node.kind.is<Node::Gather>()) node.domain = graph[node.arrays[0].node].domain;
   if (node.kind.is<Node::Picked>()) shape_picked(graph, found, node);
+  if (node.kind.is<Node::Recorded>()) shape_recorded(graph, found, id, node);
   if (const auto* state = node.kind.find<Node::State>()) node.domain = graph[state->first].domain;
   if (const auto* column = node.kind.find<Node::Column>())
     shape_result(graph[node.after[0]], found, column->number, node);

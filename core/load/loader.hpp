@@ -48,6 +48,7 @@ class JobLoader {
                           const Domain* shape = nullptr);
   NodeId build_call(const formula::Expression& call, const Location& where);
   Results build_iterate(const Tree& step);
+  GraphBuilder::Recording build_record(const Tree& entry, const std::vector<std::string>& states);
 
   // inputs.cpp
   NodeId build_input(const Tree& entry);

@@ -48,13 +48,15 @@ OperationManual manual_of_iterate() {
   return {"iterate",
           "",
           "Repeats steps, carrying arrays and scalars from round to round.",
-          "Each state by its name, .iterations, and with until, .converged.",
+          "Each state and record by its name, .iterations, and with until, .converged.",
           {{"state", "map of names to formulas", "required", "Each state with its first value."},
            {"steps", "map of steps", "", "The steps of one round."},
            {"next", "map of names to formulas", "required", "Each state's value for the next round."},
            {"times", "whole number from 0", "required", "The most rounds."},
            {"until", "formula", "", "Ends the loop when it is true after a round."},
-           {"every", "whole number from 1", "1", "Tests until only after every so many rounds."}}};
+           {"every", "whole number from 1", "1", "Tests until only after every so many rounds."},
+           {"record", "map of names to formulas", "",
+            "Keeps a value from each round. Written {value: FORMULA, every: N}, it keeps one from every Nth."}}};
 }
 
 }  // namespace

@@ -117,7 +117,7 @@ NodeId JobLoader::build_call(const Expression& call, const Location& where) {
 }
 
 Results JobLoader::build_iterate(const Tree& step) {
-  step.allow_only({"op", "state", "steps", "next", "times", "until", "every"}, "iterate option");
+  step.allow_only({"op", "state", "steps", "next", "times", "until", "every", "record"}, "iterate option");
   const Tree& states = step.require("state", "iterate");
   if (states.as_map("states").empty()) refuse(states.where, "iterate needs at least one state");
   Results firsts;
@@ -152,8 +152,23 @@ Results JobLoader::build_iterate(const Tree& step) {
     at_location(entry.where, [&] { graph_.set_next(loop, i, {names[i], build_formula(entry)}); });
   }
   if (until != nullptr) at_location(until->where, [&] { graph_.set_until(loop, build_formula(*until)); });
+  std::vector<GraphBuilder::Recording> records;
+  if (const Tree* entries = step.find("record")) {
+    for (const Tree& entry : entries->as_map("records")) records.push_back(build_record(entry, names));
+  }
   scope_ = inner.outer;
-  return graph_.end_loop(loop, firsts);
+  return graph_.end_loop(loop, firsts, records);
+}
+
+GraphBuilder::Recording JobLoader::build_record(const Tree& entry, const std::vector<std::string>& states) {
+  check_name(entry);
+  if (entry.key == "iterations" || entry.key == "converged" || std::ranges::count(states, entry.key) > 0)
+    refuse(entry.key_where, "'{}' is a result of this loop already; give the record another name", entry.key);
+  if (!entry.is_map()) return {{entry.key, build_formula(entry)}};
+  entry.allow_only({"value", "every"}, "record key");
+  const Tree* every = entry.find("every");
+  return {{entry.key, build_formula(entry.require("value", "a record"))},
+          every != nullptr ? read_integer(*every, "every", 1) : 1};
 }
 
 }  // namespace slabflow

@@ -33,12 +33,12 @@ class Offsets {
 };
 
 bool in_backend(const Plan& plan, const Root& root) {
-  return root.kind.is<Root::ToStore>() && plan.stores[root.store()].place == Place::backend;
+  return root.kind.is<Root::ToStore>() && root.record == no_node && plan.stores[root.store()].place == Place::backend;
 }
 
 Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool on_gpu) {
   const Node& node = graph[task.node];
-  if (!task.is_computed()) return 0;
+  if (!task.is_computed() || task.fusion != none) return 0;
   if (node.kind.is<Node::Formula>()) return on_gpu ? 0 : formula::Kernel::workspace_bytes(task.program);
   const Index for_kept_border =
       formula::Kernel::workspace_bytes(formula::conversion(0, SLABFLOW_BOOL, SLABFLOW_FLOAT64));
@@ -98,7 +98,8 @@ void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
     // Ghost cells may be written into a store only by a lane that is alone with it.
     const bool alone = (plan.resources.on_gpu || plan.most_lanes == 1) && pass.resident &&
                        std::ranges::count(pass.tasks, task.node, &Task::node) == 1;
-    const bool has_margin = task.aligned && !task.import && graph[task.node].domain.same_as(pass.domain);
+    const bool has_margin = task.aligned && !task.import && graph[task.node].domain.same_as(pass.domain) &&
+                            !plan.stores[task.store()].is_record();
     task.borrows = !task.ghosts || (alone && has_margin);
   }
   for (int i = 0; i < std::ssize(pass.roots); ++i) {
@@ -107,7 +108,9 @@ void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {
     const bool bare = !task.ghosts && std::ranges::count(task.halo, 0) == task.halo.size();
     // A result that is carried from layer to layer must last for the whole block.
     const bool is_carried = graph[task.node].layered_axis() != nullptr;
-    if (task.is_computed() && bare && task.target == none && (!pass.roots[i].test_only || is_carried)) task.target = i;
+    if (task.is_computed() && !task.in_registers && bare && task.target == none &&
+        ((pass.roots[i].occasions & every_round) != 0 || is_carried))
+      task.target = i;
   }
 }
 
@@ -127,13 +130,20 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass) {
   for (const Task& task : pass.tasks) {
     for (const Task::Input& input : task.inputs) ++readers[input.task];
   }
-  const auto has_buffer = [](const Task& task) { return task.is_computed() && task.target == none; };
+  const auto has_buffer = [](const Task& task) {
+    return task.is_computed() && !task.in_registers && task.target == none;
+  };
+  std::vector<Task::Input> being_read;
   for (size_t i = pass.tasks.size(); i-- > 0;) {
     Task& task = pass.tasks[i];
     if (has_buffer(task)) task.offset = offsets.take(View::pitched_bytes(graph[task.node].dtype, extents[i].room));
     workspace = std::max(workspace, workspace_of(graph, task, extents[i].box, on_gpu));
     if (task.is_computed()) fallback = std::max(fallback, fallback_of(graph, graph[task.node], extents[i].box));
-    for (const Task::Input& input : task.inputs) {
+    // One kernel reads the inputs of a whole fusion while it writes all the results.
+    std::ranges::copy(task.inputs, std::back_inserter(being_read));
+    if (!task.is_computed() || (task.fusion != none && pass.fusions[task.fusion].tasks.back() != static_cast<int>(i)))
+      continue;
+    for (const Task::Input& input : std::exchange(being_read, {})) {
       if (--readers[input.task] == 0 && has_buffer(pass.tasks[input.task]))
         offsets.give_back(pass.tasks[input.task].offset);
     }

@@ -232,14 +232,14 @@ void find_periodic_axes(const Graph& graph, Pass& pass) {
     first.hi[axis] = 1;
     last.lo[axis] = last.hi[axis] - 1;
   }
-  const std::vector<TaskRegion> at_first = regions_for(graph, pass, first, true, 0);
-  const std::vector<TaskRegion> at_last = regions_for(graph, pass, last, true, 0);
+  const std::vector<TaskRegion> at_first = regions_for(graph, pass, first, any_occasion, 0);
+  const std::vector<TaskRegion> at_last = regions_for(graph, pass, last, any_occasion, 0);
   for (size_t i = 0; i < pass.tasks.size(); ++i) {
     Task& task = pass.tasks[i];
     const Coords& shape = graph[task.node].domain.shape;
     for (int axis = 0; axis < shape.size() && at_first[i].needed; ++axis) {
       const bool whole = at_first[i].box.extent(axis) == shape[axis] && at_last[i].box.extent(axis) == shape[axis];
-      task.periodic[axis] = task.wraps[axis] && !whole;
+      if (task.wraps[axis] && !whole) task.periodic.set(axis);
     }
   }
 }

@@ -12,6 +12,7 @@ struct Upstream {
   Coords widest_reach;
   AxisSet granules{};
   bool shrinks = false;  ///< each element comes from several, so a whole line of it needs much more
+  AxisSet bounded{};     ///< see bounded_axes
 };
 
 /// Whether a chain's halo more than doubles the block that its widest window alone would need.
@@ -26,24 +27,6 @@ bool halo_too_dear(const Coords& shape, const Upstream& chain, double block_elem
     growth *= extent(chain.summed_reach[axis]) / extent(chain.widest_reach[axis]);
   }
   return growth > 2;
-}
-
-/// How many elements a block loads for each that it gives, if it may load so many and is as even as its reach allows.
-double halo_growth(const Coords& shape, const Coords& reach, double block_elements) {
-  double growth = 1;
-  for (double edge = 1;; edge *= 1.25) {
-    double loaded = 1;
-    double given = 1;
-    for (int axis = 0; axis < shape.size(); ++axis) {
-      const auto length = static_cast<double>(reach[axis] > 0 ? std::max<Index>(shape[axis], 1) : 1);
-      const double extent = edge + 2.0 * static_cast<double>(reach[axis]);
-      loaded *= std::min(length, extent);
-      given *= extent >= length ? length : edge;
-    }
-    if (edge > 1 && loaded > block_elements) return growth;
-    growth = loaded / given;
-    if (growth == 1) return 1;
-  }
 }
 
 /// Whether two windows that reach along different axes need far thinner halos apart than together.
@@ -86,13 +69,16 @@ bool reads_whole_axes(const Access& access, const Domain& input) {
 Upstream nothing_upstream(int axes) { return {false, false, false, Coords::filled(axes, 0), Coords::filled(axes, 0)}; }
 
 std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, const Node& source,
-                                          const Upstream& upstream, double block_elements) {
+                                          const Upstream& upstream, double block_elements, bool fuses) {
   using enum Keeping::Reason;
   const Access& access = edge.access;
   const bool same_place = access.local && std::ranges::all_of(access.reach(), [](Index r) { return r == 0; });
   const bool is_input = source.kind.is<Node::FileInput, Node::BoundInput>();
   if (source.layered_axis() != nullptr) return layers;
-  if (wrapped_axes(reader).any() && !is_input) return wrapped;
+  const AxisSet wraps = wrapped_axes(reader);
+  if (wraps.any() && !is_input &&
+      !(fuses && can_continue(source.domain, wraps, upstream.bounded, through(access, upstream).summed_reach)))
+    return wrapped;
   if ((upstream.whole_axes || upstream.granules.any()) && !same_place) return whole_lines;
   if (upstream.shrinks && own_granules(reader).any()) return whole_lines;
   // Each piece of a result that is put together would need all the steps before it for itself.
@@ -113,6 +99,7 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
 void absorb(Upstream& into, const Upstream& from, bool local) {
   into.costly = into.costly || from.costly;
   if (local) into.granules |= from.granules;
+  if (local) into.bounded |= from.bounded;
   into.shrinks = into.shrinks || from.shrinks;
   into.wraps = into.wraps || from.wraps;
   into.whole_axes = into.whole_axes || from.whole_axes;
@@ -132,6 +119,41 @@ AxisSet wrapped_axes(const Node& node) {
   return axes;
 }
 
+double halo_growth(const Coords& shape, const Coords& reach, double block_elements) {
+  double growth = 1;
+  for (double edge = 1;; edge *= 1.25) {
+    double loaded = 1;
+    double given = 1;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      const auto length = static_cast<double>(reach[axis] > 0 ? std::max<Index>(shape[axis], 1) : 1);
+      const double extent = edge + 2.0 * static_cast<double>(reach[axis]);
+      loaded *= std::min(length, extent);
+      given *= extent >= length ? length : edge;
+    }
+    if (edge > 1 && loaded > block_elements) return growth;
+    growth = loaded / given;
+    if (growth == 1) return 1;
+  }
+}
+
+AxisSet bounded_axes(const Node& node) {
+  if (node.has_pattern(SLABFLOW_DECLARED) || node.has_pattern(SLABFLOW_TILES)) return AxisSet().set();
+  AxisSet axes;
+  for (const Edge& edge : node.arrays) {
+    for (const AxisAccess& along : edge.access.axes) {
+      if (along.from >= 0 && (!edge.access.local || along.high > 0)) axes.set(along.from);
+    }
+  }
+  return axes & ~wrapped_axes(node);
+}
+
+bool can_continue(const Domain& domain, AxisSet wraps, AxisSet bounded, const Coords& reach) {
+  for (int axis = 0; axis < domain.axes(); ++axis) {
+    if (wraps[axis] && (bounded[axis] || domain.is_open() || 4 * reach[axis] > domain.bound[axis])) return false;
+  }
+  return true;
+}
+
 std::vector<bool> live_nodes(const Graph& graph, const std::vector<NodeId>& pinned) {
   std::vector<bool> live(graph.nodes.size());
   for (const NodeId id : pinned) live[id] = true;
@@ -146,6 +168,11 @@ std::vector<bool> live_nodes(const Graph& graph, const std::vector<NodeId>& pinn
     const Loop& loop = graph.loops[graph[id].kind.as<Node::LoopEnd>().loop];
     for (const Loop::State& state : loop.states) live[state.current] = live[state.next] = true;
     if (loop.until != no_node) live[loop.until] = true;
+    for (const NodeId record : loop.records) {
+      // The progress line shows the scalars.
+      const NodeId value = graph[record].kind.as<Node::Recorded>().value;
+      if (live[record] || graph[value].domain.axes() == 0) live[record] = live[value] = true;
+    }
   }
   return live;
 }
@@ -166,6 +193,7 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
     own.costly = node.kind.is<Node::FileInput, Node::BoundInput, Node::Kernel>();
     own.wraps = wrapped_axes(node).any();
     own.granules = own_granules(node);
+    own.bounded = bounded_axes(node);
     if (plan.live[id] && node.kind.is<Node::LoopEnd>()) {
       // What every round reads is made once. A plain input that does not fit is as well read from its file.
       for (const NodeId outer : node.after)
@@ -174,8 +202,8 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
       const double part = static_cast<double>(node.domain.bound.product()) / plan.resources.ranks;
       for (const Edge& edge : node.arrays) {
         const Node& source = graph[edge.node];
-        if (const auto reason =
-                cut_before(node, edge, source, upstream[edge.node], std::max(std::min(block_elements, part), 4096.0)))
+        if (const auto reason = cut_before(node, edge, source, upstream[edge.node],
+                                           std::max(std::min(block_elements, part), 4096.0), plan.resources.fuses))
           cut(edge.node, {*reason, id});
         if (edge.access.local && !Sweep{own.granules}.can_join({upstream[edge.node].granules}))
           cut(edge.node, {whole_lines, id});

@@ -30,4 +30,14 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
 /// The axes along which this node wraps its input.
 AxisSet wrapped_axes(const Node& node);
 
+/// The axes along which this node cannot be computed beyond the edge from inputs that go on periodically: those where
+/// it has another mode, or reads other places than its own.
+AxisSet bounded_axes(const Node& node);
+
+/// Whether steps with these bounded axes and this sum of reaches are worth computing beyond the edges that wrap.
+bool can_continue(const Domain& domain, AxisSet wraps, AxisSet bounded, const Coords& reach);
+
+/// How many elements a block loads for each that it gives, if it may load so many and is as even as its reach allows.
+double halo_growth(const Coords& shape, const Coords& reach, double block_elements);
+
 }  // namespace slabflow

@@ -73,6 +73,7 @@ void find_granules(const Graph& graph, Pass& pass) {
   pass.granule = pass.tile_granule;
   for (const Root& root : pass.roots) {
     Coords chunk = root.kind.is<Root::ToFile>() ? root.saved_in(graph).chunk : Coords{};
+    if (root.record != no_node && !chunk.empty()) chunk = Coords(std::span(chunk.begin() + 1, chunk.end()));
     for (int axis = 0; axis < std::min(chunk.size(), root.cell().size()); ++axis) chunk[axis] *= root.cell()[axis];
     combine(pass.granule, chunk, shape);
   }
@@ -149,6 +150,14 @@ void choose_splits(const Graph& graph, Plan& plan) {
     for (const Root& root : pass.roots) {
       if (root.store() != none) plan.stores[root.store()].split = pass.split;
     }
+  }
+  for (StorePlan& store : plan.stores) {
+    if (!store.is_record()) continue;
+    // The first rank keeps the values that all have.
+    const Node& value = graph[graph[store.node].kind.as<Node::Recorded>().value];
+    const Coords ones = Coords::filled(value.domain.axes(), 1);
+    if (value.is_replicated()) store.split = Split(value.domain.shape, 1, ones, ones);
+    store.split = store.split.stacked(graph[store.node].domain.shape[0]);
   }
 }
 

@@ -17,8 +17,15 @@ inline constexpr Index cheap_formulas = 8;
 /// This array and the streamed ones that it comes from, up to those that are kept.
 std::vector<NodeId> nodes_to_remake(const Graph& graph, const Plan& plan, NodeId id);
 
-/// Fills the tasks of the pass of this stage.
-void build_tasks(const Graph& graph, int stage, Plan& plan);
+/// Fills the tasks of a pass that stands at this stage.
+void build_tasks(const Graph& graph, const Plan& plan, int stage, Pass& pass);
+
+/// On a GPU, lets runs of tasks share a kernel.
+void fuse_tasks(const Graph& graph, const Plan& plan, Pass& pass);
+
+/// The body of a loop has just been scheduled from the stage `begin` on. If it pays, this adds a last stage to it,
+/// which takes several rounds in one sweep.
+void add_deep_sweep(const Graph& graph, int begin, double block_elements, Plan& plan);
 
 /// Gives the passes and stores over one domain the same split, but for those that need whole lines across it.
 void choose_splits(const Graph& graph, Plan& plan);

@@ -81,8 +81,11 @@ class Placer {
     }
     for (const bool optional : {false, true}) {
       for (StorePlan& store : plan_.stores) {
-        if (store.keeping.is_optional() == optional && !place(store)) not_kept.insert(store.node);
+        if (!store.is_record() && store.keeping.is_optional() == optional && !place(store)) not_kept.insert(store.node);
       }
+    }
+    for (StorePlan& store : plan_.stores) {
+      if (store.is_record()) place_record(store);
     }
     for (TablePlan& table : plan_.tables) place(table);
     if (plan_.choices.kept_bytes) ledger_.limit(Place::backend, *plan_.choices.kept_bytes);
@@ -117,7 +120,8 @@ class Placer {
       if (!task.origin.is<Task::FromStore>()) continue;
       StorePlan& store = plan_.stores[task.store()];
       store.last_stage = std::max(store.last_stage, until);
-      if (task.aligned && graph_[task.node].domain.same_as(pass.domain) && store.split == pass.split) {
+      if (task.aligned && graph_[task.node].domain.same_as(pass.domain) && store.split == pass.split &&
+          !store.is_record()) {
         for (int axis = 0; axis < task.halo.size(); ++axis)
           store.margin[axis] = std::max(store.margin[axis], task.halo[axis]);
         store.wraps |= task.wraps;
@@ -159,6 +163,26 @@ class Placer {
     }
     ledger_.take(store.place, store.bytes, store.first_stage, store.last_stage);
     return true;
+  }
+
+  /// Records are written once and read once, so they leave the device's memory to the loop. A file grows with its
+  /// entries, which suits a large record that `until` may cut short.
+  void place_record(StorePlan& store) {
+    constexpr Index largest_guess = 64 << 20;
+    const Node& node = graph_[store.node];
+    const Node& value = graph_[node.kind.as<Node::Recorded>().value];
+    const Coords ones = Coords::filled(value.domain.axes(), 1);
+    const Split split = value.domain.is_open() && !value.is_replicated()
+                            ? Split(value.domain.bound, plan_.resources.ranks, ones, ones).stacked(1)
+                            : store.split;
+    Coords part = value.is_replicated() ? node.domain.bound : split.largest_part();
+    part[0] = node.domain.bound[0];
+    store.bytes = View::pitched_bytes(node.dtype, part);
+    const Place host = plan_.resources.on_gpu ? Place::host : Place::backend;
+    const bool fits = 2 * store.bytes <= ledger_.room(host, store.first_stage, store.last_stage) &&
+                      (!node.domain.is_open(0) || store.bytes <= largest_guess);
+    store.place = fits ? host : Place::scratch;
+    ledger_.take(store.place, store.bytes, store.first_stage, store.last_stage);
   }
 
   void place(TablePlan& table) {

@@ -59,7 +59,9 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources, con
     plan = empty;
     schedule(graph, not_kept, block_elements, plan);
     for (int stage = 0; stage < std::ssize(plan.stages); ++stage) {
-      if (plan.stages[stage].kind == Stage::Kind::pass) build_tasks(graph, stage, plan);
+      if (plan.stages[stage].kind != Stage::Kind::pass) continue;
+      build_tasks(graph, plan, stage, plan.passes[plan.stages[stage].index]);
+      fuse_tasks(graph, plan, plan.passes[plan.stages[stage].index]);
     }
     choose_splits(graph, plan);
     const size_t before = not_kept.size();
@@ -197,6 +199,16 @@ std::optional<std::string> memory_advice(const Graph& graph, const Plan& plan, R
   return fmt::format(
       "with {} for each rank, reading and spilling cost about {:.0f} times what they need to; --memory {} would do",
       describe_bytes(given), cost / least, as_limit(enough));
+}
+
+std::vector<const Root*> records_written_by(const Plan& plan, const Loop& loop) {
+  std::vector<const Root*> roots;
+  for (const Pass& pass : plan.passes) {
+    for (const Root& root : pass.roots) {
+      if (root.kind.is<Root::ToFile>() && std::ranges::count(loop.records, root.record) > 0) roots.push_back(&root);
+    }
+  }
+  return roots;
 }
 
 double blocks_in(const Plan& plan) {

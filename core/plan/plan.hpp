@@ -4,6 +4,7 @@
 #include <bitset>
 
 #include "core/base/resources.hpp"
+#include "core/fusion/program.hpp"
 #include "core/graph/graph.hpp"
 #include "core/plan/split.hpp"
 
@@ -28,7 +29,7 @@ struct PlanChoices {
 
 /// Why an array is complete before a step that reads it begins.
 struct Keeping {
-  enum class Reason { reused, asked, state, invariant, repeated, wrapped, whole_lines, layers, pieces, halo };
+  enum class Reason { reused, asked, state, invariant, repeated, wrapped, whole_lines, layers, pieces, halo, recorded };
   Reason reason = Reason::reused;
   NodeId reader = no_node;
 
@@ -49,6 +50,8 @@ struct StorePlan {
   int counterpart = none;  ///< a state and its next value are laid out alike, and trade places after each round
   Keeping keeping{};
 
+  /// It fills up while a loop runs, and has no margin.
+  bool is_record() const { return keeping.reason == Keeping::Reason::recorded; }
   /// The box that a rank with this part holds.
   Box held(const Box& part, const Coords& shape) const;
 };
@@ -76,9 +79,13 @@ struct Task {
   std::vector<Input> inputs{};
   formula::Program program{};  ///< with the formulas before it fused in; `inputs` follow its loads
   std::vector<NodeId> fused{};
+  int round = 0;              ///< among those of a loop that its pass takes at once
+  int fusion = none;          ///< the one whose kernel computes it
+  bool in_registers = false;  ///< nothing but that kernel reads it, so it has no buffer
+
   bool ghosts = false;  ///< a window writes ghost cells around it
-  AxisSet wraps{};      ///< axes along which a window wraps it
-  AxisSet periodic{};   ///< those of them whose ghosts are loaded from the far side, which a block does not hold
+  AxisSet wraps{};      ///< axes along which a window wraps it, or what is made from it
+  AxisSet periodic{};   ///< those of them along which its box passes the edge, and has what lies at the far side
 
   std::optional<Place> import{};  ///< what other ranks hold of it is collected there before the pass
   Index import_bytes = 0;
@@ -106,10 +113,14 @@ struct Root {
   struct ToReduce {};
 
   OneOf<ToStore, ToFile, ToGather, ToReduce> kind;
-  NodeId node = no_node;   ///< the array, or the gather or reduce
-  bool test_only = false;  ///< only `until` needs it
+  NodeId node = no_node;  ///< the array, or the gather or reduce
+  Occasions occasions = every_round;
+  /// If set, the array is one entry of this record, and its file or store has the record's first axis too.
+  NodeId record = no_node;
   std::vector<Task::Input> inputs{};
   Index offset = none;  ///< in a lane's arena: of a reduction's state, or of the buffer that collects a block's tiles
+
+  int fusion = none;  ///< the one whose kernel gives it its values
 
   /// The one that it fills, or none.
   int store() const { return kind.is<ToStore>() ? kind.as<ToStore>().store : none; }
@@ -127,10 +138,28 @@ struct Root {
   }
 };
 
+/// Consecutive tasks that one kernel computes on a GPU, with the reductions that they feed.
+struct Fusion {
+  /// Either the buffer of a task that others read, or a root.
+  struct Output {
+    int task = none;
+    int root = none;
+  };
+  std::vector<int> tasks;  ///< in the order in which they would run
+  fusion::Program program{};
+  // These two follow those of the program.
+  std::vector<Task::Input> inputs{};
+  std::vector<Output> outputs{};
+};
+
 /// One sweep over a domain, block by block.
 struct Pass {
   Domain domain;
   std::vector<Root> roots;
+  /// If more than 1, it takes the states of this loop through so many rounds, with one deeper halo.
+  int rounds = 1;
+  int loop = no_loop;
+  std::vector<Fusion> fusions{};
   std::vector<Task> tasks{};  ///< each before those that it reads
   Split split{};
   NodeId table = no_node;  ///< if set, each rank takes the rows of this table that it holds, and the split is unused
@@ -151,6 +180,7 @@ struct Pass {
   /// Host memory of one lane, for operations that have no CUDA kernel in a job on a GPU.
   Index fallback_bytes = 0;
 
+  bool records() const { return roots[0].record != no_node; }
   bool writes_files() const {
     return std::ranges::any_of(roots, [](const Root& root) { return root.kind.is<Root::ToFile>(); });
   }
@@ -160,8 +190,10 @@ struct Stage {
   enum class Kind { scalar, pass, loop_begin, loop_end };
   Kind kind = Kind::scalar;
   int index = 0;  ///< the node, the pass or the loop
-  bool test_only = false;
+  Occasions occasions = every_round;
   int partner = none;  ///< the other end of a loop
+  /// How often it runs for each round of its loop. It is less than 1 where some rounds are taken several at once.
+  double runs_per_round = 1;
 };
 
 /// A table's rows go to each place in turn, until these bytes are used.
@@ -206,6 +238,9 @@ Index least_memory(const Graph& graph, Resources resources);
 
 /// A warning, if little memory makes reading and spilling over twice as dear as it need be.
 std::optional<std::string> memory_advice(const Graph& graph, const Plan& plan, Resources resources);
+
+/// The roots through which this loop writes records to outputs.
+std::vector<const Root*> records_written_by(const Plan& plan, const Loop& loop);
 
 double blocks_in(const Plan& plan);
 /// The plan with about the least memory that leaves no more blocks than this, or else with all that `resources` has.

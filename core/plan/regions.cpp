@@ -11,7 +11,8 @@ Task::Input in_layer(const Pass& pass, const Task::Input& input, Index layer) {
 
 }  // namespace
 
-std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing, Index layer) {
+std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, Occasions due,
+                                    Index layer) {
   std::vector<TaskRegion> regions(pass.tasks.size());
   const auto request = [&](const Task::Input& input, const Box& result) {
     if (!input.access.is_used_by(result)) return;
@@ -21,7 +22,7 @@ std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const 
     region.needed = true;
   };
   for (const Root& root : pass.roots) {
-    if (root.test_only && !testing) continue;
+    if ((root.occasions & due) == 0) continue;
     for (const Task::Input& input : root.inputs) request(input, root.box_in(block));
   }
   for (size_t i = 0; i < regions.size(); ++i) {
@@ -79,7 +80,7 @@ std::vector<TaskExtents> extents_for(const Graph& graph, const Pass& pass, const
     for (int axis = 0; axis < box.size(); ++axis) {
       const bool on_tiles = !task.is_computed() || (task.aligned && task.halo[axis] == 0);
       room[axis] += on_tiles ? 0 : 2 * (node.granule(axis) - 1);
-      box[axis] = std::min(room[axis], node.domain.shape[axis]);
+      box[axis] = task.periodic[axis] ? room[axis] : std::min(room[axis], node.domain.shape[axis]);
       if (box[axis] == node.domain.shape[axis])
         room[axis] = std::max(room[axis], box[axis] + 2 * widest_reach[i].at(axis));
     }

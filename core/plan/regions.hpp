@@ -11,9 +11,9 @@ struct TaskRegion {
   bool needed = false;
 };
 
-/// Roots that only `until` needs count only when `testing`. Without a `layer`, the regions are those of all layers.
-std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block, bool testing = true,
-                                    Index layer = none);
+/// Only roots that are due count. Without a `layer`, the regions are those of all layers.
+std::vector<TaskRegion> regions_for(const Graph& graph, const Pass& pass, const Box& block,
+                                    Occasions due = any_occasion, Index layer = none);
 
 struct TaskExtents {
   Coords box;

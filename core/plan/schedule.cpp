@@ -17,27 +17,43 @@ class Scheduler {
       : graph_(graph),
         not_kept_(not_kept),
         plan_(plan),
+        block_elements_(block_elements),
         cuts_(choose_cuts(graph, plan, not_kept, block_elements)),
         ready_(graph.nodes.size()),
-        made_in_(graph.nodes.size(), none) {}
+        made_in_(graph.nodes.size(), none),
+        is_read_(graph.nodes.size()) {}
 
   void run() {
     std::vector<Root> outputs;
     for (int file = 0; file < std::ssize(graph_.outputs); ++file) {
       const std::vector<NodeId>& nodes = graph_.outputs[file].nodes;
       for (int entry = 0; entry < std::ssize(nodes); ++entry) {
-        if (!graph_[nodes[entry]].is_replicated()) outputs.push_back({Root::ToFile{file, entry}, nodes[entry]});
+        if (graph_[nodes[entry]].is_replicated()) continue;
+        const Root root{Root::ToFile{file, entry}, nodes[entry]};
+        (is_written_by_its_loop(root) ? written_records_ : outputs).push_back(root);
       }
+    }
+    for (const Root& root : outputs) is_read_[root.node] = true;
+    for (NodeId id = 0; id < std::ssize(graph_.nodes); ++id) {
+      for (const Edge& edge : graph_[id].arrays) is_read_[edge.node] = is_read_[edge.node] || plan_.live[id];
     }
     schedule_scope(no_loop, std::move(outputs));
   }
 
  private:
+  /// Whether this output is a record of arrays whose file can take one entry at a time, and knows how many will come.
+  bool is_written_by_its_loop(const Root& root) const {
+    const Node& node = graph_[root.node];
+    const Coords& chunk = root.saved_in(graph_).chunk;
+    return node.kind.is<Node::Recorded>() && !node.domain.is_open() && node.domain.shape.product() > 0 &&
+           !graph_[node.kind.as<Node::Recorded>().value].is_replicated() && (chunk.empty() || chunk[0] == 1);
+  }
+
   /// Schedules the nodes of one loop's body, and the roots `last`, which nothing in it waits for.
   void schedule_scope(int loop, std::vector<Root> last) {
-    const std::vector<bool> essential = needed_every_round(loop);
+    const std::vector<Occasions> occasions = occasions_of_nodes(loop);
     while (true) {
-      std::vector<Root> roots = advance(loop, essential);
+      std::vector<Root> roots = advance(loop, occasions);
       if (roots.empty() && schedule_ready_loop(loop)) continue;
       if (roots.empty() && last.empty()) return;
       const Domain domain = graph_[roots.empty() ? first_to_sweep(last) : roots[0].node].domain;
@@ -114,19 +130,19 @@ class Scheduler {
   }
 
   /// Computes the scalars that can be, and gives the roots that others wait for and that could run now.
-  std::vector<Root> advance(int loop, const std::vector<bool>& essential) {
+  std::vector<Root> advance(int loop, const std::vector<Occasions>& occasions) {
     std::vector<Root> roots;
     for (NodeId id = 0; id < std::ssize(graph_.nodes); ++id) {
       const Node& node = graph_[id];
       if (!can_start(id, loop) || node.kind.is<Node::LoopEnd>()) continue;
       if (is_pinned(id)) return {{Root::ToStore{}, id}};
       if (cuts_.kept[id] || node.kind.is<Node::Reduce, Node::Gather>()) {
-        Root& root = roots.emplace_back(Root{Root::ToStore{}, id, !essential[id]});
+        Root& root = roots.emplace_back(Root{Root::ToStore{}, id, occasions[id]});
         if (node.kind.is<Node::Reduce>()) root.kind = Root::ToReduce{};
         if (node.kind.is<Node::Gather>()) root.kind = Root::ToGather{};
         continue;
       }
-      if (node.is_evaluated()) plan_.stages.push_back({Stage::Kind::scalar, id, !essential[id]});
+      if (node.is_evaluated()) plan_.stages.push_back({Stage::Kind::scalar, id, occasions[id]});
       ready_[id] = true;
     }
     return roots;
@@ -141,13 +157,19 @@ class Scheduler {
            std::ranges::all_of(graph_[id].dependencies(), [&](NodeId dependency) { return ready_[dependency]; });
   }
 
-  std::vector<bool> needed_every_round(int loop) const {
-    std::vector<bool> needed(graph_.nodes.size(), loop == no_loop);
-    if (loop == no_loop) return needed;
-    for (const Loop::State& state : graph_.loops[loop].states) needed[state.next] = true;
+  std::vector<Occasions> occasions_of_nodes(int index) const {
+    std::vector<Occasions> needed(graph_.nodes.size(), index == no_loop ? every_round : 0);
+    if (index == no_loop) return needed;
+    const Loop& loop = graph_.loops[index];
+    for (const Loop::State& state : loop.states) needed[state.next] = every_round;
+    if (loop.until != no_node) needed[loop.until] |= when_tested;
+    for (size_t i = 0; i < loop.records.size(); ++i)
+      needed[graph_[loop.records[i]].kind.as<Node::Recorded>().value] |=
+          plan_.live[loop.records[i]] ? when_recorded(i) : 0;
     for (auto id = static_cast<NodeId>(needed.size()) - 1; id >= 0; --id) {
-      if (graph_[id].loop != loop || !(needed[id] || graph_[id].kind.is<Node::LoopEnd>())) continue;
-      for (const NodeId dependency : graph_[id].dependencies()) needed[dependency] = true;
+      if (graph_[id].loop != index) continue;
+      if (graph_[id].kind.is<Node::LoopEnd>()) needed[id] |= every_round;
+      for (const NodeId dependency : graph_[id].dependencies()) needed[dependency] |= needed[id];
     }
     return needed;
   }
@@ -183,9 +205,24 @@ class Scheduler {
     const auto begin = static_cast<int>(plan_.stages.size());
     plan_.stages.push_back({Stage::Kind::loop_begin, index});
     schedule_scope(index, std::move(nexts));
+    for (size_t i = 0; i < loop.records.size(); ++i) schedule_record(loop.records[i], when_recorded(i));
+    add_deep_sweep(graph_, begin, block_elements_, plan_);
     plan_.stages[begin].partner = static_cast<int>(plan_.stages.size());
-    plan_.stages.push_back({Stage::Kind::loop_end, index, false, begin});
+    plan_.stages.push_back({Stage::Kind::loop_end, index, every_round, begin});
     ready_[loop.node] = true;
+  }
+
+  /// An array is made again for its record, in a pass of its own, so that other rounds run as if there were none.
+  void schedule_record(NodeId record, Occasions occasions) {
+    const NodeId value = graph_[record].kind.as<Node::Recorded>().value;
+    std::vector<Root> roots;
+    std::ranges::copy_if(written_records_, std::back_inserter(roots),
+                         [&](const Root& root) { return root.node == record; });
+    if (is_read_[record]) roots.push_back({Root::ToStore{add_store(record, {Keeping::Reason::recorded})}});
+    if (roots.empty() || graph_[value].is_replicated()) return;
+    for (Root& root : roots) root = {root.kind, value, occasions, record};
+    plan_.stages.push_back({Stage::Kind::pass, static_cast<int>(plan_.passes.size()), occasions});
+    plan_.passes.push_back({graph_[value].domain, std::move(roots)});
   }
 
   int add_store(NodeId id, const Keeping& keeping) {
@@ -204,8 +241,9 @@ class Scheduler {
       }
       ready_[root.node] = true;
     }
-    const bool test_only = std::ranges::all_of(roots, &Root::test_only);
-    plan_.stages.push_back({Stage::Kind::pass, static_cast<int>(plan_.passes.size()), test_only});
+    Occasions occasions = 0;
+    for (const Root& root : roots) occasions |= root.occasions;
+    plan_.stages.push_back({Stage::Kind::pass, static_cast<int>(plan_.passes.size()), occasions});
     plan_.passes.push_back({domain, std::move(roots)});
   }
 
@@ -249,7 +287,7 @@ class Scheduler {
     const int store = add_store(id, {});
     plan_.stores[store].first_stage = made_in_[id];
     Stage& stage = plan_.stages[made_in_[id]];
-    stage.test_only = false;
+    stage.occasions |= every_round;
     plan_.passes[stage.index].roots.push_back({Root::ToStore{store}, id});
   }
 
@@ -263,9 +301,12 @@ class Scheduler {
   const Graph& graph_;
   const std::set<NodeId>& not_kept_;
   Plan& plan_;
+  double block_elements_;
   Cuts cuts_;
-  std::vector<bool> ready_;   ///< a pass that starts now can have it
-  std::vector<int> made_in_;  ///< the stage that last made all of it, block by block
+  std::vector<bool> ready_;    ///< a pass that starts now can have it
+  std::vector<int> made_in_;   ///< the stage that last made all of it, block by block
+  std::vector<bool> is_read_;  ///< by a step, or by an output after its loop
+  std::vector<Root> written_records_;
 };
 
 }  // namespace

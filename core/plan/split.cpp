@@ -78,6 +78,14 @@ Split::Split(const Coords& shape, int ranks, const Coords& granule, const Coords
   grid_ = best_grid(shape, ranks, granule_, halo).best;
 }
 
+Split Split::stacked(Index count) const {
+  Split all;
+  all.shape_ = prepended(count, shape_);
+  all.granule_ = prepended(1, granule_);
+  all.grid_ = prepended(1, grid_);
+  return all;
+}
+
 std::optional<Box> Split::part(int rank) const {
   Box box = Box::whole(shape_);
   Index rest = rank;

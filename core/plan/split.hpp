@@ -15,6 +15,9 @@ class Split {
   /// balance allows.
   Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo = {});
 
+  /// The same division of so many such arrays, along a new first axis.
+  Split stacked(Index count) const;
+
   /// Nothing for a rank that is left idle.
   std::optional<Box> part(int rank) const;
   /// That one, or none.

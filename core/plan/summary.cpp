@@ -46,6 +46,7 @@ std::string why_kept(const Graph& graph, const StorePlan& store) {
     case layers:
       return fmt::format("{} is carried through its input layer by layer, and is complete only after the last", array);
     case pieces: return fmt::format("{} must be complete, since '{}' is put together from pieces of it", array, reader);
+    case recorded: return array + " is kept until its loop has ended";
     case halo:
       return fmt::format("{} is kept, since the halos of '{}' would multiply the work before it", array, reader);
   }
@@ -67,10 +68,11 @@ std::string why_it_ends(const Graph& graph, const Plan& plan, const Root& root) 
 PassSummary summarise(const Graph& graph, const Plan& plan, const Pass& pass) {
   PassSummary summary;
   summary.traffic = traffic_of(graph, plan, pass);
+  summary.kernels = static_cast<int>(pass.fusions.size());
   for (auto task = pass.tasks.rbegin(); task != pass.tasks.rend(); ++task) {
     if (task->origin.is<Task::FromFile, Task::FromCaller>()) add_once(summary.reads, graph[task->node].label);
     if (!task->is_computed()) continue;
-    ++summary.kernels;
+    summary.kernels += task->fusion == none ? 1 : 0;
     for (auto fused = task->fused.rbegin(); fused != task->fused.rend(); ++fused)
       add_once(summary.computes, graph[*fused].label);
     add_once(summary.computes, graph[task->node].label);
@@ -78,7 +80,7 @@ PassSummary summarise(const Graph& graph, const Plan& plan, const Pass& pass) {
   for (const Root& root : pass.roots) {
     add_once(summary.reasons, why_it_ends(graph, plan, root));
     if (root.kind.is<Root::ToReduce>()) add_once(summary.computes, graph[root.node].label);
-    summary.kernels += root.kind.is<Root::ToReduce>() ? 1 : 0;
+    summary.kernels += root.kind.is<Root::ToReduce>() && root.fusion == none ? 1 : 0;
     if (root.kind.is<Root::ToFile>()) add_once(summary.writes, root.saved_in(graph).name);
     if (!root.kind.is<Root::ToStore>()) continue;
     const StorePlan& store = plan.stores[root.store()];
@@ -99,7 +101,9 @@ std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
     if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
     if (stage.kind != Stage::Kind::pass) continue;
     passes.push_back(summarise(graph, plan, plan.passes[stage.index]));
-    passes.back().rounds = rounds.back();
+    passes.back().rounds = std::round(rounds.back() * stage.runs_per_round);
+    if (const Root& root = plan.passes[stage.index].roots[0]; root.record != no_node)
+      passes.back().rounds = static_cast<double>(graph[root.record].domain.shape[0]);
   }
   return passes;
 }
@@ -111,7 +115,7 @@ Traffic total_traffic(const std::vector<PassSummary>& passes) {
     total.decoded += pass.traffic.decoded * pass.rounds;
     total.exchanged += pass.traffic.exchanged * pass.rounds;
     total.spilled += pass.traffic.spilled * pass.rounds;
-    total.written += pass.traffic.written;
+    total.written += pass.traffic.written * pass.rounds;
   }
   return total;
 }

@@ -30,10 +30,17 @@ struct Frame {
   bool operator==(const Frame&) const = default;
 };
 
+/// An array in one of the rounds that a pass takes at once. Each sorts after all that it reads.
+struct Version {
+  int round = 0;
+  NodeId node = no_node;
+  auto operator<=>(const Version&) const = default;
+};
+
 class TaskBuilder {
  public:
-  TaskBuilder(const Graph& graph, int stage, Plan& plan)
-      : graph_(graph), plan_(plan), stage_(stage), pass_(plan.passes[plan.stages[stage].index]) {}
+  TaskBuilder(const Graph& graph, const Plan& plan, int stage, Pass& pass)
+      : graph_(graph), plan_(plan), stage_(stage), pass_(pass) {}
 
   void run() {
     for (int i = 0; i < std::ssize(pass_.roots); ++i) {
@@ -41,7 +48,7 @@ class TaskBuilder {
       const bool reads_edges = root.kind.is<Root::ToReduce>() || root.kind.is<Root::ToGather>();
       const std::vector<Edge> itself{{root.node, Access::same_place(pass_.domain.axes())}};
       for (const Edge& edge : reads_edges ? graph_[root.node].arrays : itself)
-        demand(root.node, edge, {none, i, 0, binned_frame(root.cell())});
+        demand({pass_.rounds - 1, root.node}, edge, {none, i, 0, binned_frame(root.cell())});
     }
     // A node comes after all that it reads, so when it is reached from the end, all demands for it are in.
     while (!demands_.empty()) {
@@ -60,11 +67,23 @@ class TaskBuilder {
     return demand.task != none ? pass_.tasks[demand.task].inputs : pass_.roots[demand.root].inputs;
   }
 
-  void demand(NodeId reader, const Edge& edge, Demand demand) {
+  /// What a round means by an array: its states are the next values of the round before.
+  Version version_of(int round, NodeId id) const {
+    if (round == 0 || graph_[id].loop != pass_.loop) return {0, id};
+    for (const Loop::State& state : graph_.loops[pass_.loop].states) {
+      if (state.current == id && !graph_[id].is_replicated()) return version_of(round - 1, state.next);
+    }
+    return {round, id};
+  }
+
+  void demand(Version reader, const Edge& edge, Demand demand) {
     demand.slot = inputs_of(demand).size();
     inputs_of(demand).push_back({none, edge.access});
-    if (!edge.access.local) demand.frame = inner_frame(demand.frame, reader, edge);
-    demands_[edge.node].push_back(demand);
+    if (!edge.access.local) {
+      demand.frame = inner_frame(demand.frame, reader.node, edge);
+      demand.wraps.reset();
+    }
+    demands_[version_of(reader.round, edge.node)].push_back(demand);
   }
 
   int number_of(const Frame& frame) {
@@ -101,28 +120,32 @@ class TaskBuilder {
     return node.kind.is<Node::FileInput>() ? Task::Origin(Task::FromFile{}) : Task::Computed{};
   }
 
-  void serve(NodeId id, const std::vector<Demand>& demands) {
-    if (fuses_into_reader(id, demands)) {
+  void serve(Version array, const std::vector<Demand>& demands) {
+    const NodeId id = array.node;
+    if (fuses_into_reader(array, demands)) {
       const Demand& reader = demands[0];
       pass_.tasks[reader.task].fused.push_back(id);
-      for (const Edge& edge : graph_[id].arrays) demand(id, edge, {reader.task, none, 0, reader.frame});
+      for (const Edge& edge : graph_[id].arrays)
+        demand(array, edge, {reader.task, none, 0, reader.frame, false, reader.wraps});
       return;
     }
     // Windows that wrap differently need different ghosts loaded. Other readers can use any of those loads.
-    const auto first_window = std::ranges::find_if(demands, &Demand::is_window);
-    const AxisSet usual = first_window == demands.end() ? AxisSet{} : first_window->wraps;
+    const auto minds_edges = [](const Demand& one) { return one.is_window || one.wraps.any(); };
+    const auto first = std::ranges::find_if(demands, minds_edges);
+    const AxisSet usual = first == demands.end() ? AxisSet{} : first->wraps;
     std::map<unsigned long, std::vector<Demand>> by_wraps;
-    for (const Demand& one : demands) by_wraps[(one.is_window ? one.wraps : usual).to_ulong()].push_back(one);
-    for (const auto& [wraps, sharing] : by_wraps) add_task(id, AxisSet(wraps), sharing);
+    for (const Demand& one : demands) by_wraps[(minds_edges(one) ? one.wraps : usual).to_ulong()].push_back(one);
+    for (const auto& [wraps, sharing] : by_wraps) add_task(array, AxisSet(wraps), sharing);
   }
 
-  bool fuses_into_reader(NodeId id, const std::vector<Demand>& demands) {
+  bool fuses_into_reader(Version array, const std::vector<Demand>& demands) {
+    const NodeId id = array.node;
     const int reader = demands[0].task;
     if (reader == none || !graph_[id].kind.is<Node::Formula>() || !origin_of(id).is<Task::Computed>()) return false;
     const Task& task = pass_.tasks[reader];
     const bool only_reader = std::ranges::all_of(
         demands, [&](const Demand& one) { return one.task == reader && inputs_of(one)[one.slot].access.local; });
-    if (!only_reader || !graph_[task.node].kind.is<Node::Formula>()) return false;
+    if (!only_reader || task.round != array.round || !graph_[task.node].kind.is<Node::Formula>()) return false;
     std::vector<NodeId> members = task.fused;
     members.insert(members.end(), {task.node, id});
     size_t instructions = 0;
@@ -136,15 +159,19 @@ class TaskBuilder {
     return instructions <= most_fused_instructions && operands.size() + possible_indices <= formula::most_operands;
   }
 
-  void add_task(NodeId id, AxisSet wraps, const std::vector<Demand>& demands) {
+  void add_task(Version array, AxisSet wraps, const std::vector<Demand>& demands) {
+    const NodeId id = array.node;
     const Node& node = graph_[id];
     const auto index = static_cast<int>(pass_.tasks.size());
     Task task{id, origin_of(id), demands[0].frame == block_frame, Coords::filled(node.domain.axes(), 0)};
+    task.round = array.round;
     task.wraps = wraps;
+    if (task.is_computed()) task.periodic = wraps;
     for (const Demand& one : demands) {
       Task::Input& input = inputs_of(one)[one.slot];
       input.task = index;
       task.ghosts = task.ghosts || one.is_window;
+      if (one.task != none && input.access.local) task.periodic |= pass_.tasks[one.task].periodic;
       for (int axis = 0; task.aligned && axis < node.domain.axes(); ++axis) {
         const Index outer = one.task == none ? 0 : pass_.tasks[one.task].halo[axis];
         const Index rounding = outer == 0 ? 0 : graph_[pass_.tasks[one.task].node].granule(axis) - 1;
@@ -154,7 +181,8 @@ class TaskBuilder {
     pass_.tasks.push_back(task);
     if (!task.is_computed()) return;
     for (const Edge& edge : node.arrays)
-      demand(id, edge, {index, none, 0, demands[0].frame, node.has_pattern(SLABFLOW_WINDOW), wrapped_axes(node)});
+      demand(array, edge,
+             {index, none, 0, demands[0].frame, node.has_pattern(SLABFLOW_WINDOW), wraps | wrapped_axes(node)});
   }
 
   void fuse(size_t index) {
@@ -175,7 +203,8 @@ class TaskBuilder {
     std::vector<Task::Input> loads;
     for (const NodeId load : task.program.payloads(formula::Op::load)) {
       loads.push_back(*std::ranges::find_if(task.inputs, [&](const Task::Input& input) {
-        return input.task != none && pass_.tasks[input.task].node == load;
+        return input.task != none &&
+               Version{pass_.tasks[input.task].round, pass_.tasks[input.task].node} == version_of(task.round, load);
       }));
     }
     task.inputs = std::move(loads);
@@ -185,12 +214,14 @@ class TaskBuilder {
   const Plan& plan_;
   int stage_;
   Pass& pass_;
-  std::map<NodeId, std::vector<Demand>> demands_;
+  std::map<Version, std::vector<Demand>> demands_;
   std::vector<Frame> frames_;  ///< numbered from 1
 };
 
 }  // namespace
 
-void build_tasks(const Graph& graph, int stage, Plan& plan) { TaskBuilder(graph, stage, plan).run(); }
+void build_tasks(const Graph& graph, const Plan& plan, int stage, Pass& pass) {
+  TaskBuilder(graph, plan, stage, pass).run();
+}
 
 }  // namespace slabflow

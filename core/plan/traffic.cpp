@@ -188,7 +188,8 @@ std::pair<double, double> bytes_fetched(const Graph& graph, const Plan& plan, co
   return {plan.resources.ranks > 1 ? foreign * scale : 0, all * scale};
 }
 
-/// The operations on elements that a step takes for each element of its result, very roughly.
+}  // namespace
+
 double operations_of(const Graph& graph, const Node& node, size_t instructions) {
   double count = static_cast<double>(instructions);
   for (const Edge& edge : node.arrays) {
@@ -201,8 +202,6 @@ double operations_of(const Graph& graph, const Node& node, size_t instructions) 
   }
   return count;
 }
-
-}  // namespace
 
 Traffic traffic_of(const Graph& graph, const Plan& plan, const Pass& pass) {
   std::map<NodeId, Reading> readings;

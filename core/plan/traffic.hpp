@@ -18,6 +18,9 @@ struct Traffic {
 /// Of one sweep.
 Traffic traffic_of(const Graph& graph, const Plan& plan, const Pass& pass);
 
+/// The operations on elements that a step takes for each element of its result, very roughly.
+double operations_of(const Graph& graph, const Node& node, size_t instructions);
+
 /// About how long one sweep takes, with its kernels. Only the ratios between passes mean anything.
 double time_of(const Graph& graph, const Plan& plan, const Pass& pass);
 

@@ -11,9 +11,8 @@ constexpr double least_work_per_checkpoint = 50;
 
 }  // namespace
 
-Checkpoints::Checkpoints(const PassContext& run, const RunningLoops& loops, CheckpointSetup setup)
+Checkpoints::Checkpoints(const PassContext& run, CheckpointSetup setup)
     : run_(run),
-      loops_(loops),
       outputs_(setup.outputs),
       options_(std::move(setup.options)),
       folder_(std::move(setup.folder)),
@@ -27,7 +26,7 @@ Checkpoints::Checkpoints(const PassContext& run, const RunningLoops& loops, Chec
 }
 
 RootProgress* Checkpoints::progress_of(const Root& root) {
-  return loops_.empty() ? &record_.roots[key_of(run_.graph, root)] : nullptr;
+  return run_.held.loops.empty() ? &record_.roots[key_of(run_.graph, root)] : nullptr;
 }
 
 SpreadArray Checkpoints::array_in(int store) const {
@@ -35,6 +34,17 @@ SpreadArray Checkpoints::array_in(int store) const {
   const Node& node = run_.graph[plan.node];
   return {node.dtype, node.domain.shape, [&](int rank) { return plan.split.part(rank); },
           run_.held.stores[store].get()};
+}
+
+SpreadArray Checkpoints::entries_in(int store, Index first, Index rounds) const {
+  SpreadArray array = array_in(store);
+  const Node& node = run_.graph[run_.plan.stores[store].node];
+  const Index end = rounds / node.kind.as<Node::Recorded>().every;
+  array.part = [=, whole = array.part](int rank) -> std::optional<Box> {
+    const std::optional<Box> part = whole(rank);
+    return part && first < end ? std::optional(part->with_range(0, first, end)) : std::nullopt;
+  };
+  return array;
 }
 
 bool Checkpoints::is_due() {
@@ -89,34 +99,54 @@ void Checkpoints::take_checkpoint() {
 
 std::string Checkpoints::next_file() { return fmt::format("part-{}", ++record_.serial); }
 
-LoopProgress Checkpoints::scalars_of(const Loop& loop, Index rounds) const {
-  LoopProgress progress{rounds, false, false, std::vector<LoopProgress::State>(loop.states.size())};
+LoopProgress& Checkpoints::note_loop(int index, Index rounds) {
+  const Loop& loop = run_.graph.loops[index];
+  const std::string key = key_of(run_.graph, loop.node);
+  LoopProgress& progress = record_.loops[key];
+  progress.rounds = rounds;
+  progress.states.assign(loop.states.size(), {});
   for (size_t i = 0; i < loop.states.size(); ++i) {
-    if (run_.graph[loop.states[i].current].is_replicated())
-      progress.states[i].words = run_.held.values[loop.states[i].current].words();
+    const NodeId current = loop.states[i].current;
+    if (run_.graph[current].is_replicated()) {
+      progress.states[i].words = run_.held.values[current].words();
+    } else {
+      unsaved_.push_back({key, i, run_.plan.store_of.at(current)});
+    }
+  }
+  for (const NodeId record : loop.records) {
+    if (run_.plan.store_of.contains(record)) unsaved_.push_back({key, std::nullopt, run_.plan.store_of.at(record)});
+  }
+  for (const Root* root : records_written_by(run_.plan, loop)) {
+    const Root::ToFile& file = root->kind.as<Root::ToFile>();
+    progress.records[key_of(run_.graph, *root)].words = {
+        static_cast<Index>(run_.held.checksums[{file.output, file.entry}])};
   }
   return progress;
 }
 
-void Checkpoints::note_arrays_of(const Loop& loop, const std::string& key) {
-  for (size_t i = 0; i < loop.states.size(); ++i) {
-    const auto store = run_.plan.store_of.find(loop.states[i].current);
-    if (store != run_.plan.store_of.end()) unsaved_.push_back({key, i, store->second});
-  }
+/// Each checkpoint adds only the entries that the ones before do not have.
+void Checkpoints::save_entries(LoopProgress& loop, int store) {
+  LoopProgress::State& saved = loop.records[run_.graph[run_.plan.stores[store].node].label];
+  const LoopProgress::State more =
+      save_array(run_.rank, run_.buffers, entries_in(store, saved.entries(), loop.rounds), folder_, next_file());
+  saved.words = {wrapping_add(saved.words.empty() ? 0 : saved.words[0], more.words[0])};
+  std::ranges::copy(more.parts, std::back_inserter(saved.parts));
 }
 
 /// A loop that is running is saved as its round found it.
 void Checkpoints::save_loops() {
-  for (const auto& [index, rounds] : loops_) {
-    const Loop& loop = run_.graph.loops[index];
-    const std::string key = key_of(run_.graph, loop.node);
-    if (record_.loops.contains(key) && record_.loops[key].rounds == rounds) continue;
-    record_.loops[key] = scalars_of(loop, rounds);
-    note_arrays_of(loop, key);
+  for (const auto& [index, rounds] : run_.held.loops) {
+    const auto saved = record_.loops.find(key_of(run_.graph, run_.graph.loops[index].node));
+    if (saved == record_.loops.end() || saved->second.rounds != rounds) note_loop(index, rounds);
   }
-  for (const Unsaved& array : std::exchange(unsaved_, {}))
-    record_.loops.at(array.loop).states[array.state] =
-        save_array(run_.rank, run_.buffers, array_in(array.store), folder_, next_file());
+  for (const Unsaved& array : std::exchange(unsaved_, {})) {
+    LoopProgress& loop = record_.loops.at(array.loop);
+    if (array.state) {
+      loop.states[*array.state] = save_array(run_.rank, run_.buffers, array_in(array.store), folder_, next_file());
+    } else {
+      save_entries(loop, array.store);
+    }
+  }
 }
 
 void Checkpoints::save_tables() {
@@ -152,21 +182,31 @@ const LoopProgress* Checkpoints::enter_loop(int index) {
       restore_array(run_.rank, run_.buffers, array_in(store), folder_, saved);
     }
   }
+  for (const NodeId record : loop.records) {
+    const auto store = run_.plan.store_of.find(record);
+    if (store == run_.plan.store_of.end() || (found->second.finished && !remaining_.read_stores[store->second]))
+      continue;
+    restore_array(run_.rank, run_.buffers, entries_in(store->second, 0, found->second.rounds), folder_,
+                  found->second.records.at(run_.graph[record].label));
+  }
+  for (const Root* root : records_written_by(run_.plan, loop)) {
+    const Root::ToFile& file = root->kind.as<Root::ToFile>();
+    run_.held.checksums[{file.output, file.entry}] =
+        static_cast<uint64_t>(found->second.records.at(key_of(run_.graph, *root)).words.at(0));
+  }
   return &found->second;
 }
 
 void Checkpoints::leave_loop(int index, Index rounds, bool converged) {
   const Loop& loop = run_.graph.loops[index];
-  const bool is_inner = !loops_.empty();
+  const bool is_inner = !run_.held.loops.empty();
   if (is_inner && record_.loops.empty()) return;
   const std::string key = key_of(run_.graph, loop.node);
   if (is_inner) return static_cast<void>(record_.loops.erase(key));
-  LoopProgress& progress = record_.loops[key];
-  if (progress.finished) return;
-  progress = scalars_of(loop, rounds);
+  if (record_.loops[key].finished) return;
+  LoopProgress& progress = note_loop(index, rounds);
   progress.finished = true;
   progress.converged = converged;
-  note_arrays_of(loop, key);
 }
 
 /// What a long loop has left is saved before it is lost, if a later pass might need it again after a stop.

@@ -29,17 +29,14 @@ struct CheckpointSetup {
   OutputFiles& outputs;
 };
 
-/// The loops that are running, outermost first, each with its number of finished rounds.
-using RunningLoops = std::vector<std::pair<int, Index>>;
-
 /// Keeps a run's record, and writes it when that is due. Methods are collective unless they say otherwise.
 class Checkpoints : public Journal {
  public:
   /// Not collective.
-  Checkpoints(const PassContext& run, const RunningLoops& loops, CheckpointSetup setup);
+  Checkpoints(const PassContext& run, CheckpointSetup setup);
 
   bool is_idle(int pass) const override { return remaining_.idle_passes[pass]; }
-  bool can_skip(int store) const override { return loops_.empty() && remaining_.idle_stores[store]; }
+  bool can_skip(int store) const override { return run_.held.loops.empty() && remaining_.idle_stores[store]; }
   RootProgress* progress_of(const Root& root) override;
   const std::filesystem::path& folder() const override { return folder_; }
   bool should_stop() const override { return options_.should_stop && options_.should_stop(); }
@@ -53,7 +50,7 @@ class Checkpoints : public Journal {
   /// Not collective.
   void note_share(double share) { record_.share = std::max(record_.share, share); }
 
-  /// Restores the states of a loop that has just begun, and gives its record if it has one.
+  /// Restores the states and records of a loop that has just begun, and gives its record if it has one.
   const LoopProgress* enter_loop(int index);
   /// Not collective.
   void leave_loop(int index, Index rounds, bool converged);
@@ -66,20 +63,22 @@ class Checkpoints : public Journal {
   /// An array that a finished loop has left, and that is in no checkpoint yet.
   struct Unsaved {
     std::string loop;
-    size_t state;
+    std::optional<size_t> state;  ///< nothing for a record
     int store;
   };
 
-  LoopProgress scalars_of(const Loop& loop, Index rounds) const;
-  void note_arrays_of(const Loop& loop, const std::string& key);
+  /// Takes the loop's scalars into the record, and notes its arrays as unsaved.
+  LoopProgress& note_loop(int index, Index rounds);
+  void save_entries(LoopProgress& loop, int store);
   std::string next_file();
   void claim_folder();
   void save_loops();
   void save_tables();
   SpreadArray array_in(int store) const;
+  /// The entries of a record from `first` on that so many rounds have made.
+  SpreadArray entries_in(int store, Index first, Index rounds) const;
 
   const PassContext& run_;
-  const RunningLoops& loops_;
   OutputFiles& outputs_;
   CheckpointOptions options_;
   std::filesystem::path folder_;

@@ -60,6 +60,15 @@ class Walk {
       if (found != record_.loops.end() && left_.read_stores[stores.back()] && found->second.states.at(i).words.empty())
         record_.loops.erase(found);
     }
+    for (const NodeId id : loop.records) {
+      const auto found = record_.loops.find(key);
+      if (found == record_.loops.end() || !plan_.store_of.contains(id) || !left_.read_stores[plan_.store_of.at(id)])
+        continue;
+      const LoopProgress::State& saved = found->second.records[graph_[id].label];
+      const Index entries = found->second.rounds / graph_[id].kind.as<Node::Recorded>().every;
+      if (saved.words.empty() || (saved.entries() < entries && graph_[id].domain.bound.product() > 0))
+        record_.loops.erase(found);
+    }
     const bool is_recorded = record_.loops.contains(key);
     if (!is_recorded || !record_.loops[key].finished) {
       for (int stage = begin; stage < end; ++stage) {

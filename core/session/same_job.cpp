@@ -27,6 +27,7 @@ uint64_t hash_node(const Node& node, uint64_t hash) {
   if (const auto* constant = node.kind.find<Node::Constant>()) {
     for (const Index word : constant->value.words()) hash = mix_bits(hash + word);
   }
+  if (const auto* record = node.kind.find<Node::Recorded>()) hash = mix_bits(hash + record->every);
   if (node.invocation() == nullptr) return hash;
   for (const OptionValue& value : node.invocation()->values) hash = hash_option(value, hash);
   return hash_of(node.invocation()->name, hash);
@@ -51,6 +52,7 @@ void check_ranks_agree(const Communicator& comm, const Graph& graph, const Plan&
   for (const Node& node : graph.nodes) hash = hash_node(node, hash);
   // Ranks that divided an array in different ways would leave parts of it to nobody.
   for (const Pass& pass : plan.passes) {
+    hash = mix_bits(hash + pass.rounds);
     for (const Coords& lengths : {pass.granule, pass.preferred_granule, pass.split.grid(), pass.portion}) {
       for (const Index length : lengths) hash = mix_bits(hash + length);
     }

@@ -36,6 +36,7 @@ class Roughness {
     if (request.input().dtype != SLABFLOW_FLOAT32) throw std::invalid_argument("give its input dtype: float32");
     for (int axis = 0; axis < request.input().ndim; ++axis) signature.reach(axis, radius_, radius_);
     signature.result(SLABFLOW_FLOAT32);
+    signature->replayable = 1;
   }
 
   void run_cpu(const Call& call) const { for_each_on_cpu(call, kernel(call)); }

@@ -43,6 +43,21 @@ SLABFLOW_INLINE T pick(T a, T b) {
   return How == Join::least ? lesser(a, b) : greater(a, b);
 }
 
+template <class T>
+SLABFLOW_INLINE T least_of(T a, T b, T c) {
+  return pick<Join::least>(pick<Join::least>(a, b), c);
+}
+
+template <class T>
+SLABFLOW_INLINE T greatest_of(T a, T b, T c) {
+  return pick<Join::greatest>(pick<Join::greatest>(a, b), c);
+}
+
+template <class T>
+SLABFLOW_INLINE T middle_of(T a, T b, T c) {
+  return pick<Join::greatest>(pick<Join::least>(a, b), pick<Join::least>(pick<Join::greatest>(a, b), c));
+}
+
 template <Join How, class Sum>
 SLABFLOW_INLINE Sum join_first(Sum x, Sum weight) {
   return How == Join::weigh ? weight * x : x;

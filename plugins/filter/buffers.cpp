@@ -60,6 +60,14 @@ void declare_real_result(const Request& request, Signature& signature) {
   signature.result(result);
 }
 
+std::pair<Stencil, int> begin_stencil(DType input, DType sum) {
+  Stencil stencil{{filter_headers, "plugins/filter/arithmetic.hpp"}};
+  const int term = input == sum
+                       ? Stencil::input
+                       : stencil.add(sum, joined("read_as<Reading::whole, ", sum, ">($0)"), {{Stencil::input}});
+  return {stencil, term};
+}
+
 Index offset_in(const Block& block, const Offset& offset) {
   Index sum = 0;
   for (int axis = 0; axis < block.ndim; ++axis) sum += offset.at(axis) * block.strides[axis];

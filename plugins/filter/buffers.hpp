@@ -3,11 +3,12 @@
 
 #include "slabflow/private/rows.hpp"
 #include "slabflow/private/simd.hpp"
+#include "slabflow/private/stencil.hpp"
+#include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
 
-/// A step along each axis.
-using Offset = std::array<int, max_axes>;
+extern const slabflow_source filter_headers[];
 
 /// How far a window goes beyond its element.
 struct Reach {
@@ -31,6 +32,9 @@ Option size_option();
 
 /// Declares a result of the input's shape, in its real type.
 void declare_real_result(const Request& request, Signature& signature);
+
+/// A stencil whose term 1 is the input in the type `sum`, unless it has that type already. Gives that term too.
+std::pair<Stencil, int> begin_stencil(DType input, DType sum);
 
 Index offset_in(const Block& block, const Offset& offset);
 

@@ -51,6 +51,8 @@ class Cascade {
   void run_cuda(const Call& call) const;
   Index workspace_bytes(const Index* shape, bool on_gpu) const;
   Reach reach() const { return recipe_.chains[0].reach(); }
+  /// Declares the reach, and for a small window its stencil.
+  void declare(Signature& signature);
 
  private:
   /// The passes [first, end) of a chain, as one launch.
@@ -66,6 +68,7 @@ class Cascade {
 
   Array input_;
   Recipe recipe_;
+  Stencil stencil_;
   Lazy<std::vector<std::vector<WindowKernel>>> kernels_;
 };
 

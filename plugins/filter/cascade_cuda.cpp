@@ -200,6 +200,45 @@ std::vector<std::vector<WindowKernel>> Cascade::write_kernels() const {
   return kernels;
 }
 
+void Cascade::declare(Signature& signature) {
+  // Beyond these, the window's own kernel is bound by arithmetic, and gains nothing from sharing its loads.
+  constexpr Index most_taps = 27;
+  constexpr int longest_reach = 4;
+  const Reach window = reach();
+  window.declare(signature);
+  Index taps = 0;
+  for (const Chain& chain : recipe_.chains) {
+    if (chain.reading != Reading::whole) return;
+    for (const Pass& pass : chain.passes) taps += std::ssize(pass.taps);
+  }
+  if (taps > most_taps || std::max(std::ranges::max(window.before), std::ranges::max(window.after)) > longest_reach)
+    return;
+  const DType sum = bytes_of(recipe_.sum) < 4 ? SLABFLOW_INT32 : recipe_.sum;
+  const std::string how = joined("<", spelled("Join", recipe_.join), ", ", sum, ">");
+  auto [stencil, input] = begin_stencil(input_.dtype, sum);
+  int result = input;
+  for (const Chain& chain : recipe_.chains) {
+    int term = input;
+    for (const Pass& pass : chain.passes) {
+      const int from = term;
+      if (pass.taps.empty()) term = stencil.add(sum, "0", {});
+      for (const Tap& tap : pass.taps) {
+        const std::string weight = literal(sum, tap.weight);
+        term = &tap == pass.taps.data()
+                   ? stencil.add(sum, joined("join_first", how, "($0, ", weight, ")"), {{from, tap.offset}})
+                   : stencil.add(sum, joined("join", how, "($0, $1, ", weight, ")"), {{term}, {from, tap.offset}});
+      }
+    }
+    const bool takes_earlier = chain.ending >= Ending::magnitude;
+    result = stencil.add(sum,
+                         joined("end_chain<", spelled("Ending", chain.ending), ", ", sum, ">($0, ",
+                                takes_earlier ? "$1" : "0", ", ", literal(sum, recipe_.divisor), ")"),
+                         {{term}, {takes_earlier ? result : term}});
+  }
+  stencil_ = std::move(stencil);
+  unstable(signature).stencil = &stencil_;
+}
+
 Index Cascade::gpu_workspace_bytes(const Index* shape) const {
   Index table = 0;
   Index between = 0;

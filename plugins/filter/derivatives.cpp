@@ -61,6 +61,8 @@ Laplace::Laplace(const Request& request, Signature& signature) : input_(request.
   reach_.declare(signature);
   declare_real_result(request, signature);
   signature->refuses_keep = 1;
+  stencil_ = write_stencil();
+  unstable(signature).stencil = &stencil_;
 }
 
 Index Laplace::workspace_bytes(const Index* shape, bool on_gpu) const {
@@ -103,6 +105,8 @@ Gradient::Gradient(const Request& request, Signature& signature)
   reach_.declare(signature);
   declare_real_result(request, signature);
   signature->refuses_keep = 1;
+  stencil_ = write_stencil();
+  unstable(signature).stencil = &stencil_;
 }
 
 Gradient::Axis Gradient::read_axis(const Request& request, int number) const {

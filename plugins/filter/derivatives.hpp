@@ -15,6 +15,7 @@ class Laplace {
   Index workspace_bytes(const Index* shape, bool on_gpu) const;
 
  private:
+  Stencil write_stencil() const;
   WindowKernel write_accurate_kernel() const;
   WindowKernel write_kernel() const;
 
@@ -22,6 +23,7 @@ class Laplace {
   Reach reach_;
   /// Of each distance from 1 on, for each axis.
   std::vector<std::array<double, max_axes>> weights_;
+  Stencil stencil_;
   Lazy<WindowKernel> kernel_;
 };
 
@@ -46,6 +48,8 @@ class Gradient {
   std::vector<double> accurate_weights(const Axis& axis, const Block& block) const;
   /// Near an edge with no mode, all elements of a difference lie on one side.
   int half_width() const { return one_sided_ && accuracy_ > 2 ? accuracy_ : accuracy_ / 2; }
+  /// Only for even steps and the accuracy 2.
+  Stencil write_stencil() const;
   WindowKernel write_kernel() const;
 
   /// The slope of each axis. `place(weights)` puts weights where the kernel can read them.
@@ -76,6 +80,7 @@ class Gradient {
   bool magnitude_;
   int accuracy_;
   std::vector<Axis> axes_;
+  Stencil stencil_;
   Lazy<WindowKernel> kernel_;
 };
 

@@ -25,6 +25,20 @@ std::string accurate_slope(WindowKernel& kernel, int column, int axis, const std
 
 }  // namespace
 
+Stencil Laplace::write_stencil() const {
+  const DType real = input_.real_dtype;
+  auto [stencil, input] = begin_stencil(input_.dtype, real);
+  int sum = stencil.add(real, "0", {});
+  for (auto distance = static_cast<int>(weights_.size()); distance > 0; --distance) {
+    for (int axis = input_.ndim - 1; axis >= 0; --axis) {
+      sum = stencil.add(
+          real, joined("add_curvature($0, $1, $2, $3, ", literal(real, weights_[distance - 1].at(axis)), ")"),
+          {{sum}, Stencil::along(input, axis, -distance), {input}, Stencil::along(input, axis, distance)});
+    }
+  }
+  return stencil;
+}
+
 WindowKernel Laplace::write_kernel() const {
   WindowShape shape{input_.ndim, input_.dtype, input_.real_dtype, input_.real_dtype, Reading::whole, reach_};
   shape.slide_axis = input_.ndim > 1 ? 0 : -1;
@@ -80,6 +94,29 @@ void Laplace::run_cuda(const Call& call) const {
     kernel_.get([&] { return weights_.size() == 1 ? write_kernel() : write_accurate_kernel(); })
         .launch(call, call.input(), call.output(), weights.data());
   });
+}
+
+Stencil Gradient::write_stencil() const {
+  if (accuracy_ > 2 || !std::ranges::all_of(axes_, [](const Axis& axis) { return axis.steps.empty(); })) return {};
+  const DType real = input_.real_dtype;
+  auto [stencil, input] = begin_stencil(input_.dtype, real);
+  int result = stencil.add(real, "0", {});
+  for (const Axis& axis : axes_) {
+    const std::string spacing = literal(real, axis.spacing);
+    const std::string at_edge =
+        one_sided_ ? joined("(@", axis.number, " == 0 || @", axis.number, " == #", axis.number, " - 1)") : "false";
+    // The compiler multiplies where it sees that it divides by a power of two.
+    int exponent = 0;
+    const std::string quotient = std::abs(std::frexp(axis.spacing, &exponent)) == 0.5
+                                     ? joined(at_edge, " ? ($1 - $0) / ", spacing, " : ($1 - $0) / (2 * ", spacing, ")")
+                                     : joined("($1 - $0) / (", at_edge, " ? ", spacing, " : 2 * ", spacing, ")");
+    const int slope =
+        stencil.add(real, quotient, {Stencil::along(input, axis.number, -1), Stencil::along(input, axis.number, 1)});
+    result = magnitude_
+                 ? stencil.add(real, joined("end_chain<Ending::magnitude, ", real, ">($0, $1, 1)"), {{slope}, {result}})
+                 : slope;
+  }
+  return stencil;
 }
 
 WindowKernel Gradient::write_kernel() const {

@@ -110,8 +110,8 @@ Schema weights_schema(const char* name, const char* help) {
                        .help = "With fewer axes than the array, they apply to its last axes."}}};
 }
 
-void declare_real(const Cascade& filter, const Request& request, Signature& signature) {
-  filter.reach().declare(signature);
+void declare_real(Cascade& filter, const Request& request, Signature& signature) {
+  filter.declare(signature);
   declare_real_result(request, signature);
 }
 
@@ -209,7 +209,7 @@ Schema MinimumFilter::schema() {
 
 MinimumFilter::MinimumFilter(const Request& request, Signature& signature)
     : Cascade(request.input(), extreme_recipe(request, Join::least)) {
-  reach().declare(signature);
+  declare(signature);
   signature.result(request.input());
   split_large_window(request, signature, reach(), "minimum_filter", "size", 1, {}, false);
 }
@@ -224,7 +224,7 @@ Schema MaximumFilter::schema() {
 
 MaximumFilter::MaximumFilter(const Request& request, Signature& signature)
     : Cascade(request.input(), extreme_recipe(request, Join::greatest)) {
-  reach().declare(signature);
+  declare(signature);
   signature.result(request.input());
   split_large_window(request, signature, reach(), "maximum_filter", "size", 1, {}, false);
 }

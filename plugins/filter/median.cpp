@@ -28,6 +28,8 @@ MedianFilter::MedianFilter(const Request& request, Signature& signature)
     ranks_.emplace(input_, window_);
   window_.declare(signature);
   signature.result(input_);
+  stencil_ = write_stencil();
+  unstable(signature).stencil = &stencil_;
   turn_short_rows(request, signature, window_, "median_filter");
 }
 

@@ -33,6 +33,8 @@ class MedianFilter {
   /// So many rows along the innermost two windowed axes before the last.
   Offset tile_of(int inner_rows, int outer_rows) const;
   Program write_program() const;
+  /// Only for windows of three elements along one axis or two.
+  Stencil write_stencil() const;
   WindowKernel write_kernel(int capability) const;
 
   Array input_;
@@ -40,6 +42,7 @@ class MedianFilter {
   std::optional<RankMedian> ranks_;
   /// On the CPU it puts NaN where a window holds one.
   Cascade maximum_;
+  Stencil stencil_;
   Lazy<Program> program_;
   Lazy<WindowKernel> kernel_;
 };

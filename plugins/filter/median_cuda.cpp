@@ -2,6 +2,28 @@
 
 namespace slabflow {
 
+Stencil MedianFilter::write_stencil() const {
+  std::vector<int> axes;
+  for (int axis = 0; axis < input_.ndim; ++axis) {
+    if (window_.size(axis) == 3) axes.push_back(axis);
+  }
+  if (axes.empty() || axes.size() > 2 || window_.volume() != (axes.size() == 1 ? 3 : 9)) return {};
+  const DType key = bytes_of(input_.dtype) < 4 ? SLABFLOW_INT32 : input_.dtype;
+  const std::pair begun = begin_stencil(input_.dtype, key);
+  Stencil stencil = begun.first;
+  const auto of_three = [&](const char* function, int term, int axis) {
+    return stencil.add(key, joined(function, "($0, $1, $2)"),
+                       {Stencil::along(term, axis, -1), {term}, Stencil::along(term, axis, 1)});
+  };
+  const int middle = of_three("middle_of", begun.second, axes[0]);
+  if (axes.size() == 1) return stencil;
+  // With each line sorted, the median is the middle of three candidates. Neighbouring windows share the sorted lines.
+  const int low = of_three("greatest_of", of_three("least_of", begun.second, axes[0]), axes[1]);
+  const int high = of_three("least_of", of_three("greatest_of", begun.second, axes[0]), axes[1]);
+  stencil.add(key, "middle_of($0, $1, $2)", {{low}, {of_three("middle_of", middle, axes[1])}, {high}});
+  return stencil;
+}
+
 WindowKernel MedianFilter::write_kernel(int capability) const {
   WindowShape shape{input_.ndim,  input_.dtype,   bytes_of(input_.dtype) < 4 ? SLABFLOW_INT32 : input_.dtype,
                     input_.dtype, Reading::whole, window_};

@@ -10,8 +10,6 @@
 
 namespace slabflow {
 
-extern const slabflow_source filter_headers[];
-
 /// What the threads of a kernel do. Its code sees the types In, Sum and Out, `grid`, `site` and `parameters`.
 struct WindowShape {
   int axes = 0;

@@ -3,6 +3,8 @@
 #include "plugins/reduce/extremes.cuh"
 
 #include "plugins/reduce/partial.hpp"
+#include "plugins/reduce/sweep.hpp"
+#include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
 namespace {
@@ -31,6 +33,13 @@ Extreme::Extreme(End end, const Request& request, Signature& signature)
   refuse_if_empty(axes_.terms());
   axes_.declare(signature, dtype_);
   if (!axes_.folds()) signature.state(axes_.slices(), SLABFLOW_MERGE_MAX);
+  if (!axes_.folds() && axes_.slices() == 1) {
+    const char* which = end == End::least ? "End::least" : "End::greatest";
+    accumulator_ = {{reduce_headers, "plugins/reduce/extremes.cuh"},
+                    joined("ExtremeAccumulator<", dtype_, ", ", which, ", ", skip_nan_, ">")};
+    if (!axes_.leaves_axes()) accumulator_.finisher = joined("finish_extreme<", dtype_, ", ", which, ">");
+    unstable(signature).accumulator = &accumulator_;
+  }
   if (const Index group = axes_.frames_in_group(); group > 0)
     signature.give(PartialReduction::add_steps(signature, 0, end == End::least ? Partial::least : Partial::greatest,
                                                group, skip_nan_));

@@ -27,6 +27,39 @@ __device__ __forceinline__ void find_extreme(const Sweep& sweep) {
   if (threadIdx.x == 0) atomicMax(sweep.state + place_of_slice(sweep), word_of_claim(best));
 }
 
+template <class T, End Which, bool SkipNan>
+class ExtremeAccumulator {
+ public:
+  using Shared = int;
+
+  __device__ __forceinline__ ExtremeAccumulator(Shared& /*shared*/, int64_t* state) : state_(state) {}
+
+  __device__ __forceinline__ void add(uint32_t valid, Group<T> group) {
+#pragma unroll
+    for (int i = 0; i < group_size; ++i)
+      best_ = (valid >> i & 1) != 0 ? greater(best_, claim_of(group.at[i], Which, SkipNan)) : best_;
+  }
+
+  __device__ __forceinline__ void finish() {
+    const int64_t word =
+        word_of_claim(merge_over_warp(best_, [](RankKey<T> a, RankKey<T> b) { return greater(a, b); }));
+    // The state only grows, so even a stale look spares most warps their turn at it.
+    if (threadIdx.x % 32 == 0 && word > *static_cast<volatile int64_t*>(state_)) atomicMax(state_, word);
+  }
+
+ private:
+  int64_t* state_;
+  RankKey<T> best_ = 0;
+};
+
+template <class T, End Which>
+__device__ __forceinline__ T finish_extreme(int64_t* state) {
+  if (threadIdx.x != 0) return {};
+  const int64_t word = *state;
+  *state = lowest<int64_t>;
+  return from_claim<T>(word_of_claim(word), Which);
+}
+
 template <class Read, End Which, bool SkipNan>
 __device__ __forceinline__ void find_claimants(const Sweep& sweep, const Operand& indices, Claimant* claimants) {
   const Read input(sweep, 0);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "plugins/reduce/folding.hpp"
+#include "slabflow/private/stencil.hpp"
 
 namespace slabflow {
 
@@ -25,6 +26,7 @@ class Extreme {
   ReducedAxes axes_;
   DType dtype_;
   bool skip_nan_;
+  Accumulator accumulator_;
 };
 
 /// The state is a Claimant. Along an axis, each line is folded.

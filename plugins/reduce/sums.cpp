@@ -2,6 +2,8 @@
 
 #include "plugins/reduce/big_number.hpp"
 #include "plugins/reduce/partial.hpp"
+#include "plugins/reduce/sweep.hpp"
+#include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
 namespace {
@@ -66,6 +68,14 @@ Sums::Sums(Statistic statistic, const Request& request, Signature& signature)
   if (statistic <= Statistic::sum && !is_real(first) && !is_real(last)) result_ = SLABFLOW_INT64;
   axes_.declare(signature, result_);
   if (!axes_.folds()) signature.state(axes_.slices() * slice_words(), SLABFLOW_MERGE_SUM);
+  if (!axes_.folds() && axes_.slices() == 1 && !skip_nan_) {
+    const std::string factors = joined(first, ", ", statistic == Statistic::dot ? cuda_name_of(last) : "One");
+    accumulator_ = {{reduce_headers, "plugins/reduce/sums.cuh"},
+                    joined("SumAccumulator<", factors, ", ", terms_.has_value(), ", ", squares_.has_value(), ">")};
+    if (statistic <= Statistic::sum && result_ == SLABFLOW_FLOAT64 && !axes_.leaves_axes())
+      accumulator_.finisher = joined("finish_sum<", factors, ">");
+    unstable(signature).accumulator = &accumulator_;
+  }
   const bool is_plain_sum = statistic == Statistic::sum || statistic == Statistic::mean;
   if (is_plain_sum && axes_.frames_in_group() > 0 && (is_real(first) || bytes_of(first) < 8)) expand(signature);
 }

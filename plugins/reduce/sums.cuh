@@ -222,14 +222,14 @@ struct SharedState {
 
   __device__ __forceinline__ void clear() {
 #pragma unroll 1
-    for (int word = threadIdx.x; word < size; word += sweep_threads) words[word] = 0;
+    for (int word = threadIdx.x; word < size; word += blockDim.x) words[word] = 0;
     __syncthreads();
   }
 
   __device__ __forceinline__ void add_to(int64_t* all_states, int64_t place) const {
     __syncthreads();
     int64_t* state = all_states + place * size;
-    for (int word = threadIdx.x; word < size; word += sweep_threads) {
+    for (int word = threadIdx.x; word < size; word += blockDim.x) {
       int64_t amount = words[word];
       for (int at = word; amount != 0; ++at) {
         const int64_t total = add_atomically(state + at, amount) + amount;
@@ -248,6 +248,102 @@ struct SharedState {
            word + 1 < (second ? size : second_sum_word);
   }
 };
+
+/// The Accumulator of the products of A and B, of the squares of A, or of both.
+template <class A, class B, bool Terms, bool Squares>
+class SumAccumulator {
+ public:
+  using Shared = SharedState<Terms ? Ladder<A, B>::layout.words() : 0, Squares ? Ladder<A, A>::layout.words() : 0>;
+
+  __device__ __forceinline__ SumAccumulator(Shared& shared, int64_t* state)
+      : shared_(shared),
+        state_(state),
+        terms_(shared.words + first_sum_word),
+        squares_(shared.words + Shared::second_sum_word) {
+    shared.clear();
+  }
+
+  __device__ __forceinline__ void add(uint32_t valid, Group<A> a, Group<B> b = {}) {
+#pragma unroll
+    for (int i = 0; i < group_size; ++i) {
+      a.at[i] = (valid >> i & 1) != 0 ? a.at[i] : A{};
+      b.at[i] = (valid >> i & 1) != 0 ? b.at[i] : B{};
+    }
+    if constexpr (Terms) terms_.add(a.at, b.at);
+    if constexpr (Squares) squares_.add(a.at, a.at);
+    if (++groups_ % (most_terms_per_thread / group_size) == 0) flush();
+  }
+
+  __device__ __forceinline__ void finish() {
+    flush();
+    shared_.add_to(state_, 0);
+  }
+
+ private:
+  __device__ __forceinline__ void flush() {
+    if constexpr (Terms) terms_.flush();
+    if constexpr (Squares) squares_.flush();
+  }
+
+  Shared& shared_;
+  int64_t* state_;
+  Ladder<A, B> terms_;
+  Ladder<A, A> squares_;
+  uint32_t groups_ = 0;
+};
+
+/// The double that is nearest to a sum, as BigNumber finds it on the host. It changes the words.
+__device__ __forceinline__ double rounded_sum(SumLayout layout, int64_t* words) {
+  constexpr int limb_bits = SumLayout::limb_bits;
+  const bool up = words[SumLayout::positive_infinities] > 0;
+  const bool down = words[SumLayout::negative_infinities] > 0;
+  if (words[SumLayout::nans] > 0 || (up && down)) return quiet_nan<double>();
+  if (up || down) return (up ? 1 : -1) * power_of_two(1024);
+  int64_t* limbs = words + SumLayout::first_limb;
+  int64_t carry = 0;
+  for (int i = 0; i < layout.limbs; ++i) carry = (limbs[i] + carry) >> limb_bits;
+  const int sign = carry < 0 ? -1 : 1;
+  carry = 0;
+  int top = -1;
+  int bottom = -1;
+  for (int i = 0; i < layout.limbs; ++i) {
+    carry += sign * limbs[i];
+    limbs[i] = carry & SumLayout::limb_mask;
+    if (limbs[i] != 0) top = i;
+    if (bottom < 0) bottom = top;
+    carry >>= limb_bits;
+  }
+  if (top < 0) return 0;
+  const auto bits_from = [&](int position) {
+    const auto limb = [&](int i) {
+      return static_cast<uint64_t>(position / limb_bits + i <= top ? limbs[position / limb_bits + i] : 0);
+    };
+    const int shift = position % limb_bits;
+    return (limb(0) | limb(1) << limb_bits) >> shift | limb(2) << limb_bits << (limb_bits - shift);
+  };
+  const int width = top * limb_bits + 64 - __clzll(limbs[top]);
+  // Subnormal numbers keep fewer bits.
+  const int lowest_kept = max(0, max(width - digits<double>, -1074 - layout.low));
+  uint64_t kept = bits_from(lowest_kept);
+  if (lowest_kept > 0 && (bits_from(lowest_kept - 1) & 1) != 0) {
+    const bool is_tie = bottom * limb_bits + __ffsll(limbs[bottom]) == lowest_kept;
+    kept += is_tie ? kept & 1 : 1;
+  }
+  return ldexp(sign * static_cast<double>(kept), lowest_kept + layout.low);
+}
+
+template <class A, class B>
+__device__ __forceinline__ double finish_sum(int64_t* state) {
+  constexpr SumLayout layout = Ladder<A, B>::layout;
+  __shared__ int64_t words[layout.words()];
+  __syncwarp();
+  for (int word = threadIdx.x; word < layout.words(); word += 32) {
+    words[word] = state[first_sum_word + word];
+    state[first_sum_word + word] = 0;
+  }
+  __syncwarp();
+  return threadIdx.x == 0 ? rounded_sum(layout, words) : 0;
+}
 
 template <class ReadA, class ReadB>
 __device__ __forceinline__ void add_products(const Sweep& sweep) {

@@ -6,6 +6,7 @@
 #include "plugins/reduce/axes.hpp"
 #include "plugins/reduce/exact_sum.hpp"
 #include "plugins/reduce/folding.hpp"
+#include "slabflow/private/stencil.hpp"
 
 namespace slabflow {
 
@@ -36,6 +37,7 @@ class Sums {
   double ddof_ = 0;
   std::optional<SumLayout> terms_;
   std::optional<SumLayout> squares_;
+  Accumulator accumulator_;
 };
 
 template <Statistic Which>

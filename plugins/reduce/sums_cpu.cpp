@@ -34,9 +34,9 @@ struct Ceiling {
   }
 };
 
-class Accumulator {
+class PartialSum {
  public:
-  Accumulator(SumLayout layout, int64_t* words) : layout_(layout), words_(words) {}
+  PartialSum(SumLayout layout, int64_t* words) : layout_(layout), words_(words) {}
 
   bool is_nan() const { return words_[SumLayout::nans] > 0; }
 
@@ -172,7 +172,7 @@ bool find_errors(const double* a, const double* b, int count, const Piece& produ
 }
 
 /// Adds a × b, or a alone if b is null.
-void add_piece(const Accumulator& sum, const Factors& a, const Factors* b, int count) {
+void add_piece(const PartialSum& sum, const Factors& a, const Factors* b, int count) {
   if (sum.is_nan()) return;
   const auto padded = static_cast<int>(round_up(count, lanes));
   const bool rounds = b != nullptr && a.digits() + b->digits() > digits<double>;
@@ -191,7 +191,7 @@ void add_piece(const Accumulator& sum, const Factors& a, const Factors* b, int c
 /// Adds float32 terms in plain doubles wherever that is exact, and peels only those totals.
 class FloatTotals {
  public:
-  explicit FloatTotals(const Accumulator& sum) : sum_(sum) {}
+  explicit FloatTotals(const PartialSum& sum) : sum_(sum) {}
 
   /// Takes a whole piece, unless its terms differ too much in size or are not finite.
   bool add(const float* terms) {
@@ -236,14 +236,14 @@ class FloatTotals {
   /// What a double has left over for differences in exponent, when it adds its share of a piece.
   static constexpr int spare_bits = digits<double> - digits<float> - std::countr_zero(unsigned{piece_length / width});
 
-  Accumulator sum_;
+  PartialSum sum_;
   Piece totals_;
   int filled_ = 0;
 };
 
 /// Integers of up to 32 bits need no peeling, since no row has enough of them to overflow.
 template <class T>
-void add_integers(const Accumulator& sum, const RowWalk& walk, Index slice) {
+void add_integers(const PartialSum& sum, const RowWalk& walk, Index slice) {
   walk.for_each_row([&](const Index* offsets) {
     int64_t total = 0;
     vectorized([&total, row = reinterpret_cast<const T*>(walk.operands()[0].data) + slice + offsets[0],
@@ -290,7 +290,7 @@ void Sums::run_cpu(const Call& call) const {
       filled = 0;
     };
     std::optional<FloatTotals> floats;
-    if (adds_floats) floats.emplace(Accumulator(*terms_, state + first_sum_word));
+    if (adds_floats) floats.emplace(PartialSum(*terms_, state + first_sum_word));
     walk.for_each_row([&](const Index* offsets) {
       for (Index done = 0; done < walk.row_length();) {
         if (floats && done + piece_length <= walk.row_length() &&

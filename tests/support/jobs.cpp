@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/device/cuda.hpp"
+#include "tests/support/emulated_gpu.hpp"
 #include "tests/support/plugins.hpp"
 
 namespace slabflow::test {
@@ -74,13 +75,14 @@ testing::Matcher<HostArray> holds(const Numbers& expected) {
 }
 
 void BackendTest::SetUp() {
+  if (!machines().contains("cpu")) machines()["cpu"] = claim_machine(Communicator(MPI_COMM_WORLD), {Backend::cpu});
+  if (GetParam() == "emulated") machines().try_emplace(GetParam(), Machine{emulated_gpu(), {.on_gpu = true}});
   if (machines().contains(GetParam())) return;
-  if (GetParam() == "cuda" && survey_gpus().usable.empty()) {
+  if (survey_gpus().usable.empty()) {
     ASSERT_FALSE(environment("SLABFLOW_REQUIRE_GPU")) << survey_gpus().why_none;
     GTEST_SKIP() << survey_gpus().why_none;
   }
-  machines()[GetParam()] =
-      claim_machine(Communicator(MPI_COMM_WORLD), {GetParam() == "cuda" ? Backend::cuda : Backend::cpu});
+  machines()[GetParam()] = claim_machine(Communicator(MPI_COMM_WORLD), {Backend::cuda});
 }
 
 Device& BackendTest::device() { return *machines().at(GetParam()).device; }
@@ -101,7 +103,8 @@ Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Li
   Arrays results;
   const MemoryFormats formats(inputs, results);
   const CheckedJob job(parse_job(text, "job.yaml"), plugin_folder(), formats);
-  Machine machine = machines().at(GetParam());
+  Machine machine = machines().at(limits.on_cpu ? "cpu" : GetParam());
+  machine.resources.fuses = limits.fuses;
   machine.resources.ranks = comm.size();
   machine.resources.threads = limits.threads;
   machine.resources.host_bytes = machine.resources.device_bytes = limits.memory;

@@ -37,6 +37,8 @@ struct Limits {
   bool alone = false;  ///< each rank runs the whole job for itself
   /// If not 0, the run is stopped again and again after a random number of blocks, and goes on with other limits.
   unsigned stop_seed = 0;
+  bool fuses = true;
+  bool on_cpu = false;  ///< whatever the test's back end is
 };
 
 class BackendTest : public testing::TestWithParam<std::string> {
@@ -59,6 +61,10 @@ class BackendTest : public testing::TestWithParam<std::string> {
 
 #define SLABFLOW_ON_BOTH_BACKENDS(Suite) \
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "cuda"), [](const auto& each) { return each.param; })
+
+#define SLABFLOW_ALSO_EMULATED(Suite)                                           \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "cuda", "emulated"), \
+                           [](const auto& each) { return each.param; })
 
 /// Devices are shared by all tests, and must go before MPI does.
 void release_machines();

@@ -253,6 +253,9 @@ typedef struct slabflow_signature {
   int32_t (*add_step)(struct slabflow_signature* self, const slabflow_step* step);
   /* Makes an array the next result, with a NULL name if it is the only one. */
   void (*give)(struct slabflow_signature* self, const char* name, int32_t array);
+  /* The CUDA kernel only launches kernels in the call's stream: it allocates nothing, copies nothing from the host and
+   * waits for nothing. A loop may then record one call in a CUDA graph, and replay that in place of later calls. */
+  int32_t replayable;
 } slabflow_signature;
 
 /* One kernel call. Many run at once on one instance, each with its own workspace, state and stream. */

@@ -24,6 +24,9 @@ typedef struct slabflow_unstable_signature {
   slabflow_result_role roles[SLABFLOW_MAX_RESULTS];
   /* Release 0.1.0 gave another result, so a checkpoint of that release cannot be continued. */
   int32_t is_corrected;
+  /* NULL, or a Stencil and an Accumulator of stencil.hpp, which live as long as the instance. */
+  const void* stencil;
+  const void* accumulator;
 } slabflow_unstable_signature;
 
 typedef struct slabflow_unstable_call {

@@ -1,0 +1,221 @@
+// Writes one step of a slide by asking for each output's values, and for whatever those need in turn.
+#include "core/fusion/cuda_source.hpp"
+
+#include <map>
+
+#include <utility>
+#include "slabflow/private/rows.cuh"
+
+namespace slabflow::fusion {
+int tune(const char* name, int usual);  // TUNE
+namespace {
+
+constexpr int register_file = 64 << 10;
+
+/// Here an offset is a place relative to the thread: to its first row and column, and to the slide's current index.
+class Writer {
+ public:
+  Writer(const Program& program, const Layout& layout, std::span<const Use> uses, bool reads_table)
+      : program_(program), layout_(layout), uses_(uses), reads_table_(reads_table), last_(program.shape.size() - 1) {
+    for (const Term& term : program.terms) {
+      const auto* expression = term.kind.find<Term::Expression>();
+      const bool reads_index = expression != nullptr && expression->text.find('@') != std::string::npos;
+      varies_.push_back(term.kind.is<Term::Load>() || reads_index ||
+                        std::ranges::any_of(term.arguments(), [&](const auto& each) {
+                          return varies_[each.term] || each.offset != Offset{};
+                        }));
+      uniform_number_.push_back(uniforms_);
+      uniforms_ += term.kind.is<Term::Uniform>() ? 1 : 0;
+    }
+  }
+
+  std::string source() {
+    for (size_t i = 0; i < program_.outputs.size(); ++i) {
+      if (uses_[program_.inputs.size() + i] != Use::none) give(program_.outputs[i], program_.inputs.size() + i);
+    }
+    std::string text;
+    for (const CudaHeader& header : program_.headers) append(text, "#include \"", header.name, "\"\n");
+    const int first = layout_.slide_axis;
+    std::string body = joined("using namespace formula::math;\nusing namespace fusion;\nconst Strip<", last_ + 1, ", ",
+                              first, ", ", layout_.row_axis, ", ", layout_.column_halo, "> strip(grid);\n", setup_);
+    append(body, "#pragma unroll 1\nfor (int32_t slide = strip.at[", first, "] - ", layout_.run_up,
+           "; slide < strip.end;) {\n#pragma unroll\nfor (int i = 0; i < ", layout_.unrolled_steps,
+           "; ++i, ++slide) {\n", loads_, step_, "if (slide >= strip.at[", first, "] && slide < strip.end) {\n",
+           results_, "}\n");
+    for (const auto& shift : shifts_) body += shift.second;
+    append(body, "}\n}\n", ending_);
+    // The estimate leaves out what the expressions themselves need.
+    const int resident =
+        tune("T_RESIDENT", std::clamp(register_file / block_threads / (layout_.registers * 5 / 4), 1, 8));
+    return text + kernel_source("core/fusion/strip.cuh", joined(block_threads, ", ", resident), "fused",
+                                joined("const __grid_constant__ fusion::StripGrid grid, const __grid_constant__ "
+                                       "fusion::PlacedOperands<",
+                                       uses_.size(), "> operands, const __grid_constant__ Uniforms<", uniforms_ + 1,
+                                       "> uniforms"),
+                                body);
+  }
+
+ private:
+  void give(const Output& output, size_t operand) {
+    const std::string place = joined("operands.of[", operand, "]");
+    if (!output.accumulator.empty()) {
+      append(setup_, "__shared__ ", output.accumulator, "::Shared shared", operand, ";\n", output.accumulator, " total",
+             operand, "(shared", operand, ", reinterpret_cast<int64_t*>(", place, ".data));\n");
+      append(ending_, "total", operand, ".finish();\n");
+    }
+    for (int row = 0; row < layout_.rows; ++row) {
+      Offset at{};
+      if (layout_.row_axis >= 0) at.at(layout_.row_axis) = row;
+      std::string groups;
+      for (const int term : output.terms) {
+        append(groups, ", Group<", program_.terms[term].dtype, ">{{");
+        for (at.at(last_) = 0; at.at(last_) < group_size; ++at.at(last_)) append(groups, value(term, at), ", ");
+        groups += "}}";
+      }
+      if (output.accumulator.empty()) {
+        append(results_, "strip.store<", uses_[operand] == Use::vectors, ">(", place, ", slide, ", row, groups, ");\n");
+      } else {
+        append(results_, "total", operand, ".add(strip.columns_in(", place, ", slide, ", row, ")", groups, ");\n");
+      }
+    }
+  }
+
+  /// Names an expression, once.
+  std::string let(std::string& code, const std::string& type, const std::string& expression) {
+    std::string& name = names_[type + expression];
+    if (name.empty()) append(code, "const ", type, " ", name = joined("v", count_++), " = ", expression, ";\n");
+    return name;
+  }
+
+  std::string value(int number, Offset at) {
+    if (!varies_[number]) at = {};
+    if (const auto known = values_.find({number, at}); known != values_.end()) return known->second;
+    return values_[{number, at}] = fresh_value(number, at);
+  }
+
+  std::string fresh_value(int number, const Offset& at) {
+    const Term& term = program_.terms[number];
+    const std::string type = cuda_name_of(term.dtype);
+    if (const auto* uniform = term.kind.find<Term::Uniform>();
+        uniform != nullptr && reads_table_ && !uniform->on_device.empty()) {
+      if (!std::exchange(has_table_, true))
+        append(setup_, "const auto* scalars = bits_as<const int64_t*>(uniforms.bits[", uniforms_, "]);\n");
+      return let(setup_, type, uniform->on_device);
+    }
+    if (term.kind.is<Term::Uniform>())
+      return let(setup_, type, joined("from_word<", type, ">(uniforms.bits[", uniform_number_[number], "])"));
+    if (!varies_[number]) return let(setup_, type, spelled(term, at));
+    Offset other = at;
+    if (const auto column = static_cast<int>(round_down(at.at(last_), group_size)); column != 0) {
+      other.at(last_) -= column;
+      return let(step_, type, joined("from_lane(", value(number, other), ", ", column / group_size, ")"));
+    }
+    if (const int step = other.at(layout_.slide_axis)++; step < layout_.reach[number].at(layout_.slide_axis)) {
+      std::string name = joined("v", count_++);
+      append(setup_, type, " ", name, "{};\n");
+      const std::string newer = value(number, other);
+      append(shifts_[step], name, " = ", newer, ";\n");
+      return name;
+    }
+    if (term.kind.is<Term::Expression>()) return let(step_, type, spelled(term, at));
+    return let(step_, type, joined(loaded(term.kind.as<Term::Load>().input, at), ".at[", at.at(last_), "]"));
+  }
+
+  std::string loaded(int input, const Offset& at) {
+    const DType dtype = program_.inputs[input];
+    const bool vector = uses_[input] == Use::vectors;
+    const int row = layout_.row_axis < 0 ? 0 : at.at(layout_.row_axis);
+    const auto arguments = [&](int ahead) {
+      return joined("(operands.of[", input, "], slide + ", at.at(layout_.slide_axis) + ahead, ", ", row, ")");
+    };
+    const int before = count_;
+    std::string name = let(loads_, "auto", joined("strip.load<", dtype, ", ", vector, ">", arguments(0)));
+    if (const int ahead = tune("T_AHEAD", layout_.run_up > 0 ? 2 : 0);
+        count_ > before && vector && ahead > 0 && row >= 0 && row < layout_.rows)
+      append(loads_, "strip.prefetch<", dtype, ">", arguments(ahead), ";\n");
+    return name;
+  }
+
+  std::string index(int axis, const Offset& at) const {
+    return joined("(", axis == layout_.slide_axis ? "slide" : joined("strip.at[", axis, "]"), " + ", at.at(axis), ")");
+  }
+
+  /// The term's text, with names in place of its signs.
+  std::string spelled(const Term& term, const Offset& at) {
+    const auto& expression = term.kind.as<Term::Expression>();
+    std::string text;
+    for (size_t i = 0; i < expression.text.size();) {
+      const char sign = expression.text[i++];
+      if (sign != '$' && sign != '@' && sign != '#') {
+        text += sign;
+        continue;
+      }
+      const int number = expression.text[i++] - '0';
+      const std::string length = joined("grid.lengths[", number, "]");
+      if (sign == '$') text += tap(expression, expression.arguments[number], at, last_);
+      if (sign == '#') text += length;
+      if (sign == '@')
+        text +=
+            expression.periodic[number] ? joined("wrapped(", index(number, at), ", ", length, ")") : index(number, at);
+    }
+    return text;
+  }
+
+  /// Whether any thread has this index of the array at this place. Tiles begin at multiples of their size.
+  bool may_have(int axis, const Offset& at, Index wanted) const {
+    const int period = axis == last_ ? group_size : (axis == layout_.row_axis ? layout_.rows : 1);
+    return (wanted - at.at(axis)) % period == 0;
+  }
+
+  /// An argument of the element at `at`, with the modes of this axis and the earlier ones applied.
+  std::string tap(const Term::Expression& reader, Term::Argument argument, const Offset& at, int axis) {
+    if (axis < 0) {
+      for (int i = 0; i <= last_; ++i) argument.offset.at(i) += at.at(i);
+      return value(argument.term, argument.offset);
+    }
+    std::string name = tap(reader, argument, at, axis - 1);
+    const int distance = argument.offset.at(axis);
+    const Mode mode = reader.modes.at(axis).at(distance < 0 ? 0 : 1);
+    const Index length = program_.shape[axis];
+    for (int inward = 0; inward < std::abs(distance) && mode != Mode::wrap && mode != Mode::keep; ++inward) {
+      const Index own = distance < 0 ? inward : length - 1 - inward;
+      if (!may_have(axis, at, own)) continue;
+      const Index source = extended_index(own + distance, length, mode);
+      argument.offset.at(axis) = static_cast<int>(source - own);
+      const std::string other = source < 0 ? value(argument.beyond, {}) : tap(reader, argument, at, axis - 1);
+      const std::string edge = distance < 0 ? joined(inward) : joined("grid.lengths[", axis, "] - ", inward + 1);
+      name = let(step_, cuda_name_of(program_.terms[argument.term].dtype),
+                 joined(index(axis, at), " == ", edge, " ? ", other, " : ", name));
+    }
+    return name;
+  }
+
+  const Program& program_;
+  const Layout& layout_;
+  std::span<const Use> uses_;
+  bool reads_table_;
+  int last_;
+  std::vector<bool> varies_;  ///< from element to element
+  std::vector<int> uniform_number_;
+  int uniforms_ = 0;
+  std::map<std::pair<int, Offset>, std::string> values_;
+  std::map<std::string, std::string> names_;
+  int count_ = 0;
+  bool has_table_ = false;
+
+  // The parts of the kernel, in their order.
+  std::string setup_;
+  std::string loads_;
+  std::string step_;
+  std::string results_;
+  std::map<int, std::string> shifts_;  ///< of the values that are kept from step to step, the oldest first
+  std::string ending_;
+};
+
+}  // namespace
+
+std::string cuda_source(const Program& program, const Layout& layout, std::span<const Use> uses, bool reads_table) {
+  return Writer(program, layout, uses, reads_table).source();
+}
+
+}  // namespace slabflow::fusion

@@ -1,0 +1,63 @@
+#include "core/session/stage_runner.hpp"
+
+#include "core/plan/traffic.hpp"
+
+namespace slabflow {
+
+PassRunner& StageRunner::runner_of(const Stage& stage) {
+  std::unique_ptr<PassRunner>& runner = runners_[stage.index];
+  if (!runner) run_.rank.comm.together([&] { runner = std::make_unique<PassRunner>(run_, checkpoints_, stage.index); });
+  return *runner;
+}
+
+void StageRunner::run(const Stage& stage, Occasions due, bool watched) {
+  if (stage.kind == Stage::Kind::scalar) return evaluate(stage.index);
+  const double work = (stage.occasions & every_round) != 0 ? pass_work_[stage.index] : 0;
+  const auto elements = static_cast<double>(std::max<Index>(run_.plan.passes[stage.index].domain.shape.product(), 1));
+  const auto report = [&](Index done) { report_progress(work * static_cast<double>(done) / elements); };
+  runner_of(stage).run(due, watched ? PassRunner::Progress(report) : nullptr);
+  work_done_ += work;
+}
+
+void StageRunner::evaluate(NodeId id) {
+  Holdings& held = run_.held;
+  const Node& node = run_.graph[id];
+  HostArray& value = held.values[id];
+  if (const auto* scalar = node.kind.find<Node::Scalar>())
+    value = formula::evaluate(scalar->program, held.known_values());
+  if (const auto* constant = node.kind.find<Node::Constant>()) value = constant->value;
+  if (const auto* length = node.kind.find<Node::Length>())
+    value = HostArray::scalar(run_.graph[length->array].domain.shape[length->axis]);
+  if (node.kind.is<Node::Picked>()) held.picked[id] = held.found.positions.at(node.after[0]);
+}
+
+void StageRunner::report_progress(double more_work) {
+  const double share = work_total_ == 0 ? 0 : std::min((work_done_ + more_work) / work_total_, 1.0);
+  checkpoints_.note_share(share);
+  if (observer_.on_progress) observer_.on_progress(share, position_);
+}
+
+void StageRunner::estimate_work(int first) {
+  pass_work_.clear();
+  for (const Pass& pass : run_.plan.passes) pass_work_.push_back(time_of(run_.graph, run_.plan, pass));
+  work_total_ = work_done_ + work_in(first, static_cast<int>(run_.plan.stages.size()));
+}
+
+void StageRunner::count_work(int first, int end, Index times) {
+  work_done_ += static_cast<double>(times) * work_in(first, end);
+}
+
+double StageRunner::work_in(int first, int end) const {
+  double total = 0;
+  std::vector<double> rounds{1};
+  for (const Stage& stage : std::span(run_.plan.stages).subspan(first, end - first)) {
+    if (stage.kind == Stage::Kind::loop_begin)
+      rounds.push_back(rounds.back() * static_cast<double>(run_.graph.loops[stage.index].times));
+    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
+    if (stage.kind == Stage::Kind::pass && (stage.occasions & every_round) != 0)
+      total += rounds.back() * stage.runs_per_round * pass_work_[stage.index];
+  }
+  return total;
+}
+
+}  // namespace slabflow
