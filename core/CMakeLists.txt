@@ -63,7 +63,8 @@ slabflow_library(machine machine
 slabflow_library(data data SOURCES exchange.cpp mover.cpp progress.cpp store.cpp table.cpp USES slabflow_machine)
 
 slabflow_library(execute execute
-  SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp operator.cpp pass_runner.cpp roots.cpp task_kernel.cpp
+  SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp operator.cpp pass_runner.cpp rehearsal.cpp
+    roots.cpp task_kernel.cpp
   USES slabflow_data slabflow_plan)
 
 slabflow_library(publish publish SOURCES outputs.cpp work_folder.cpp USES slabflow_comm)

@@ -9,6 +9,8 @@
 #include <fstream>
 #include <random>
 
+#include <sys/file.h>
+#include <thread>
 #include "core/base/file.hpp"
 #include "core/base/text.hpp"
 #include "core/device/shared_library.hpp"
@@ -129,12 +131,36 @@ std::optional<std::string> read_entry(const fs::path& path) {
 
 void write_entry(const fs::path& path, const std::string& code) {
   std::error_code ignored;
-  fs::create_directories(path.parent_path(), ignored);
   const fs::path partial = fmt::format("{}.{}-{:x}", path.string(), getpid(), std::random_device()());
   if (std::ofstream(partial, std::ios::binary) << digest(code) << '\n' << code << std::flush)
     fs::rename(partial, path, ignored);
   fs::remove(partial, ignored);
 }
+
+/// While it lives, other processes leave an entry to this one. They wait for a limited time, and not at all on a disk
+/// that has no locks.
+class EntryLock {
+ public:
+  explicit EntryLock(const fs::path& entry) : path_(entry.string() + ".lock") {
+    using namespace std::chrono_literals;
+    std::error_code ignored;
+    fs::create_directories(entry.parent_path(), ignored);
+    descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    const auto end = std::chrono::steady_clock::now() + 10s;
+    while (flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && std::chrono::steady_clock::now() < end)
+      std::this_thread::sleep_for(5ms);
+  }
+  EntryLock(const EntryLock&) = delete;
+  EntryLock& operator=(const EntryLock&) = delete;
+  ~EntryLock() {
+    unlink(path_.c_str());
+    close(descriptor_);
+  }
+
+ private:
+  std::string path_;
+  int descriptor_ = -1;
+};
 
 }  // namespace
 
@@ -148,6 +174,8 @@ fs::path default_cache_folder() {
 std::string compile_cached(const slabflow_launch& launch, int capability, const fs::path& cache) {
   if (cache.empty()) return compile(launch, capability);
   const fs::path entry = cache / (key_of(launch, capability) + ".kernel");
+  if (std::optional<std::string> code = read_entry(entry)) return std::move(*code);
+  const EntryLock lock(entry);
   if (std::optional<std::string> code = read_entry(entry)) return std::move(*code);
   std::string code = compile(launch, capability);
   write_entry(entry, code);

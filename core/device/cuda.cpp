@@ -224,6 +224,8 @@ class CudaDevice : public Device {
     return std::make_unique<CudaQueue>(gpu_.ordinal, modules_, meter, urgent);
   }
 
+  void compile_ahead(const slabflow_launch& launch) override { modules_.compile_ahead(launch); }
+
  private:
   static void check_allocation(cudaError_t status, Index bytes, const char* kind) {
     if (status == cudaSuccess) return;

@@ -61,6 +61,9 @@ class Device {
   /// The work of an urgent queue goes ahead of the others'.
   virtual std::unique_ptr<Queue> make_queue(Meter& meter, bool urgent) = 0;
 
+  /// Begins to compile a kernel that will be launched later. Only its text counts.
+  virtual void compile_ahead(const slabflow_launch& /*launch*/) {}
+
   Index peak_host_bytes() const { return host_.peak; }
   Index peak_device_bytes() const { return device_.peak; }
 

@@ -1,5 +1,6 @@
 #include "core/device/modules.hpp"
 
+#include <sched.h>
 #include "core/device/device.hpp"
 #include "core/device/shared_library.hpp"
 
@@ -31,16 +32,69 @@ void check(CUresult result, const char* action, const char* kernel) {
 }  // namespace
 
 Modules::~Modules() {
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.clear();
+  }
+  compilers_.clear();
   for (CUmodule module : modules_) driver().cuModuleUnload(module);
 }
 
-Modules::Loaded Modules::load(const slabflow_launch& launch) const {
-  const TraceRange range("compile");
-  Loaded loaded;
-  check(driver().cuModuleLoadData(&loaded.module, compile_cached(launch, capability_, cache_).c_str()), "load",
-        launch.entry);
-  check(driver().cuModuleGetFunction(&loaded.function, loaded.module, launch.entry), "find", launch.entry);
-  return loaded;
+std::pair<const Modules::Kernel&, bool> Modules::kernel_for(const slabflow_launch& launch) {
+  std::vector<slabflow_source> headers;
+  std::vector<const char*> texts;
+  for (const slabflow_source* header = launch.headers; header != nullptr && header->name != nullptr; ++header)
+    texts.push_back(headers.emplace_back(*header).text);
+  headers.push_back({});
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = kernels_.try_emplace({std::move(texts), launch.entry, launch.program});
+  Kernel& kernel = entry->second;
+  if (!is_new) return {kernel, false};
+  const char* name = std::get<1>(entry->first).c_str();
+  kernel.code = std::async(std::launch::deferred, [this, headers, name, program = std::get<2>(entry->first).c_str()] {
+    const TraceRange range("compile");
+    return compile_cached({sizeof(slabflow_launch), headers.data(), program, name, {}, {}, 0, nullptr}, capability_,
+                          cache_);
+  });
+  kernel.function = std::async(std::launch::deferred, [this, name, code = kernel.code] {
+    CUmodule module = nullptr;
+    CUfunction function = nullptr;
+    check(driver().cuModuleLoadData(&module, code.get().c_str()), "load", name);
+    check(driver().cuModuleGetFunction(&function, module, name), "find", name);
+    const std::lock_guard keep(mutex_);
+    modules_.push_back(module);
+    return function;
+  });
+  return {kernel, true};
+}
+
+void Modules::compile_ahead(const slabflow_launch& launch) {
+  // Each takes about 100 MiB.
+  constexpr int most_compilers = 4;
+  const auto [kernel, is_new] = kernel_for(launch);
+  if (!is_new) return;
+  cpu_set_t cores;
+  const int count = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  const std::lock_guard lock(mutex_);
+  waiting_.push_back(kernel.code);
+  if (busy_compilers_ >= std::min(count, most_compilers)) return;
+  std::erase_if(compilers_, [](const std::future<void>& compiler) {
+    return compiler.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  });
+  compilers_.push_back(std::async(std::launch::async, &Modules::compile_waiting, this));
+  ++busy_compilers_;
+}
+
+void Modules::compile_waiting() {
+  std::unique_lock lock(mutex_);
+  while (!waiting_.empty()) {
+    const std::shared_future<std::string> code = std::move(waiting_.front());
+    waiting_.pop_front();
+    lock.unlock();
+    code.wait();
+    lock.lock();
+  }
+  --busy_compilers_;
 }
 
 /// The limit only rises, since another thread may be about to launch the same kernel with more.
@@ -55,21 +109,7 @@ void Modules::allow_shared_bytes(CUfunction function, const slabflow_launch& lau
 
 void Modules::launch(const slabflow_launch& launch, CUstream stream) {
   if (std::ranges::count(launch.grid, 0U) > 0) return;
-  std::unique_lock lock(mutex_);
-  auto [entry, is_new] = kernels_.try_emplace({launch.headers, launch.entry, launch.program});
-  // Deferred, so that the first thread to need it compiles it outside the lock, and the others wait.
-  if (is_new) {
-    entry->second = std::async(std::launch::deferred, [this, key = &entry->first] {
-      const auto& [headers, name, program] = *key;
-      const Loaded loaded = load({sizeof(slabflow_launch), headers, program.c_str(), name.c_str(), {}, {}, 0, nullptr});
-      const std::lock_guard keep(mutex_);
-      modules_.push_back(loaded.module);
-      return loaded;
-    });
-  }
-  const std::shared_future<Loaded> kernel = entry->second;
-  lock.unlock();
-  CUfunction function = kernel.get().function;
+  CUfunction function = std::shared_future(kernel_for(launch).first.function).get();
   constexpr uint32_t default_shared_limit = 48 << 10;
   if (launch.shared_bytes > default_shared_limit) allow_shared_bytes(function, launch);
   check(driver().cuLaunchKernel(function, launch.grid[0], launch.grid[1], launch.grid[2], launch.threads[0],

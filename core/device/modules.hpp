@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <deque>
 #include "core/device/compiler.hpp"
 
 namespace slabflow::gpu {
@@ -21,21 +22,30 @@ class Modules {
   ~Modules();
 
   void launch(const slabflow_launch& launch, CUstream stream);
+  /// Compiles on a thread of its own, with a few at work at once.
+  void compile_ahead(const slabflow_launch& launch);
 
  private:
-  struct Loaded {
-    CUmodule module = nullptr;
-    CUfunction function = nullptr;
+  /// Whichever thread first needs a step does it, and the others wait for that one.
+  struct Kernel {
+    std::shared_future<std::string> code;
+    std::shared_future<CUfunction> function;
   };
-  using Key = std::tuple<const slabflow_source*, std::string, std::string>;
+  /// The texts of headers live as long as their plugin, and their tables need not.
+  using Key = std::tuple<std::vector<const char*>, std::string, std::string>;
 
-  Loaded load(const slabflow_launch& launch) const;
+  /// Also says whether it is new.
+  std::pair<const Kernel&, bool> kernel_for(const slabflow_launch& launch);
+  void compile_waiting();
   void allow_shared_bytes(CUfunction function, const slabflow_launch& launch);
 
   int capability_;
   std::filesystem::path cache_ = default_cache_folder();
   std::mutex mutex_;
-  std::map<Key, std::shared_future<Loaded>> kernels_;
+  std::map<Key, Kernel> kernels_;
+  std::deque<std::shared_future<std::string>> waiting_;
+  std::vector<std::future<void>> compilers_;
+  int busy_compilers_ = 0;
   std::map<CUfunction, uint32_t> shared_limits_;
   std::vector<CUmodule> modules_;
 };

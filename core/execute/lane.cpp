@@ -33,6 +33,10 @@ bool Lane::run(const Box& block) {
   for (size_t i = 0; i < pass.roots.size(); ++i)
     bound_->roots[i].for_each_left(pass.roots[i].box_in(block), [&](const Box& /*left*/) { has_work = true; });
   if (!has_work) return false;
+  if (!bound_->moves_data) {
+    run_layer(block, 0);
+    return true;
+  }
   for (Index layer = 0; layer < pass.layers; ++layer) run_layer(block, layer);
   for (size_t i = 0; i < pass.roots.size(); ++i)
     bound_->roots[i].for_each_left(pass.roots[i].box_in(block), [&](const Box& left) { deliver(i, left); });
@@ -91,7 +95,7 @@ void Lane::load(size_t index, const TaskRegion& region) {
 void Lane::load_piece(size_t index, const View& to) {
   const BoundTask& task = bound_->tasks[index];
   const Node& node = bound_->graph[bound_->pass.tasks[index].node];
-  if (to.box.empty()) return;
+  if (to.box.empty() || !bound_->moves_data) return;
   if (task.holder != nullptr) return task.holder->load(mover_, to);
   if (task.value != nullptr) {
     return mover_.upload(to, [&](const Box& piece, std::byte* dense) {
@@ -124,7 +128,7 @@ void Lane::run_tile(const Box& tile, Index layer, const std::vector<TaskRegion>&
     }
     if (task.fusion != none && pass.fusions[task.fusion].tasks.back() == static_cast<int>(i))
       run_fusion(*bound_, task.fusion, at, {tile, regions, views_, targets_, arena_});
-    if (task.fusion != none || !region.needed || region.box.empty()) continue;
+    if (!bound_->tasks[i].kernel || !region.needed || region.box.empty()) continue;
     inputs.clear();
     for (const Task::Input& input : task.inputs) inputs.push_back(views_[input.task]);
     bound_->tasks[i].kernel->run(at, inputs, views_[i], layer);

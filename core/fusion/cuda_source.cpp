@@ -36,17 +36,23 @@ class Writer {
     std::string text;
     for (const CudaHeader& header : program_.headers) append(text, "#include \"", header.name, "\"\n");
     const int first = layout_.slide_axis;
-    std::string body = joined("using namespace formula::math;\nusing namespace fusion;\nconst Strip<", last_ + 1, ", ",
-                              first, ", ", layout_.row_axis, ", ", layout_.column_halo, "> strip(grid);\n", setup_);
-    append(body, "#pragma unroll 1\nfor (int32_t slide = strip.at[", first, "] - ", layout_.run_up,
-           "; slide < strip.end;) {\n#pragma unroll\nfor (int i = 0; i < ", layout_.unrolled_steps,
-           "; ++i, ++slide) {\n", loads_, step_, "if (slide >= strip.at[", first, "] && slide < strip.end) {\n",
-           results_, "}\n");
+    std::string body =
+        joined("using namespace formula::math;\nusing namespace fusion;\nusing Own = Strip<", last_ + 1, ", ", first,
+               ", ", layout_.row_axis, ", ", layout_.column_halo, ">;\nconst Own strip(grid);\n", setup_);
+    append(body, "int32_t slide = strip.at[", first, "] - ", layout_.run_up,
+           ";\nconst auto step = [&]<bool near_edge>() {\n", loads_, step_, results_);
     for (const auto& shift : shifts_) body += shift.second;
-    append(body, "}\n}\n", ending_);
+    body += "++slide;\n__syncwarp();\n};\n#pragma unroll 1\nwhile (slide < strip.end) {\n";
+    // Steps that are far from both ends of the axis have code of their own, which applies no mode along it.
+    if (has_slide_edges_) {
+      append(body, "if (slide < ", layout_.run_up / 2, " || slide + ", layout_.run_up + layout_.unrolled_steps,
+             " > grid.lengths[", first, "]) {\nstep.template operator()<true>();\ncontinue;\n}\n");
+    }
+    for (int i = 0; i < layout_.unrolled_steps; ++i) body += "step.template operator()<false>();\n";
+    append(body, "}\n", ending_);
     // The estimate leaves out what the expressions themselves need.
     const int resident =
-        tune("T_RESIDENT", std::clamp(register_file / block_threads / (layout_.registers * 5 / 4), 1, 8));
+        tune("T_RESIDENT", std::clamp(register_file / block_threads / (layout_.registers + layout_.terms / 3), 1, 8));
     return text + kernel_source("core/fusion/strip.cuh", joined(block_threads, ", ", resident), "fused",
                                 joined("const __grid_constant__ fusion::StripGrid grid, const __grid_constant__ "
                                        "fusion::PlacedOperands<",
@@ -58,6 +64,10 @@ class Writer {
  private:
   void give(const Output& output, size_t operand) {
     const std::string place = joined("operands.of[", operand, "]");
+    const std::string target = joined("target", operand);
+    append(setup_, "const Own::Target<", layout_.rows, "> ", target, "(strip, ", place, ", ",
+           bytes_of(program_.terms[output.terms[0]].dtype), ");\n");
+    append(results_, "if (", target, ".takes(slide)) {\n");
     if (!output.accumulator.empty()) {
       append(setup_, "__shared__ ", output.accumulator, "::Shared shared", operand, ";\n", output.accumulator, " total",
              operand, "(shared", operand, ", reinterpret_cast<int64_t*>(", place, ".data));\n");
@@ -73,11 +83,12 @@ class Writer {
         groups += "}}";
       }
       if (output.accumulator.empty()) {
-        append(results_, "strip.store<", uses_[operand] == Use::vectors, ">(", place, ", slide, ", row, groups, ");\n");
+        append(results_, target, ".store<", uses_[operand] == Use::vectors, ">(slide, ", row, groups, ");\n");
       } else {
-        append(results_, "total", operand, ".add(strip.columns_in(", place, ", slide, ", row, ")", groups, ");\n");
+        append(results_, "total", operand, ".add(", target, ".columns(", row, ")", groups, ");\n");
       }
     }
+    results_ += "}\n";
   }
 
   /// Names an expression, once.
@@ -125,14 +136,14 @@ class Writer {
     const DType dtype = program_.inputs[input];
     const bool vector = uses_[input] == Use::vectors;
     const int row = layout_.row_axis < 0 ? 0 : at.at(layout_.row_axis);
-    const auto arguments = [&](int ahead) {
-      return joined("(operands.of[", input, "], slide + ", at.at(layout_.slide_axis) + ahead, ", ", row, ")");
-    };
     const int before = count_;
-    std::string name = let(loads_, "auto", joined("strip.load<", dtype, ", ", vector, ">", arguments(0)));
+    const std::string source = let(
+        setup_, "auto", joined("Own::Source<", dtype, ", ", vector, ">(strip, operands.of[", input, "], ", row, ")"));
+    const int lead = at.at(layout_.slide_axis);
+    std::string name = let(loads_, "auto", joined(source, ".load(slide + ", lead, ")"));
     if (const int ahead = tune("T_AHEAD", layout_.run_up > 0 ? 2 : 0);
         count_ > before && vector && ahead > 0 && row >= 0 && row < layout_.rows)
-      append(loads_, "strip.prefetch<", dtype, ">", arguments(ahead), ";\n");
+      append(loads_, source, ".prefetch(slide + ", lead + ahead, ");\n");
     return name;
   }
 
@@ -180,12 +191,14 @@ class Writer {
     for (int inward = 0; inward < std::abs(distance) && mode != Mode::wrap && mode != Mode::keep; ++inward) {
       const Index own = distance < 0 ? inward : length - 1 - inward;
       if (!may_have(axis, at, own)) continue;
+      has_slide_edges_ = has_slide_edges_ || axis == layout_.slide_axis;
       const Index source = extended_index(own + distance, length, mode);
       argument.offset.at(axis) = static_cast<int>(source - own);
       const std::string other = source < 0 ? value(argument.beyond, {}) : tap(reader, argument, at, axis - 1);
       const std::string edge = distance < 0 ? joined(inward) : joined("grid.lengths[", axis, "] - ", inward + 1);
       name = let(step_, cuda_name_of(program_.terms[argument.term].dtype),
-                 joined(index(axis, at), " == ", edge, " ? ", other, " : ", name));
+                 joined(axis == layout_.slide_axis ? "near_edge && " : "", index(axis, at), " == ", edge, " ? ", other,
+                        " : ", name));
     }
     return name;
   }
@@ -202,6 +215,7 @@ class Writer {
   std::map<std::string, std::string> names_;
   int count_ = 0;
   bool has_table_ = false;
+  bool has_slide_edges_ = false;
 
   // The parts of the kernel, in their order.
   std::string setup_;

@@ -99,11 +99,11 @@ std::optional<Layout> lay_out(const Program& program) {
   // Rows that overlap between lanes cost more than fewer resident warps do.
   const int most_registers = layout.row_axis < 0 ? tune("T_REGS", 128) : tune("T_REGS3", 208);
   for (layout.rows = layout.row_axis < 0 ? 1 : tune("T_ROWS", 4);; layout.rows /= 2) {
-    int terms = 0;
+    int& terms = layout.terms = 0;
     for (size_t i = 0; i < program.terms.size(); ++i) terms += rows_of(layout, i);
     layout.registers = registers_of(program, layout);
     // After three steps, the rows of the smallest windows are back in the registers where they began.
-    layout.unrolled_steps = tune("T_UNROLL", terms <= most_unrolled_terms ? 3 : 1);
+    layout.unrolled_steps = tune("T_UNROLL", layout.run_up > 2 && terms <= most_unrolled_terms ? 3 : 1);
     if (layout.registers <= most_registers && terms <= most_terms) return layout;
     if (layout.row_axis < 0 || layout.rows <= 2 * total(layout.row_axis)) return std::nullopt;
   }

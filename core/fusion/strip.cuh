@@ -52,6 +52,22 @@ __device__ __forceinline__ T from_lane(T value, int distance) {
                                      : __shfl_down_sync(~0U, +value, distance));
 }
 
+/// Hides where a pointer comes from, so that the compiler keeps it and does not work it out again at each step.
+template <class T>
+__device__ __forceinline__ T* settled(T* pointer) {
+  asm volatile("" : "+l"(pointer));
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
+/// A group as the widest words that one instruction moves.
+template <class T>
+struct Words {
+  using Word = Either<(sizeof(T) > 2), uint4, Either<sizeof(T) == 2, uint2, uint32_t>>;
+  static constexpr int count = sizeof(Group<T>) / sizeof(Word);
+  Word at[count];
+};
+
 /// A thread's place. Its first column is a multiple of four, and its first row a multiple of the rows that it has.
 template <int Axes, int SlideAxis, int RowAxis, int ColumnHalo>
 struct Strip {
@@ -80,80 +96,114 @@ struct Strip {
     end = active ? min(at[SlideAxis] + grid.tile[SlideAxis], grid.slide_end) : lowest<int32_t>;
   }
 
-  /// The thread's columns at this index of the slide. What lies outside the operand has no particular value.
+  /// One of the thread's rows in an input. What lies outside the input has no particular value.
   template <class T, bool Vector>
-  __device__ __forceinline__ Group<T> load(const PlacedOperand& from, int32_t slide, int row) const {
-    const T* line = line_of<T>(from, slide, row);
-    if constexpr (Vector) {
-      using Word = Either<(sizeof(T) > 2), uint4, Either<sizeof(T) == 2, uint2, uint32_t>>;
-      struct {
-        Word at[sizeof(Group<T>) / sizeof(Word)];
-      } words;
+  class Source {
+   public:
+    __device__ __forceinline__ Source(const Strip& strip, const PlacedOperand& from, int row) : from_(from) {
+      int64_t offset = Vector ? ((nearest(last, strip.at[last]) + from.lo[last]) & -group_size) - from.lo[last] : 0;
 #pragma unroll
-      for (int i = 0; i < sizeof(words) / sizeof(Word); ++i)
-        words.at[i] = __ldg(reinterpret_cast<const Word*>(line + group_in(from)) + i);
-      return bits_as<Group<T>>(words);
-    } else {
-      Group<T> group;
+      for (int axis = 0; axis < last; ++axis) {
+        if (axis != SlideAxis)
+          offset += nearest(axis, strip.at[axis] + (axis == RowAxis ? row : 0)) * from.strides[axis];
+      }
+      first_ = settled(reinterpret_cast<const T*>(from.data) + offset);
 #pragma unroll
-      for (int i = 0; i < group_size; ++i) group.at[i] = line[nearest(from, last, at[last] + i) * from.strides[last]];
-      return group;
+      for (int i = 0; i < group_size; ++i)
+        columns_[i] = nearest(last, strip.at[last] + i) * static_cast<int32_t>(from.strides[last]);
     }
-  }
 
-  template <class T>
-  __device__ __forceinline__ void prefetch(const PlacedOperand& from, int32_t slide, int row) const {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(line_of<T>(from, slide, row) + group_in(from)));
-  }
-
-  /// A bit for each of the thread's columns that is its to give to this box.
-  __device__ __forceinline__ uint32_t columns_in(const PlacedOperand& box, int32_t slide, int row) const {
-    uint32_t bits = 0;
+    __device__ __forceinline__ Group<T> load(int32_t slide) const {
+      if constexpr (Vector) {
+        Words<T> words;
 #pragma unroll
-    for (int i = 0; i < group_size; ++i)
-      bits |= at[last] + i >= box.lo[last] && at[last] + i < box.hi[last] ? 1U << i : 0;
-    bool inside = has_results;
+        for (int i = 0; i < words.count; ++i)
+          words.at[i] = __ldg(reinterpret_cast<const typename Words<T>::Word*>(line(slide)) + i);
+        return bits_as<Group<T>>(words);
+      } else {
+        Group<T> group;
 #pragma unroll
-    for (int axis = 0; axis < last; ++axis)
-      inside &= index(axis, slide, row) >= box.lo[axis] && index(axis, slide, row) < box.hi[axis];
-    return inside ? bits : 0;
-  }
-
-  template <bool Vector, class T>
-  __device__ __forceinline__ void store(const PlacedOperand& to, int32_t slide, int row, const Group<T>& group) const {
-    int64_t offset = at[last] - to.lo[last];
-#pragma unroll
-    for (int axis = 0; axis < last; ++axis) offset += (index(axis, slide, row) - to.lo[axis]) * to.strides[axis];
-    T* first = reinterpret_cast<T*>(to.data) + offset;
-    const uint32_t bits = columns_in(to, slide, row);
-    if (Vector && bits == (1U << group_size) - 1) {
-      *reinterpret_cast<Group<T>*>(first) = group;
-    } else if (bits != 0) {
-#pragma unroll
-      for (int i = 0; i < group_size; ++i) {
-        if ((bits >> i & 1) != 0) first[i] = group.at[i];
+        for (int i = 0; i < group_size; ++i) group.at[i] = line(slide)[columns_[i]];
+        return group;
       }
     }
-  }
 
- private:
-  __device__ __forceinline__ int32_t index(int axis, int32_t slide, int row) const {
-    return axis == SlideAxis ? slide : at[axis] + (axis == RowAxis ? row : 0);
-  }
-  /// Counted from the operand's start.
-  static __device__ __forceinline__ int32_t nearest(const PlacedOperand& box, int axis, int32_t index) {
-    return max(min(index, box.hi[axis] - 1) - box.lo[axis], 0);
-  }
-  __device__ __forceinline__ int32_t group_in(const PlacedOperand& box) const {
-    return ((nearest(box, last, at[last]) + box.lo[last]) & -group_size) - box.lo[last];
-  }
-  template <class T>
-  __device__ __forceinline__ const T* line_of(const PlacedOperand& from, int32_t slide, int row) const {
-    int64_t offset = 0;
+    __device__ __forceinline__ void prefetch(int32_t slide) const {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(line(slide)));
+    }
+
+   private:
+    /// Counted from the input's start.
+    __device__ __forceinline__ int32_t nearest(int axis, int32_t index) const {
+      return max(min(index, from_.hi[axis] - 1) - from_.lo[axis], 0);
+    }
+    __device__ __forceinline__ const T* line(int32_t slide) const {
+      return first_ + static_cast<uint32_t>(nearest(SlideAxis, slide)) * from_.strides[SlideAxis];
+    }
+
+    const PlacedOperand& from_;
+    const T* first_;
+    int32_t columns_[group_size];
+  };
+
+  /// Which of the thread's elements are its to give to an output, and where they go.
+  template <int Rows>
+  class Target {
+   public:
+    __device__ __forceinline__ Target(const Strip& strip, const PlacedOperand& to, int element_bytes)
+        : to_(to),
+          begin_(max(strip.at[SlideAxis], to.lo[SlideAxis])),
+          steps_(max(min(strip.end, to.hi[SlideAxis]), begin_) - begin_) {
+      int64_t offset = 0;
+      uint32_t bits = 0;
 #pragma unroll
-    for (int axis = 0; axis < last; ++axis) offset += nearest(from, axis, index(axis, slide, row)) * from.strides[axis];
-    return reinterpret_cast<const T*>(from.data) + offset;
-  }
+      for (int i = 0; i < Rows * group_size; ++i) {
+        bool inside = strip.has_results;
+#pragma unroll
+        for (int axis = 0; axis < Axes; ++axis) {
+          const int32_t index =
+              strip.at[axis] + (axis == last ? i % group_size : (axis == RowAxis ? i / group_size : 0));
+          if (axis != SlideAxis) inside &= index >= to.lo[axis] && index < to.hi[axis];
+          if (i == 0) offset += ((axis == SlideAxis ? begin_ : index) - to.lo[axis]) * to.strides[axis];
+        }
+        bits |= inside ? 1U << i : 0;
+      }
+      asm volatile("" : "+r"(bits));
+      bits_ = bits;
+      first_ = settled(to.data + offset * element_bytes);
+    }
+
+    /// The same for all lanes of a warp.
+    __device__ __forceinline__ bool takes(int32_t slide) const {
+      return static_cast<uint32_t>(slide - begin_) < steps_;
+    }
+    __device__ __forceinline__ uint32_t columns(int row) const { return bits_ >> row * group_size & whole_group; }
+
+    template <bool Vector, class T>
+    __device__ __forceinline__ void store(int32_t slide, int row, const Group<T>& group) const {
+      T* line = reinterpret_cast<T*>(first_) + static_cast<uint32_t>(slide - begin_) * to_.strides[SlideAxis] +
+                row * to_.strides[RowAxis < 0 ? 0 : RowAxis];
+      if (Vector && columns(row) == whole_group) {
+        const auto words = bits_as<Words<T>>(group);
+#pragma unroll
+        for (int i = 0; i < words.count; ++i) __stwb(reinterpret_cast<typename Words<T>::Word*>(line) + i, words.at[i]);
+        return;
+      }
+#pragma unroll
+      for (int i = 0; i < group_size; ++i) {
+        if ((columns(row) >> i & 1) != 0) line[i] = group.at[i];
+      }
+    }
+
+   private:
+    static constexpr uint32_t whole_group = (1U << group_size) - 1;
+
+    const PlacedOperand& to_;
+    int32_t begin_;
+    uint32_t steps_;
+    uint32_t bits_;
+    char* first_;
+  };
 };
 
 #endif

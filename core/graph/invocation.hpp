@@ -93,6 +93,8 @@ struct Invocation {
   Prepared prepared;
   Modes modes{};  ///< of a window
 
+  /// The names of operations from users' plugins have a dot.
+  bool is_built_in() const { return name.find('.') == std::string::npos; }
   const OptionValue& value(std::string_view option) const;
   std::vector<NodeId> late_nodes() const;
   /// Asks the plugin. Without `known`, late options are pending. Throws UserError.

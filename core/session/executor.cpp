@@ -1,6 +1,7 @@
 #include "core/session/executor.hpp"
 
 #include "core/base/text.hpp"
+#include "core/execute/rehearsal.hpp"
 #include "core/session/loop_runner.hpp"
 
 namespace slabflow {
@@ -50,6 +51,7 @@ Executor::Executor(RankContext& rank, Graph graph, Plan plan, CheckpointSetup se
   held_.bound_inputs = std::move(bound_inputs);
   rank.comm.together([&] {
     stages_.emplace(run_, checkpoints_.emplace(run_, std::move(setup)), observer_).estimate_work(0);
+    compile_ahead(run_, 0);
     if (!plan_.stores.empty() || !plan_.tables.empty() || !held_.bound_inputs.empty())
       buffers_.allocate(rank, plan_.staging_bytes, plan_.resources.device_messages);
   });

@@ -12,9 +12,8 @@ constexpr Index sweeps_in_batch = 16;
 
 bool is_replayable(const Graph& graph, const Node& node, int loop) {
   const Invocation& invocation = *node.invocation();
-  // The names of operations from users' plugins have a dot.
-  const bool is_built_in = invocation.name.find('.') == std::string::npos;
-  return (is_built_in || invocation.prepared.signature.replayable != 0) && !node.has_pattern(SLABFLOW_TILES) &&
+  return (invocation.is_built_in() || invocation.prepared.signature.replayable != 0) &&
+         !node.has_pattern(SLABFLOW_TILES) &&
          std::ranges::none_of(invocation.late_nodes(), [&](NodeId id) { return graph[id].loop == loop; });
 }
 

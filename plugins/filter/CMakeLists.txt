@@ -1,10 +1,10 @@
 slabflow_built_in_plugin(filter
   buffers.cpp cascade.cpp cascade_cpu.cpp cascade_cuda.cpp derivatives.cpp derivatives_cpu.cpp derivatives_cuda.cpp
-  expansions.cpp filters.cpp median.cpp median_cpu.cpp median_cuda.cpp median_fixed.cpp network.cpp plugin.cpp
+  expansions.cpp filters.cpp line_kernel.cpp median.cpp median_cpu.cpp median_cuda.cpp median_fixed.cpp network.cpp plugin.cpp
   ranks.cpp window_kernel.cpp)
 slabflow_embed(filter slabflow filter_headers
   core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh
-  plugins/filter/arithmetic.hpp plugins/filter/ranks.cuh plugins/filter/window.cuh)
+  plugins/filter/arithmetic.hpp plugins/filter/line.cuh plugins/filter/ranks.cuh plugins/filter/window.cuh)
 
 add_executable(write_networks network.cpp write_networks.cpp)
 slabflow_publish_folder(write_networks PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

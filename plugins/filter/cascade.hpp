@@ -60,6 +60,7 @@ class Cascade {
     size_t first = 0;
     size_t end = 0;
     bool unrolled = true;  ///< otherwise it is one pass, whose taps the kernel reads from a table
+    bool is_line = false;  ///< such a pass goes to line.cuh, and its WindowKernel stays empty
   };
   std::vector<Stage> stages_of(const Chain& chain) const;
   std::vector<std::vector<WindowKernel>> write_kernels() const;

@@ -1,6 +1,7 @@
 // Passes on the GPU. Small ones share a kernel, in which a thread slides down the outermost axis and keeps a partial
 // result for each row of the window. Large ones go through the workspace, one at a time.
 #include "plugins/filter/cascade.hpp"
+#include "plugins/filter/line_kernel.hpp"
 
 namespace slabflow {
 namespace {
@@ -138,6 +139,10 @@ std::vector<Cascade::Stage> Cascade::stages_of(const Chain& chain) const {
   Reach fused;
   for (size_t i = 0; i < chain.passes.size(); ++i) {
     const Pass& pass = chain.passes[i];
+    if (recipe_.chains.size() == 1 && is_long_line(pass, recipe_.join, input_)) {
+      stages.push_back({i, i + 1, false, true});
+      continue;
+    }
     const Index partials = partials_of(pass, input_.ndim, recipe_.sum);
     // The passes before are made again for each row that a thread reads.
     const Index rows = fused.volume() / fused.size(last);
@@ -180,6 +185,7 @@ std::vector<std::vector<WindowKernel>> Cascade::write_kernels() const {
                                         : joined("Table<", sum, ", ", segment_length_of(passes[0], input_.ndim), ">");
 
       WindowKernel& kernel = kernels.back().emplace_back(shape);
+      if (stage.is_line) continue;
       PassWriter writer(kernel, recipe_.join, passes);
       if (!stage.unrolled) {
         kernel.statement(joined("const auto sums = join_segments<", spelled("Join", recipe_.join), ", ",
@@ -276,6 +282,11 @@ void Cascade::run_cuda(const Call& call) const {
                            ? result
                            : Workspace(places.at(i % 2)).take(grown(output, chain.reach(stage.end)), recipe_.sum);
       from = at_box_of(from, to);
+      if (stage.is_line) {
+        const Ending ending = i + 1 == stages.size() ? chain.ending : Ending::plain;
+        run_long_line(call, chain.passes[stage.first], recipe_, ending, std::exchange(from, to), to, places[2].take(0));
+        continue;
+      }
       with_type(kernel.shape().sum, [&](auto zero) {
         using Sum = Either<(sizeof(zero) < 4), int32_t, decltype(zero)>;
         if (stage.unrolled) {

@@ -105,11 +105,13 @@ Stencil Gradient::write_stencil() const {
     const std::string spacing = literal(real, axis.spacing);
     const std::string at_edge =
         one_sided_ ? joined("(@", axis.number, " == 0 || @", axis.number, " == #", axis.number, " - 1)") : "false";
-    // The compiler multiplies where it sees that it divides by a power of two.
+    // Multiplying by the reciprocal of a power of two gives the bits of dividing, and is much faster.
+    constexpr int safe_exponent = 100;
     int exponent = 0;
-    const std::string quotient = std::abs(std::frexp(axis.spacing, &exponent)) == 0.5
-                                     ? joined(at_edge, " ? ($1 - $0) / ", spacing, " : ($1 - $0) / (2 * ", spacing, ")")
-                                     : joined("($1 - $0) / (", at_edge, " ? ", spacing, " : 2 * ", spacing, ")");
+    const bool multiplies = std::abs(std::frexp(axis.spacing, &exponent)) == 0.5 && std::abs(exponent) < safe_exponent;
+    const std::string quotient = multiplies ? joined("($1 - $0) * (", at_edge, " ? ", literal(real, 1 / axis.spacing),
+                                                     " : ", literal(real, 0.5 / axis.spacing), ")")
+                                            : joined("($1 - $0) / (", at_edge, " ? ", spacing, " : 2 * ", spacing, ")");
     const int slope =
         stencil.add(real, quotient, {Stencil::along(input, axis.number, -1), Stencil::along(input, axis.number, 1)});
     result = magnitude_

@@ -132,7 +132,8 @@ __device__ __noinline__ int exponent_above_all(const Products<A, B, Count> produ
   return exponent_above_warp(size);
 }
 
-template <class A, class B>
+/// A compact one has its rare work in functions of their own, for kernels that add in many places.
+template <class A, class B, bool Compact = false>
 class Ladder {
  public:
   using Product = Products<A, B, 1>;
@@ -167,10 +168,10 @@ class Ladder {
 
   __device__ __forceinline__ void flush() {
     if (top_ == unanchored) return;
-#pragma unroll
-    for (int rung = 0; rung < rung_count; ++rung) {
-      add_units_of_warp(layout, words_, bits_as<int64_t>(rungs_.at[rung]) - bits_as<int64_t>(anchor_for(unit_of(rung))),
-                        unit_of(rung));
+    if constexpr (Compact) {
+      hand_over_apart(*this);
+    } else {
+      hand_over();
     }
     top_ = unanchored;
   }
@@ -188,6 +189,19 @@ class Ladder {
   };
 
   __device__ __forceinline__ int unit_of(int rung) const { return top_ - (rung + 1) * rung_bits; }
+
+  __device__ __forceinline__ void hand_over() const {
+#pragma unroll
+    for (int rung = 0; rung < rung_count; ++rung) {
+      add_units_of_warp(layout, words_, bits_as<int64_t>(rungs_.at[rung]) - bits_as<int64_t>(anchor_for(unit_of(rung))),
+                        unit_of(rung));
+    }
+  }
+
+  static __device__ __noinline__ void hand_over_apart(const Ladder ladder) {
+    ladder.hand_over();
+    __syncwarp();
+  }
 
   __device__ __forceinline__ void anchor(int exponent) {
     top_ = max(-1074 + rung_count * rung_bits, min(exponent + headroom, greatest_fast_exponent));
@@ -287,8 +301,8 @@ class SumAccumulator {
 
   Shared& shared_;
   int64_t* state_;
-  Ladder<A, B> terms_;
-  Ladder<A, A> squares_;
+  Ladder<A, B, true> terms_;
+  Ladder<A, A, true> squares_;
   uint32_t groups_ = 0;
 };
 

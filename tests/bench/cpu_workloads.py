@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
-from workload import Array, Peer, Workload, calling
+from workload import Array, Peer, Workload, calling, time_calls
 
 copy = np.copyto
 to_host = np.asarray
@@ -55,6 +55,32 @@ def filtering(name: str, op: str, option: str, value: float, peers: list[Peer]) 
     )
 
 
+def heat(rounds: int) -> Workload:
+    @cache
+    def plate() -> Array:
+        return np.random.default_rng(2).random((6144, 6144), np.float32)
+
+    def reference(u: Array) -> Array:
+        for _ in range(rounds):
+            u = u + np.float32(0.1) * ndimage.laplace(u)
+        return u
+
+    def beside_a_copy(_answer: Array, arrays: list[Array]) -> str:
+        return f"a copy of it takes {time_calls(partial(copy, arrays[0].copy(), arrays[0]), wait)[0]:.4g} ms"
+
+    steps = {"curve": {"op": "laplace", "input": "u"}}
+    step = {"op": "iterate", "state": {"u": "a"}, "steps": steps, "next": {"u": "u + 0.1 * curve"}, "times": rounds}
+    return Workload(
+        "a round of heat, 6144x6144",
+        {"a": plate},
+        step,
+        reference,
+        answer="result.u",
+        note=beside_a_copy,
+        rounds=rounds,
+    )
+
+
 def workloads() -> Iterator[Workload]:
     yield filtering("mean 3x3", "uniform_filter", "size", 3, opencv("blur", (3, 3)))
     yield filtering("Gaussian 2", "gaussian_filter", "sigma", 2, opencv("GaussianBlur", (17, 17), 2))
@@ -74,3 +100,4 @@ def workloads() -> Iterator[Workload]:
         tolerance=1e-12,
         peer_tolerance=1e-4,
     )
+    yield heat(48)

@@ -45,7 +45,7 @@ class StepTimer:
         """Gives the milliseconds of the step, and the answer."""
         job = {
             "inputs": {name: self.stored(make) for name, make in workload.inputs.items()},
-            "steps": {"result": workload.step, "answer": workload.answer_step()},
+            "steps": {**workload.earlier, "result": workload.step, "answer": workload.answer_step()},
             "outputs": {"answer.h5": "answer"},
         }
         (self.folder / "job.yaml").write_text(json.dumps(job))
@@ -67,7 +67,13 @@ def measure_peer(peer: Peer, workload: Workload, expected: Array, suite: ModuleT
     except Exception as failure:
         return {**facts, "right": False, "failure": repr(failure)}
     tolerance = workload.peer_tolerance if peer.tolerance is None else peer.tolerance
-    return {**facts, "right": error <= tolerance, "ms": milliseconds, "error": error, "tolerance": tolerance}
+    return {
+        **facts,
+        "right": error <= tolerance,
+        "ms": milliseconds / workload.rounds,
+        "error": error,
+        "tolerance": tolerance,
+    }
 
 
 def measure(workload: Workload, timer: StepTimer, suite: ModuleType, with_peers: bool) -> dict[str, Any]:
@@ -79,7 +85,7 @@ def measure(workload: Workload, timer: StepTimer, suite: ModuleType, with_peers:
     )
     return {
         "name": workload.name,
-        "ms": milliseconds,
+        "ms": milliseconds / workload.rounds,
         "right": bool(right),
         "bytes": sum(array.nbytes for array in arrays) + arrays[0].size * workload.result_bytes,
         "peers": [measure_peer(peer, workload, expected, suite) for peer in workload.peers if with_peers],
@@ -89,14 +95,14 @@ def measure(workload: Workload, timer: StepTimer, suite: ModuleType, with_peers:
 
 def print_row(row: dict[str, Any], copy: float) -> None:
     verdict = "" if row["right"] else "WRONG ANSWER "
-    print(f"{row['name']:<40}{row['ms']:>9.3f}{row['ms'] / copy:>8.2f}  {verdict}{row['note']}".rstrip())
+    print(f"{row['name']:<40}{row['ms']:>9.4g}{row['ms'] / copy:>8.2f}  {verdict}{row['note']}".rstrip())
     for peer in row["peers"]:
         if "failure" in peer:
             print(f"  {peer['name']:<38}FAILED: {peer['failure']}")
             continue
         verdict = "WRONG ANSWER" if not peer["right"] else "faster than slabflow" if peer["ms"] < row["ms"] else ""
         check = f"error {peer['error']:.1e}, allowed {peer['tolerance']:g}"
-        print(f"  {peer['name']:<38}{peer['ms']:>9.3f}{peer['ms'] / copy:>8.2f}  {check}  {verdict}".rstrip())
+        print(f"  {peer['name']:<38}{peer['ms']:>9.4g}{peer['ms'] / copy:>8.2f}  {check}  {verdict}".rstrip())
     sys.stdout.flush()
 
 
@@ -104,11 +110,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--only", default="", metavar="REGEX", help="times only the kernels whose name matches")
+    parser.add_argument("--pipelines", action="store_true", help="times loops and chains on the GPU instead")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--json", type=Path, help="also writes the figures to this file")
     parser.add_argument("--folder", default="/dev/shm", help="for the inputs, which take 30 GiB on a GPU")
     options = parser.parse_args()
-    suite = __import__("gpu_workloads" if options.backend == "cuda" else "cpu_workloads")
+    suite = __import__(
+        ("pipeline" if options.pipelines else {"cuda": "gpu", "cpu": "cpu"}[options.backend]) + "_workloads"
+    )
 
     source = suite.first()
     target = source.copy()

@@ -1,6 +1,7 @@
 // Times the step `result` of jobs, through the runtime that runs them, with their inputs already in the back end's
 // memory. Usage: time_step cpu|cuda. For each job file named on a line of standard input it prints the milliseconds
-// of one run of that step, after it has also run the whole job, so that the caller can check its outputs.
+// of one run of that step, after it has also run the whole job, so that the caller can check its outputs. A loop
+// is timed once, from its first round to its last.
 #include <iostream>
 
 #include "core/session/run.hpp"
@@ -51,6 +52,12 @@ double time_step(const CheckedJob& job, const Communicator& comm, const Machine&
   double seconds = 0;
   for (int stage = 0; stage < std::ssize(run.plan.stages); ++stage) {
     const Stage next = run.plan.stages[stage];
+    if (next.kind == Stage::Kind::loop_begin && run.graph[run.graph.loops[next.index].node].label == timed_step) {
+      executor.run_until(stage);
+      const double start = Meter::now();
+      executor.run_until(next.partner + 1);
+      return Meter::now() - start;
+    }
     if (next.kind != Stage::Kind::pass || std::ranges::none_of(run.plan.passes[next.index].roots, is_timed)) continue;
     executor.run_until(stage);
     seconds += seconds_per_run(executor);
@@ -66,8 +73,8 @@ void serve(Backend backend) {
   for (std::string file; std::getline(std::cin, file);) {
     try {
       const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
-      const double seconds = time_step(job, comm, machine);
       run_job(job, comm, machine, {.force = true});
+      const double seconds = time_step(job, comm, machine);
       std::cout << 1000 * seconds << std::endl;
     } catch (const std::exception& error) {
       std::cerr << error.what() << '\n';

@@ -43,10 +43,12 @@ class Workload:
     reference: Callable[..., Array]
     peers: list[Peer] = field(default_factory=list)
     result_bytes: int = 4  # for each element; 0 for a reduction
-    answer: str = "result"  # the formula that a reduction is checked by
+    answer: str = "result"  # the array that is checked, or the formula that a reduction is checked by
     tolerance: float = 1e-5
     peer_tolerance: float = 1e-5  # for peer_error
     note: Callable[[Array, list[Array]], str] = lambda answer, arrays: ""
+    earlier: dict[str, Any] = field(default_factory=dict)  # steps that the timed one uses, which are timed with it
+    rounds: int = 1  # of a loop; times are given for one
 
     def sample_steps(self) -> tuple[int, ...]:
         return SAMPLE_STEPS[-next(iter(self.inputs.values()))().ndim :]
@@ -55,7 +57,7 @@ class Workload:
         """An array is checked on a lattice of its elements."""
         if self.result_bytes == 0:
             return self.answer
-        return {"op": "select", "input": "result", "select": ", ".join(f"::{step}" for step in self.sample_steps())}
+        return {"op": "select", "input": self.answer, "select": ", ".join(f"::{step}" for step in self.sample_steps())}
 
     def sampled(self, whole: Array) -> Array:
         """The part of a result that answer_step selects."""

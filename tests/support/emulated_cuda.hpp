@@ -25,7 +25,8 @@
 #define __noinline__
 #define __launch_bounds__(...)
 #define __shared__ static
-// Together these drop `asm volatile(...)`, which only prefetches.
+#define __builtin_assume(...)
+// Together these drop `asm volatile(...)`, which holds only hints.
 #define asm
 #define volatile(...)
 
@@ -142,6 +143,11 @@ template <class T>
 T __ldg(const T* from) {
   if (reinterpret_cast<uintptr_t>(from) % alignof(T) != 0) std::abort();
   return *from;
+}
+template <class T>
+void __stwb(T* to, T value) {
+  __ldg(to);
+  *to = value;
 }
 template <class T>
 T atomicAdd(T* word, std::type_identity_t<T> amount) {

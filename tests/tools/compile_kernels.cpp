@@ -1,5 +1,6 @@
 // Takes a job through the GPU's code paths with no GPU: each run-time kernel is compiled, and none is run.
 // Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were, and ends as the job does.
+#include <set>
 #include "core/device/compiler.hpp"
 #include "core/device/cpu.hpp"
 #include "core/session/run.hpp"
@@ -15,6 +16,12 @@ struct CompilingDevice : Device {
     void launch(const slabflow_launch& launch) override {
       compile_cached(launch, device.target, default_cache_folder());
       ++device.launches;
+      if (!device.foreseen.contains(launch.program)) std::fprintf(stderr, "not compiled ahead: %s\n", launch.entry);
+    }
+    /// The kernels of a graph are compiled too, and then the host runs its rounds.
+    std::function<void()> record(const std::function<void()>& enqueue) override {
+      enqueue();
+      return {};
     }
     CompilingDevice& device;
   };
@@ -27,6 +34,9 @@ struct CompilingDevice : Device {
     return std::make_unique<CompilingQueue>(meter, *this);
   }
 
+  void compile_ahead(const slabflow_launch& launch) override { foreseen.insert(launch.program); }
+
+  std::set<std::string> foreseen;
   int target = 0;
   std::atomic<int> launches = 0;
 };
