@@ -15,7 +15,7 @@ void apply(void* result, const void* const* arguments, int count, std::index_seq
   auto* out = static_cast<decltype(Function{}(Arguments{}...))*>(result);
   [=](const Arguments*... in) {
     vectorized([=] {
-    // The result is an argument itself, or apart from it.
+    // The result is apart from the arguments.
 #pragma omp simd
       for (int i = 0; i < count; ++i) out[i] = Function{}(in[i]...);
     });
@@ -28,6 +28,22 @@ Loop loop(Function /*function*/) {
   return [](void* result, const void* const* arguments, int count) {
     apply<Function, Arguments...>(result, arguments, count, std::index_sequence_for<Arguments...>{});
   };
+}
+
+/// The same for the sums and products of reals, which are so cheap that a row's last elements would cost as much as
+/// the rest.
+template <class T, class Function>
+Loop cheap_loop(Function function) {
+  if constexpr (!is_float<T>) {
+    return loop<T, T>(function);
+  } else {
+    return [](void* result, const void* const* arguments, int count) {
+      with_vector_bytes([=, out = static_cast<T*>(result), a = static_cast<const T*>(arguments[0]),
+                         b = static_cast<const T*>(arguments[1])]<long Bytes>() {
+        in_whole_vectors<Bytes / sizeof(T)>(count, [=](long i) { out[i] = Function{}(a[i], b[i]); });
+      });
+    };
+  }
 }
 
 template <class From>
@@ -56,9 +72,9 @@ template <class T>
 Loop uniform_type_loop(const Instruction& instruction) {
   switch (instruction.op) {
     case Op::convert: return conversion_loop<T>(instruction.dtype);
-    case Op::add: return loop<T, T>([](T a, T b) { return math::add(a, b); });
-    case Op::subtract: return loop<T, T>([](T a, T b) { return math::subtract(a, b); });
-    case Op::multiply: return loop<T, T>([](T a, T b) { return math::multiply(a, b); });
+    case Op::add: return cheap_loop<T>([](T a, T b) { return math::add(a, b); });
+    case Op::subtract: return cheap_loop<T>([](T a, T b) { return math::subtract(a, b); });
+    case Op::multiply: return cheap_loop<T>([](T a, T b) { return math::multiply(a, b); });
     case Op::floor_divide: return loop<T, T>([](T a, T b) { return math::floor_divide(a, b); });
     case Op::modulo: return loop<T, T>([](T a, T b) { return math::modulo(a, b); });
     case Op::negate: return loop<T>([](T a) { return math::negate(a); });

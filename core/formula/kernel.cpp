@@ -116,9 +116,11 @@ class Kernel::Piece {
       load_elements(code_[i].type(), &kernel.uniform_bits_[i], 0, register_of(i), length);
       values_[i] = register_of(i);
     }
+    plan_in_place();
   }
 
   void add_row(const Index* offsets) {
+    if (!steps_.empty()) return take_in_place(offsets);
     const bool long_rows = walk_.row_length() >= piece_length / 4;
     for (Index done = 0; done < walk_.row_length();) {
       const auto length = static_cast<int>(std::min<Index>(piece_length - filled_, walk_.row_length() - done));
@@ -158,6 +160,43 @@ class Kernel::Piece {
   }
 
  private:
+  /// Lists the steps of a program whose rows are long, and whose operands can all serve as registers.
+  void plan_in_place() {
+    const auto is_usable = [&](int operand, DType dtype) {
+      return walk_.step(operand) == 1 && compute_type_of(dtype) == dtype;
+    };
+    const Program& program = kernel_.program_;
+    if (walk_.row_length() < piece_length / 4 || !is_usable(0, program.dtype) || kernel_.uniform_[program.result] ||
+        code_[program.result].arguments.empty())
+      return;
+    std::vector<Step> steps;
+    places_.push_back({program.result, 0, bytes_of(program.dtype)});
+    for (int i = 0; i <= program.result; ++i) {
+      const Instruction& instruction = code_[i];
+      if (kernel_.uniform_[i]) continue;
+      if (instruction.arguments.empty()) {
+        if (instruction.op != Op::load || !is_usable(kernel_.operand_[i], instruction.dtype)) return;
+        places_.push_back({i, kernel_.operand_[i], bytes_of(instruction.dtype)});
+        continue;
+      }
+      values_[i] = register_of(i);
+      std::ranges::copy(instruction.arguments, steps.emplace_back(Step{kernel_.loops_[i], i, {}}).arguments.begin());
+    }
+    steps_ = std::move(steps);
+  }
+
+  void take_in_place(const Index* offsets) {
+    for (Index done = 0; done < walk_.row_length(); done += piece_length) {
+      for (const auto& [value, operand, bytes] : places_)
+        values_[value] = walk_.operands()[operand].data + (offsets[operand] + done) * bytes;
+      const auto length = static_cast<int>(std::min<Index>(piece_length, walk_.row_length() - done));
+      for (const auto& [loop, result, arguments] : steps_) {
+        const std::array addresses{values_[arguments[0]], values_[arguments[1]], values_[arguments[2]]};
+        loop(const_cast<void*>(values_[result]), addresses.data(), length);
+      }
+    }
+  }
+
   std::byte* register_of(size_t i) const { return workspace_ + kernel_.register_[i] * register_bytes; }
   Index offset(int operand, size_t stretch) const { return offsets_[stretch * walk_.operands().size() + operand]; }
   void* address(int operand, size_t stretch, DType dtype) const {
@@ -196,6 +235,19 @@ class Kernel::Piece {
   std::vector<int> lengths_;
   std::vector<Index> offsets_;
   int filled_ = 0;
+
+  struct Place {
+    int value;
+    int operand;
+    Index bytes;
+  };
+  struct Step {
+    Loop loop;
+    int result;
+    std::array<int, 3> arguments;
+  };
+  std::vector<Place> places_;
+  std::vector<Step> steps_;
 };
 
 void Kernel::run_on_cpu(std::span<const View> inputs, const View& output, std::byte* workspace) const {

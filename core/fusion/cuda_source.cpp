@@ -40,16 +40,10 @@ class Writer {
         joined("using namespace formula::math;\nusing namespace fusion;\nusing Own = Strip<", last_ + 1, ", ", first,
                ", ", layout_.row_axis, ", ", layout_.column_halo, ">;\nconst Own strip(grid);\n", setup_);
     append(body, "int32_t slide = strip.at[", first, "] - ", layout_.run_up,
-           ";\nconst auto step = [&]<bool near_edge>() {\n", loads_, step_, results_);
+           ";\nconst auto step = [&]<bool near_edge>(", loaded_names(), ") {\n", prefetches_, step_, results_);
     for (const auto& shift : shifts_) body += shift.second;
-    body += "++slide;\n__syncwarp();\n};\n#pragma unroll 1\nwhile (slide < strip.end) {\n";
-    // Steps that are far from both ends of the axis have code of their own, which applies no mode along it.
-    if (has_slide_edges_) {
-      append(body, "if (slide < ", layout_.run_up / 2, " || slide + ", layout_.run_up + layout_.unrolled_steps,
-             " > grid.lengths[", first, "]) {\nstep.template operator()<true>();\ncontinue;\n}\n");
-    }
-    for (int i = 0; i < layout_.unrolled_steps; ++i) body += "step.template operator()<false>();\n";
-    append(body, "}\n", ending_);
+    append(body, "++slide;\n__syncwarp();\n};\n#pragma unroll 1\nwhile (slide < strip.end) {\n", steps(), "}\n",
+           ending_);
     // The estimate leaves out what the expressions themselves need.
     const int resident =
         tune("T_RESIDENT", std::clamp(register_file / block_threads / (layout_.registers + layout_.terms / 3), 1, 8));
@@ -62,6 +56,44 @@ class Writer {
   }
 
  private:
+  struct Load {
+    std::string name;
+    std::string source;
+    int lead;
+  };
+
+  std::string loaded_names() const {
+    std::string text;
+    for (const Load& load : loads_) append(text, text.empty() ? "" : ", ", "const auto ", load.name);
+    return text;
+  }
+
+  /// One turn of the slide's loop.
+  std::string steps() const {
+    const auto loads = [&](int ahead) {
+      std::string text;
+      for (const Load& load : loads_)
+        append(text, "const auto ", load.name, "_", ahead, " = ", load.source, ".load(here + ", load.lead + ahead,
+               ");\n");
+      return text;
+    };
+    const auto step = [&](int ahead, bool near_edge) {
+      std::string names;
+      for (const Load& load : loads_) append(names, names.empty() ? "" : ", ", load.name, "_", ahead);
+      return joined("step.template operator()<", near_edge, ">(", names, ");\n");
+    };
+    std::string text = "const int32_t here = slide;\n" + loads(0);
+    // Steps that are far from both ends of the axis have code of their own, which applies no mode along it.
+    if (has_slide_edges_) {
+      append(text, "if (slide < ", layout_.run_up / 2, " || slide + ", layout_.run_up + layout_.unrolled_steps,
+             " > grid.lengths[", layout_.slide_axis, "]) {\n", step(0, true), "continue;\n}\n");
+    }
+    for (int i = 1; layout_.loads_ahead && i < layout_.unrolled_steps; ++i) text += loads(i);
+    for (int i = 0; i < layout_.unrolled_steps; ++i)
+      append(text, i == 0 || layout_.loads_ahead ? "" : loads(i), step(i, false));
+    return text;
+  }
+
   void give(const Output& output, size_t operand) {
     const std::string place = joined("operands.of[", operand, "]");
     const std::string target = joined("target", operand);
@@ -139,11 +171,13 @@ class Writer {
     const int before = count_;
     const std::string source = let(
         setup_, "auto", joined("Own::Source<", dtype, ", ", vector, ">(strip, operands.of[", input, "], ", row, ")"));
+    std::string name = source + "_row";
+    if (count_ == before) return name;
     const int lead = at.at(layout_.slide_axis);
-    std::string name = let(loads_, "auto", joined(source, ".load(slide + ", lead, ")"));
-    if (const int ahead = tune("T_AHEAD", layout_.run_up > 0 ? 2 : 0);
-        count_ > before && vector && ahead > 0 && row >= 0 && row < layout_.rows)
-      append(loads_, source, ".prefetch(slide + ", lead + ahead, ");\n");
+    loads_.push_back({name, source, lead});
+    const int ahead = tune("T_AHEAD", layout_.run_up > 0 ? (layout_.loads_ahead ? 3 : 2) : 0);
+    if (vector && ahead > 0 && row >= 0 && row < layout_.rows)
+      append(prefetches_, "if (slide + ", ahead, " < strip.end) ", source, ".prefetch(slide + ", lead + ahead, ");\n");
     return name;
   }
 
@@ -219,7 +253,8 @@ class Writer {
 
   // The parts of the kernel, in their order.
   std::string setup_;
-  std::string loads_;
+  std::vector<Load> loads_;
+  std::string prefetches_;
   std::string step_;
   std::string results_;
   std::map<int, std::string> shifts_;  ///< of the values that are kept from step to step, the oldest first

@@ -19,6 +19,7 @@ constexpr Index longest_axis = Index{1} << 30;
 constexpr size_t most_operands = 30;
 constexpr size_t most_uniforms = 64;
 constexpr int most_column_reach = 8;
+constexpr int most_row_reach = 2;
 /// Terms for all rows of a lane. More would take seconds to compile.
 constexpr int most_terms = 480;
 constexpr int most_unrolled_terms = 120;
@@ -43,6 +44,18 @@ int rows_of(const Layout& layout, size_t term) {
   return layout.row_axis < 0 ? 1 : layout.rows + 2 * layout.reach[term].at(layout.row_axis);
 }
 
+int words_of(const Program& program, const Layout& layout, size_t term) {
+  return rows_of(layout, term) * group_size * (bytes_of(program.terms[term].dtype) > 4 ? 2 : 1);
+}
+
+/// For the inputs of one step.
+int loaded_registers(const Program& program, const Layout& layout) {
+  int count = 0;
+  for (size_t i = 0; i < program.terms.size(); ++i)
+    count += program.terms[i].kind.is<Term::Load>() ? words_of(program, layout, i) : 0;
+  return count;
+}
+
 /// A term is computed as far ahead as its reach, and kept until its last reader has passed.
 int registers_of(const Program& program, const Layout& layout) {
   const auto lead = [&](size_t term) { return layout.reach[term].at(layout.slide_axis); };
@@ -58,16 +71,14 @@ int registers_of(const Program& program, const Layout& layout) {
   }
   int kept = 0;
   int widest = 0;
-  int loaded = 0;
   for (size_t i = 0; i < program.terms.size(); ++i) {
-    const int words = varies[i] ? rows_of(layout, i) * group_size * (bytes_of(program.terms[i].dtype) > 4 ? 2 : 1) : 0;
+    const int words = varies[i] ? words_of(program, layout, i) : 0;
     kept += kept_steps[i] * words;
     widest = std::max(widest, words);
-    loaded += program.terms[i].kind.is<Term::Load>() ? words : 0;
   }
   constexpr int for_a_reduction = 24;
   for (const Output& output : program.outputs) kept += output.accumulator.empty() ? 0 : for_a_reduction;
-  return kept + std::max(widest, loaded) + spare_registers;
+  return kept + std::max(widest, loaded_registers(program, layout)) + spare_registers;
 }
 
 }  // namespace
@@ -91,22 +102,22 @@ std::optional<Layout> lay_out(const Program& program) {
   }
   if (!reached.empty()) layout.slide_axis = reached[0];
   if (reached.size() == 2) layout.row_axis = reached[1];
-  if (reached.size() > 2 || total(last) > tune("T_COLS", most_column_reach) ||
-      (layout.row_axis >= 0 && total(layout.row_axis) > tune("T_ROWREACH", 2)))
+  if (reached.size() > 2 || total(last) > most_column_reach ||
+      (layout.row_axis >= 0 && total(layout.row_axis) > most_row_reach))
     return std::nullopt;
   layout.column_halo = static_cast<int>(round_up(total(last), group_size));
   layout.run_up = 2 * total(layout.slide_axis);
-  // Rows that overlap between lanes cost more than fewer resident warps do.
-  const int most_registers = layout.row_axis < 0 ? tune("T_REGS", 128) : tune("T_REGS3", 208);
-  for (layout.rows = layout.row_axis < 0 ? 1 : tune("T_ROWS", 4);; layout.rows /= 2) {
-    int& terms = layout.terms = 0;
-    for (size_t i = 0; i < program.terms.size(); ++i) terms += rows_of(layout, i);
-    layout.registers = registers_of(program, layout);
-    // After three steps, the rows of the smallest windows are back in the registers where they began.
-    layout.unrolled_steps = tune("T_UNROLL", layout.run_up > 2 && terms <= most_unrolled_terms ? 3 : 1);
-    if (layout.registers <= most_registers && terms <= most_terms) return layout;
-    if (layout.row_axis < 0 || layout.rows <= 2 * total(layout.row_axis)) return std::nullopt;
-  }
+  // The rest of the numbers are those that were fastest on Hopper.
+  if (layout.row_axis >= 0) layout.rows = 2 * total(layout.row_axis);
+  for (size_t i = 0; i < program.terms.size(); ++i) layout.terms += rows_of(layout, i);
+  layout.registers = registers_of(program, layout);
+  if (layout.registers > (layout.row_axis < 0 ? 128 : 208) || layout.terms > most_terms) return std::nullopt;
+  // After three steps, the rows of the smallest windows are back in the registers where they began.
+  layout.unrolled_steps = tune("T_UNROLL", layout.terms <= most_unrolled_terms && layout.rows <= 2 ? 3 : 1);
+  const int ahead = (layout.unrolled_steps - 1) * loaded_registers(program, layout);
+  layout.loads_ahead = tune("T_HOIST", 1) != 0 && layout.run_up <= 2 && ahead <= tune("T_HOISTREGS", 24);
+  layout.registers += layout.loads_ahead ? ahead : 0;
+  return layout;
 }
 
 }  // namespace slabflow::fusion

@@ -22,8 +22,9 @@ struct Layout {
   int column_halo = 0;  ///< on each side of a strip
   int run_up = 0;       ///< the steps of a slide before its first result
   int unrolled_steps = 1;
-  int terms = 0;      ///< for all rows of a lane
-  int registers = 0;  ///< about what a thread needs
+  bool loads_ahead = false;  ///< for all unrolled steps, before it takes the first
+  int terms = 0;             ///< for all rows of a lane
+  int registers = 0;         ///< about what a thread needs
   /// For each term, how far from an output's element it is needed.
   std::vector<Offset> reach{};
 };

@@ -101,14 +101,18 @@ class Placer {
     }
   }
 
+  /// The next value of a state is laid out and held as the state is.
+  StorePlan& pattern_of(int store) {
+    const int counterpart = plan_.stores[store].counterpart;
+    return plan_.stores[counterpart == none ? store : std::min(counterpart, store)];
+  }
+
   void note_uses(Pass& pass, int stage) {
     const int until = spans_[stage].second;
     for (const Root& root : pass.roots) {
       if (root.kind.is<Root::ToReduce>()) note_table(root.node, stage);
       if (!root.kind.is<Root::ToStore>()) continue;
-      // The next value of a state is held as long as the state.
-      const int counterpart = plan_.stores[root.store()].counterpart;
-      StorePlan& store = plan_.stores[counterpart == none ? root.store() : std::min(counterpart, root.store())];
+      StorePlan& store = pattern_of(root.store());
       store.last_stage = std::max(store.last_stage, until);
     }
     for (Task& task : pass.tasks) {
@@ -118,7 +122,7 @@ class Placer {
       }
       if (task.origin.is<Task::FromCaller>()) task.import = Place::scratch;
       if (!task.origin.is<Task::FromStore>()) continue;
-      StorePlan& store = plan_.stores[task.store()];
+      StorePlan& store = pattern_of(task.store());
       store.last_stage = std::max(store.last_stage, until);
       if (task.aligned && graph_[task.node].domain.same_as(pass.domain) && store.split == pass.split &&
           !store.is_record()) {

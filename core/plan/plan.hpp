@@ -156,7 +156,7 @@ struct Fusion {
 struct Pass {
   Domain domain;
   std::vector<Root> roots;
-  /// If more than 1, it takes the states of this loop through so many rounds, with one deeper halo.
+  /// If `loop` is set, it takes the states of that one through so many rounds, with one deeper halo.
   int rounds = 1;
   int loop = no_loop;
   std::vector<Fusion> fusions{};
@@ -216,7 +216,9 @@ struct Plan {
   std::map<NodeId, ReadAllowance> readers;  ///< by the first input of each source that decodes
   std::map<NodeId, int> store_of;
   std::map<NodeId, int> next_store_of;  ///< by a loop's current state
-  std::vector<bool> live;               ///< the nodes that are computed
+  /// By the next value of a state: its store, and the stage that fills it. Later passes of the round read it there.
+  std::map<NodeId, std::pair<int, int>> next_values;
+  std::vector<bool> live;  ///< the nodes that are computed
 
   Index staging_bytes = 0;  ///< the size of a transfer, and of each buffer for one
   int most_lanes = 1;

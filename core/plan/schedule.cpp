@@ -11,6 +11,8 @@ struct Binned {
   Coords cell;
 };
 
+bool is_stored(const Plan& plan, NodeId id) { return plan.store_of.contains(id) || plan.next_values.contains(id); }
+
 class Scheduler {
  public:
   Scheduler(const Graph& graph, const std::set<NodeId>& not_kept, double block_elements, Plan& plan)
@@ -59,7 +61,10 @@ class Scheduler {
       const Domain domain = graph_[roots.empty() ? first_to_sweep(last) : roots[0].node].domain;
       std::vector<Root> chosen;
       take_those_that_join(domain, roots, chosen);
+      std::vector<Root> later =
+          loop == no_loop || chosen.empty() ? std::vector<Root>{} : take_better_later(domain, last, chosen);
       take_those_that_join(domain, last, chosen, true);
+      std::ranges::move(later, std::back_inserter(last));
       add_pass(loop, domain, std::move(chosen));
     }
   }
@@ -79,6 +84,36 @@ class Scheduler {
       (joins ? chosen : left).push_back(std::move(root));
     }
     roots = std::move(left);
+  }
+
+  /// The arrays that making or reducing this one goes through, as far as those that are kept.
+  std::set<NodeId> arrays_under(NodeId id) const {
+    std::set<NodeId> arrays;
+    for (std::vector<NodeId> waiting{id}; !waiting.empty();) {
+      const NodeId next = waiting.back();
+      waiting.pop_back();
+      if (!arrays.insert(next).second || (next != id && (is_stored(plan_, next) || is_worth_keeping(next)))) continue;
+      for (const Edge& edge : graph_[next].arrays) waiting.push_back(edge.node);
+    }
+    return arrays;
+  }
+
+  /// Takes out of `last` the next values that share no array with a pass, if another pass must come for them anyway.
+  std::vector<Root> take_better_later(const Domain& domain, std::vector<Root>& last,
+                                      const std::vector<Root>& chosen) const {
+    std::set<NodeId> shared;
+    for (const Root& root : chosen) shared.merge(arrays_under(root.node));
+    const auto waits = [&](const Root& root) {
+      return !ready_[root.node] && !shared.contains(root.node) && graph_[root.node].domain.same_as(domain);
+    };
+    const auto shares = [&](const Root& root) {
+      return std::ranges::any_of(arrays_under(root.node), [&](NodeId id) { return shared.contains(id); });
+    };
+    if (std::ranges::none_of(last, waits)) return {};
+    const auto others = std::stable_partition(last.begin(), last.end(), shares);
+    std::vector<Root> later(others, last.end());
+    last.erase(others, last.end());
+    return later;
   }
 
   bool can_share(const Root& a, const Root& b) const {
@@ -240,6 +275,10 @@ class Scheduler {
         root.kind = Root::ToStore{add_store(root.node, *cuts_.kept[root.node])};
       }
       ready_[root.node] = true;
+      const bool is_next =
+          root.store() != none && plan_.stores[root.store()].counterpart == root.store() - 1 && root.store() > 0;
+      if (is_next && graph_[root.node].is_streamed() && graph_[root.node].loop == loop)
+        plan_.next_values.try_emplace(root.node, root.store(), static_cast<int>(plan_.stages.size()));
     }
     Occasions occasions = 0;
     for (const Root& root : roots) occasions |= root.occasions;
@@ -266,8 +305,8 @@ class Scheduler {
     while (!aligned.empty()) {
       const auto [id, is_aligned] = *aligned.rbegin();
       aligned.erase(id);
-      if (!graph_[id].is_streamed() || plan_.store_of.contains(id)) continue;
-      if (made_in_[id] != none && !cuts_.kept[id] && !not_kept_.contains(id) && is_costly(id)) {
+      if (!graph_[id].is_streamed() || is_stored(plan_, id)) continue;
+      if (is_worth_keeping(id)) {
         keep(id);
         continue;
       }
@@ -289,6 +328,11 @@ class Scheduler {
     Stage& stage = plan_.stages[made_in_[id]];
     stage.occasions |= every_round;
     plan_.passes[stage.index].roots.push_back({Root::ToStore{store}, id});
+  }
+
+  /// Whether it would be kept from the pass that has made it, if a later one needed it.
+  bool is_worth_keeping(NodeId id) const {
+    return made_in_[id] != none && !cuts_.kept[id] && !not_kept_.contains(id) && is_costly(id);
   }
 
   /// Whether making it again takes more than a few formulas over kept arrays.
@@ -315,7 +359,7 @@ std::vector<NodeId> nodes_to_remake(const Graph& graph, const Plan& plan, NodeId
   std::vector<NodeId> nodes;
   for (std::set<NodeId> waiting{id}; !waiting.empty();) {
     const NodeId next = waiting.extract(std::prev(waiting.end())).value();
-    if (!graph[next].is_streamed() || (next != id && plan.store_of.contains(next))) continue;
+    if (!graph[next].is_streamed() || (next != id && is_stored(plan, next))) continue;
     nodes.push_back(next);
     for (const Edge& edge : graph[next].arrays) waiting.insert(edge.node);
   }

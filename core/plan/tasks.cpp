@@ -116,6 +116,9 @@ class TaskBuilder {
     const auto store = plan_.store_of.find(id);
     if (store != plan_.store_of.end() && plan_.stores[store->second].first_stage < stage_)
       return Task::FromStore{store->second};
+    const auto next = plan_.next_values.find(id);
+    if (next != plan_.next_values.end() && next->second.second < stage_ && pass_.loop == no_loop)
+      return Task::FromStore{next->second.first};
     if (node.kind.is<Node::BoundInput>()) return Task::FromCaller{};
     return node.kind.is<Node::FileInput>() ? Task::Origin(Task::FromFile{}) : Task::Computed{};
   }

@@ -21,6 +21,26 @@ void laplace_rows(const Block& output, const Block& input, const std::vector<std
   });
 }
 
+/// The same for the nearest neighbours along a few axes, with the sum in registers.
+template <int Axes, class Real>
+void laplace_in_registers(const Block& output, const Block& input, const std::array<double, max_axes>& weights) {
+  std::array<Index, Axes> steps{};
+  std::array<Real, Axes> factors{};
+  std::copy_n(input.strides, Axes, steps.begin());
+  std::copy_n(weights.begin(), Axes, factors.begin());
+  for_each_run<Real, Real>(output, input, [&](Real* out, const Real* in, Index length) {
+    with_vector_bytes([=]<Index Bytes>() {
+      in_whole_vectors<Bytes / sizeof(Real)>(length, [=](Index i) {
+        Real sum = 0;
+#pragma GCC unroll 3
+        for (int axis = Axes - 1; axis >= 0; --axis)
+          sum = add_curvature(sum, in[i - steps[axis]], in[i], in[i + steps[axis]], factors[axis]);
+        out[i] = sum;
+      });
+    });
+  });
+}
+
 /// Calls use(i, slope) for each element of a row, whose position along the axis is first + i × moves.
 template <class Real, class Use>
 void slope_row(Slope<Real> slope, const Real* in, Index step, int32_t length, int32_t first, int32_t moves, Use use) {
@@ -54,7 +74,14 @@ void accurate_row(Slope<Real> slope, const Real* in, Index step, int32_t length,
 void Laplace::run_cpu(const Call& call) const {
   Workspace workspace(call);
   const Block input = as_real(call.input(), reach_, input_.real_dtype, workspace);
-  with_real_type(input.dtype, [&](auto zero) { laplace_rows<decltype(zero)>(call.output(), input, weights_); });
+  with_real_type(input.dtype, [&](auto zero) {
+    using Real = decltype(zero);
+    if (weights_.size() == 1 && input.ndim == 2)
+      return laplace_in_registers<2, Real>(call.output(), input, weights_[0]);
+    if (weights_.size() == 1 && input.ndim == 3)
+      return laplace_in_registers<3, Real>(call.output(), input, weights_[0]);
+    laplace_rows<Real>(call.output(), input, weights_);
+  });
 }
 
 void Gradient::run_cpu(const Call& call) const {

@@ -6,10 +6,6 @@
 
 namespace slabflow {
 namespace {
-int tune(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}  // TUNE
 
 /// The stretches of a thread block must fit 48 KiB of shared memory.
 constexpr Index most_taps_along_rows = 2049;
@@ -34,8 +30,8 @@ Index run_along(Index length, Index longest) {
 }  // namespace
 
 bool is_long_line(const Pass& pass, Join join, const Array& input) {
-  // Up to these lengths, a kernel that is written out for its taps is faster on an H100.
-  const Index least_taps = picks(join) ? tune("T_PICKLINE", 34) : tune("T_LINE", 82);
+  // Up to these lengths, a kernel that is written out for its taps is faster on Hopper.
+  const Index least_taps = picks(join) ? 34 : 130;
   const int axis = axis_of(pass);
   const Index taps = pass.reach.size(axis);
   return taps >= least_taps && taps == pass.reach.volume() && taps == std::ssize(pass.taps) &&
@@ -48,9 +44,8 @@ void run_long_line(const Call& call, const Pass& pass, const Recipe& recipe, End
   const int last = output.ndim - 1;
   const Index taps = std::ssize(pass.taps);
   const DType sum = bytes_of(recipe.sum) < 4 ? SLABFLOW_INT32 : recipe.sum;
-  const Index fits_registers = tune("T_RUN", 128) / bytes_of(sum);
-  const Index longest_across =
-      picks(recipe.join) ? std::min(tune("T_PICKRUN", 2) * fits_registers, taps) : fits_registers;
+  const Index fits_registers = 128 / bytes_of(sum);
+  const Index longest_across = picks(recipe.join) ? std::min(2 * fits_registers, taps) : fits_registers;
   const Index run =
       axis == last
           ? run_along(output.shape[last], std::min(fits_registers + 1, taps))
@@ -63,7 +58,7 @@ void run_long_line(const Call& call, const Pass& pass, const Recipe& recipe, End
     grid.tiles[i] = static_cast<uint32_t>(ceil_div(output.shape[i], grid.tile[i]));
     if (i < last) grid.rows *= grid.tiles[i];
   }
-  const Index across = axis == last ? 32 : std::min<Index>(std::bit_ceil(grid.tiles[last]), tune("T_ACROSS", 64));
+  const Index across = axis == last ? 32 : std::min<Index>(std::bit_ceil(grid.tiles[last]), 64);
   const Index threads = axis == last ? 32 * warps_along_rows : 256;
   grid.blocks_per_row = static_cast<uint32_t>(ceil_div(grid.tiles[last], across));
   const std::string body = joined(axis == last ? "join_along_rows<" : "join_across_rows<", spelled("Join", recipe.join),

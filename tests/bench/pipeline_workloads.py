@@ -195,7 +195,7 @@ def workloads() -> Iterator[Workload]:
     yield heat((2048, 2048), 4000)
     yield heat((256, 256), 10_000)
     yield gray_scott((8192, 8192), 400)
-    yield conjugate_gradients(STACK, 30)
+    yield conjugate_gradients(STACK, 100)
     yield conjugate_gradients((1024, 1024), 2000)
     yield from chains()
     yield wide("Gaussian 50", "gaussian_filter", sigma=50)

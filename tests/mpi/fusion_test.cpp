@@ -178,8 +178,8 @@ TEST_P(Fusion, NeverChangesABit) {
 
 TEST_P(Fusion, LongWindowsHaveTheBitsOfTheCpu) {
   const std::vector<std::tuple<DType, Coords, std::string>> cases{
-      {SLABFLOW_FLOAT32, {70, 1090}, "gaussian_filter, sigma: [11, 17]"},
-      {SLABFLOW_UINT8, {5, 9, 131}, "mean_filter, size: [90, 1, 100], mode: wrap"},
+      {SLABFLOW_FLOAT32, {70, 1090}, "gaussian_filter, sigma: [17, 19]"},
+      {SLABFLOW_UINT8, {5, 9, 131}, "mean_filter, size: [130, 1, 140], mode: wrap"},
       {SLABFLOW_FLOAT32, {150, 500}, "minimum_filter, size: [101, 40], mode: constant, cval: 3"},
       {SLABFLOW_INT64, {41, 3, 260}, "maximum_filter, size: [35, 1, 64], mode: mirror"}};
   for (const auto& [dtype, shape, filter] : cases) {

@@ -48,4 +48,22 @@ void with_vector_bytes(Body body) {
   body.template operator()<16>();
 }
 
+/// Calls body(i) for each i below `count`, in whole vectors of so many lanes. The last vector overlaps the one before,
+/// so the body may not read what it writes.
+template <int Lanes, class Body>
+inline __attribute__((always_inline)) void in_whole_vectors(long count, Body body) {
+  const auto vector_at = [&](long first) {
+#pragma omp simd simdlen(Lanes)
+    for (long i = 0; i < Lanes; ++i) body(first + i);
+  };
+  if (count < Lanes) {
+#pragma omp simd simdlen(1)
+    for (long i = 0; i < count; ++i) body(i);
+    return;
+  }
+#pragma GCC unroll 2
+  for (long first = 0; first + Lanes < count; first += Lanes) vector_at(first);
+  vector_at(count - Lanes);
+}
+
 }  // namespace slabflow
