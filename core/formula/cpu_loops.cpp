@@ -40,7 +40,7 @@ Loop cheap_loop(Function function) {
     return [](void* result, const void* const* arguments, int count) {
       with_vector_bytes([=, out = static_cast<T*>(result), a = static_cast<const T*>(arguments[0]),
                          b = static_cast<const T*>(arguments[1])]<long Bytes>() {
-        in_whole_vectors<Bytes / sizeof(T)>(count, [=](long i) { out[i] = Function{}(a[i], b[i]); });
+        fill_in_whole_vectors<Bytes>(out, count, [=](long i) { return Function{}(a[i], b[i]); });
       });
     };
   }

@@ -5,7 +5,7 @@
 
 namespace slabflow::formula {
 
-/// Applies one instruction to `count` elements. The result may be one of the arguments only if their types are equal.
+/// Applies one instruction to `count` elements. The result lies apart from the arguments.
 using Loop = void (*)(void* result, const void* const* arguments, int count);
 
 /// For an instruction that has arguments.

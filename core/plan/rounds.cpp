@@ -97,11 +97,27 @@ class DepthChooser {
     return reach;
   }
 
-  int kernels_of(int rounds) const {
+  struct Kernels {
+    int count = 0;
+    double bytes = 0;  ///< that they read and write for each element
+  };
+
+  Kernels kernels_of(int rounds) const {
     Pass pass = with_tasks(rounds);
     fuse_tasks(graph_, plan_, pass);
-    const auto is_alone = [](const Task& task) { return task.is_computed() && task.fusion == none; };
-    return static_cast<int>(std::ssize(pass.fusions) + std::ranges::count_if(pass.tasks, is_alone));
+    Kernels kernels{static_cast<int>(pass.fusions.size())};
+    const auto add = [&](NodeId id) { kernels.bytes += static_cast<double>(bytes_of(graph_[id].dtype)); };
+    for (const Fusion& fusion : pass.fusions) {
+      for (const Task::Input& input : fusion.inputs) add(pass.tasks[input.task].node);
+      for (const auto& [task, root] : fusion.outputs) add(task != none ? pass.tasks[task].node : pass.roots[root].node);
+    }
+    for (const Task& task : pass.tasks) {
+      if (!task.is_computed() || task.fusion != none) continue;
+      ++kernels.count;
+      add(task.node);
+      for (const Task::Input& input : task.inputs) add(pass.tasks[input.task].node);
+    }
+    return kernels;
   }
 
   /// About the nanoseconds that a rank takes for a round, as measured on an H100 and on one core of its host.
@@ -117,9 +133,11 @@ class DepthChooser {
     const bool is_resident = part * round.bytes < static_cast<double>(resources.device_bytes) * 0.75;
     const double over_the_bus = is_resident ? 0 : round.bytes / 40 / rounds;
     // What is computed beyond the edges takes up to a launch for each piece.
-    const int kernels = kernels_of(rounds);
-    const double launches = kernels * (kernels > 1 && rounds > 1 ? std::pow(3.0, round.wraps.count()) : 1);
-    return part * growth * (round.bytes / 3000 * kernels / rounds + over_the_bus) + 5e3 * launches / rounds + waiting;
+    const Kernels kernels = kernels_of(rounds);
+    const double launches = kernels.count * (kernels.count > 1 && rounds > 1 ? std::pow(3.0, round.wraps.count()) : 1);
+    // One rank replays its sweeps, and so does not wait between them.
+    const double pauses = 5e3 * launches / rounds + (resources.ranks > 1 ? waiting : 0);
+    return part * growth * (kernels.bytes / 3000 / rounds + over_the_bus) + pauses;
   }
 
   const Graph& graph_;

@@ -30,12 +30,12 @@ void laplace_in_registers(const Block& output, const Block& input, const std::ar
   std::copy_n(weights.begin(), Axes, factors.begin());
   for_each_run<Real, Real>(output, input, [&](Real* out, const Real* in, Index length) {
     with_vector_bytes([=]<Index Bytes>() {
-      in_whole_vectors<Bytes / sizeof(Real)>(length, [=](Index i) {
+      fill_in_whole_vectors<Bytes>(out, length, [=](Index i) {
         Real sum = 0;
 #pragma GCC unroll 3
         for (int axis = Axes - 1; axis >= 0; --axis)
           sum = add_curvature(sum, in[i - steps[axis]], in[i], in[i + steps[axis]], factors[axis]);
-        out[i] = sum;
+        return sum;
       });
     });
   });

@@ -60,7 +60,7 @@ def checkpoint_cost(folder: Path, edge: int) -> None:
 
 
 def model(folder: Path, round_ms: float, edge: int = 131072) -> None:
-    """Halos cross the bus twice and the network once, while the interior is computed."""
+    """Halos cross the bus twice and the network once for each sweep, while the interior is computed."""
     bus, network, message, reduction_step, launches = 39e9, 12.5e9, 30e-6, 5e-6, 50e-6
     print(
         "| GPUs | Split | GiB on each | Halo, KiB | Compute, ms | Exchange, ms | Round, ms | Efficiency |\n"
@@ -71,14 +71,17 @@ def model(folder: Path, round_ms: float, edge: int = 131072) -> None:
         plan = printed(
             "check", HEAT, "--backend=cuda", "--memory=64G", f"--ranks={ranks}", f"--set=edge={edge}", folder=folder
         )
-        split = next(each for each in plan["passes"] if each["rounds"] > 1)["split"]
+        *_, single, deep = (each for each in plan["passes"] if each["rounds"] > 1)
+        split = deep["split"]
+        # `rounds` counts the sweeps of a pass over all 100,000 rounds, of which every tenth is tested.
+        sweeps = (single["rounds"] + deep["rounds"]) / 100_000
         part = [math.ceil(edge / pieces) for pieces in split]
         halo = sum(2 * 4 * math.prod(part) / length for length, pieces in zip(part, split, strict=True) if pieces > 1)
         compute = round_ms * 1e-3 * math.prod(part) / 16384**2
-        exchange = message + 2 * halo / bus + halo / network
-        total = max(compute, exchange) + launches + 3 * reduction_step * math.log2(ranks)
+        exchange = sweeps * message + 2 * halo / bus + halo / network
+        total = max(compute, exchange) + sweeps * launches + 4 / 10 * reduction_step * math.log2(ranks)
         cells = [ranks, "×".join(map(str, split)), f"{plan['peak_bytes']['device'] / 2**30:.1f}", f"{halo / 1024:.0f}"]
-        cells += [f"{1e3 * seconds:.2f}" for seconds in (compute, exchange, total)] + [f"{compute / total:.0%}"]
+        cells += [f"{1e3 * seconds:.3f}" for seconds in (compute, exchange, total)] + [f"{compute / total:.0%}"]
         print("|", " | ".join(map(str, cells)), "|")
 
 

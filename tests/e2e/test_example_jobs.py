@@ -86,6 +86,33 @@ def test_wave(slabflow):
     assert_allclose(slabflow.read("wave.h5")["wave.now"], now, atol=1e-11)
 
 
+def test_poisson(slabflow):
+    slabflow.run(JOBS / "poisson.yaml", "--set", "edge=96")
+    y, x = np.indices((96, 96))
+    charge = np.exp(-((y - 48) ** 2 + (abs(x - 48) - 12) ** 2) / 8) * np.where(x < 48, 1, -1)
+    rest = charge + ndimage.laplace(slabflow.read("poisson.h5")["solver.potential"], mode="constant")
+    history = np.loadtxt(slabflow.folder / "residual.csv", skiprows=1)
+    assert history[-1] < 1e-8 <= history[:-1].min()
+    assert_allclose(history[-1], np.linalg.norm(rest) / np.linalg.norm(charge), rtol=1e-3)
+
+
+def test_gray_scott(slabflow):
+    slabflow.run(JOBS / "gray_scott.yaml", "--set=edge=100", "--set=rounds=101", "--set=snapshot=50", ranks=2)
+    saved = slabflow.read("gray_scott.h5")
+    seeds = {"inputs": {"seeds": {"formula": "random(7) < 0.002", "shape": [100, 100]}}, "outputs": {"s.npy": "seeds"}}
+    slabflow.run(seeds)
+    v = 0.25 * ndimage.maximum_filter(np.load(slabflow.folder / "s.npy"), 5, mode="wrap")
+    u, frames = 1 - 2 * v, []
+    for _ in range(100):
+        frames.append(v)
+        made = u * v * v
+        u = u + 0.16 * ndimage.laplace(u, mode="wrap") - made + 0.035 * (1 - u)
+        v = v + 0.08 * ndimage.laplace(v, mode="wrap") + made - 0.095 * v
+    assert frames[-1].max() > 0.1
+    assert_allclose(saved["reaction.frames"], frames[49::50], atol=1e-4)
+    assert_allclose(saved["reaction.amount"], np.mean(frames[49::50], (1, 2)), rtol=1e-4)
+
+
 def otsu_threshold(values):
     counts, edges = np.histogram(values.astype(float), 256)
     centres = (edges[:-1] + edges[1:]) / 2

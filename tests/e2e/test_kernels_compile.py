@@ -74,6 +74,33 @@ def test_lookups_long_lines_and_accurate_differences(on_cpu, dtype, capability):
     assert compile_job(on_cpu, inputs, steps, capability) >= len(steps)
 
 
+@pytest.mark.parametrize(("dtype", "capability"), [("uint8", 75), ("float32", 90), ("float64", 90)])
+def test_fusions_and_long_windows(on_cpu, dtype, capability):
+    loop = {
+        "op": "iterate",
+        "state": {"u": "a * 1.0", "t": 1.0},
+        "steps": {"m": {"op": "median_filter", "input": "u", "size": 3}, "d": {"op": "dot", "input": ["m", "a"]}},
+        "next": {"u": "u + t * m", "t": "d / max(m)"},
+        "times": 20,
+    }
+    wide = {"op": "gaussian_filter", "input": "a", "sigma": 20}
+    steps = {"loop": loop, "wide": wide, "low": {"op": "minimum_filter", "input": "a", "size": 50}}
+    assert compile_job(on_cpu, {"a": np.ones((70, 200), dtype)}, steps, capability) >= 20
+
+
+def test_the_kernels_of_a_pipeline_are_known_before_it_runs(on_cpu):
+    steps = {
+        "clean": {"op": "median_filter", "input": "-log(a / max(a))", "size": [1, 5, 5]},
+        "smooth": {"op": "gaussian_filter", "input": "clean", "sigma": 2},
+        "edges": {"op": "sobel", "input": "smooth / std(smooth)"},
+        "energy": {"op": "dot", "input": ["edges", "edges"]},
+    }
+    job = on_cpu.job_file(on_cpu.job_of({"a": np.ones((20, 100, 128), "u2")}, steps, ["energy"]))
+    result = on_cpu.command(job, 90, program=COMPILER, environment={"SLABFLOW_CACHE_DIR": "cache"})
+    assert int(result.stdout) >= 6
+    assert "not compiled ahead" not in result.stderr
+
+
 def test_the_cache_is_used_and_a_damaged_entry_is_rebuilt(on_cpu, monkeypatch):
     monkeypatch.setenv("SLABFLOW_CACHE_DIR", "cache")
     job = ({"a": np.ones(9)}, {"s": "a + 1"}, 90)

@@ -13,7 +13,7 @@ import pytest
 from cases import assert_same_bits
 from program import slow_job
 
-# Every kind of progress: sums, rounds of a percentile, tables, a take, nested loops, and each way to write.
+# Every kind of progress: sums, rounds of a percentile, tables, a take, nested loops, records, and each way to write.
 EVERYTHING = """
 inputs: {a: 'in.h5:/a', key: 'in.h5:/key'}
 steps:
@@ -30,11 +30,20 @@ steps:
       inner: {op: iterate, state: {v: u}, steps: {c: {op: laplace, input: v}}, next: {v: v + 0.1 * c}, times: 7}
     next: {u: inner.v - mean(inner.v) + smooth, n: n + 1}
     times: 4
+    record: {frames: {value: inner.v, every: 2}, top: max(u)}
+  calm:
+    op: iterate
+    state: {w: outer.u, k: 1}
+    next: {w: w / 2, k: k + 1}
+    times: 99
+    until: k == 5
+    record: {halves: {value: w, every: 2}}
   last: {op: gaussian_filter, input: outer.u, sigma: 3}
   energy: {op: dot, input: [last, a]}
 outputs:
-  plain.h5: [smooth, mesh, energy, profile]
+  plain.h5: [smooth, mesh, energy, profile, outer.frames, outer.top, calm.halves]
   packed.h5: {save: [smooth, last, some], compression: gzip, chunks: [16, 64], copy: 'in.h5:/key'}
+  movie.h5: {save: outer.frames, compression: gzip, chunks: [1, 64, 500]}
   peaks.csv: peaks
   last.npy: last
   mesh.png: mesh

@@ -1,5 +1,28 @@
 #include "tests/support/jobs.hpp"
 
+namespace {
+
+struct MpiCalls {
+  int messages = 0;
+  int collectives = 0;
+} mpi_calls;
+
+}  // namespace
+
+// MPI's profiling interface lets a program count the calls that it makes.
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+int MPI_Isend(const void* data, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request* request) {
+  ++mpi_calls.messages;
+  return PMPI_Isend(data, count, type, peer, tag, comm, request);
+}
+
+int MPI_Iallreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op how, MPI_Comm comm,
+                   MPI_Request* request) {
+  ++mpi_calls.collectives;
+  return PMPI_Iallreduce(from, to, count, type, how, comm, request);
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+
 namespace slabflow::test {
 namespace {
 
@@ -27,6 +50,30 @@ TEST_P(Iterate, DiffusionOnATorusEqualsPlainLoopsInAnyMemory) {
   for (const Limits& limits : {Limits{}, Limits{1 << 30, 3}, Limits{1 << 20, 2}, Limits{128 << 10, 1}}) {
     EXPECT_THAT(run(inputs, step, limits).at("heat.u"), holds(u)) << limits.memory;
   }
+}
+
+TEST_P(Iterate, RoundsWithoutAReductionShareTheirMessagesAndNeedNoCollective) {
+  if (Communicator(MPI_COMM_WORLD).size() != 2) GTEST_SKIP() << "it counts for two ranks";
+  const auto calls_of = [](int times, const std::string& more) {
+    mpi_calls = {};
+    run({{"a", array({128, 128}, normal_numbers(Index{128} * 128, 1))}},
+        fmt::format("heat: {{op: iterate, state: {{u: a}}, steps: {{curve: {{op: laplace, input: u}}}}, next: {{u: u + "
+                    "curve / 8}}, times: {}{}}}",
+                    times, more));
+    return mpi_calls;
+  };
+  const MpiCalls few = calls_of(8, "");
+  const double start = Meter::now();
+  const MpiCalls many = calls_of(4008, "");
+  const double seconds = Meter::now() - start;
+  EXPECT_EQ(many.messages - few.messages, 4000 / 8);
+  // The ranks look out about twenty times a second, and more often at first or after a slow round.
+  EXPECT_LT(many.collectives - few.collectives, 30 + 100 * seconds);
+
+  const std::string until = ", until: max(u) < -9";
+  const MpiCalls tested = calls_of(208, until);
+  EXPECT_EQ(tested.messages, 208);
+  EXPECT_NEAR((tested.collectives - calls_of(8, until).collectives) / 200.0, 4, 0.9);
 }
 
 TEST_P(Iterate, StatesChangeTogether) {

@@ -1,5 +1,6 @@
 // Takes a job through the GPU's code paths with no GPU: each run-time kernel is compiled, and none is run.
-// Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were, and ends as the job does.
+// Usage: compile_kernels JOB CAPABILITY. It prints how many launches there were, names on standard error those that
+// were not compiled ahead, and ends as the job does.
 #include <set>
 #include "core/device/compiler.hpp"
 #include "core/device/cpu.hpp"

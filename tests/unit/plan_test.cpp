@@ -28,6 +28,59 @@ TEST(Plans, AChainIsOnePassAndItsFormulasOneKernel) {
   EXPECT_TRUE(plan.stores.empty());
 }
 
+const Resources one_gpu{1, 4, true, 8192 * mebibyte, 65536 * mebibyte};
+
+TEST(Plans, OnAGpuSiblingWindowsAndWhatSurroundsThemAreOneKernel) {
+  const Plan plan = plan_for("64, 512, 512",
+                             "b: a * 0.5, y: {op: gradient, input: b, axis: 1}, x: {op: gradient, input: b, axis: 2}, "
+                             "top: max(x * x + y * y)",
+                             one_gpu);
+  ASSERT_EQ(plan.passes.size(), 1);
+  ASSERT_EQ(plan.passes[0].fusions.size(), 1);
+  EXPECT_EQ(plan.passes[0].roots[0].fusion, 0);
+  for (const Task& task : plan.passes[0].tasks) EXPECT_TRUE(task.in_registers);
+}
+
+TEST(Plans, WrappingCostsNoPass) {
+  EXPECT_EQ(
+      plan_for(
+          "512, 512",
+          "b: {op: mean_filter, input: a, size: 3, mode: wrap}, c: {op: laplace, input: b * b, mode: wrap}, d: sum(c)",
+          {2, 1, false, 64 * mebibyte})
+          .passes.size(),
+      1);
+}
+
+TEST(Plans, RoundsBetweenTestsShareASweep) {
+  const auto rounds_at_once = [](const std::string& shape, const std::string& more) {
+    const Plan plan = plan_for(shape,
+                               "loop: {op: iterate, state: {u: a * 1.0}, steps: {c: {op: laplace, input: u}}, next: "
+                               "{u: u + 0.1 * c}, times: 999" +
+                                   more + "}",
+                               one_gpu);
+    return std::ranges::max(plan.passes, {}, &Pass::rounds).rounds;
+  };
+  EXPECT_EQ(rounds_at_once("4096, 4096", ""), 8);
+  EXPECT_EQ(rounds_at_once("4096, 4096", ", until: max(c) < 1, every: 7"), 6);
+  EXPECT_EQ(rounds_at_once("4096, 4096", ", until: max(c) < 1"), 1);
+  EXPECT_EQ(rounds_at_once("256, 256, 256", ""), 2);
+}
+
+TEST(Plans, ARoundOfConjugateGradientsMovesTenArrays) {
+  const Plan plan = plan_for("1024, 1024",
+                             "cg: {op: iterate, state: {x: a * 0.0, r: a * 1.0, p: a * 1.0, s: 1.0}, times: 9, steps: "
+                             "{c: {op: laplace, input: p}, "
+                             "d: {op: dot, input: [p, c]}, q: r - s / d * c, t: {op: dot, input: [q, q]}}, next: {x: x "
+                             "+ s / d * p, r: q, p: q + t / s * p, s: t}}",
+                             one_gpu);
+  Index arrays = 0;
+  for (const Pass& pass : std::span(plan.passes).subspan(1)) {
+    arrays += std::ranges::count_if(pass.tasks, [](const Task& task) { return task.store() != none; });
+    arrays += std::ranges::count_if(pass.roots, [](const Root& root) { return root.store() != none; });
+  }
+  EXPECT_EQ(arrays, 10);
+}
+
 TEST(Plans, ReductionsOfOneArrayShareAPass) {
   EXPECT_EQ(plan_for("64, 512", "b: mean(a) + std(a) + max(a)", {1, 1, false, 64 * mebibyte}).passes.size(), 1);
 }

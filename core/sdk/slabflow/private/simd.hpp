@@ -1,6 +1,8 @@
 // Chooses the instruction set of a loop at run time.
 #pragma once
 
+#include <cstdint>
+
 namespace slabflow {
 
 #if defined(__x86_64__)
@@ -48,22 +50,25 @@ void with_vector_bytes(Body body) {
   body.template operator()<16>();
 }
 
-/// Calls body(i) for each i below `count`, in whole vectors of so many lanes. The last vector overlaps the one before,
-/// so the body may not read what it writes.
-template <int Lanes, class Body>
-inline __attribute__((always_inline)) void in_whole_vectors(long count, Body body) {
+/// Sets out[i] to value(i) for each i below `count`, in whole vectors of so many bytes that are aligned with `out`. The
+/// first and the last overlap their neighbours, so the values may not depend on `out`.
+template <long Bytes, class T, class Value>
+inline __attribute__((always_inline)) void fill_in_whole_vectors(T* out, long count, Value value) {
+  constexpr long lanes = Bytes / sizeof(T);
   const auto vector_at = [&](long first) {
-#pragma omp simd simdlen(Lanes)
-    for (long i = 0; i < Lanes; ++i) body(first + i);
+#pragma omp simd simdlen(lanes)
+    for (long i = 0; i < lanes; ++i) out[first + i] = value(first + i);
   };
-  if (count < Lanes) {
-#pragma omp simd simdlen(1)
-    for (long i = 0; i < count; ++i) body(i);
+  if (count < lanes) {
+    for (long i = 0; i < count; ++i) out[i] = value(i);
     return;
   }
+  vector_at(0);
 #pragma GCC unroll 2
-  for (long first = 0; first + Lanes < count; first += Lanes) vector_at(first);
-  vector_at(count - Lanes);
+  for (long first = lanes - static_cast<long>(reinterpret_cast<uintptr_t>(out) % Bytes / sizeof(T));
+       first + lanes < count; first += lanes)
+    vector_at(first);
+  vector_at(count - lanes);
 }
 
 }  // namespace slabflow
