@@ -1,4 +1,5 @@
 #include "core/execute/task_kernel.hpp"
+#include "core/plan/fused_terms.hpp"
 
 namespace slabflow {
 namespace {
@@ -8,6 +9,15 @@ void run_formula(const formula::Kernel& kernel, const Workplace& at, std::span<c
   formula::CudaLaunch launch = kernel.for_gpu(inputs, output);
   std::array<void*, 3> arguments{&launch.grid, launch.operands.data(), launch.uniforms.data()};
   at.queue.launch(launch.kernel.describe(arguments.data()));
+}
+
+/// Whether it is known not to use the indices of its elements.
+bool ignores_place(const Node& node, const Task& task) {
+  if (node.kind.is<Node::Formula>()) return task.program.payloads(formula::Op::index).empty();
+  const Stencil* stencil = stencil_of(node);
+  const auto uses_index = [](const Stencil::Term& term) { return term.expression.find('@') != std::string::npos; };
+  return stencil != nullptr && std::ranges::none_of(stencil->terms, uses_index) &&
+         std::ranges::count(node.invocation()->modes, std::array{Mode::keep, Mode::keep}) == 0;
 }
 
 }  // namespace
@@ -30,6 +40,7 @@ TaskKernel::TaskKernel(const Graph& graph, const Pass& pass, const Task& task, c
     input_types_.push_back(graph[pass.tasks[input.task].node].dtype);
   }
   if (node_.kind.is<Node::Formula>()) formula_.emplace(task.program, node_.domain.shape, values);
+  ignores_place_ = task.periodic.any() && ignores_place(node_, task);
   if (!node_.kind.is<Node::Kernel>()) return;
   operator_.emplace(node_, values);
   if (operator_->signature().pattern == SLABFLOW_POINTWISE) std::ranges::fill(input_shapes_, node_.domain.shape);
@@ -47,7 +58,7 @@ std::vector<View> TaskKernel::broadcast(std::span<const View> inputs, const Box&
 }
 
 void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const {
-  if (task_.periodic.none()) return run_inside(at, inputs, output, layer);
+  if (task_.periodic.none() || ignores_place_) return run_inside(at, inputs, output, layer);
   // Each piece beyond an edge is computed as the piece inside that it repeats, with its inputs moved alike.
   for (const PeriodicPiece& piece : periodic_pieces(output.box, node_.domain.shape)) {
     const auto moved = [&](View view) {

@@ -27,6 +27,7 @@ class TaskKernel {
   const Node& node_;
   const Pass& pass_;
   const Task& task_;
+  bool ignores_place_ = false;  ///< so that one call can go on beyond the edges
   std::vector<Coords> input_shapes_;
   std::vector<DType> input_types_;
   /// The formula, or for a window in the mode `keep` the conversion of its border.
