@@ -7,7 +7,6 @@
 #include "slabflow/private/rows.cuh"
 
 namespace slabflow::fusion {
-int tune(const char* name, int usual);  // TUNE
 namespace {
 
 constexpr int register_file = 64 << 10;
@@ -45,8 +44,7 @@ class Writer {
     append(body, "++slide;\n__syncwarp();\n};\n#pragma unroll 1\nwhile (slide < strip.end) {\n", steps(), "}\n",
            ending_);
     // The estimate leaves out what the expressions themselves need.
-    const int resident =
-        tune("T_RESIDENT", std::clamp(register_file / block_threads / (layout_.registers + layout_.terms / 3), 1, 8));
+    const int resident = std::clamp(register_file / block_threads / (layout_.registers + layout_.terms / 3), 1, 8);
     return text + kernel_source("core/fusion/strip.cuh", joined(block_threads, ", ", resident), "fused",
                                 joined("const __grid_constant__ fusion::StripGrid grid, const __grid_constant__ "
                                        "fusion::PlacedOperands<",
@@ -175,7 +173,7 @@ class Writer {
     if (count_ == before) return name;
     const int lead = at.at(layout_.slide_axis);
     loads_.push_back({name, source, lead});
-    const int ahead = tune("T_AHEAD", layout_.run_up > 0 ? (layout_.loads_ahead ? 3 : 2) : 0);
+    const int ahead = layout_.run_up > 0 ? (layout_.loads_ahead ? 3 : 2) : 0;
     if (vector && ahead > 0 && row >= 0 && row < layout_.rows)
       append(prefetches_, "if (slide + ", ahead, " < strip.end) ", source, ".prefetch(slide + ", lead + ahead, ");\n");
     return name;

@@ -5,7 +5,6 @@
 #include "core/fusion/strip.cuh"
 
 namespace slabflow::fusion {
-int tune(const char* name, int usual);  // TUNE
 
 extern const slabflow_source fusion_headers[];
 
@@ -31,10 +30,11 @@ PlacedOperand placed(const View& view) {
 
 /// Long slides repeat less of the run-up, and short ones leave fewer multiprocessors idle at the end.
 Index slide_length(const Layout& layout, Index strips, Index extent, int multiprocessors, bool reduces) {
+  // On Hopper, these numbers were within a few percent of the best for large arrays.
   constexpr int busy_warps = 8;
-  const Index longest = tune("T_LONGEST", std::max(reduces ? 32 : 6, 12 * layout.run_up));
-  const double best = std::sqrt(static_cast<double>(strips * extent * (layout.run_up + 1)) /
-                                (tune("T_BUSY", busy_warps) * multiprocessors));
+  const Index longest = std::max(reduces ? 32 : 6, 12 * layout.run_up);
+  const double best =
+      std::sqrt(static_cast<double>(strips * extent * (layout.run_up + 1)) / (busy_warps * multiprocessors));
   const Index even = ceil_div(extent, ceil_div(extent, std::clamp<Index>(convert<Index>(best), 1, longest)));
   return round_up(even + layout.run_up, layout.unrolled_steps) - layout.run_up;
 }

@@ -5,10 +5,6 @@
 #include "slabflow/private/rows.cuh"
 
 namespace slabflow::fusion {
-int tune(const char* name, int usual) {
-  const char* text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}  // TUNE
 namespace {
 
 /// Shorter rows would leave too many lanes idle.
@@ -23,6 +19,10 @@ constexpr int most_row_reach = 2;
 /// Terms for all rows of a lane. More would take seconds to compile.
 constexpr int most_terms = 480;
 constexpr int most_unrolled_terms = 120;
+/// These were fastest on Hopper. With a third axis, overlapping rows cost more than fewer resident warps do.
+constexpr int most_registers = 128;
+constexpr int most_registers_with_rows = 208;
+constexpr int most_registers_ahead = 24;
 /// Addresses, indices and predicates.
 constexpr int spare_registers = 36;
 
@@ -107,15 +107,15 @@ std::optional<Layout> lay_out(const Program& program) {
     return std::nullopt;
   layout.column_halo = static_cast<int>(round_up(total(last), group_size));
   layout.run_up = 2 * total(layout.slide_axis);
-  // The rest of the numbers are those that were fastest on Hopper.
   if (layout.row_axis >= 0) layout.rows = 2 * total(layout.row_axis);
   for (size_t i = 0; i < program.terms.size(); ++i) layout.terms += rows_of(layout, i);
   layout.registers = registers_of(program, layout);
-  if (layout.registers > (layout.row_axis < 0 ? 128 : 208) || layout.terms > most_terms) return std::nullopt;
+  if (layout.registers > (layout.row_axis < 0 ? most_registers : most_registers_with_rows) || layout.terms > most_terms)
+    return std::nullopt;
   // After three steps, the rows of the smallest windows are back in the registers where they began.
-  layout.unrolled_steps = tune("T_UNROLL", layout.terms <= most_unrolled_terms && layout.rows <= 2 ? 3 : 1);
+  layout.unrolled_steps = layout.terms <= most_unrolled_terms && layout.rows <= 2 ? 3 : 1;
   const int ahead = (layout.unrolled_steps - 1) * loaded_registers(program, layout);
-  layout.loads_ahead = tune("T_HOIST", 1) != 0 && layout.run_up <= 2 && ahead <= tune("T_HOISTREGS", 24);
+  layout.loads_ahead = layout.run_up <= 2 && ahead <= most_registers_ahead;
   layout.registers += layout.loads_ahead ? ahead : 0;
   return layout;
 }

@@ -2,6 +2,7 @@
 
 import re
 import signal
+import threading
 import time
 
 import numpy as np
@@ -118,14 +119,17 @@ def test_a_nan_in_until_is_warned_of_once_with_its_round(slabflow, until, warns)
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_fast_rounds_show_their_records_and_stop_at_a_signal(slabflow, ranks):
-    loop = erosion(10**12, record={"spread": {"value": "max(u) - min(u)", "every": 500}})
+    loop = erosion(10**9, record={"spread": {"value": "max(u) - min(u)", "every": 20}})
     job = slabflow.job_file(slabflow.job_of({"a": START}, {"loop": loop}, ["loop.u"]))
     with slabflow.start("run", job, "--backend", slabflow.backend, ranks=ranks) as process:
+        deadline = threading.Timer(60, process.terminate)
+        deadline.start()
         next(line for line in process.stderr if re.search(r"left; loop after \d+ rounds, spread \d", line))
         process.send_signal(signal.SIGUSR1)
         start = time.monotonic()
         next(line for line in process.stderr if "with a checkpoint" in line)
         assert time.monotonic() - start < 2
+        deadline.cancel()
         process.communicate()
 
 

@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/hash.hpp"
+#include "core/base/text.hpp"
 #include "core/comm/communicator.hpp"
 #include "core/device/cpu.hpp"
 
@@ -36,7 +37,9 @@ Entry* compiled(const slabflow_launch& launch) {
       "uint32_t* block, void** arguments, std::function<void()>& bound) {{\n"
       "bound = emulation::bound(slabflow::{}, blocks, {{block[0], block[1], 1}}, arguments);\n}}\n",
       emulation_headers[0].name, launch.program, launch.entry);
-  uint64_t hash = 0;
+  const std::string sanitizer =
+      environment("SLABFLOW_SANITIZE").value_or("").starts_with("address") ? "-fsanitize=address" : "";
+  uint64_t hash = hash_of(sanitizer, 0);
   for (const auto& file : files) hash = hash_of(file.second, hash);
   const fs::path library =
       fs::temp_directory_path() / fmt::format("slabflow-emulated-{}", getuid()) / fmt::format("{:016x}.so", hash);
@@ -47,9 +50,10 @@ Entry* compiled(const slabflow_launch& launch) {
       std::ofstream(folder / name) << text;
     }
     const std::string command = fmt::format(
-        "cd '{}' && '{}' -std=c++20 -w -shared -fPIC -fvisibility=hidden -ffp-contract=off -fwrapv -I. kernel.cpp -o "
+        "cd '{}' && '{}' -std=c++20 -w -shared -fPIC -fvisibility=hidden -ffp-contract=off -fwrapv {} -I. kernel.cpp "
+        "-o "
         "kernel.so",
-        folder.string(), SLABFLOW_HOST_COMPILER);
+        folder.string(), SLABFLOW_HOST_COMPILER, sanitizer);
     if (std::system(command.c_str()) != 0) fail("the kernel in {} does not compile", folder.string());
     fs::rename(folder / "kernel.so", library);
     fs::remove_all(folder);
