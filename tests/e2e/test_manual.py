@@ -71,9 +71,10 @@ def test_a_page(on_cpu, page):
 
 BENCHMARKS = re.findall(r"^    (tests/bench/.*)", (ROOT / "docs" / "performance.md").read_text(), re.MULTILINE)
 SMALLER = {
-    "kernels.py": "--only '^dot$'",
+    "kernels.py": "--only '^dot$|^heat 256x256$'",
     "streaming.py": "--frames 10 --repeats 1",
     "formats.py": "--frames 8 --only counts",
+    "loops.py": "--frames 4",
     "cliffs.py": "--only '^mean' --repeat 1",
     "scaling.py": "--frames 8 --edge 2048",
 }
