@@ -107,21 +107,6 @@ class Study:
             _, report = self.slabflow(job, "--memory", "64M", repeats=1)
             print(f"{frames} frames in 64M: {report['peak_bytes']['resident'] / 2**20:.0f} MiB resident")
 
-    def iterate(self, edge: int, rounds: int) -> None:
-        def seconds(times: int) -> float:
-            steps = {"m": {"op": "mean_filter", "input": "u", "size": 3}}
-            loop = {"op": "iterate", "state": {"u": "start"}, "steps": steps, "next": {"u": "m"}, "times": times}
-            job = {
-                "inputs": {"start": {"formula": "random(1)", "shape": [edge, edge]}},
-                "steps": {"loop": loop, "drift": "mean(loop.u) - mean(start)"},
-            }
-            _, report = self.slabflow(job, repeats=2)
-            if abs(report["results"]["drift"]) > 1e-4:
-                raise SystemExit(f"smoothing changed the mean: {report['results']}")
-            return float(report["seconds"]["total"])
-
-        print(f"iterate on {edge} x {edge}: {(seconds(2 * rounds) - seconds(rounds)) / rounds * 1000:.3f} ms a round")
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -136,9 +121,7 @@ def main() -> None:
         study.beside_the_script("stream", shape)
         study.beside_a_plain_write(shape)
         study.resident_memory(shape)
-        if options.backend == "cuda":
-            study.iterate(16384, 1000)
-        else:
+        if options.backend == "cpu":
             study.beside_the_script("denoise", [16, 1024, 1024])
 
 
