@@ -164,11 +164,12 @@ GraphBuilder::Recording JobLoader::build_record(const Tree& entry, const std::ve
   check_name(entry);
   if (entry.key == "iterations" || entry.key == "converged" || std::ranges::count(states, entry.key) > 0)
     refuse(entry.key_where, "'{}' is a result of this loop already; give the record another name", entry.key);
-  if (!entry.is_map()) return {{entry.key, build_formula(entry)}};
-  entry.allow_only({"value", "every"}, "record key");
-  const Tree* every = entry.find("every");
-  return {{entry.key, build_formula(entry.require("value", "a record"))},
-          every != nullptr ? read_integer(*every, "every", 1) : 1};
+  if (entry.is_map()) entry.allow_only({"value", "every"}, "record key");
+  const Tree* every = entry.is_map() ? entry.find("every") : nullptr;
+  const GraphBuilder::Step loop = graph_.enter({scope_->prefix + entry.key, entry.where});
+  const NodeId value = build_formula(entry.is_map() ? entry.require("value", "a record") : entry);
+  graph_.enter(loop);
+  return {{entry.key, value}, every != nullptr ? read_integer(*every, "every", 1) : 1};
 }
 
 }  // namespace slabflow

@@ -148,10 +148,15 @@ AxisSet bounded_axes(const Node& node) {
 }
 
 bool can_continue(const Domain& domain, AxisSet wraps, AxisSet bounded, const Coords& reach) {
+  // If the array grew by more than this, a pass of its own would be cheaper.
+  constexpr double most_growth = 1.5;
+  double growth = 1;
   for (int axis = 0; axis < domain.axes(); ++axis) {
-    if (wraps[axis] && (bounded[axis] || domain.is_open() || 4 * reach[axis] > domain.bound[axis])) return false;
+    if (!wraps[axis]) continue;
+    if (bounded[axis] || domain.is_open() || domain.bound[axis] == 0) return false;
+    growth *= 1 + 2 * static_cast<double>(reach[axis]) / static_cast<double>(domain.bound[axis]);
   }
-  return true;
+  return growth <= most_growth;
 }
 
 std::vector<bool> live_nodes(const Graph& graph, const std::vector<NodeId>& pinned) {

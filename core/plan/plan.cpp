@@ -167,9 +167,16 @@ Plan make_plan(const Graph& graph, const Resources& resources, std::vector<NodeI
   check_gathered_arrays(graph, resources);
   if (std::optional<Plan> plan = plan_if_possible(graph, resources, std::move(pinned)))
     return with_inputs_staged(graph, std::move(*plan));
+  const auto longest = std::ranges::max_element(graph.nodes, {}, [](const Node& node) {
+    return node.kind.is<Node::Recorded>() && node.domain.is_open(0) ? node.domain.bound[0] : 0;
+  });
+  const std::string hint = longest->kind.is<Node::Recorded>()
+                               ? fmt::format(". It leaves room for {} entries of '{}', so a lower 'times' may do too",
+                                             longest->domain.bound[0], longest->label)
+                               : "";
   refuse({},
-         "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}",
-         describe_bytes(limit_of(resources)), as_limit(least_memory(graph, resources)));
+         "{} of memory for each rank is too little for one block of this job; the least that would do is --memory {}{}",
+         describe_bytes(limit_of(resources)), as_limit(least_memory(graph, resources)), hint);
 }
 
 Plan plan_next_segment(const Graph& graph, const Plan& earlier) {

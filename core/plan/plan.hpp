@@ -192,7 +192,7 @@ struct Stage {
   int index = 0;  ///< the node, the pass or the loop
   Occasions occasions = every_round;
   int partner = none;  ///< the other end of a loop
-  /// How often it runs for each round of its loop. It is less than 1 where some rounds are taken several at once.
+  /// How often it runs for each round of its loop. It is less than 1 if only some rounds need it, or several share it.
   double runs_per_round = 1;
 };
 

@@ -241,10 +241,22 @@ class Scheduler {
     plan_.stages.push_back({Stage::Kind::loop_begin, index});
     schedule_scope(index, std::move(nexts));
     for (size_t i = 0; i < loop.records.size(); ++i) schedule_record(loop.records[i], when_recorded(i));
+    for (int stage = begin + 1; stage < std::ssize(plan_.stages);
+         stage = std::max(stage, plan_.stages[stage].partner) + 1)
+      plan_.stages[stage].runs_per_round = share_of_rounds(loop, plan_.stages[stage].occasions);
     add_deep_sweep(graph_, begin, block_elements_, plan_);
     plan_.stages[begin].partner = static_cast<int>(plan_.stages.size());
     plan_.stages.push_back({Stage::Kind::loop_end, index, every_round, begin});
     ready_[loop.node] = true;
+  }
+
+  /// The most that have one of these occasions.
+  double share_of_rounds(const Loop& loop, Occasions occasions) const {
+    if ((occasions & every_round) != 0 || loop.times == 0) return 1;
+    Index runs = (occasions & when_tested) != 0 ? loop.times / loop.every : 0;
+    for (size_t i = 0; i < loop.records.size(); ++i)
+      runs += (occasions & when_recorded(i)) != 0 ? graph_[loop.records[i]].domain.bound[0] : 0;
+    return std::min(static_cast<double>(runs) / static_cast<double>(loop.times), 1.0);
   }
 
   /// An array is made again for its record, in a pass of its own, so that other rounds run as if there were none.

@@ -102,8 +102,6 @@ std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
     if (stage.kind != Stage::Kind::pass) continue;
     passes.push_back(summarise(graph, plan, plan.passes[stage.index]));
     passes.back().rounds = std::round(rounds.back() * stage.runs_per_round);
-    if (const Root& root = plan.passes[stage.index].roots[0]; root.record != no_node)
-      passes.back().rounds = static_cast<double>(graph[root.record].domain.shape[0]);
   }
   return passes;
 }

@@ -167,7 +167,8 @@ void LoopRunner::look_out() {
   if (depth_ == 0) {
     std::string position = fmt::format("{} after {}", run_.graph[loop_.node].label, counted(rounds(), "round"));
     for (const auto& [id, value] : last_entries_)
-      position += fmt::format(", {} {:.6g}", split(run_.graph[id].label, '.').back(), value.get<double>());
+      position += fmt::format(", {} {}", split(run_.graph[id].label, '.').back(),
+                              is_real(value.dtype()) ? fmt::format("{:.6g}", value.get<double>()) : value.text());
     stages_.set_position(std::move(position));
   }
   rank.error.attempt([&] { stages_.report_progress(); });

@@ -102,6 +102,21 @@ def test_mistakes_in_records(on_cpu, record, message):
     assert re.match(rf".*job.yaml:\d+:\d+: .*{message}", on_cpu.command("check", job, status=2).stderr)
 
 
+def test_check_counts_the_rounds_of_a_record_and_names_it(on_cpu):
+    loop = erosion(3000, record={"profile": {"value": "max(u, axis=0)", "every": 100}})
+    passes = on_cpu.plan(on_cpu.job_of({"a": START}, {"loop": loop}))["passes"]
+    assert [each["rounds"] for each in passes if "loop.profile" in each["computes"]] == [30]
+
+
+def test_a_record_that_is_too_long_to_sort_is_named(on_cpu):
+    steps = {
+        "loop": erosion(10**9, until="min(u) > 3", record={"top": "max(u)"}),
+        "s": {"op": "sort", "input": "loop.top"},
+    }
+    job = on_cpu.job_file(on_cpu.job_of({"a": START}, steps))
+    assert "entries of 'loop.top', so a lower 'times'" in on_cpu.command("check", job, "--memory=1G", status=2).stderr
+
+
 def test_an_inner_loop_cannot_record(on_cpu):
     inner = erosion(2, record={"top": "max(u)"}) | {"state": {"u": "w"}}
     outer = {"op": "iterate", "state": {"w": "a"}, "steps": {"inner": inner}, "next": {"w": "inner.u"}, "times": 2}

@@ -51,6 +51,13 @@ TEST(Plans, WrappingCostsNoPass) {
       1);
 }
 
+TEST(Plans, ManyShortAxesAreNotComputedBeyondTheirEdges) {
+  EXPECT_EQ(
+      plan_for("8, 8, 8, 8", "c: {op: laplace, input: a * a, mode: wrap}, d: sum(c)", {2, 1, false, 64 * mebibyte})
+          .passes.size(),
+      2);
+}
+
 TEST(Plans, RoundsBetweenTestsShareASweep) {
   const auto rounds_at_once = [](const std::string& shape, const std::string& more) {
     const Plan plan = plan_for(shape,
