@@ -68,7 +68,7 @@ class TermWriter {
   }
 
   /// The host evaluates what is the same for all elements, as it does for a formula's own kernel.
-  int add_uniform(formula::Program part, int task) {
+  int add_uniform(const formula::Program& part, int task) {
     const DType dtype = part.dtype;
     if (part.payloads(formula::Op::scalar).empty()) return add(dtype, {literal_of(formula::evaluate(part))});
     const bool changes =

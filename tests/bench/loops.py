@@ -36,8 +36,8 @@ def heat(edge: int, times: int, **more: Any) -> Job:
 
 
 def six_steps(frames: int) -> Job:
-    stack = np.lib.format.open_memmap("stack.npy", "w+", "u2", (frames, 2048, 2048))
-    stack[:] = np.random.default_rng(0).integers(100, 4000, (2048, 2048), "u2")
+    frame = np.random.default_rng(0).integers(100, 4000, (2048, 2048), "u2")
+    np.save("stack.npy", np.repeat(frame[None], frames, 0))
     steps = {
         "absorbed": "-log(a / 4000)",
         "clean": {"op": "median_filter", "input": "absorbed", "size": [1, 5, 5]},
@@ -75,9 +75,8 @@ def main() -> int:
         cold = run(job, options.backend, cache="cold")
         compare("six steps with a cold cache; a warm one", "total", cold, twin)
         compare("the same, with starting and ending the process", "process", cold, twin)
-        print(
-            f"the cold run was {cold['peak_bytes']['resident'] >> 20} MiB, the warm one {twin['peak_bytes']['resident'] >> 20}"
-        )
+        resident = [report["peak_bytes"]["resident"] >> 20 for report in (cold, twin)]
+        print(f"they had {resident[0]} and {resident[1]} MiB resident")
         compare(
             "2,000 rounds on 1024x1024 on two ranks; on one", "total", warm(heat(1024, 2000), 2), warm(heat(1024, 2000))
         )

@@ -82,7 +82,7 @@ class RandomChain {
     const std::string sizes = per_axis([&] { return one_of({"1", "1", "2", "3", "3", "5"}); });
     const std::string threes = per_axis([&] { return one_of({"1", "3"}); });
     std::string weights = "[[0.5, 0, -1], [0.25, 2, 0.1]]";
-    for (int i = 2; i < shape.size(); ++i) weights = "[" + weights + "]";
+    for (int i = 2; i < shape.size(); ++i) weights = fmt::format("[{}]", weights);
     switch (below(11)) {
       case 0: return "mean_filter, size: " + sizes + ", " + modes(true);
       case 1: return one_of({"minimum", "maximum"}) + "_filter, size: " + sizes + ", " + modes(true);
