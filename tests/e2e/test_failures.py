@@ -50,9 +50,9 @@ class Scene(Program):
     def assert_ends(self, process, status, words, before):
         start = time.monotonic()
         said = process.communicate(timeout=60)[1]
-        # Open MPI adds a notice of its own, between rules.
+        # Open MPI adds a notice of its own, between rules, and now and then a warning from its event library.
         lines = [line for line in re.sub(r"(?ms)^-{70,}$.*?^-{70,}$", "", said).splitlines() if line.strip()]
-        messages = [line for line in lines if not line.startswith("slabflow: ")]
+        messages = [line for line in lines if not line.startswith(("slabflow: ", "[warn] Epoll "))]
         assert process.returncode == status and len(messages) == 1 and re.search(words, messages[0]), said
         assert time.monotonic() - start < 10
         assert self.contents() == before
