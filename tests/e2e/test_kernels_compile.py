@@ -125,9 +125,12 @@ def test_an_entry_that_cannot_be_read_is_compiled_again(on_cpu):
 
 
 def test_a_toolkit_that_only_cuda_home_names(on_cpu):
-    home = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
-    if not any(home.glob("lib*/libnvrtc.so.*")) or subprocess.run(["unshare", "--mount", "true"]).returncode:
+    prefix = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
+    library = next(prefix.glob("lib*/libnvrtc.so.*"), None)
+    if library is None or subprocess.run(["unshare", "--mount", "true"]).returncode:
         pytest.skip("the toolkit cannot be moved")
+    # The nvcc on the path may be a wrapper beside links to the toolkit, and such links would not survive the move.
+    home = library.resolve().parents[1]
     (on_cpu.folder / "moved").mkdir()
     move = f'mount --bind "{home}" moved && mount -t tmpfs none "{home}" && exec "$@"'
     under = ["unshare", "--mount", "sh", "-c", move, "sh"]
