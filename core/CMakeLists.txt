@@ -60,7 +60,9 @@ slabflow_library(machine machine
   SOURCES device_messages.cpp limits.cpp machine.cpp placement.cpp thread_pool.cpp
   USES slabflow_device slabflow_comm Threads::Threads)
 
-slabflow_library(data data SOURCES exchange.cpp mover.cpp progress.cpp store.cpp table.cpp USES slabflow_machine)
+slabflow_library(data data
+  SOURCES exchange.cpp keyed_state.cpp mover.cpp progress.cpp sorted_rows.cpp store.cpp table.cpp
+  USES slabflow_machine)
 
 slabflow_library(execute execute
   SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp operator.cpp pass_runner.cpp rehearsal.cpp
@@ -79,6 +81,7 @@ slabflow_library(session session
     remaining.cpp replay.cpp report.cpp run.cpp same_job.cpp stage_runner.cpp
   USES slabflow_load slabflow_execute slabflow_checkpoint)
 
-foreach(target job fusion graph load plan comm machine data execute publish checkpoint session)
+foreach(target job fusion graph load plan comm machine execute publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()
+slabflow_optimize_only(slabflow_data data/sorted_rows.cpp)

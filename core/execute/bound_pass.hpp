@@ -5,6 +5,7 @@
 #include "core/data/progress.hpp"
 #include "core/execute/task_kernel.hpp"
 #include "core/fusion/kernel.hpp"
+#include "core/data/keyed_state.hpp"
 
 namespace slabflow {
 
@@ -29,6 +30,7 @@ struct BoundRoot {
   Index* state = nullptr;  ///< if set, the one that the reduction adds to in place of a lane's
   std::vector<Index>* carry = nullptr;
   Table* table = nullptr;
+  KeyedState* keyed = nullptr;
   Index entry = 0;  ///< of a record: the one that this round makes
   /// Null inside a loop, and for a store.
   RootProgress* progress = nullptr;

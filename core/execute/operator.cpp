@@ -90,6 +90,11 @@ AtEnds<Index> Operator::constants(DType dtype) const {
   return bits;
 }
 
+KeyRange Operator::keys_for(const Box& box) const {
+  const View nothing{nullptr, node_.dtype, box, Coords::filled(box.axes(), 0)};
+  return box.empty() ? KeyRange{} : keyed()->keys_for(block_of(nothing, node_.domain.shape));
+}
+
 void Operator::report(const PluginFailure& failure) const {
   fail("{}{} ({}): {}", node_.where.prefix(), node_.label, node_.invocation()->name, failure.message);
 }
@@ -141,7 +146,7 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
     });
   }
   const Block block = block_of(output, node_.domain.shape);
-  slabflow_unstable_call unstable{node_.kind.as<Node::Kernel>().result, {}, nullptr};
+  slabflow_unstable_call unstable{node_.kind.as<Node::Kernel>().result, {}, nullptr, nullptr, reader_.get()};
   slabflow_call call{};
   call.output = &block;
   call.result = unstable.dense_result;
@@ -162,7 +167,7 @@ Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> in
   }
   slabflow_unstable_call unstable{-1, {}, [](void* context, int64_t key, int64_t rows) {
                                     CallContext::of(context).runs->push_back({key, rows});
-                                  }};
+                                  }, emitter_, nullptr};
   if (signature().pattern == SLABFLOW_TILES) {
     const std::vector<Index> offsets = column_offsets(node_, inputs[0].box.shape(), at.device.is_gpu());
     for (size_t i = 0; i < prepared_.results.size(); ++i)

@@ -4,6 +4,7 @@
 #include "core/data/table.hpp"
 #include "core/device/device.hpp"
 #include "core/graph/graph.hpp"
+#include "slabflow/private/keyed.hpp"
 
 namespace slabflow {
 
@@ -23,6 +24,16 @@ class Operator {
   const slabflow_signature& signature() const { return prepared_.signature; }
   /// The bits of a window's `cval` in this type.
   AtEnds<Index> constants(DType dtype) const;
+
+  /// For the pattern SLABFLOW_KEYED. It keeps the operation's instance alive.
+  std::shared_ptr<const KeyedOperation> keyed() const {
+    return {prepared_.instance, static_cast<const KeyedOperation*>(prepared_.unstable.keyed)};
+  }
+  /// The keys that this box of a result of keyed state reads.
+  KeyRange keys_for(const Box& box) const;
+  /// Later calls emit into keyed state, or read it.
+  void emit_to(RowEmitter& emitter) { emitter_ = &emitter; }
+  void read_from(std::shared_ptr<const RowReader> reader) { reader_ = std::move(reader); }
 
   /// `shapes` are those of the whole inputs.
   void compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
@@ -54,6 +65,8 @@ class Operator {
   Prepared prepared_;
   OptionValue cval_;
   int round_ = 0;
+  RowEmitter* emitter_ = nullptr;
+  std::shared_ptr<const RowReader> reader_;
 };
 
 }  // namespace slabflow

@@ -4,6 +4,7 @@
 #include "core/data/caller_array.hpp"
 #include "core/data/exchange.hpp"
 #include "core/execute/lane_pool.hpp"
+#include "core/data/keyed_state.hpp"
 
 namespace slabflow {
 
@@ -17,6 +18,7 @@ struct Holdings {
   std::map<NodeId, std::vector<Index>> carries{};      ///< by the round that left them
   std::vector<std::unique_ptr<Store>> stores{};        ///< null where this rank has no part
   std::map<NodeId, std::unique_ptr<Table>> tables{};
+  std::map<NodeId, std::unique_ptr<KeyedState>> keyed{};
   CallerArrays bound_inputs{};
   std::map<std::pair<int, int>, uint64_t> checksums{};  ///< of the saved arrays, by output and entry
 

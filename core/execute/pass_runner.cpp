@@ -135,6 +135,9 @@ void PassRunner::run(Occasions due, const Progress& progress) {
                return root.store() == none && (root.occasions & due) != 0;
              });
   bind_roots(bound);
+  // A rank that could not prepare an operation would not know how many shuffles it has.
+  if (std::ranges::any_of(pass_.roots, [&](const Root& root) { return run_.graph[root.node].has_rows(); }))
+    run_.rank.agree();
   run_.rank.error.attempt([&] {
     if (idle_) return;
     bind_tasks(bound);
@@ -197,6 +200,7 @@ void PassRunner::run_portion(BoundPass& bound, const Progress& progress) {
   for (const Import& import : imports_) {
     if (pass_.tasks[import.task].import) bound.tasks[import.task].holder = import.store.get();
   }
+  fetch_rows(bound);
   next_block_ = 0;
   if (overlaps_) start(interior_);
   exchange();
@@ -204,6 +208,27 @@ void PassRunner::run_portion(BoundPass& bound, const Progress& progress) {
   next_block_ = 0;
   start(rest_);
   supervise(bound, rest_, progress);
+}
+
+void PassRunner::fetch_rows(BoundPass& bound) {
+  const std::vector<Box> boxes = portion_of(run_.rank.comm.rank());
+  std::map<NodeId, std::pair<KeyRange, std::vector<Operator*>>> readers;
+  for (size_t i = 0; i < pass_.tasks.size(); ++i) {
+    const NodeId reduce = run_.graph[pass_.tasks[i].node].keyed_source();
+    if (reduce == no_node || !pass_.tasks[i].is_computed() || !run_.held.keyed.contains(reduce)) continue;
+    auto& [wanted, operators] = readers.try_emplace(reduce, KeyRange{highest<Index>, 0}, 0).first->second;
+    if (!bound.tasks[i].kernel) continue;
+    operators.push_back(&bound.tasks[i].kernel->operation());
+    for (const Box& box : boxes) {
+      const TaskRegion region = regions_for(run_.graph, pass_, box)[i];
+      const KeyRange keys = region.needed ? operators.back()->keys_for(region.box) : KeyRange{};
+      if (!keys.empty()) wanted = {std::min(wanted.first, keys.first), std::max(wanted.end, keys.end)};
+    }
+  }
+  for (const auto& [reduce, reader] : readers) {
+    const std::shared_ptr<const RowReader> rows = run_.held.keyed.at(reduce)->rows_for(reader.first);
+    for (Operator* operation : reader.second) operation->read_from(rows);
+  }
 }
 
 void PassRunner::bind_tasks(BoundPass& bound) {

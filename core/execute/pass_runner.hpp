@@ -46,6 +46,8 @@ class PassRunner {
   void bind_roots(BoundPass& bound);
   void bind_tasks(BoundPass& bound);
   void bind_fusions(BoundPass& bound, const std::vector<bool>& needed) const;
+  /// Brings this rank the keyed state that the tasks read in the current portion.
+  void fetch_rows(BoundPass& bound);
   void exchange();
   void start(const std::vector<BoxGrid>& work);
   /// Returns when the work is done. It pauses the lanes for checkpoints.

@@ -42,7 +42,7 @@ class RehearsingDevice : public Device {
 bool can_rehearse(const Node& node) {
   const Invocation* invocation = node.invocation();
   return invocation == nullptr || (invocation->is_built_in() && !node.lacks_cuda() &&
-                                   !node.has_pattern(SLABFLOW_TILES) && invocation->late_nodes().empty());
+                                   !node.has_rows() && invocation->late_nodes().empty());
 }
 
 void rehearse(const PassContext& run, const Pass& pass, const Box& part, Lane& lane) {

@@ -3,26 +3,37 @@
 namespace slabflow {
 namespace {
 
-void bind_table(const PassContext& run, const Journal& journal, NodeId reduce, BoundRoot& bound) {
-  const auto table = run.held.tables.find(reduce);
-  if (table == run.held.tables.end()) return;
-  RootProgress* progress = bound.progress;
+/// Gives the rows that a reduction is to add to, with those of an earlier run, or null if nothing needs any.
+template <class Rows, class Clear>
+Rows* bind_rows(const PassContext& run, const Journal& journal, NodeId reduce, RootProgress* progress,
+                std::map<NodeId, std::unique_ptr<Rows>>& held, Clear&& clear) {
+  const auto found = held.find(reduce);
+  if (found == held.end() || run.rank.error.failed()) return nullptr;
   if (progress != nullptr && progress->complete && !progress->has_rows) {
     // Nothing that remains reads its rows.
     run.held.found.table_rows[reduce] = progress->row_count;
-    run.held.tables.erase(table);
-    return;
+    held.erase(found);
+    return nullptr;
   }
-  bound.table = table->second.get();
-  bound.table->clear();
-  if (progress == nullptr) return;
+  Rows& rows = *found->second;
+  clear(rows);
+  if (progress == nullptr) return &rows;
   progress->has_rows = progress->complete;
   const std::filesystem::path& folder = journal.folder();
   run.rank.error.attempt([&] {
     for (size_t i = run.rank.comm.rank(); i < progress->rows.size(); i += run.rank.comm.size()) {
       check_length(folder, progress->rows[i], 1);
-      if (!bound.table->restore(folder / progress->rows[i].file)) throw DamagedCheckpoint(folder);
+      if (!rows.restore(folder / progress->rows[i].file)) throw DamagedCheckpoint(folder);
     }
+  });
+  return &rows;
+}
+
+void bind_rows(const PassContext& run, const Journal& journal, NodeId reduce, BoundRoot& bound) {
+  bound.table = bind_rows(run, journal, reduce, bound.progress, run.held.tables, [](Table& table) { table.clear(); });
+  bound.keyed = bind_rows(run, journal, reduce, bound.progress, run.held.keyed, [&](KeyedState& state) {
+    state.begin(bound.reduction->keyed());
+    bound.reduction->emit_to(state);
   });
 }
 
@@ -74,8 +85,19 @@ void count_rows(const PassContext& run, const Journal& journal, NodeId id, Bound
   progress->row_count = rows;
 }
 
-void conclude_reduction(const PassContext& run, const Journal& journal, NodeId id, const std::vector<Index>& total,
+/// `length` is the state of the reduction.
+void regroup_rows(const PassContext& run, NodeId id, Index& length, BoundRoot& bound) {
+  RootProgress* progress = bound.progress;
+  if (progress == nullptr || !progress->complete) {
+    length = bound.keyed->regroup(std::max<Index>(length, 0));
+    if (progress != nullptr) *progress = {.done = {}, .words = {}, .rows = {}, .row_count = length};
+  }
+  if (run.graph[id].invocation()->prepared.unstable.found_axes != 0) run.held.found.table_rows[id] = length;
+}
+
+void conclude_reduction(const PassContext& run, const Journal& journal, NodeId id, std::vector<Index>& total,
                         BoundRoot& bound) {
+  if (bound.keyed != nullptr) regroup_rows(run, id, total[0], bound);
   if (bound.table != nullptr) count_rows(run, journal, id, bound);
   run.rank.error.attempt([&] {
     std::vector<HostArray> results = bound.reduction->finish(total.data(), bound.carry->data(), run.held.notes[id]);
@@ -117,7 +139,7 @@ void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_
     bound.gathered = HostArray(node.dtype, node.domain.shape);
     if (!bound.earlier.empty()) bound.gathered.words() = bound.earlier;
   });
-  if (root.kind.is<Root::ToReduce>()) bind_table(run, journal, root.node, bound);
+  if (root.kind.is<Root::ToReduce>()) bind_rows(run, journal, root.node, bound);
 }
 
 void record_root(const PassContext& run, const Pass& pass, size_t index, int lanes, const BoxSet& own_done,

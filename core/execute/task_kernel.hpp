@@ -17,6 +17,8 @@ class TaskKernel {
 
   /// Each input's box is what it holds; a window's input has room for ghost cells around that.
   void run(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const;
+  /// For a task that is no formula.
+  Operator& operation() { return *operator_; }
 
  private:
   void run_inside(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const;

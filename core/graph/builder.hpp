@@ -92,6 +92,8 @@ class GraphBuilder {
   // expansion.cpp
   Results expand(const Invocation& invocation);
   NodeId add_expanded_step(const Invocation& invocation, const ExpandedStep& step, const std::vector<NodeId>& arrays);
+  /// A loop that applies the step to its own result until nothing changes.
+  NodeId add_repeated_step(const Invocation& invocation, const ExpandedStep& step, std::vector<NodeId> arrays);
   OptionValue default_of(const slabflow_option& option, int axes);
 
   const Registry& registry_;

@@ -68,12 +68,34 @@ Results GraphBuilder::expand(const Invocation& invocation) {
   ++expansion_depth_;
   const std::shared_ptr<void> leave(nullptr, [this](void*) { --expansion_depth_; });
   std::vector<NodeId> arrays = invocation.input_nodes;
-  for (const ExpandedStep& step : invocation.prepared.steps)
-    arrays.push_back(add_expanded_step(invocation, step, arrays));
+  uint64_t repeated = invocation.prepared.unstable.repeated_steps;
+  for (const ExpandedStep& step : invocation.prepared.steps) {
+    arrays.push_back((repeated & 1) != 0 ? add_repeated_step(invocation, step, arrays)
+                                         : add_expanded_step(invocation, step, arrays));
+    repeated >>= 1;
+  }
   Results results;
   for (const auto& [name, number] : invocation.prepared.given)
     results.push_back({name, array_at(invocation, arrays, number)});
   return results;
+}
+
+NodeId GraphBuilder::add_repeated_step(const Invocation& invocation, const ExpandedStep& step,
+                                       std::vector<NodeId> arrays) {
+  constexpr Index no_limit = Index{1} << 40;
+  const Results first{{"state", array_at(invocation, arrays, step.inputs.at(0))}};
+  Results current;
+  const int loop = begin_loop(first, no_limit, 1, current);
+  graph_.loops[loop].is_unlimited = true;
+  arrays[step.inputs[0]] = current[0].node;
+  const NodeId next = add_expanded_step(invocation, step, arrays);
+  set_next(loop, 0, {"state", next});
+  const auto apply = [&](const char* text, NodeId a, NodeId b) {
+    return formula(formula::parse(text), [&](const formula::Expression& name) { return name.word == "a" ? a : b; });
+  };
+  const NodeId changes = operation("sum", {apply("a != b", next, current[0].node)}, {})[0].node;
+  set_until(loop, apply("a == 0", changes, no_node));
+  return end_loop(loop, first, {})[0].node;
 }
 
 NodeId GraphBuilder::add_expanded_step(const Invocation& invocation, const ExpandedStep& step,

@@ -30,8 +30,8 @@ const Invocation* Node::invocation() const {
 
 Index Node::granule(int axis) const {
   const Invocation* own = invocation();
-  return own == nullptr ? 1
-                        : std::max({Index{1}, own->prepared.unstable.tile_edge, own->prepared.signature.granule[axis]});
+  if (own == nullptr || (keyed_source() != no_node && arrays.empty())) return 1;
+  return std::max({Index{1}, own->prepared.unstable.tile_edge, own->prepared.signature.granule[axis]});
 }
 
 const AxisAccess* Node::layered_axis() const {

@@ -143,6 +143,10 @@ struct Node {
   bool has_pattern(int pattern) const {
     return invocation() != nullptr && invocation()->prepared.signature.pattern == pattern;
   }
+  /// For a kernel that reads keyed state, the reduction which has that. Otherwise no_node.
+  NodeId keyed_source() const { return kind.is<Kernel>() && has_pattern(SLABFLOW_KEYED) ? after[0] : no_node; }
+  /// Whether it emits or reads rows, beside what it does with blocks.
+  bool has_rows() const { return has_pattern(SLABFLOW_TILES) || has_pattern(SLABFLOW_KEYED); }
   bool lacks_cuda() const { return invocation() != nullptr && invocation()->operation->run_cuda == nullptr; }
   /// The boxes that it is computed for begin at multiples of this.
   Index granule(int axis) const;
@@ -175,6 +179,10 @@ struct Loop {
   NodeId iterations = no_node;
   NodeId converged = no_node;
   std::vector<NodeId> records{};
+  /// An expansion's loop has no useful limit, and its costs are counted for a few rounds.
+  bool is_unlimited = false;
+
+  Index expected_rounds() const { return is_unlimited ? 4 : times; }
 };
 
 struct NamedNode {

@@ -97,11 +97,11 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
     return require(!prepared.given.empty(), "it adds steps, but gives no result");
   require(invocation.operation->run_cpu != nullptr, "it has neither a kernel nor steps");
   const bool is_built_in = invocation.name.find('.') == std::string::npos;
-  const bool reduces = signature.pattern == SLABFLOW_REDUCTION || signature.pattern == SLABFLOW_TILES;
+  const bool reduces = prepared.reduces();
   require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_DECLARED ||
               (signature.pattern == SLABFLOW_WINDOW && invocation.operation->pattern == SLABFLOW_WINDOW),
           "its access pattern is unknown");
-  require(signature.pattern != SLABFLOW_TILES || is_built_in, "its access pattern is not one of the SDK's");
+  require(signature.pattern <= SLABFLOW_EXPANDED || is_built_in, "its access pattern is not one of the SDK's");
   require(!prepared.results.empty() && prepared.results.size() <= SLABFLOW_MAX_RESULTS,
           "it declares no result, or too many");
   for (const Prepared::Result& result : prepared.results) {

@@ -78,6 +78,11 @@ struct Prepared {
   std::vector<ExpandedStep> steps;
   std::vector<std::pair<std::string, int>> given;  ///< the results of an operation that has steps
   std::vector<Remark> warnings;
+
+  bool reduces() const {
+    return signature.pattern == SLABFLOW_REDUCTION || signature.pattern == SLABFLOW_TILES ||
+           signature.pattern == SLABFLOW_KEYED;
+  }
 };
 
 struct Invocation {

@@ -88,9 +88,8 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
   if (prepared.given.empty()) settle_inputs(*invocation);
   if (prepared.unstable.is_corrected != 0) graph_.corrected.push_back(step_.label);
 
-  const bool reduces = prepared.signature.pattern == SLABFLOW_REDUCTION || prepared.signature.pattern == SLABFLOW_TILES;
   Results results =
-      !prepared.given.empty() ? expand(*invocation) : (reduces ? add_reduction(invocation) : add_kernels(invocation));
+      !prepared.given.empty() ? expand(*invocation) : (prepared.reduces() ? add_reduction(invocation) : add_kernels(invocation));
   if (dtype && results.size() == 1) results[0].node = converted(results[0].node, *dtype);
   if (dtype && results.size() > 1 && dtype != SLABFLOW_FLOAT64)
     refuse({}, "{} has several results; convert one of them in a formula step", name);
@@ -178,13 +177,15 @@ Results GraphBuilder::add_reduction(const std::shared_ptr<const Invocation>& inv
   for (const auto& [name, array] : prepared.results) {
     const auto number = static_cast<int>(results.size());
     Node node{.kind = Node::Result{number}, .dtype = array.dtype, .real = array.real_dtype, .after = {reduce}};
-    if (prepared.unstable.roles[number] == SLABFLOW_COLUMN) node.kind = Node::Column{number};
-    if (prepared.unstable.roles[number] == SLABFLOW_DENSE) {
+    const slabflow_result_role role = prepared.unstable.roles[number];
+    if (role == SLABFLOW_COLUMN) node.kind = Node::Column{number};
+    if (role == SLABFLOW_DENSE || role == SLABFLOW_FROM_ROWS) {
       node.kind = Node::Kernel{invocation, number};
-      node.after = graph_[reduce].after;
+      if (prepared.signature.pattern == SLABFLOW_TILES) node.after = graph_[reduce].after;
     }
-    results.push_back({name, add(std::move(node))});
-    graph_.nodes[reduce].kind.as<Node::Reduce>().results.push_back(results.back().node);
+    const NodeId id = add(std::move(node));
+    graph_.nodes[reduce].kind.as<Node::Reduce>().results.push_back(id);
+    results.push_back({name, settled(id)});
   }
   return results;
 }

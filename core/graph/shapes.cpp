@@ -127,32 +127,41 @@ void add_declared_edge(const Graph& graph, const FoundLengths& found, const slab
   node.arrays.push_back({input, access});
 }
 
-void shape_kernel(const Graph& graph, const FoundLengths& found, NodeId id, Node& node) {
-  const Invocation& invocation = *node.invocation();
-  if (node.has_pattern(SLABFLOW_POINTWISE)) return broadcast(graph, found, invocation.input_nodes, {}, node);
-  if (!node.has_pattern(SLABFLOW_DECLARED)) return read_around(graph, found, invocation, node);
-  node.domain = domain_of(invocation.prepared.results[node.kind.as<Node::Kernel>().result].array);
-  for (const slabflow_access& access : invocation.prepared.accesses) add_declared_edge(graph, found, access, id, node);
-  // What reads its own place in arrays that are always as long can share their blocks.
-  for (Edge& edge : node.arrays) {
-    edge.access.local = !graph[edge.node].domain.is_open() && graph[edge.node].domain.same_as(node.domain) &&
-                        edge.access.cell() == Coords::filled(node.domain.axes(), 1);
-  }
-}
-
 void shape_result(const Node& reduce, const FoundLengths& found, int number, Node& node) {
   const Prepared& prepared = reduce.invocation()->prepared;
   node.domain = domain_of(prepared.results[number].array);
-  if (node.kind.is<Node::Column>()) {
+  const uint32_t found_axes = node.kind.is<Node::Column>() ? 1 : prepared.unstable.found_axes;
+  for (int axis = 0; axis < node.domain.axes(); ++axis) {
+    if ((found_axes >> axis & 1) == 0) continue;
     const auto rows = found.table_rows.find(node.after[0]);
-    node.domain.shape[0] = rows == found.table_rows.end() ? node.domain.bound[0] : rows->second;
-    node.domain.length_source[0] = node.after[0];
-    return;
+    node.domain.shape[axis] = rows == found.table_rows.end() ? node.domain.bound[axis] : rows->second;
+    node.domain.length_source[axis] = node.after[0];
   }
   // A result that keeps an open axis has the bound and the length of that axis.
   for (int axis = 0; !prepared.accesses.empty() && axis < reduce.domain.axes(); ++axis) {
     if (const int kept_as = prepared.accesses[0].axes[axis].follows; kept_as >= 0)
       node.domain.follow(kept_as, reduce.domain, axis);
+  }
+}
+
+void shape_reduce(const Graph& graph, const FoundLengths& found, Node& node) {
+  if (!node.has_pattern(SLABFLOW_KEYED)) return read_around(graph, found, *node.invocation(), node);
+  broadcast(graph, found, node.invocation()->input_nodes, {}, node);
+}
+
+void shape_kernel(const Graph& graph, const FoundLengths& found, NodeId id, Node& node) {
+  const Invocation& invocation = *node.invocation();
+  const int result = node.kind.as<Node::Kernel>().result;
+  if (invocation.prepared.unstable.roles[result] == SLABFLOW_FROM_ROWS)
+    return shape_result(graph[node.keyed_source()], found, result, node);
+  if (node.has_pattern(SLABFLOW_POINTWISE)) return broadcast(graph, found, invocation.input_nodes, {}, node);
+  if (!node.has_pattern(SLABFLOW_DECLARED)) return read_around(graph, found, invocation, node);
+  node.domain = domain_of(invocation.prepared.results[result].array);
+  for (const slabflow_access& access : invocation.prepared.accesses) add_declared_edge(graph, found, access, id, node);
+  // What reads its own place in arrays that are always as long can share their blocks.
+  for (Edge& edge : node.arrays) {
+    edge.access.local = !graph[edge.node].domain.is_open() && graph[edge.node].domain.same_as(node.domain) &&
+                        edge.access.cell() == Coords::filled(node.domain.axes(), 1);
   }
 }
 
@@ -193,7 +202,7 @@ void infer_shape(const Graph& graph, const FoundLengths& found, NodeId id, Node&
   if (const auto* formula = node.kind.find<Node::Formula>())
     broadcast(graph, found, formula->program.payloads(formula::Op::load), formula->least_domain, node);
   if (node.kind.is<Node::Kernel>()) shape_kernel(graph, found, id, node);
-  if (node.kind.is<Node::Reduce>()) read_around(graph, found, *node.invocation(), node);
+  if (node.kind.is<Node::Reduce>()) shape_reduce(graph, found, node);
   if (node.kind.is<Node::Gather>()) node.domain = graph[node.arrays[0].node].domain;
   if (node.kind.is<Node::Picked>()) shape_picked(graph, found, node);
   if (node.kind.is<Node::Recorded>()) shape_recorded(graph, found, id, node);

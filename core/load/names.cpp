@@ -105,11 +105,15 @@ NodeId JobLoader::node_named(const std::string& name, const Location& where) {
   const std::string step = name.substr(0, dot);
   const std::string wanted = dot == std::string::npos ? "" : name.substr(dot + 1);
   const Results& results = results_of(step, where);
+  const auto is_found_in_loop = [&](Index source) {
+    const auto id = static_cast<NodeId>(source);
+    return id != no_node && graph_[id].kind.is<Node::Reduce>() && graph_[id].loop != no_loop;
+  };
   std::vector<std::string> names;
   for (const NamedNode& result : results) {
     if (result.name != wanted || name.ends_with('.')) {
       names.push_back(step + "." + result.name);
-    } else if (graph_[result.node].kind.is<Node::Column>() && graph_[result.node].loop != no_loop) {
+    } else if (std::ranges::any_of(graph_[result.node].domain.length_source, is_found_in_loop)) {
       refuse(where, "the length of '{}' could change from round to round, which iterate does not allow", name);
     } else {
       return result.node;

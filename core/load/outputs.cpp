@@ -64,13 +64,13 @@ void JobLoader::save(const Tree& name, Output::Request& request) {
 
   const Results& results = results_of(text, name.where);
   const Node& first = graph_[results[0].node];
-  const bool has_table = first.kind.is<Node::Column>();
+  const bool has_table = first.kind.is<Node::Column>() || (first.keyed_source() != no_node && first.arrays.empty());
   const NodeId maker = has_table ? first.after[0] : results[0].node;
   SavedStep step{text, {}, {}, graph_[maker].granule(0), has_table};
   for (const NamedNode& result : results) {
     step.results.push_back(result.name);
     // Arrays that a tiled operation makes only on demand are saved only by their own names.
-    if (!has_table || !graph_[result.node].kind.is<Node::Kernel>()) add(text + "." + result.name, result.node);
+    if (!has_table || graph_[result.node].arrays.empty()) add(text + "." + result.name, result.node);
   }
   if (std::ranges::count(spec.steps, text, &SavedStep::name) > 0) return;
   spec.steps.push_back(step);

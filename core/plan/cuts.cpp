@@ -10,7 +10,7 @@ struct Upstream {
   bool wraps = false;       ///< a window that reads the far side of its input
   Coords summed_reach;
   Coords widest_reach;
-  AxisSet granules{};
+  Granule granule{};
   bool shrinks = false;  ///< each element comes from several, so a whole line of it needs much more
   AxisSet bounded{};     ///< see bounded_axes
 };
@@ -42,11 +42,11 @@ bool halos_multiply(const Coords& shape, const Coords& before, const Coords& own
   return growth(both) > worth_a_pass * std::max(growth(before), growth(own));
 }
 
-AxisSet own_granules(const Node& node) {
-  AxisSet axes;
-  for (int axis = 0; node.has_pattern(SLABFLOW_DECLARED) && axis < node.domain.axes(); ++axis)
-    axes[axis] = node.granule(axis) > 1;
-  return axes;
+Granule own_granule(const Node& node) {
+  Granule granule{};
+  for (int axis = 0; !node.has_pattern(SLABFLOW_TILES) && axis < node.domain.axes(); ++axis)
+    granule.edges.at(axis) = node.granule(axis) > 1 ? node.granule(axis) : 0;
+  return granule;
 }
 
 Upstream through(const Access& access, Upstream chain) {
@@ -79,8 +79,8 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
   if (wraps.any() && !is_input &&
       !(fuses && can_continue(source.domain, wraps, upstream.bounded, through(access, upstream).summed_reach)))
     return wrapped;
-  if ((upstream.whole_axes || upstream.granules.any()) && !same_place) return whole_lines;
-  if (upstream.shrinks && own_granules(reader).any()) return whole_lines;
+  if ((upstream.whole_axes || upstream.granule.any()) && !same_place) return whole_lines;
+  if (upstream.shrinks && own_granule(reader).any()) return whole_lines;
   // Each piece of a result that is put together would need all the steps before it for itself.
   if (access.support && !is_input && (upstream.wraps || std::ranges::count(reader.arrays, edge.node, &Edge::node) > 1))
     return pieces;
@@ -89,7 +89,7 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
       halos_multiply(source.domain.bound, upstream.summed_reach, access.reach(), block_elements))
     return halo;
   const bool is_broadcast =
-      (reader.kind.is<Node::Formula>() || reader.has_pattern(SLABFLOW_POINTWISE)) && !access.local;
+      (reader.kind.is<Node::Formula>() || reader.has_pattern(SLABFLOW_POINTWISE) || reader.has_pattern(SLABFLOW_KEYED)) && !access.local;
   const bool is_looked_up = std::ranges::count(access.axes, -1, &AxisAccess::from) == std::ssize(access.axes) &&
                             !access.axes.empty() && reader.domain.axes() > 0 && !access.support &&
                             access.axes[0].count() > 1;
@@ -98,7 +98,8 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
 
 void absorb(Upstream& into, const Upstream& from, bool local) {
   into.costly = into.costly || from.costly;
-  if (local) into.granules |= from.granules;
+  for (int axis = 0; local && axis < max_axes; ++axis)
+    into.granule.edges.at(axis) = std::max(into.granule.edges.at(axis), from.granule.edges.at(axis));
   if (local) into.bounded |= from.bounded;
   into.shrinks = into.shrinks || from.shrinks;
   into.wraps = into.wraps || from.wraps;
@@ -137,7 +138,7 @@ double halo_growth(const Coords& shape, const Coords& reach, double block_elemen
 }
 
 AxisSet bounded_axes(const Node& node) {
-  if (node.has_pattern(SLABFLOW_DECLARED) || node.has_pattern(SLABFLOW_TILES)) return AxisSet().set();
+  if (node.has_pattern(SLABFLOW_DECLARED) || node.has_rows() || own_granule(node).any()) return AxisSet().set();
   AxisSet axes;
   for (const Edge& edge : node.arrays) {
     for (const AxisAccess& along : edge.access.axes) {
@@ -197,7 +198,7 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
     Upstream own = nothing_upstream(node.domain.axes());
     own.costly = node.kind.is<Node::FileInput, Node::BoundInput, Node::Kernel>();
     own.wraps = wrapped_axes(node).any();
-    own.granules = own_granules(node);
+    own.granule = own_granule(node);
     own.bounded = bounded_axes(node);
     if (plan.live[id] && node.kind.is<Node::LoopEnd>()) {
       // What every round reads is made once. A plain input that does not fit is as well read from its file.
@@ -210,7 +211,7 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
         if (const auto reason = cut_before(node, edge, source, upstream[edge.node],
                                            std::max(std::min(block_elements, part), 4096.0), plan.resources.fuses))
           cut(edge.node, {*reason, id});
-        if (edge.access.local && !Sweep{own.granules}.can_join({upstream[edge.node].granules}))
+        if (edge.access.local && !Sweep{own.granule}.can_join({upstream[edge.node].granule}))
           cut(edge.node, {whole_lines, id});
         const bool chained = source.is_streamed() && !is_forced(edge.node) && source.loop == node.loop;
         absorb(own, through(edge.access, chained ? upstream[edge.node] : nothing_upstream(source.domain.axes())),
@@ -225,7 +226,7 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
     }
     upstream.push_back(own);
     const AxisAccess* layered = node.layered_axis();
-    cuts.sweeps.push_back({own.granules, layered == nullptr ? 0 : (layered->from < 0 ? -id : layered->count())});
+    cuts.sweeps.push_back({own.granule, layered == nullptr ? 0 : (layered->from < 0 ? -id : layered->count())});
   }
   return cuts;
 }

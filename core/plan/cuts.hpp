@@ -7,13 +7,21 @@
 
 namespace slabflow {
 
+/// The multiples at which an operation's blocks must begin.
+struct Granule {
+  std::array<Index, max_axes> edges{};  ///< 0 where a block may begin anywhere
+
+  bool any() const { return *this != Granule{}; }
+  bool operator==(const Granule&) const = default;
+};
+
 /// What a root asks of the blocks of its pass, beyond its domain.
 struct Sweep {
-  AxisSet granules;  ///< the axes along which steps before it have a granule of their own
+  Granule granule;  ///< of the steps before it
   Index span = 0;    ///< the same for steps that can take the same layers, and 0 for one that takes none
 
   bool can_join(const Sweep& other) const {
-    return span == other.span && (granules.none() || other.granules.none() || granules == other.granules);
+    return span == other.span && (!granule.any() || !other.granule.any() || granule == other.granule);
   }
 };
 

@@ -120,6 +120,8 @@ class Placer {
         std::ranges::find(plan_.tables, graph_[task.node].after[0], &TablePlan::reduce)->last_stage = until;
         if (pass.table == no_node && plan_.resources.ranks > 1) task.import = Place::scratch;
       }
+      if (const NodeId reduce = graph_[task.node].keyed_source(); reduce != no_node && task.is_computed())
+        std::ranges::find(plan_.tables, reduce, &TablePlan::reduce)->last_stage = until;
       if (task.origin.is<Task::FromCaller>()) task.import = Place::scratch;
       if (!task.origin.is<Task::FromStore>()) continue;
       StorePlan& store = pattern_of(task.store());
@@ -137,10 +139,13 @@ class Placer {
 
   void note_table(NodeId reduce, int stage) {
     TablePlan table{reduce, {}, 0, 0, spans_[stage].first, spans_[stage].second};
+    const bool is_keyed = graph_[reduce].has_pattern(SLABFLOW_KEYED);
     for (const NodeId result : graph_[reduce].kind.as<Node::Reduce>().results) {
-      if (graph_[result].kind.is<Node::Column>() && plan_.live[result]) table.columns.push_back(result);
+      const Node& node = graph_[result];
+      if (plan_.live[result] && (node.kind.is<Node::Column>() || node.keyed_source() != no_node))
+        table.columns.push_back(result);
     }
-    if (!table.columns.empty()) plan_.tables.push_back(table);
+    if (is_keyed || !table.columns.empty()) plan_.tables.push_back(table);
   }
 
   /// Sizes come from bounds, so that finding out a length changes no place.
@@ -191,11 +196,15 @@ class Placer {
 
   void place(TablePlan& table) {
     const Node& reduce = graph_[table.reduce];
-    double row_bytes = 0;
-    for (const NodeId column : table.columns)
+    const bool is_keyed = reduce.has_pattern(SLABFLOW_KEYED);
+    // Keyed state that needs more than this for each element goes to scratch.
+    constexpr double keyed_bytes = 128;
+    double row_bytes = is_keyed ? keyed_bytes : 0;
+    for (const NodeId column : is_keyed ? std::vector<NodeId>{} : table.columns)
       row_bytes += static_cast<double>(column_row_bytes(reduce, graph_[column].kind.as<Node::Column>().number));
     double worst = row_bytes * std::ceil(static_cast<double>(reduce.domain.bound.product()) / plan_.resources.ranks);
     for (const Place place : {Place::backend, Place::host}) {
+      if (is_keyed && place == Place::backend && plan_.resources.on_gpu) continue;
       const Index room = std::min(ledger_.room(place, table.first_stage, table.last_stage) / 2, largest_spool);
       const auto bytes = static_cast<Index>(std::min(worst, static_cast<double>(room)));
       (place == Place::backend ? table.backend_bytes : table.host_bytes) = bytes;

@@ -105,10 +105,13 @@ std::optional<Plan> plan_if_possible(const Graph& graph, const Resources& resour
     if (std::ranges::count(pinned, array.node) == 0) pinned.push_back(array.node);
   }
   // A mapped step that has a pass of its own can go one position at a time, which steps with windows or chunks cannot.
+  // Labels that have one go a tile at a time, whatever the chunks of their output are.
   std::vector<std::vector<NodeId>> pinnings{pinned, pinned};
   const std::vector<bool> live = live_nodes(graph, pinned);
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
-    if (live[id] && std::ranges::any_of(graph[id].arrays, [](const Edge& edge) { return edge.access.is_mapped(); }))
+    const bool is_mapped =
+        std::ranges::any_of(graph[id].arrays, [](const Edge& edge) { return edge.access.is_mapped(); });
+    if (live[id] && (is_mapped || (graph[id].keyed_source() != no_node && !graph[id].arrays.empty())))
       pinnings[1].push_back(id);
   }
   if (pinnings[0] == pinnings[1]) pinnings.pop_back();

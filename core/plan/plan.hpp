@@ -196,10 +196,10 @@ struct Stage {
   double runs_per_round = 1;
 };
 
-/// A table's rows go to each place in turn, until these bytes are used.
+/// The rows of a table go to each place in turn, until these bytes are used. Those of keyed state are on the host.
 struct TablePlan {
   NodeId reduce = no_node;
-  std::vector<NodeId> columns{};  ///< those that are used
+  std::vector<NodeId> columns{};  ///< the results that are used
   Index backend_bytes = 0;
   Index host_bytes = 0;
   int first_stage = 0;

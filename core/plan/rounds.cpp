@@ -35,7 +35,7 @@ std::optional<Round> round_of(const Graph& graph, const Pass& pass) {
       round.bytes += static_cast<double>(bytes_of(node.dtype));
       continue;
     }
-    if (node.has_pattern(SLABFLOW_DECLARED) || node.has_pattern(SLABFLOW_TILES)) return std::nullopt;
+    if (node.has_pattern(SLABFLOW_DECLARED) || node.has_rows()) return std::nullopt;
     round.wraps |= wrapped_axes(node);
     round.bounded |= bounded_axes(node);
     for (const NodeId member : task.fused) round.bounded |= bounded_axes(graph[member]);

@@ -121,7 +121,7 @@ class Scheduler {
       return root.kind.is<Root::ToFile>() && !root.saved_in(graph_).chunk.empty();
     };
     const auto has_tiles = [&](const Root& root) {
-      return graph_[root.node].has_pattern(SLABFLOW_TILES) || cuts_.sweeps[root.node].granules.any();
+      return graph_[root.node].has_pattern(SLABFLOW_TILES) || cuts_.sweeps[root.node].granule.any();
     };
     if (plan_.choices.separates_outputs && a.node != b.node &&
         ((has_chunks(a) && has_tiles(b)) || (has_chunks(b) && has_tiles(a))))
@@ -138,7 +138,7 @@ class Scheduler {
     for (NodeId id = root.node; root.kind.is<Root::ToFile>() && !plan_.choices.separates_outputs;) {
       const Node& node = graph_[id];
       if (node.arrays.size() != 1 || !node.is_streamed() || cuts_.kept[id] || made_in_[id] != none ||
-          cuts_.sweeps[id].granules.any() || node.has_pattern(SLABFLOW_TILES))
+          cuts_.sweeps[id].granule.any() || node.has_pattern(SLABFLOW_TILES))
         break;
       const std::optional<Coords> own = node.arrays[0].access.cell();
       const Domain& finer = graph_[id = node.arrays[0].node].domain;

@@ -97,7 +97,7 @@ std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
   std::vector<double> rounds{1};
   for (const Stage& stage : plan.stages) {
     if (stage.kind == Stage::Kind::loop_begin)
-      rounds.push_back(rounds.back() * static_cast<double>(graph.loops[stage.index].times));
+      rounds.push_back(rounds.back() * static_cast<double>(graph.loops[stage.index].expected_rounds()));
     if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
     if (stage.kind != Stage::Kind::pass) continue;
     passes.push_back(summarise(graph, plan, plan.passes[stage.index]));

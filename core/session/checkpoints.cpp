@@ -149,21 +149,30 @@ void Checkpoints::save_loops() {
   }
 }
 
+void Checkpoints::save_rows(RootProgress& progress, const std::function<Index(const fs::path&)>& save) {
+  const std::string name = next_file();
+  Index bytes = 0;
+  run_.rank.comm.together([&] { bytes = save(folder_ / fmt::format("{}-{}", name, run_.rank.comm.rank())); });
+  const std::vector<std::vector<Index>> sizes = run_.rank.comm.all_gather({&bytes, 1});
+  for (int rank = 0; rank < run_.rank.comm.size(); ++rank) {
+    if (sizes[rank][0] > 0) progress.rows.push_back({fmt::format("{}-{}", name, rank), Box::whole({sizes[rank][0]})});
+  }
+  progress.has_rows = true;
+}
+
+/// A table adds the rows that are new. Keyed state combines its rows, and so replaces what it has saved.
 void Checkpoints::save_tables() {
   for (const auto& [reduce, table] : run_.held.tables) {
     const auto progress = record_.roots.find(key_of(run_.graph, reduce));
     if (progress == record_.roots.end()) continue;
-    const std::string name = next_file();
-    Index bytes = 0;
-    run_.rank.comm.together([&, rows = table.get()] {
-      bytes = rows->save(*run_.buffers.mover, folder_ / fmt::format("{}-{}", name, run_.rank.comm.rank()));
-    });
-    const std::vector<std::vector<Index>> sizes = run_.rank.comm.all_gather({&bytes, 1});
-    for (int rank = 0; rank < run_.rank.comm.size(); ++rank) {
-      if (sizes[rank][0] > 0)
-        progress->second.rows.push_back({fmt::format("{}-{}", name, rank), Box::whole({sizes[rank][0]})});
-    }
-    progress->second.has_rows = true;
+    save_rows(progress->second,
+              [&, rows = table.get()](const fs::path& path) { return rows->save(*run_.buffers.mover, path); });
+  }
+  for (const auto& [reduce, state] : run_.held.keyed) {
+    const auto progress = record_.roots.find(key_of(run_.graph, reduce));
+    if (progress == record_.roots.end() || (progress->second.complete && progress->second.has_rows)) continue;
+    progress->second.rows.clear();
+    save_rows(progress->second, [rows = state.get()](const fs::path& path) { return rows->save(path); });
   }
 }
 

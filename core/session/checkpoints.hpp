@@ -73,6 +73,8 @@ class Checkpoints : public Journal {
   std::string next_file();
   void claim_folder();
   void save_loops();
+  /// `save` writes the rows of this rank to a file, and gives its size.
+  void save_rows(RootProgress& progress, const std::function<Index(const std::filesystem::path&)>& save);
   void save_tables();
   SpreadArray array_in(int store) const;
   /// The entries of a record from `first` on that so many rounds have made.

@@ -15,6 +15,12 @@ TableLayout layout_of(const Graph& graph, const TablePlan& table) {
   return layout;
 }
 
+ResultSet used_results(const Graph& graph, const TablePlan& table) {
+  ResultSet used;
+  for (const NodeId result : table.columns) used.set(graph[result].kind.as<Node::Kernel>().result);
+  return used;
+}
+
 HostArray true_positions(const Node& gather, const HostArray& mask, Index rank_bytes) {
   const std::span flags(mask.data(), mask.shape()[0]);
   const Index count = std::ssize(flags) - std::ranges::count(flags, std::byte{0});
@@ -111,9 +117,14 @@ void Executor::enter_stage() {
                                     run_.rank.scratch, store.is_record());
     }
     for (const TablePlan& table : plan_.tables) {
-      if (starts_now(table.first_stage))
+      if (!starts_now(table.first_stage)) continue;
+      if (graph_[table.reduce].has_pattern(SLABFLOW_KEYED)) {
+        held_.keyed[table.reduce] = std::make_unique<KeyedState>(run_.rank, table.backend_bytes + table.host_bytes,
+                                                                 used_results(graph_, table));
+      } else {
         held_.tables[table.reduce] =
             std::make_unique<Table>(layout_of(graph_, table), run_.rank.device, run_.rank.scratch);
+      }
     }
   });
 }
@@ -127,7 +138,9 @@ void Executor::leave_stage() {
     if (store.last_stage < next_ && !graph_.delivers(store.node)) held_.stores[i].reset();
   }
   for (const TablePlan& table : plan_.tables) {
-    if (table.last_stage < next_) held_.tables.erase(table.reduce);
+    if (table.last_stage >= next_) continue;
+    held_.tables.erase(table.reduce);
+    held_.keyed.erase(table.reduce);
   }
 }
 

@@ -29,6 +29,7 @@ class Walk {
   void note_reads(const Pass& pass) {
     for (const Task& task : pass.tasks) {
       if (task.origin.is<Task::FromTable>()) read_tables_.insert(graph_[task.node].after[0]);
+      if (task.is_computed()) read_tables_.insert(graph_[task.node].keyed_source());
       if (!task.origin.is<Task::FromStore>()) continue;
       left_.read_stores[task.store()] = true;
       left_.idle_stores[task.store()] = false;

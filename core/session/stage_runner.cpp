@@ -52,7 +52,7 @@ double StageRunner::work_in(int first, int end) const {
   std::vector<double> rounds{1};
   for (const Stage& stage : std::span(run_.plan.stages).subspan(first, end - first)) {
     if (stage.kind == Stage::Kind::loop_begin)
-      rounds.push_back(rounds.back() * static_cast<double>(run_.graph.loops[stage.index].times));
+      rounds.push_back(rounds.back() * static_cast<double>(run_.graph.loops[stage.index].expected_rounds()));
     if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
     if (stage.kind == Stage::Kind::pass && (stage.occasions & every_round) != 0)
       total += rounds.back() * stage.runs_per_round * pass_work_[stage.index];

@@ -7,16 +7,19 @@
 
 enum {
   /* A reduction over aligned tiles that also emits the rows of a table, and may offer arrays of the input's shape. */
-  SLABFLOW_TILES = 101
+  SLABFLOW_TILES = 101,
+  /* A reduction with keyed state, as keyed.hpp describes. Its inputs are broadcast, and it may have a granule. */
+  SLABFLOW_KEYED = 102
 };
 
 typedef enum slabflow_result_role {
   SLABFLOW_SUMMARY, /* filled by finish */
   SLABFLOW_COLUMN,  /* of the table; its first length is a bound */
-  SLABFLOW_DENSE    /* of the input's shape, made by a call of its own when a job uses it */
+  SLABFLOW_DENSE,   /* of the input's shape, made by a call of its own when a job uses it */
+  SLABFLOW_FROM_ROWS /* of any shape, made by a call that has no inputs and reads keyed state */
 } slabflow_result_role;
 
-#define SLABFLOW_MAX_RESULTS 12
+#define SLABFLOW_MAX_RESULTS 16
 
 typedef struct slabflow_unstable_signature {
   /* Blocks begin at multiples of this. Tiles also see `reach` beyond their block, as far as the array goes. */
@@ -27,6 +30,12 @@ typedef struct slabflow_unstable_signature {
   /* NULL, or a Stencil and an Accumulator of stencil.hpp, which live as long as the instance. */
   const void* stencil;
   const void* accumulator;
+  /* NULL, or the instance as a KeyedOperation. */
+  const void* keyed;
+  /* Bit i is set if the keyed state finds the length of axis i of the results that are made from its rows. */
+  uint32_t found_axes;
+  /* Bit i is set if step i of an expansion is applied to its own result, as its first input, until nothing changes. */
+  uint64_t repeated_steps;
 } slabflow_unstable_signature;
 
 typedef struct slabflow_unstable_call {
@@ -36,6 +45,9 @@ typedef struct slabflow_unstable_call {
   void* columns[SLABFLOW_MAX_RESULTS];
   /* Says that the next `rows` rows of the columns stand together in the table, which is sorted by `key`. */
   void (*emit)(void* context, int64_t key, int64_t rows);
+  /* With keyed state, the RowEmitter of the reduction or the RowReader of a result. */
+  void* emitter;
+  const void* reader;
 } slabflow_unstable_call;
 /* NOLINTEND(modernize-*) */
 
