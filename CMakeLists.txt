@@ -25,7 +25,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Plugin.cmake)
 include(cmake/Targets.cmake)
 
-set(SLABFLOW_PLUGINS arithmetic filter order reduce refine shape)
+set(SLABFLOW_PLUGINS arithmetic filter objects order reduce refine shape)
 add_subdirectory(core)
 add_subdirectory(io)
 add_subdirectory(plugins)

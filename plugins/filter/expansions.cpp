@@ -1,14 +1,11 @@
 #include "plugins/filter/expansions.hpp"
 
 #include <numeric>
+#include "slabflow/private/modes.hpp"
 
 namespace slabflow {
 
 namespace {
-
-/// The positions of these choices among those of the runtime's option `mode`.
-constexpr double constant_mode = 4;
-constexpr double keep_mode = 5;
 
 /// The operation's own option, for axes in this order.
 Setting reordered(const Request& request, const char* name, const std::vector<double>& axes) {

@@ -56,7 +56,7 @@ class KeyedOperation {
  public:
   virtual int shuffles() const = 0;
   /// Takes one key of a shuffle that is not the last. It may raise `length`.
-  virtual void regroup(int shuffle, const KeyGroup& group, RowEmitter& later, Index& length) const = 0;
+  virtual void regroup(int /*shuffle*/, const KeyGroup& /*group*/, RowEmitter& /*later*/, Index& /*length*/) const {}
   /// The keys of the last shuffle that a box of a result reads. Only the block's origin and shapes are set.
   virtual KeyRange keys_for(const Block& box) const = 0;
   virtual bool is_counted(int /*shuffle*/) const { return false; }

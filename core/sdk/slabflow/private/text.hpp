@@ -1,6 +1,7 @@
 // Builds the text of generated kernels and of messages.
 #pragma once
 
+#include <charconv>
 #include <string>
 #include <type_traits>
 
@@ -8,7 +9,7 @@
 
 namespace slabflow {
 
-/// Appends each part as CUDA would spell it: text, whole numbers, bools and element types.
+/// Appends each part as CUDA would spell it: text, numbers, bools and element types.
 template <class... Parts>
 void append(std::string& text, const Parts&... parts) {
   const auto append_one = [&]<class Part>(const Part& part) {
@@ -18,6 +19,9 @@ void append(std::string& text, const Parts&... parts) {
       text += part ? "true" : "false";
     } else if constexpr (std::is_integral_v<Part>) {
       text += std::to_string(part);
+    } else if constexpr (is_same<Part, double>) {
+      std::array<char, 32> shortest{};
+      text.append(shortest.data(), std::to_chars(shortest.begin(), shortest.end(), part, std::chars_format::scientific).ptr);
     } else {
       text += part;
     }

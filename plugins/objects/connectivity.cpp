@@ -1,0 +1,57 @@
+#include "plugins/objects/connectivity.hpp"
+
+#include "slabflow/private/text.hpp"
+
+namespace slabflow {
+
+const Array& array_input(const Request& request) {
+  if (request.input().ndim == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  return request.input();
+}
+
+AxisFlags chosen_axes(const Request& request) {
+  array_input(request);
+  AxisFlags axes;
+  for (const double axis : request.numbers("axes")) axes.set(static_cast<size_t>(axis));
+  if (axes.none()) throw OptionError("axes", "there must be at least one axis");
+  return axes;
+}
+
+Option axes_option(const char* help) {
+  return {
+      .name = "axes", .kind = SLABFLOW_OPTION_AXIS, .flags = SLABFLOW_OPTION_LIST, .default_text = "all", .help = help};
+}
+
+std::vector<Option> Connectivity::options() {
+  return {{.name = "connectivity",
+           .kind = SLABFLOW_OPTION_INTEGER,
+           .default_text = "1",
+           .minimum = 1,
+           .help = "Neighbours differ by 1 along up to so many axes. With 1 they share a face."},
+          axes_option("The axes along which elements connect. Each slice across the others stands alone.")};
+}
+
+Connectivity Connectivity::of(const Request& request) {
+  const AxisFlags axes = chosen_axes(request);
+  const Index order = request.integer("connectivity");
+  if (std::cmp_greater(order, axes.count())) {
+    throw OptionError("connectivity", joined("'connectivity' counts axes, not neighbours, so it may be ", axes.count(),
+                                             " at most, not ", order));
+  }
+  return {request.input().ndim, axes, static_cast<int>(order)};
+}
+
+std::vector<Point> Connectivity::steps() const {
+  PointBox around{ndim};
+  for (int axis = 0; axis < ndim; ++axis) {
+    around.first[axis] = axes[axis] ? -1 : 0;
+    around.end[axis] = axes[axis] ? 2 : 1;
+  }
+  std::vector<Point> steps;
+  around.for_each([&](const Point& step) {
+    if (axes_moved(step) > 0 && axes_moved(step) <= order) steps.push_back(step);
+  });
+  return steps;
+}
+
+}  // namespace slabflow

@@ -1,0 +1,55 @@
+// The exact Euclidean distance transform, as a pass over whole lines for each axis.
+#pragma once
+
+#include "plugins/objects/connectivity.hpp"
+
+namespace slabflow {
+
+/// A squared distance where there is no zero.
+template <class T>
+inline constexpr T unreachable = is_float<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
+
+/// Squared distances as steps of an expansion. They are added up from the last axis to the first. With equal spacing
+/// they count elements, and so are exact.
+class SquaredDistances {
+ public:
+  static Option spacing_option();
+  SquaredDistances(const Request& request, AxisFlags axes);
+
+  /// Gives the array of the squared distances in the operation's input.
+  int add_steps(Signature& signature) const;
+  /// Gives the array of so many times the distances that an array of such squares stands for.
+  int add_root(Signature& signature, int squares, double factor) const;
+  /// The spacing in the unit of the squares.
+  const std::vector<double>& spacing() const { return spacing_; }
+
+ private:
+  AxisFlags axes_;
+  std::vector<double> spacing_;
+  double unit_ = 1;
+  bool fits_int32_ = false;
+};
+
+struct DistanceTransform {
+  static Schema schema();
+  DistanceTransform(const Request& request, Signature& signature);
+};
+
+/// Lowers each square to the least, along its line, of another square plus the squared distance to that.
+class DistanceAlong {
+ public:
+  static Schema schema();
+  DistanceAlong(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
+
+ private:
+  template <class From, class T>
+  void transform(const Call& call) const;
+
+  int axis_;
+  Index abreast_;  ///< the lines that are turned into rows together
+  double spacing_;
+};
+
+}  // namespace slabflow

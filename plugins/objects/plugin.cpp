@@ -1,0 +1,13 @@
+#include "plugins/objects/distance.hpp"
+#include "plugins/objects/flooding.hpp"
+#include "plugins/objects/labelling.hpp"
+#include "plugins/objects/thickness.hpp"
+#include "plugins/objects/watershed.hpp"
+
+const slabflow_plugin* slabflow_plugin_entry() {
+  using namespace slabflow;
+  return make_plugin<LabellingFor<Purpose::label>, LabellingFor<Purpose::fill_holes>,
+                     LabellingFor<Purpose::clear_border>, LabellingFor<Purpose::remove_small_objects>,
+                     DistanceTransform, DistanceAlong, LocalThickness, Ridge, PaintBalls, Watershed, Heights, Flood,
+                     Downhill, Descend>("objects");
+}

@@ -1,0 +1,278 @@
+#include "plugins/objects/seams.hpp"
+
+#include <bit>
+#include <cstring>
+#include <map>
+#include <numeric>
+
+#include "plugins/objects/disjoint_sets.hpp"
+
+namespace slabflow {
+namespace {
+
+/// The first word of a row, which says what records follow it.
+enum RowKind : Index { near_layer, far_layer, touching_pairs, members, renamings, object_values };
+
+using Pair = std::array<Index, 2>;
+
+/// A run in the padded layer at a seam.
+struct LayerRun {
+  uint32_t start;
+  uint32_t length;
+  Index name;
+};
+
+/// A component at a seam.
+struct Member {
+  Index name;
+  Index top_level;  ///< of the highest group that has one of its seams inside
+  Index object;     ///< the name of what it belongs to so far
+  Index weight;     ///< of that object
+};
+
+/// Names with the same upper bits are numbered together.
+constexpr int numbered_together_bits = 16;
+
+template <class Record>
+void emit_records(RowEmitter& emitter, int shuffle, Index key, RowKind kind, const std::vector<Record>& records) {
+  if (records.empty()) return;
+  std::vector<Index> words(1 + records.size() * sizeof(Record) / sizeof(Index), kind);
+  std::memcpy(&words[1], records.data(), records.size() * sizeof(Record));
+  emitter.emit(shuffle, key, words);
+}
+
+template <class Record>
+std::vector<Record> records_of(const KeyGroup& group, RowKind kind) {
+  std::vector<Record> records;
+  for (const Words row : group.rows) {
+    if (row[0] != kind) continue;
+    const size_t count = row.subspan(1).size_bytes() / sizeof(Record);
+    records.resize(records.size() + count);
+    std::memcpy(&records[records.size() - count], &row[1], count * sizeof(Record));
+  }
+  return records;
+}
+
+/// The level of the least group that holds both tiles.
+int level_between(const Point& a, const Point& b) {
+  uint64_t differing = 1;
+  for (int axis = 0; axis < max_axes; ++axis) differing |= a[axis] ^ b[axis];
+  return static_cast<int>(std::bit_width(differing));
+}
+
+void sort_unique(std::vector<Pair>& pairs) {
+  std::ranges::sort(pairs);
+  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
+}
+
+/// Among sorted pairs, the position of the one that begins with this name.
+uint32_t position_of(const std::vector<Pair>& pairs, Index name) {
+  return static_cast<uint32_t>(std::ranges::lower_bound(pairs, Pair{name, lowest<Index>}) - pairs.begin());
+}
+
+}  // namespace
+
+SeamMerge::SeamMerge(const Array& input, const Connectivity& connectivity, AxisFlags wraps, bool numbers)
+    : connectivity_(connectivity),
+      steps_(connectivity.steps()),
+      wraps_(wraps),
+      numbers_(numbers),
+      tiling_(input, connectivity.axes) {
+  for (int axis = 0; axis < input.ndim; ++axis) {
+    const Index last_tile = std::max<Index>(input.bound[axis] - 1, 0) / tiling_.edges()[axis];
+    if (connectivity.axes[axis]) levels_ = std::max(levels_, level_between({}, {last_tile}));
+  }
+}
+
+std::optional<Point> SeamMerge::neighbour(const Point& tile, const Point& step) const {
+  Point other{};
+  for (int axis = 0; axis < tiling_.ndim(); ++axis) {
+    const Index count = tiling_.counts()[axis];
+    other[axis] = (tile[axis] + step[axis] + count) % count;
+    if (other[axis] != tile[axis] + step[axis] && !wraps_[axis]) return std::nullopt;
+  }
+  return other;
+}
+
+Index SeamMerge::group_of(Point tile, int level) const {
+  for (int axis = 0; axis < tiling_.ndim(); ++axis) tile[axis] >>= connectivity_.axes[axis] ? level : 0;
+  return tiling_.number_of(tile);
+}
+
+Point SeamMerge::padded_shape(const Point& tile, const Point& step) const {
+  Point shape = tiling_.extents_of(tile);
+  for (int axis = 0; axis < tiling_.ndim(); ++axis) shape[axis] = step[axis] != 0 ? 1 : shape[axis] + 2;
+  return shape;
+}
+
+void SeamMerge::emit_tile(const Point& tile, TileComponents& components, RowEmitter& emitter) const {
+  const std::span<const Index> names = components.firsts();
+  std::vector<uint8_t> top_levels(names.size());
+  const Index step_count = std::ssize(steps_);
+  for (Index i = 0; i < step_count && !names.empty(); ++i) {
+    const Point& step = steps_[i];
+    const std::optional<Point> other = neighbour(tile, step);
+    if (!other) continue;
+    const auto level = static_cast<uint8_t>(level_between(tile, *other));
+    const Point shape = padded_shape(tile, step);
+    std::vector<LayerRun> layer;
+    components.for_each_run_facing(step, [&](Point at, Index length, uint32_t component) {
+      for (int axis = 0; axis < tiling_.ndim(); ++axis) at[axis] = step[axis] != 0 ? 0 : at[axis] + 1;
+      layer.push_back({static_cast<uint32_t>(flat_index(at, shape.data(), tiling_.ndim())),
+                       static_cast<uint32_t>(length), names[component]});
+      top_levels[component] = std::max(top_levels[component], level);
+    });
+    // A seam has the key of the tile from which the step across it leads forwards.
+    const bool is_near = 2 * i >= step_count;
+    const Index seam = tiling_.number_of(is_near ? tile : *other) * step_count + (is_near ? i : step_count - 1 - i);
+    emit_records(emitter, seams, seam, is_near ? near_layer : far_layer, layer);
+  }
+  std::vector<Member> at_seams;
+  std::vector<Index> complete;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (top_levels[i] > 0) at_seams.push_back({names[i], top_levels[i], names[i], components.values()[i]});
+    if (top_levels[i] == 0 && numbers_) complete.push_back(names[i]);
+  }
+  emit_records(emitter, up(1), group_of(tile, 1), members, at_seams);
+  ask_for_numbers(0, complete, emitter);
+}
+
+void SeamMerge::regroup(int shuffle, const KeyGroup& group, RowEmitter& later, Index& length) const {
+  if (shuffle == seams) return match_layers(group, later);
+  if (shuffle < numbering()) return join_group(shuffle, group, later);
+  if (shuffle == numbering()) return give_numbers(group, later, length);
+  hand_down(down(0) - shuffle, group, later);
+}
+
+void SeamMerge::match_layers(const KeyGroup& group, RowEmitter& later) const {
+  if (group.rows.size() < 2) return;
+  const int ndim = tiling_.ndim();
+  const Point tile = point_at(group.key / std::ssize(steps_), tiling_.counts().data(), ndim);
+  const Point& across = steps_[group.key % std::ssize(steps_)];
+  const Point shape = padded_shape(tile, across);
+  std::vector<Index> far_names(element_count(shape.data(), ndim), -1);
+  for (const LayerRun& run : records_of<LayerRun>(group, far_layer))
+    std::fill_n(&far_names[run.start], run.length, run.name);
+  const std::vector<LayerRun> near_runs = records_of<LayerRun>(group, near_layer);
+
+  std::vector<Pair> pairs;
+  for (Point step : steps_) {
+    bool crosses = true;
+    for (int axis = 0; axis < ndim; ++axis)
+      crosses = crosses && (across[axis] == 0 || std::exchange(step[axis], 0) == across[axis]);
+    if (!crosses) continue;
+    const Index shift = flat_index(step, shape.data(), ndim);
+    for (const LayerRun& run : near_runs) {
+      for (const Index name : std::span(far_names).subspan(run.start + shift, run.length)) {
+        if (name >= 0 && (pairs.empty() || pairs.back() != Pair{run.name, name})) pairs.push_back({run.name, name});
+      }
+    }
+  }
+  sort_unique(pairs);
+  const int level = level_between(tile, *neighbour(tile, across));
+  emit_records(later, up(level), group_of(tile, level), touching_pairs, pairs);
+}
+
+void SeamMerge::join_group(int level, const KeyGroup& group, RowEmitter& later) const {
+  std::vector<Member> all = records_of<Member>(group, members);
+  std::vector<Pair> parts;  // name, weight
+  for (const Member& member : all) parts.push_back({member.object, member.weight});
+  sort_unique(parts);
+  std::vector<Pair> part_of_member;
+  for (const Member& member : all) part_of_member.push_back({member.name, position_of(parts, member.object)});
+  std::vector<Pair> by_name = part_of_member;
+  std::ranges::sort(by_name);
+
+  std::vector<uint32_t> parents(parts.size());
+  std::iota(parents.begin(), parents.end(), 0);
+  const DisjointSets sets{parents};
+  const auto part_of = [&](Index name) { return static_cast<uint32_t>(by_name.at(position_of(by_name, name))[1]); };
+  for (const auto& [a, b] : records_of<Pair>(group, touching_pairs)) sets.join(part_of(a), part_of(b));
+  std::vector<Pair> renamed;
+  for (uint32_t part = 0; part < parts.size(); ++part) {
+    Pair& root = parts[sets.root_of(part)];
+    if (&root != &parts[part]) root[1] += parts[part][1];
+    renamed.push_back({parts[part][0], root[0]});
+  }
+
+  std::vector<Member> going_up;
+  std::vector<bool> goes_up(parts.size());
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (all[i].top_level <= level) continue;
+    const uint32_t root = sets.root_of(static_cast<uint32_t>(part_of_member[i][1]));
+    going_up.push_back({all[i].name, all[i].top_level, parts[root][0], parts[root][1]});
+    goes_up[root] = true;
+  }
+  emit_records(later, up(level + 1), group_of(tiling_.tile_holding(all.at(0).name), level + 1), members, going_up);
+  std::vector<Pair> complete;
+  std::vector<Index> names;
+  for (uint32_t part = 0; part < parts.size(); ++part) {
+    if (parents[part] == part && !goes_up[part]) names.push_back(complete.emplace_back(parts[part])[0]);
+  }
+  if (numbers_) ask_for_numbers(level, names, later);
+  if (!numbers_) emit_records(later, down(level), group.key, object_values, complete);
+  if (later.is_used(0)) emit_records(later, down(level), group.key, renamings, renamed);
+}
+
+// A request has the number of its names, which the shuffle counts, then the level, and then the names.
+void SeamMerge::ask_for_numbers(int level, std::span<const Index> names, RowEmitter& later) const {
+  std::vector<Index> request;
+  for (auto first = names.begin(); first != names.end();) {
+    const Index key = *first >> numbered_together_bits;
+    const auto end = std::lower_bound(first, names.end(), (key + 1) << numbered_together_bits);
+    request = {end - first, level};
+    if (later.is_used(0)) request.insert(request.end(), first, end);
+    later.emit(numbering(), key, request);
+    first = end;
+  }
+}
+
+void SeamMerge::give_numbers(const KeyGroup& group, RowEmitter& later, Index& count) const {
+  // Each name sets a bit, and its number comes from the bits before that.
+  constexpr Index lower_bits = (1 << numbered_together_bits) - 1;
+  std::array<uint64_t, (lower_bits + 1) / 64> bits{};
+  std::array<Index, bits.size()> before_word{};
+  Index total = group.before;
+  for (const Words request : group.rows) {
+    total += request[0];
+    for (const Index name : request.subspan(2)) bits[(name & lower_bits) / 64] |= uint64_t{1} << name % 64;
+  }
+  count = std::max(count, total);
+  if (!later.is_used(0)) return;
+  std::transform_exclusive_scan(bits.begin(), bits.end(), before_word.begin(), group.before, std::plus(),
+                                [](uint64_t word) { return Index{std::popcount(word)}; });
+  for (const Words request : group.rows) {
+    std::vector<Pair> numbers;
+    for (const Index name : request.subspan(2)) {
+      const Index word = (name & lower_bits) / 64;
+      numbers.push_back({name, before_word[word] + std::popcount(bits[word] << (63 - name % 64))});
+    }
+    const auto level = static_cast<int>(request[1]);
+    emit_records(later, down(level), group_of(tiling_.tile_holding(request[2]), level), object_values, numbers);
+  }
+}
+
+void SeamMerge::hand_down(int level, const KeyGroup& group, RowEmitter& later) const {
+  std::vector<Pair> values = records_of<Pair>(group, object_values);
+  std::ranges::sort(values);
+  std::map<Index, std::vector<Pair>> by_part;
+  for (const auto& [name, object] : records_of<Pair>(group, renamings)) {
+    by_part[group_of(tiling_.tile_holding(name), level - 1)].push_back(
+        {name, values.at(position_of(values, object))[1]});
+  }
+  for (const auto& [part, theirs] : by_part) emit_records(later, down(level - 1), part, object_values, theirs);
+}
+
+void SeamMerge::read_values(const Point& tile, TileComponents& components, const RowReader& reader) const {
+  const std::span<const Index> names = components.firsts();
+  reader.for_each({tiling_.number_of(tile), tiling_.number_of(tile) + 1}, [&](const KeyGroup& group) {
+    auto next = names.begin();
+    for (const auto& [name, value] : records_of<Pair>(group, object_values)) {
+      if (next == names.end() || *next != name) next = std::ranges::lower_bound(names, name);
+      if (next == names.end() || *next != name) throw std::runtime_error("its input has changed during the run");
+      components.values()[next++ - names.begin()] = value;
+    }
+  });
+}
+
+}  // namespace slabflow

@@ -1,0 +1,114 @@
+#include "plugins/objects/watershed.hpp"
+
+#include "plugins/objects/connectivity.hpp"
+#include "slabflow/private/modes.hpp"
+#include "slabflow/private/rows.hpp"
+#include "slabflow/private/unstable.hpp"
+
+namespace slabflow {
+namespace {
+
+/// It also counts the steps across a plateau.
+DType height_type_of(const Array& input) {
+  const bool is_narrow = bytes_of(input.dtype) < 4 || input.dtype == SLABFLOW_FLOAT32;
+  return is_narrow && element_count(input.bound, input.ndim) < highest<int32_t> ? SLABFLOW_INT32 : SLABFLOW_INT64;
+}
+
+/// Gives the position among the inputs of an option that must have the shape of the first.
+int input_like_first(const Request& request, const char* option) {
+  const auto position = static_cast<int>(request.integer(option));
+  const Array& first = request.input();
+  const Array& other = request.input(position);
+  if (other.ndim != first.ndim || ((first.open_axes | other.open_axes) == 0 &&
+                                   !std::equal(first.shape, first.shape + first.ndim, other.shape)))
+    throw OptionError(option, joined("'", option, "' must have the shape of the input"));
+  return position;
+}
+
+template <class T, class Height>
+void write_heights(const RowWalk& walk) {
+  constexpr Height outside = highest<Height>;
+  bool is_too_high = false;
+  walk.for_each_row([&, length = walk.row_length()](const Index* offsets) {
+    Height* heights = reinterpret_cast<Height*>(walk.operands()[0].data) + offsets[0];
+    const T* values = reinterpret_cast<const T*>(walk.operands()[1].data) + offsets[1];
+    const uint8_t* mask = reinterpret_cast<const uint8_t*>(walk.operands()[2].data) + offsets[2];
+    for (Index i = 0, mask_step = walk.step(2); i < length; ++i) {
+      // Adding 0 turns -0 into +0.
+      const Height height = is_nan(values[i]) ? outside - 1 : order_key(static_cast<T>(values[i] + T{0}));
+      heights[i] = mask[i * mask_step] != 0 ? height : outside;
+      if constexpr (sizeof(T) == 8) is_too_high = is_too_high || (mask[i * mask_step] != 0 && height == outside);
+    }
+  });
+  if (is_too_high) throw std::runtime_error("the greatest 64-bit integer cannot be a height; mask it, or lower it");
+}
+
+}  // namespace
+
+Schema Watershed::schema() {
+  Schema schema{.name = "watershed",
+                .help = "Floods a landscape from markers, and gives each element the label of the marker that wins it.",
+                .result_help = "The type of the markers. 0 where no marker reaches.",
+                .pattern = SLABFLOW_EXPANDED,
+                .options = {{.name = "markers",
+                             .kind = SLABFLOW_OPTION_INPUT,
+                             .flags = SLABFLOW_OPTION_REQUIRED,
+                             .help = "Integer labels in the input's shape, with 0 for no marker."},
+                            {.name = "mask",
+                             .kind = SLABFLOW_OPTION_INPUT,
+                             .help = "An array of the input's shape. Only its non-zero elements take part."}}};
+  std::ranges::copy(Connectivity::options(), std::back_inserter(schema.options));
+  return schema;
+}
+
+Watershed::Watershed(const Request& request, Signature& signature) {
+  Connectivity::of(request);
+  const int given_markers = input_like_first(request, "markers");
+  const DType label_type = request.input(given_markers).dtype;
+  if (is_real(label_type))
+    throw OptionError("markers", joined("'markers' must be integers, not ", name_of(label_type), "; 'label' makes them"));
+  const int mask = request.given("mask") ? signature.formula("a != 0", {input_like_first(request, "mask")})
+                                         : signature.formula("true", {});
+  const DType type = height_type_of(request.input());
+  const Index outside = type == SLABFLOW_INT32 ? highest<int32_t> : highest<int64_t>;
+  const std::vector<Setting> window{Setting::own("connectivity"),
+                                    Setting::own("axes"),
+                                    {"mode", {constant_mode}},
+                                    {"cval", {static_cast<double>(outside)}}};
+  const auto until_settled = [&](const char* operation, const std::vector<int>& inputs, const Setting* more) {
+    std::vector<Setting> settings = window;
+    if (more != nullptr) settings.push_back(*more);
+    const int result = signature.step(operation, inputs, settings);
+    unstable(signature).repeated_steps |= uint64_t{1} << (result - request.input_count());
+    return result;
+  };
+  const int heights = signature.step("_heights", {0, mask});
+  const int markers = signature.formula("where(b, a, a != a)", {given_markers, mask}, label_type);
+  const int first_levels = signature.formula(joined("where(a != 0, b, ", outside, ")"), {markers, heights}, type);
+  const int levels = until_settled("_flood", {first_levels, heights}, nullptr);
+  const int first_steps = signature.formula(joined("where(a != 0, 0, ", outside, ")"), {markers}, type);
+  const Setting counting{"counts_steps", {1}};
+  const int steps = until_settled("_flood", {first_steps, levels}, &counting);
+  signature.give(until_settled("_descend", {markers, signature.step("_downhill", {levels, steps}, window)}, nullptr));
+}
+
+Schema Heights::schema() {
+  return {.name = "_heights", .help = "Gives the heights of a masked landscape.", .min_inputs = 2, .max_inputs = 2};
+}
+
+Heights::Heights(const Request& request, Signature& signature) { signature.result(height_type_of(request.input())); }
+
+void Heights::run_cpu(const Call& call) {
+  const Block& output = call.output();
+  const RowWalk walk(output.shape, output.ndim,
+                     {operand_of(output), operand_of(call.input(0)), operand_of(call.input(1))});
+  with_type(call.input().dtype, [&](auto zero) {
+    using T = Stored<decltype(zero)>;
+    if constexpr (sizeof(OrderKey<T>) == 4) {
+      if (output.dtype == SLABFLOW_INT32) return write_heights<T, int32_t>(walk);
+    }
+    write_heights<T, int64_t>(walk);
+  });
+}
+
+}  // namespace slabflow
