@@ -16,7 +16,7 @@ bool overlap(Words a, Words b) { return std::max(a[0], b[0]) < std::min(a[1], b[
 /// Sends and receives at once. A peer of -1 is none.
 void trade(const Communicator& comm, int to, std::span<Index> sent, int from, std::span<Index> received) {
   // MPI counts bytes in int.
-  constexpr size_t most_words = 1 << 26;
+  static constexpr size_t most_words = 1 << 26;
   const auto messages = [](int peer, std::span<Index> words) {
     std::vector<Message> pieces;
     for (size_t at = 0; peer >= 0 && at < words.size(); at += most_words)

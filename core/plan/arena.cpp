@@ -45,13 +45,13 @@ Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool
   return std::max(node.invocation()->workspace_bytes(box, on_gpu), on_gpu ? 0 : for_kept_border);
 }
 
-/// What a CpuFallback takes for one call. The inputs of a pointwise operation arrive broadcast to the box.
+/// What a CpuFallback takes for one call. The inputs of a pointwise or keyed operation arrive broadcast to the box.
 Index fallback_of(const Graph& graph, const Node& node, const Coords& box) {
   if (!node.lacks_cuda()) return 0;
   const Invocation& invocation = *node.invocation();
   Index bytes = invocation.workspace_bytes(box, false) + SLABFLOW_READ_SLACK;
   for (const Edge& edge : node.arrays) {
-    const bool is_broadcast = invocation.prepared.signature.pattern == SLABFLOW_POINTWISE;
+    const bool is_broadcast = invocation.prepared.signature.pattern == SLABFLOW_POINTWISE || node.has_pattern(SLABFLOW_KEYED);
     bytes += View::pitched_bytes(graph[edge.node].dtype, is_broadcast ? box : edge.access.needed_extents(box));
   }
   return bytes + (node.kind.is<Node::Reduce>()

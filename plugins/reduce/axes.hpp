@@ -48,6 +48,7 @@ class ReducedAxes {
   ReducedAxes(const Request& request, Index terms_per_slice)
       : ReducedAxes(request.input(), request.numbers("axes"), request.flag("keepdims"), terms_per_slice) {}
 
+  ReducedAxes(const Array& input, std::span<const double> axes, bool keepdims, Index terms_per_slice);
   /// Removes this one axis.
   ReducedAxes(const Array& input, int axis, Index terms_per_slice)
       : ReducedAxes(input, std::array{static_cast<double>(axis)}, false, terms_per_slice) {}
@@ -70,8 +71,6 @@ class ReducedAxes {
   SlicedBlock slice(const Call& call) const;
 
  private:
-  ReducedAxes(const Array& input, std::span<const double> axes, bool keepdims, Index terms_per_slice);
-
   Array input_;
   Array result_ = array_of(SLABFLOW_BOOL);
   std::array<int, max_axes> result_axis_{-1, -1, -1, -1, -1, -1};

@@ -13,9 +13,11 @@ class BigNumber {
   /// The finite part of a sum.
   BigNumber(SumLayout layout, const int64_t* words);
   explicit BigNumber(int64_t whole) : BigNumber({whole}, 0) {}
+  /// Limbs may have any sign and size. Limb i is worth 2^(unit_exponent + 32 i).
+  BigNumber(std::vector<int64_t> limbs, int unit_exponent);
 
   BigNumber operator*(const BigNumber& other) const;
-  /// Both have the same unit.
+  /// Their units differ by whole limbs.
   BigNumber operator-(const BigNumber& other) const;
 
   /// Rounded once, to nearest even. A long double's range holds every sum.
@@ -25,14 +27,20 @@ class BigNumber {
   std::optional<int64_t> as_int64() const;
 
  private:
-  /// Limbs may have any sign and size.
-  BigNumber(std::vector<int64_t> limbs, int unit_exponent);
-  bool bit(int position) const;
+  /// At least 96 bits of the magnitude, from this position upwards.
+  __uint128_t bits_from(int position) const;
+  bool has_bits_below(int position) const;
   int bit_width() const;
 
   std::vector<int64_t> limbs_;  ///< of the magnitude, each below 2^32, and the last not zero
   int unit_exponent_;
   bool negative_ = false;
 };
+
+/// From the exact sums of `count` numbers and of their squares.
+long double variance_of(int64_t count, const BigNumber& sum, const BigNumber& squares, double ddof);
+
+/// The value of a sum that has terms of these kinds, or nothing if all are finite.
+std::optional<long double> special_sum(bool has_nan, bool has_positive_infinity, bool has_negative_infinity);
 
 }  // namespace slabflow

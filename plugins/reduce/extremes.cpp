@@ -5,6 +5,7 @@
 #include "plugins/reduce/partial.hpp"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/unstable.hpp"
+#include "plugins/reduce/groups/expansions.hpp"
 
 namespace slabflow {
 namespace {
@@ -18,11 +19,13 @@ void refuse_if_empty(Index terms) {
 }  // namespace
 
 Schema Extreme::schema_of(End end) {
-  return {.name = end == End::least ? "min" : "max",
+  Schema schema{.name = end == End::least ? "min" : "max",
           .help = end == End::least ? "Gives the least element." : "Gives the greatest element.",
           .result_help = "The input's type.",
           .pattern = SLABFLOW_REDUCTION,
           .options = ReducedAxes::options()};
+  add_group_options(schema);
+  return schema;
 }
 
 Extreme::Extreme(End end, const Request& request, Signature& signature)
@@ -30,6 +33,7 @@ Extreme::Extreme(End end, const Request& request, Signature& signature)
       axes_(request, least_terms_for_extremes),
       dtype_(request.input().dtype),
       skip_nan_(request.flag("skip_nan")) {
+  if (expand_groups(request, signature, folding().options.fold)) return;
   refuse_if_empty(axes_.terms());
   axes_.declare(signature, dtype_);
   if (!axes_.folds()) signature.state(axes_.slices(), SLABFLOW_MERGE_MAX);

@@ -1,6 +1,8 @@
 #include "plugins/reduce/histogram.hpp"
 
 #include "slabflow/private/unstable.hpp"
+#include "plugins/reduce/groups/histograms.hpp"
+#include "plugins/reduce/groups/weights.hpp"
 
 namespace slabflow {
 namespace {
@@ -19,6 +21,12 @@ bool is_always_right(const Binning& binning) {
     }
   }
   return true;
+}
+
+Option axes_option(const char* help) {
+  Option axes = ReducedAxes::options()[0];
+  axes.help = help;
+  return axes;
 }
 
 int bins_for(const Request& request, bool whole_bins) {
@@ -116,14 +124,20 @@ Binning Counting::make_binning(double low, double high, int bins) const {
 }
 
 Schema Histogram::schema() {
+  Option bins = bins_option();
+  bins.flags = SLABFLOW_OPTION_LIST;
+  bins.help = "The number of bins, all of one width. Two inputs may each have their own.";
   return {.name = "histogram",
-          .help = "Counts the elements in bins, by NumPy's rule in float64. NaN is left out.",
-          .result_help = ".counts, int64; .edges, float64, one more than the bins.",
+          .help = "Counts the elements in bins, by NumPy's rule in float64. NaN is left out. Of two arrays, it counts the pairs.",
+          .result_help = ".counts, int64, or float64 with weights; .edges, float64, one more than the bins. Two inputs give .xedges and .yedges.",
           .pattern = SLABFLOW_REDUCTION,
-          .options = {bins_option(),
+          .max_inputs = 2,
+          .options = {bins,
                       {.name = "range",
-                       .flags = SLABFLOW_OPTION_LIST | SLABFLOW_OPTION_LATE,
-                       .help = "The first and the last edge; by default the least and the greatest finite element."}}};
+                       .kind = SLABFLOW_OPTION_ARRAY,
+                       .help = "The first and the last edge, or such a pair for each of two inputs; by default the least and the greatest finite element."},
+                      axes_option("The axes to count over. The bins follow those that remain."),
+                      weights_option()}};
 }
 
 namespace {
@@ -131,6 +145,7 @@ namespace {
 std::span<const double> checked_range(const Request& request) {
   static constexpr std::array stand_in{0.0, 1.0};
   const std::span<const double> range = request.numbers("range");
+  if (request.input_count() > (request.given("weights") ? 2 : 1)) return {};
   if (request.given("range") && range.size() != 2)
     throw OptionError("range", "'range' must be two numbers: [low, high]");
   if (request.value("range").pending != 0) return stand_in;
@@ -144,6 +159,7 @@ std::span<const double> checked_range(const Request& request) {
 
 Histogram::Histogram(const Request& request, Signature& signature)
     : Counting(request, signature, checked_range(request)) {
+  if (expand_histogram(request, signature)) return;
   signature.result(array_of(SLABFLOW_INT64, std::array{Index{bins()}}), "counts");
   signature.result(array_of(SLABFLOW_FLOAT64, std::array{Index{bins()} + 1}), "edges");
 }
@@ -169,14 +185,21 @@ Schema Otsu::schema() {
               "in it. "
               "If all elements are equal, their value.",
           .pattern = SLABFLOW_REDUCTION,
-          .options = {bins}};
+          .options = {bins, axes_option("Each slice along these axes gets a threshold of its own."), ReducedAxes::options()[1]}};
 }
 
-Otsu::Otsu(const Request& request, Signature& signature)
+Otsu::Otsu(const Request& request, Signature& signature, OfOneSlice /*tag*/)
     : Counting(request, signature, {},
-               !request.given("bins") && !is_real(request.input().dtype) && request.input().dtype != SLABFLOW_BOOL) {
+               !request.given("bins") && !is_real(request.input().dtype) && request.input().dtype != SLABFLOW_BOOL) {}
+
+Otsu::Otsu(const Request& request, Signature& signature) : Otsu(request, signature, {}) {
+  if (request.value("axes").count < request.input().ndim) {
+    signature.give(
+        signature.step("_otsu_of_slices", {0}, {Setting::own("bins"), Setting::own("axes"), Setting::own("keepdims")}));
+    return;
+  }
   unstable(signature).is_corrected = has_whole_bins() ? 1 : 0;
-  signature.result(SLABFLOW_FLOAT64);
+  signature.result(array_of(SLABFLOW_FLOAT64, std::vector<Index>(request.flag("keepdims") ? request.input().ndim : 0, 1)));
 }
 
 void Otsu::finish(const Outcome& outcome) const {

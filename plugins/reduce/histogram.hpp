@@ -50,9 +50,29 @@ class Histogram : public Counting {
 
 class Otsu : public Counting {
  public:
+  struct OfOneSlice {};
+
   static Schema schema();
   Otsu(const Request& request, Signature& signature);
+  /// It declares its state, but no result.
+  Otsu(const Request& request, Signature& signature, OfOneSlice tag);
   void finish(const Outcome& outcome) const;
+  using Counting::binning;
+};
+
+/// A block holds whole slices, and takes each through both rounds of an Otsu.
+class OtsuOfSlices {
+ public:
+  static Schema schema();
+  OtsuOfSlices(const Request& request, Signature& signature);
+  void run_cpu(const Call& call) const;
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
+
+ private:
+  Otsu otsu_;
+  ReducedAxes axes_;
+  Index state_words_;
+  Index carry_words_;
 };
 
 }  // namespace slabflow

@@ -1,4 +1,5 @@
 #include "plugins/reduce/percentile.hpp"
+#include "plugins/reduce/groups/expansions.hpp"
 
 namespace slabflow {
 namespace {
@@ -31,25 +32,39 @@ Schema Percentile::schema() {
                          .minimum = 0,
                          .maximum = 100,
                          .help = "The percentage. A list gives the result a new first axis."});
+  add_group_options(schema);
   return schema;
 }
 
 Schema Median::schema() {
-  return {.name = "median",
+  Schema schema{.name = "median",
           .help = "Gives the 50th percentile.",
           .result_help = result_help,
           .pattern = SLABFLOW_REDUCTION,
           .options = ReducedAxes::options()};
+  add_group_options(schema);
+  return schema;
+}
+
+Median::Median(const Request& request, Signature& signature) : Percentile(50, request, signature) {
+  if (request.given("by") || request.given("groups")) signature.give(add_step(signature, {"q", {50}}));
+}
+
+int Percentile::add_step(Signature& signature, Setting q) {
+  return signature.step("percentile", {0},
+                        {std::move(q), Setting::own("axes"), Setting::own("keepdims"), Setting::own("skip_nan"),
+                         Setting::own("by"), Setting::own("groups")});
 }
 
 Percentile::Percentile(const Request& request, Signature& signature)
     : Percentile(request.number("q"), request, signature) {
-  if (request.value("q").ndim == 0) return;
+  if (request.value("q").ndim == 0) {
+    expand_groups(request, signature, Fold::percentile, "q");
+    return;
+  }
   std::vector<int> results;
   for (Index i = 0; i < request.value("q").count; ++i)
-    results.push_back(signature.step("percentile", {0},
-                                     {Setting::own("q", {static_cast<double>(i)}), Setting::own("axes"),
-                                      Setting::own("keepdims"), Setting::own("skip_nan")}));
+    results.push_back(add_step(signature, Setting::own("q", {static_cast<double>(i)})));
   signature.give(signature.step("stack", results));
 }
 

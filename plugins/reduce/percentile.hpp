@@ -17,6 +17,8 @@ class Percentile {
 
  protected:
   Percentile(double q, const Request& request, Signature& signature);
+  /// Adds a percentile with the operation's other options to its expansion.
+  static int add_step(Signature& signature, Setting q);
 
  private:
   int key_bits() const { return static_cast<int>(8 * bytes_of(dtype_)); }
@@ -33,7 +35,7 @@ class Percentile {
 
 struct Median : Percentile {
   static Schema schema();
-  Median(const Request& request, Signature& signature) : Percentile(50, request, signature) {}
+  Median(const Request& request, Signature& signature);
 };
 
 }  // namespace slabflow

@@ -4,11 +4,14 @@
 #include "plugins/reduce/partial.hpp"
 #include "plugins/reduce/percentile.hpp"
 #include "plugins/reduce/sums.hpp"
+#include "plugins/reduce/groups/folded.hpp"
+#include "plugins/reduce/groups/regionprops.hpp"
+#include "plugins/reduce/groups/tallied.hpp"
 
 const slabflow_plugin* slabflow_plugin_entry() {
   using namespace slabflow;
   return make_plugin<SumOf<Statistic::dot>, SumOf<Statistic::sum>, SumOf<Statistic::mean>, SumOf<Statistic::var>,
                      SumOf<Statistic::std>, SumOf<Statistic::norm>, ExtremeOf<End::least>, ExtremeOf<End::greatest>,
                      PlaceOf<End::least>, PlaceOf<End::greatest>, Percentile, Median, Histogram, Otsu, Bin,
-                     PartialReduction>("reduce");
+                     PartialReduction, OtsuOfSlices, TalliedGroups, FoldedGroups, RegionProperties>("reduce");
 }

@@ -4,6 +4,8 @@
 #include "plugins/reduce/partial.hpp"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/unstable.hpp"
+#include "plugins/reduce/groups/expansions.hpp"
+#include "plugins/reduce/groups/weights.hpp"
 
 namespace slabflow {
 namespace {
@@ -14,14 +16,7 @@ BitRange bit_range_of(DType dtype) {
   return with_type(dtype, [](auto zero) { return bit_range<decltype(zero)>(); });
 }
 
-/// The value of a sum that has terms that are not finite.
-std::optional<long double> special_value(const int64_t* words) {
-  const bool up = words[SumLayout::positive_infinities] > 0;
-  const bool down = words[SumLayout::negative_infinities] > 0;
-  if (words[SumLayout::nans] > 0 || (up && down)) return quiet_nan<double>();
-  if (up || down) return up ? HUGE_VALL : -HUGE_VALL;
-  return std::nullopt;
-}
+bool takes_weights(Statistic statistic) { return statistic >= Statistic::mean && statistic <= Statistic::std; }
 
 }  // namespace
 
@@ -47,6 +42,8 @@ Schema Sums::schema_of(Statistic statistic) {
     schema.options.push_back(
         {.name = "ddof", .default_text = "0", .minimum = 0, .help = "The divisor is the count less this."});
   }
+  if (statistic != Statistic::norm) add_group_options(schema);
+  if (takes_weights(statistic)) schema.options.push_back(weights_option());
   return schema;
 }
 
@@ -55,7 +52,7 @@ Sums::Sums(Statistic statistic, const Request& request, Signature& signature)
       axes_(statistic == Statistic::dot ? ReducedAxes(request.input()) : ReducedAxes(request, least_terms_per_slice)),
       result_(axes_.real_dtype()) {
   const DType first = request.input().dtype;
-  const DType last = request.input(request.input_count() - 1).dtype;
+  const DType last = request.input(statistic == Statistic::dot ? 1 : 0).dtype;
   const bool spread = statistic == Statistic::var || statistic == Statistic::std;
   if (statistic != Statistic::dot) skip_nan_ = request.flag("skip_nan") && is_real(first);
   if (spread) ddof_ = request.number("ddof");
@@ -66,6 +63,13 @@ Sums::Sums(Statistic statistic, const Request& request, Signature& signature)
   if (spread || statistic == Statistic::norm)
     squares_ = SumLayout::of_product(bit_range_of(first), bit_range_of(first));
   if (statistic <= Statistic::sum && !is_real(first) && !is_real(last)) result_ = SLABFLOW_INT64;
+  if (takes_weights(statistic) && request.given("weights")) {
+    expand_weighted(request, signature, folding().options.fold, result_);
+    return;
+  }
+  if (statistic != Statistic::dot && statistic != Statistic::norm &&
+      expand_groups(request, signature, folding().options.fold, spread ? "ddof" : nullptr))
+    return;
   axes_.declare(signature, result_);
   if (!axes_.folds()) signature.state(axes_.slices() * slice_words(), SLABFLOW_MERGE_SUM);
   if (!axes_.folds() && axes_.slices() == 1 && !skip_nan_) {
@@ -115,11 +119,12 @@ int64_t Sums::whole_value_of(const int64_t* state) const {
 }
 
 long double Sums::value_of(const int64_t* state) const {
-  const std::optional<long double> special = special_value(state + first_sum_word);
+  const int64_t* words = state + first_sum_word;
+  const std::optional<long double> special = special_sum(words[SumLayout::nans] > 0, words[SumLayout::positive_infinities] > 0, words[SumLayout::negative_infinities] > 0);
   if (statistic_ == Statistic::norm) {
     return special.value_or(std::sqrt(BigNumber(*squares_, state + squares_word()).rounded<long double>()));
   }
-  const BigNumber sum(*terms_, state + first_sum_word);
+  const BigNumber sum(*terms_, words);
   if (statistic_ <= Statistic::sum) {
     return special.value_or(result_ == SLABFLOW_FLOAT32 ? sum.rounded<float>() : sum.rounded<double>());
   }
@@ -127,8 +132,7 @@ long double Sums::value_of(const int64_t* state) const {
   const auto real_count = static_cast<long double>(count);
   if (statistic_ == Statistic::mean) return special.value_or(sum.rounded<long double>() / real_count);
   if (special) return quiet_nan<double>();
-  const BigNumber spread = BigNumber(count) * BigNumber(*squares_, state + squares_word()) - sum * sum;
-  const long double variance = spread.rounded<long double>() / (real_count * std::max(real_count - ddof_, 0.0L));
+  const long double variance = variance_of(count, sum, BigNumber(*squares_, state + squares_word()), ddof_);
   return statistic_ == Statistic::var ? variance : std::sqrt(variance);
 }
 

@@ -14,6 +14,9 @@ namespace slabflow {
 
 using Words = std::span<const Index>;
 
+/// Gives the first `count` words, and moves `words` past them.
+inline Words take_words(Words& words, Index count) { return std::exchange(words, words.subspan(count)).first(count); }
+
 /// The keys from `first` up to, but without, `end`. No key is negative.
 struct KeyRange {
   Index first = 0;
