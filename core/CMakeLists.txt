@@ -65,7 +65,7 @@ slabflow_library(data data
   USES slabflow_machine)
 
 slabflow_library(execute execute
-  SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp operator.cpp pass_runner.cpp rehearsal.cpp
+  SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp nan_watch.cpp operator.cpp pass_runner.cpp rehearsal.cpp
     roots.cpp task_kernel.cpp
   USES slabflow_data slabflow_plan)
 
@@ -81,7 +81,8 @@ slabflow_library(session session
     remaining.cpp replay.cpp report.cpp run.cpp same_job.cpp stage_runner.cpp
   USES slabflow_load slabflow_execute slabflow_checkpoint)
 
-foreach(target job fusion graph load plan comm machine execute publish checkpoint session)
+foreach(target job fusion graph load plan comm machine publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()
 slabflow_optimize_only(slabflow_data data/sorted_rows.cpp)
+slabflow_optimize_only(slabflow_execute execute/nan_watch.cpp)

@@ -33,7 +33,7 @@ const std::vector<Writer>& writers() {
       {{".tif", ".tiff"}, {SharedFile::write_option}, tif::lay_out, tif::create, true},
 #endif
 #ifdef SLABFLOW_WITH_PNG
-      {{".png"}, {png::colormap_option}, png::lay_out, png::create},
+      {{".png"}, {png::colormap_option, png::labels_option}, png::lay_out, png::create},
 #endif
   };
   return all;

@@ -13,7 +13,8 @@ using ResultSet = std::bitset<SLABFLOW_MAX_RESULTS>;
 /// Its collective methods leave failures in the rank's error.
 class KeyedState final : public RowEmitter {
  public:
-  KeyedState(RankContext& rank, Index bytes, ResultSet used) : rank_(rank), memory_{bytes, rank.scratch, rank.meter}, used_(used) {}
+  KeyedState(RankContext& rank, Index bytes, ResultSet used)
+      : rank_(rank), memory_{bytes, rank.scratch, rank.meter}, used_(used) {}
 
   /// Forgets all rows. The operation is kept until the next call.
   void begin(std::shared_ptr<const KeyedOperation> operation);

@@ -135,9 +135,8 @@ void SortedRows::sort_pending(bool may_stay) {
   for (Index at = 0; at < std::ssize(unsorted); at += head_words + unsorted[at + 1])
     order.emplace_back(unsorted[at], at);
   if (!std::ranges::is_sorted(order)) std::ranges::sort(order);
-  const auto keys = std::ranges::count_if(order, [&](const auto& entry) {
-    return &entry == order.data() || entry.first != (&entry - 1)->first;
-  });
+  const auto keys = std::ranges::count_if(
+      order, [&](const auto& entry) { return &entry == order.data() || entry.first != (&entry - 1)->first; });
   // Rows of few keys shrink so much that they can wait for more.
   const bool tries_to_stay = may_stay && combiner_ != nullptr && 4 * keys < std::ssize(order);
   Run run;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/comm/sink.hpp"
+#include "core/data/keyed_state.hpp"
 #include "core/data/progress.hpp"
 #include "core/execute/task_kernel.hpp"
 #include "core/fusion/kernel.hpp"
-#include "core/data/keyed_state.hpp"
 
 namespace slabflow {
 

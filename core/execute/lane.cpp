@@ -144,8 +144,9 @@ void Lane::finish_tile(size_t index, const Box& tile) {
   BoundRoot& bound = bound_->roots[index];
   std::vector<View> inputs;
   inputs.reserve(root.inputs.size());
-  for (const Task::Input& input : root.inputs) 
-    inputs.push_back(input.access.local ? views_[input.task].at(tile) : seen_from(tile, views_[input.task], input.access));
+  for (const Task::Input& input : root.inputs)
+    inputs.push_back(input.access.local ? views_[input.task].at(tile)
+                                        : seen_from(tile, views_[input.task], input.access));
   if (!bound.reduction) {
     const View target = targets_[index].at(tile);
     if (target.data != inputs[0].data) queue().copy(inputs[0], target);

@@ -96,7 +96,9 @@ KeyRange Operator::keys_for(const Box& box) const {
 }
 
 void Operator::report(const PluginFailure& failure) const {
-  fail("{}{} ({}): {}", node_.where.prefix(), node_.label, node_.invocation()->name, failure.message);
+  const std::string& name = node_.invocation()->name;
+  fail("{}{}{}: {}", node_.where.prefix(), node_.label, name.starts_with('_') ? "" : " (" + name + ")",
+       failure.message);
 }
 
 void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
@@ -125,15 +127,17 @@ void Operator::on_host(const Workplace& at, std::span<const View> inputs, const 
   CpuFallback fallback(at.device, at.mover);
   std::vector<View> copies;
   for (const View& input : inputs) {
-    const Box read = node_.has_pattern(SLABFLOW_WINDOW) ? node_.arrays[0].access.needed(input.box) : input.box;
+    Box read = input.box;
+    if (node_.has_pattern(SLABFLOW_WINDOW) || node_.has_pattern(SLABFLOW_TILES))
+      read = node_.arrays[0].access.needed(read);
+    if (node_.has_pattern(SLABFLOW_TILES)) read = intersection(read, Box::whole(node_.domain.shape));
     copies.push_back(input.data == nullptr ? input : fallback.bring(input.at(read)).at(input.box));
   }
   const View result = node_.kind.is<Node::Reduce>() ? fallback.bring(changed) : fallback.room_for(changed);
   CpuDevice cpu;
   CpuQueue queue(at.mover.meter());
   const Index workspace =
-      node_.invocation()->workspace_bytes((node_.kind.is<Node::Reduce>() ? inputs[0] : changed).box.shape(), false) +
-      SLABFLOW_READ_SLACK;
+      host_workspace_bytes(node_, (node_.kind.is<Node::Reduce>() ? inputs[0] : changed).box.shape());
   body({cpu, at.mover, queue, fallback.allocate(workspace)}, copies, result);
   fallback.send_back(result, changed);
 }
@@ -145,6 +149,7 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
       compute(host, copies, shapes, result);
     });
   }
+  if (nan_watch_ != nullptr && !at.device.is_gpu()) nan_watch_->look_at(id_, inputs[0]);
   const Block block = block_of(output, node_.domain.shape);
   slabflow_unstable_call unstable{node_.kind.as<Node::Kernel>().result, {}, nullptr, nullptr, reader_.get()};
   slabflow_call call{};
@@ -161,13 +166,18 @@ Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> in
     const View words =
         View::dense(reinterpret_cast<std::byte*>(state), SLABFLOW_INT64, Box::whole({signature().state_words}));
     on_host(at, inputs, words, [&](const Workplace& host, std::span<const View> copies, const View& result) {
-      reduce(host, copies, reinterpret_cast<Index*>(result.data), carry);
+      emitted = reduce(host, copies, reinterpret_cast<Index*>(result.data), carry);
+      if (!emitted.runs.empty()) send_back_columns(at, inputs[0].box.shape(), emitted);
     });
     return emitted;
   }
-  slabflow_unstable_call unstable{-1, {}, [](void* context, int64_t key, int64_t rows) {
+  slabflow_unstable_call unstable{-1,
+                                  {},
+                                  [](void* context, int64_t key, int64_t rows) {
                                     CallContext::of(context).runs->push_back({key, rows});
-                                  }, emitter_, nullptr};
+                                  },
+                                  emitter_,
+                                  nullptr};
   if (signature().pattern == SLABFLOW_TILES) {
     const std::vector<Index> offsets = column_offsets(node_, inputs[0].box.shape(), at.device.is_gpu());
     for (size_t i = 0; i < prepared_.results.size(); ++i)
@@ -180,6 +190,17 @@ Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> in
   call.unstable = &unstable;
   run(at, inputs, std::vector(inputs.size(), node_.domain.shape), call, &emitted.runs);
   return emitted;
+}
+
+void Operator::send_back_columns(const Workplace& at, const Coords& tile, Emitted& emitted) const {
+  const std::vector<Index> offsets = column_offsets(node_, tile, true);
+  Index rows = 0;
+  for (const RowRun& run : emitted.runs) rows += run.rows;
+  for (int i = 0; i < std::ssize(prepared_.results); ++i) {
+    const void* on_host = std::exchange(emitted.columns.at(i), at.workspace + offsets[i]);
+    if (const Index bytes = rows * column_row_bytes(node_, i); bytes > 0)
+      at.queue.upload(emitted.columns.at(i), on_host, bytes);
+  }
 }
 
 Index Operator::identity() const {

@@ -3,6 +3,7 @@
 
 #include "core/data/table.hpp"
 #include "core/device/device.hpp"
+#include "core/execute/nan_watch.hpp"
 #include "core/graph/graph.hpp"
 #include "slabflow/private/keyed.hpp"
 
@@ -34,6 +35,11 @@ class Operator {
   /// Later calls emit into keyed state, or read it.
   void emit_to(RowEmitter& emitter) { emitter_ = &emitter; }
   void read_from(std::shared_ptr<const RowReader> reader) { reader_ = std::move(reader); }
+  /// Later calls show their input to the watch, if the operation spreads NaN.
+  void watch_with(NanWatch& watch, NodeId id) {
+    nan_watch_ = prepared_.unstable.spreads_nan != 0 ? &watch : nullptr;
+    id_ = id;
+  }
 
   /// `shapes` are those of the whole inputs.
   void compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
@@ -59,12 +65,16 @@ class Operator {
   /// Calls `body` with a workplace and inputs on the host, and with a copy there of `changed`, which is then sent back.
   void on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
                const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const;
+  /// Moves the rows that the host has made to where a CUDA kernel would have put them.
+  void send_back_columns(const Workplace& at, const Coords& tile, Emitted& emitted) const;
   [[noreturn]] void report(const PluginFailure& failure) const;
 
   const Node& node_;
   Prepared prepared_;
   OptionValue cval_;
   int round_ = 0;
+  NanWatch* nan_watch_ = nullptr;
+  NodeId id_ = no_node;
   RowEmitter* emitter_ = nullptr;
   std::shared_ptr<const RowReader> reader_;
 };

@@ -3,8 +3,8 @@
 
 #include "core/data/caller_array.hpp"
 #include "core/data/exchange.hpp"
-#include "core/execute/lane_pool.hpp"
 #include "core/data/keyed_state.hpp"
+#include "core/execute/lane_pool.hpp"
 
 namespace slabflow {
 
@@ -20,6 +20,7 @@ struct Holdings {
   std::map<NodeId, std::unique_ptr<Table>> tables{};
   std::map<NodeId, std::unique_ptr<KeyedState>> keyed{};
   CallerArrays bound_inputs{};
+  NanWatch nan_watch{};
   std::map<std::pair<int, int>, uint64_t> checksums{};  ///< of the saved arrays, by output and entry
 
   /// Those of the entries that the current round has written of records. They count when the round is complete.

@@ -136,7 +136,8 @@ void PassRunner::run(Occasions due, const Progress& progress) {
              });
   bind_roots(bound);
   // A rank that could not prepare an operation would not know how many shuffles it has.
-  if (std::ranges::any_of(pass_.roots, [&](const Root& root) { return run_.graph[root.node].has_rows(); }))
+  if (std::ranges::any_of(pass_.roots,
+                          [&](const Root& root) { return run_.graph[root.node].has_pattern(SLABFLOW_KEYED); }))
     run_.rank.agree();
   run_.rank.error.attempt([&] {
     if (idle_) return;
@@ -245,6 +246,8 @@ void PassRunner::bind_tasks(BoundPass& bound) {
     for (const Task::Input& input : task.inputs) needed[input.task] = true;
     if (task.is_computed() && task.fusion == none)
       own.kernel.emplace(run_.graph, pass_, task, run_.held.known_values(task.round));
+    if (own.kernel && run_.graph[task.node].kind.is<Node::Kernel>())
+      own.kernel->operation().watch_with(run_.held.nan_watch, task.node);
     if (task.origin.is<Task::FromValue>()) own.value = &run_.held.known_values(task.round)(task.node);
     if (task.origin.is<Task::FromStore>()) own.holder = run_.held.stores[task.store()].get();
     if (task.origin.is<Task::FromTable>()) own.holder = sources_.at(i).get();

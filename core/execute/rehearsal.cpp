@@ -41,8 +41,8 @@ class RehearsingDevice : public Device {
 /// Users' plugins and tiled operations launch kernels of their own, which would really run.
 bool can_rehearse(const Node& node) {
   const Invocation* invocation = node.invocation();
-  return invocation == nullptr || (invocation->is_built_in() && !node.lacks_cuda() &&
-                                   !node.has_rows() && invocation->late_nodes().empty());
+  return invocation == nullptr ||
+         (invocation->is_built_in() && !node.lacks_cuda() && !node.has_rows() && invocation->late_nodes().empty());
 }
 
 void rehearse(const PassContext& run, const Pass& pass, const Box& part, Lane& lane) {

@@ -147,7 +147,7 @@ struct Node {
   NodeId keyed_source() const { return kind.is<Kernel>() && has_pattern(SLABFLOW_KEYED) ? after[0] : no_node; }
   /// Whether it emits or reads rows, beside what it does with blocks.
   bool has_rows() const { return has_pattern(SLABFLOW_TILES) || has_pattern(SLABFLOW_KEYED); }
-  bool lacks_cuda() const { return invocation() != nullptr && invocation()->operation->run_cuda == nullptr; }
+  bool lacks_cuda() const { return invocation() != nullptr && invocation()->lacks_cuda(); }
   /// The boxes that it is computed for begin at multiples of this.
   Index granule(int axis) const;
   /// The axis of an input that it can take in layers, or null.

@@ -264,7 +264,7 @@ Prepared Invocation::prepare(const Values& known) const {
 }
 
 Index Invocation::workspace_bytes(const Coords& block, bool on_gpu) const {
-  if (operation->workspace_bytes == nullptr || (on_gpu && operation->run_cuda == nullptr)) return 0;
+  if (operation->workspace_bytes == nullptr || (on_gpu && lacks_cuda())) return 0;
   Index bytes = 0;
   try {
     bytes = operation->workspace_bytes(prepared.instance.get(), block.data(), on_gpu ? 1 : 0);

@@ -29,7 +29,7 @@ struct OptionValue {
   std::vector<double> residues{};  ///< empty while the numbers are exact
   /// Nodes whose elements replace the numbers from a position on, once they are known.
   std::vector<std::pair<Index, NodeId>> late{};
-  std::vector<OptionValue> items{};  ///< of a per-axis array option
+  std::vector<OptionValue> items{};  ///< of a per-axis array option, or a list of inputs
   std::string text{};
   NodeId input = no_node;  ///< of an input option
 
@@ -100,6 +100,7 @@ struct Invocation {
 
   /// The names of operations from users' plugins have a dot.
   bool is_built_in() const { return name.find('.') == std::string::npos; }
+  bool lacks_cuda() const { return operation->run_cuda == nullptr || prepared.unstable.lacks_cuda != 0; }
   const OptionValue& value(std::string_view option) const;
   std::vector<NodeId> late_nodes() const;
   /// Asks the plugin. Without `known`, late options are pending. Throws UserError.

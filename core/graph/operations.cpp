@@ -74,9 +74,11 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
       refuse({}, "{} needs '{}'", name, option->name);
     OptionValue& value = invocation->values.emplace_back(
         given != settings.end() ? given->second : default_of(*option, graph_[inputs[0]].domain.axes()));
-    if (value.input == no_node) continue;
-    value.numbers = {static_cast<double>(inputs.size())};
-    inputs.push_back(value.input);
+    for (OptionValue& named : value.items.empty() ? std::span(&value, 1) : std::span(value.items)) {
+      if (named.input == no_node) continue;
+      named.numbers = {static_cast<double>(inputs.size())};
+      inputs.push_back(named.input);
+    }
   }
   for (NodeId& input : inputs) {
     if (in_float64 && graph_[input].dtype == SLABFLOW_FLOAT32) input = converted(input, SLABFLOW_FLOAT64);
@@ -88,8 +90,9 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
   if (prepared.given.empty()) settle_inputs(*invocation);
   if (prepared.unstable.is_corrected != 0) graph_.corrected.push_back(step_.label);
 
-  Results results =
-      !prepared.given.empty() ? expand(*invocation) : (prepared.reduces() ? add_reduction(invocation) : add_kernels(invocation));
+  Results results = !prepared.given.empty()
+                        ? expand(*invocation)
+                        : (prepared.reduces() ? add_reduction(invocation) : add_kernels(invocation));
   if (dtype && results.size() == 1) results[0].node = converted(results[0].node, *dtype);
   if (dtype && results.size() > 1 && dtype != SLABFLOW_FLOAT64)
     refuse({}, "{} has several results; convert one of them in a formula step", name);

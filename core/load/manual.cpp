@@ -18,6 +18,8 @@ std::string describe_values(const slabflow_option& option) {
                              "text"};
   std::string text = option.kind == SLABFLOW_OPTION_CHOICE ? fmt::to_string(fmt::join(split(option.choices, ' '), ", "))
                                                            : kinds.at(option.kind);
+  if (option.kind == SLABFLOW_OPTION_INPUT && (option.flags & SLABFLOW_OPTION_LIST) != 0) text = "name";
+  if (option.kind == SLABFLOW_OPTION_ARRAY && option.choices != nullptr) text += fmt::format("; or {}", option.choices);
   if (std::isfinite(option.minimum)) text += fmt::format(" from {}", option.minimum);
   if (std::isfinite(option.maximum)) text += fmt::format(" to {}", option.maximum);
   if ((option.flags & SLABFLOW_OPTION_PER_AXIS) != 0) text += "; per axis";

@@ -32,6 +32,17 @@ OptionValue JobLoader::read_option(const slabflow_option& option, const Tree& gi
     return value;
   }
   const Tree& tree = or_list_param(given);
+  if (option.kind == SLABFLOW_OPTION_INPUT && has(option, SLABFLOW_OPTION_LIST)) {
+    for (const Tree* name : tree.as_list())
+      value.items.push_back(
+          {.given = true, .where = name->where, .text = std::string(trimmed(name->text)), .input = node_named(*name)});
+    return value;
+  }
+  if (option.kind == SLABFLOW_OPTION_ARRAY && option.choices != nullptr && tree.is_text() &&
+      std::ranges::count(split(option.choices, ' '), tree.text) > 0) {
+    value.text = tree.text;
+    return value;
+  }
   if (option.kind == SLABFLOW_OPTION_INPUT) {
     value.input = read_input_option(option, tree);
     return value;

@@ -49,9 +49,10 @@ Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool
 Index fallback_of(const Graph& graph, const Node& node, const Coords& box) {
   if (!node.lacks_cuda()) return 0;
   const Invocation& invocation = *node.invocation();
-  Index bytes = invocation.workspace_bytes(box, false) + SLABFLOW_READ_SLACK;
+  Index bytes = host_workspace_bytes(node, box);
   for (const Edge& edge : node.arrays) {
-    const bool is_broadcast = invocation.prepared.signature.pattern == SLABFLOW_POINTWISE || node.has_pattern(SLABFLOW_KEYED);
+    const bool is_broadcast =
+        invocation.prepared.signature.pattern == SLABFLOW_POINTWISE || node.has_pattern(SLABFLOW_KEYED);
     bytes += View::pitched_bytes(graph[edge.node].dtype, is_broadcast ? box : edge.access.needed_extents(box));
   }
   return bytes + (node.kind.is<Node::Reduce>()
@@ -88,6 +89,11 @@ std::vector<Index> column_offsets(const Node& reduce, const Coords& tile, bool o
   for (int i = 0; i < std::ssize(reduce.kind.as<Node::Reduce>().results); ++i)
     offsets.push_back(offsets.back() + round_up(column_row_bytes(reduce, i) * tile.product(), alignment));
   return offsets;
+}
+
+Index host_workspace_bytes(const Node& node, const Coords& box) {
+  return SLABFLOW_READ_SLACK + (node.kind.is<Node::Reduce>() ? column_offsets(node, box, false).back()
+                                                             : node.invocation()->workspace_bytes(box, false));
 }
 
 void choose_buffers(const Graph& graph, const Plan& plan, Pass& pass) {

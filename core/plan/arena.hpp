@@ -14,5 +14,7 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass);
 /// A reduce that emits a table has its columns after its own workspace. Gives where each result's begins, and then the
 /// end of them all.
 std::vector<Index> column_offsets(const Node& reduce, const Coords& tile, bool on_gpu);
+/// What a call of an operation's CPU kernel needs, with the columns of a reduction.
+Index host_workspace_bytes(const Node& node, const Coords& box);
 
 }  // namespace slabflow

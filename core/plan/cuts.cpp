@@ -88,8 +88,9 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
   if (access.local && !same_place &&
       halos_multiply(source.domain.bound, upstream.summed_reach, access.reach(), block_elements))
     return halo;
-  const bool is_broadcast =
-      (reader.kind.is<Node::Formula>() || reader.has_pattern(SLABFLOW_POINTWISE) || reader.has_pattern(SLABFLOW_KEYED)) && !access.local;
+  const bool is_broadcast = (reader.kind.is<Node::Formula>() || reader.has_pattern(SLABFLOW_POINTWISE) ||
+                             reader.has_pattern(SLABFLOW_KEYED)) &&
+                            !access.local;
   const bool is_looked_up = std::ranges::count(access.axes, -1, &AxisAccess::from) == std::ssize(access.axes) &&
                             !access.axes.empty() && reader.domain.axes() > 0 && !access.support &&
                             access.axes[0].count() > 1;

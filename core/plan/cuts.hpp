@@ -18,7 +18,7 @@ struct Granule {
 /// What a root asks of the blocks of its pass, beyond its domain.
 struct Sweep {
   Granule granule;  ///< of the steps before it
-  Index span = 0;    ///< the same for steps that can take the same layers, and 0 for one that takes none
+  Index span = 0;   ///< the same for steps that can take the same layers, and 0 for one that takes none
 
   bool can_join(const Sweep& other) const {
     return span == other.span && (!granule.any() || !other.granule.any() || granule == other.granule);

@@ -240,10 +240,16 @@ Plan tight_plan(const Graph& graph, Resources resources, double most_blocks) {
 }
 
 std::vector<std::string> fallback_notices(const Graph& graph, const Plan& plan) {
+  // An operation that serves only in expansions goes by the name of its step.
+  const auto name_for_users = [](const Node& node) {
+    return node.invocation()->name.starts_with('_') || node.invocation()->prepared.unstable.lacks_cuda != 0
+               ? fmt::format("the step '{}'", node.label)
+               : node.invocation()->name;
+  };
   std::set<std::string> notices;
   for (NodeId id = 0; plan.resources.on_gpu && id < std::ssize(graph.nodes); ++id) {
     if (plan.live[id] && graph[id].lacks_cuda())
-      notices.insert(graph[id].invocation()->name + " has no CUDA kernel, so its blocks go to the CPU and back");
+      notices.insert(name_for_users(graph[id]) + " has no CUDA kernel, so its blocks go to the CPU and back");
   }
   return {notices.begin(), notices.end()};
 }

@@ -12,8 +12,7 @@ constexpr Index sweeps_in_batch = 16;
 
 bool is_replayable(const Graph& graph, const Node& node, int loop) {
   const Invocation& invocation = *node.invocation();
-  return (invocation.is_built_in() || invocation.prepared.signature.replayable != 0) &&
-         !node.has_rows() &&
+  return (invocation.is_built_in() || invocation.prepared.signature.replayable != 0) && !node.has_rows() &&
          std::ranges::none_of(invocation.late_nodes(), [&](NodeId id) { return graph[id].loop == loop; });
 }
 

@@ -76,6 +76,8 @@ class VtkSink : public FileSink {
       if (tree == nullptr) return describe_image(file);
       const VtkGroup group(file, "UnstructuredGrid", "CellData");
       for (const std::string name : {"value", "size"}) group.show(tree->name + "." + name, name);
+      for (auto field = std::ranges::find(tree->results, "level") + 1; field != tree->results.end(); ++field)
+        group.show(tree->name + "." + *field, *field);
     });
     FileSink::close(output, provenance);
   }

@@ -2,6 +2,9 @@
 
 #include <png.h>
 
+#include <unordered_map>
+#include <unordered_set>
+
 #include "core/base/error.hpp"
 
 namespace slabflow::png {
@@ -56,6 +59,26 @@ Colour own_colour(const HostArray& values, Index sample, std::pair<double, doubl
   return colour;
 }
 
+/// Gives each label a colour that no other has, and that is neither dark nor gray. Neighbouring numbers differ widely.
+class LabelColours {
+ public:
+  Colour of(Index label) {
+    const auto [known, is_new] = colours_.try_emplace(label);
+    for (uint64_t attempt = mix_bits(label); is_new; attempt += golden_gamma) {
+      const uint64_t bits = mix_bits(attempt) & 0xffffff;
+      Colour& colour = known->second;
+      for (size_t i = 0; i < colour.size(); ++i) colour.at(i) = static_cast<double>(bits >> 8 * i & 0xff);
+      const auto [darkest, lightest] = std::ranges::minmax(colour);
+      if (lightest >= 160 && lightest - darkest >= 80 && taken_.insert(bits).second) break;
+    }
+    return known->second;
+  }
+
+ private:
+  std::unordered_map<Index, Colour> colours_;
+  std::unordered_set<uint64_t> taken_;
+};
+
 }  // namespace
 
 std::vector<std::byte> Picture::encoded() const {
@@ -66,6 +89,7 @@ std::vector<std::byte> Picture::encoded() const {
   const Index width = shape.back() * zoom;
   const Index height = is_strip ? strip_height : shape[0] * zoom;
   const std::pair<double, double> range = shown_range(values);
+  LabelColours palette;
   std::vector<uint8_t> pixels;
   pixels.reserve(3 * width * height);
   for (Index y = 0; y < height; ++y) {
@@ -73,6 +97,9 @@ std::vector<std::byte> Picture::encoded() const {
       const Index sample = (is_strip ? 0 : y / zoom * shape.back()) + x / zoom;
       Colour colour = is_rgb ? own_colour(values, sample, range) : colour_of(values.get<double>(sample), range, gray);
       if (is_rgb && gray) colour.fill((colour[0] + colour[1] + colour[2]) / 3);
+      if (!shows_values) colour.fill(0);
+      if (const Index label = labels ? labels->get<Index>(sample) : 0; label != 0)
+        colour = mixed(colour, palette.of(label), shows_values ? 0.5 : 1);
       const Index edge = levels ? root_edge >> levels->get<int>(sample) : 0;
       const auto begins_leaf = [&](Index pixel) { return pixel % zoom == 0 && pixel / zoom * stride % edge < stride; };
       if (edge * zoom >= least_outlined_pixels * stride && (begins_leaf(x) || (!is_strip && begins_leaf(y)))) {

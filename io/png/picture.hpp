@@ -14,6 +14,10 @@ struct Picture {
   Index root_edge = 1;
   Index stride = 1;
   bool gray = false;
+  /// Each but 0 has its own colour, through which the values show.
+  std::optional<HostArray> labels{};
+  /// Otherwise the labels lie on black.
+  bool shows_values = true;
 
   /// The bytes of the file.
   std::vector<std::byte> encoded() const;

@@ -6,6 +6,7 @@
 namespace slabflow::png {
 
 inline constexpr Option colormap_option{.name = "colormap", .kind = SLABFLOW_OPTION_CHOICE, .choices = "color gray"};
+inline constexpr Option labels_option{.name = "labels", .kind = SLABFLOW_OPTION_FLAG};
 
 void lay_out(OutputSpec& output);
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);

@@ -13,11 +13,29 @@ constexpr Index longest_edge = 1536;
 
 bool is_tree(const OutputSpec& output) { return output.steps.size() == 1 && output.steps[0].is_tree(); }
 
+bool has_labels(const OutputSpec& output) { return output.options.number(labels_option.name, 0) != 0; }
+
+/// The labels are the last array, and an image may come before them. The scalars of their step are left out.
+void check_labels(OutputSpec& output) {
+  if (!output.steps.empty())
+    std::erase_if(output.arrays, [](const SavedArray& array) { return array.name.ends_with(".count"); });
+  const SavedArray& labels = output.arrays.back();
+  if (is_tree(output) || output.arrays.size() > 2)
+    refuse({}, "with 'labels', a .png file shows an array of labels, or an image and then the labels that lie over it");
+  if (is_real(labels.dtype))
+    refuse({}, "labels are integers and come last, but '{}' is {}", labels.name, name_of(labels.dtype));
+  const SavedArray& image = output.arrays[0];
+  if (image.shape != labels.shape &&
+      !(has_colours(image) && Coords(std::span(image.shape.data(), image.shape.size() - 1)) == labels.shape))
+    refuse({}, "'{}' is {}, so it cannot lie over '{}', which is {}", labels.name, describe(labels.shape), image.name,
+           describe(image.shape));
+}
+
 Index stride_for(const Coords& shape) {
   return std::max<Index>(ceil_div(std::max(shape.back(), shape[std::max(shape.size() - 2, 0)]), longest_edge), 1);
 }
 
-/// A tree has two arrays of samples, and each has room for the largest picture.
+/// There may be two arrays of samples, and each has room for the largest picture.
 Index offset_of(int entry) { return entry * longest_edge * longest_edge * Index{sizeof(double)}; }
 
 /// All that a checkpoint says of a picture.
@@ -72,7 +90,12 @@ class PngSink : public Sink {
         spare.read(samples.data(), samples.view().bytes(), offset_of(entry));
         return samples;
       };
-      Picture picture{samples_of(0), std::nullopt, 1, 1, output.options.number(colormap_option.name, 0) == 1};
+      Picture picture{samples_of(0), std::nullopt, 1, 1,
+                      output.options.number(colormap_option.name, has_labels(output) ? 1 : 0) == 1};
+      if (has_labels(output)) {
+        picture.shows_values = output.arrays.size() > 1;
+        picture.labels = samples_of(picture.shows_values ? 1 : 0);
+      }
       if (is_tree(output)) {
         picture.levels = samples_of(1);
         picture.root_edge = output.steps[0].tile_edge;
@@ -95,16 +118,18 @@ class PngSink : public Sink {
 }  // namespace
 
 void lay_out(OutputSpec& output) {
+  if (has_labels(output)) check_labels(output);
   const std::string owner = is_tree(output) ? output.steps[0].name + "." : output.arrays[0].name;
   for (const SavedArray& array : output.arrays) {
-    if (is_tree(output) ? array.name.starts_with(owner) : array.name == owner) continue;
+    if (has_labels(output) || (is_tree(output) ? array.name.starts_with(owner) : array.name == owner)) continue;
     refuse({}, "a .png file shows one array or one refine step, so '{}' needs a file of its own", array.name);
   }
   const Coords shape = is_tree(output) ? output.steps[0].input_shape : output.arrays[0].shape;
   if (shape.empty() || shape.product() == 0)
     refuse({}, "'{}' is {}, which makes no picture", output.arrays[0].name, describe(shape));
   if (is_tree(output)) output.arrays = {{owner + "image", SLABFLOW_BOOL, {}}, {owner + "level", SLABFLOW_BOOL, {}}};
-  const bool is_rgb = !is_tree(output) && has_colours(output.arrays[0]);
+  const bool is_rgb =
+      !is_tree(output) && has_colours(output.arrays[0]) && !(has_labels(output) && output.arrays.back().shape == shape);
   const Coords plane(std::span(shape.data(), shape.size() - (is_rgb ? 1 : 0)));
   std::string selection;
   for (int axis = 0; axis < plane.size(); ++axis) {

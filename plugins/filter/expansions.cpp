@@ -61,4 +61,41 @@ void turn_short_rows(const Request& request, Signature& signature, const Reach& 
   signature.give(signature.step("transpose", {filtered}, {Setting::list("axes", back)}));
 }
 
+Option skip_nan_option() {
+  return {.name = "skip_nan",
+          .kind = SLABFLOW_OPTION_FLAG,
+          .default_text = "false",
+          .help = "Uses only the numbers in each window, and gives NaN where there are none."};
+}
+
+WithoutNan::WithoutNan(const Request& request, Signature& signature, double stand_in, DType mark_type)
+    : numbers(is_real(request.input().dtype) ? signature.formula(joined("where(isnan(a), ", stand_in, ", a)"), {0})
+                                             : 0),
+      marks(signature.formula("not isnan(a)", {0}, mark_type)),
+      numbers_cval(Setting::own("cval")),
+      marks_cval{"cval", {}, request.value("cval").count > 1} {
+  const std::span<const double> constants = request.numbers("cval");
+  for (const double constant : constants) marks_cval.numbers.push_back(is_nan(constant) ? 0 : 1);
+  if (std::ranges::none_of(constants, is_nan<double>)) return;
+  if (request.value("cval").pending != 0)
+    throw OptionError("cval", "with 'skip_nan', 'cval' cannot mix nan and results of steps");
+  numbers_cval = marks_cval;
+  std::ranges::replace_copy_if(constants, numbers_cval.numbers.begin(), is_nan<double>, stand_in);
+}
+
+bool weigh_without_nan(const Request& request, Signature& signature, const Reach& reach, const char* name,
+                       std::vector<Setting> settings) {
+  const Array& input = request.input();
+  if (!request.flag("skip_nan")) unstable(signature).spreads_nan = reach.volume() > 1 ? 1 : 0;
+  if (!request.flag("skip_nan") ||
+      (!is_real(input.dtype) && std::ranges::none_of(request.numbers("cval"), is_nan<double>)))
+    return false;
+  const WithoutNan parts(request, signature, 0, input.real_dtype);
+  settings.insert(settings.end(), {Setting::own("mode"), parts.numbers_cval});
+  const int sum = signature.step(name, {parts.numbers}, settings);
+  settings.back() = parts.marks_cval;
+  signature.give(signature.formula("a / b", {sum, signature.step(name, {parts.marks}, settings)}, input.real_dtype));
+  return true;
+}
+
 }  // namespace slabflow

@@ -1,4 +1,4 @@
-// Expands a filter into steps that give the same values, where its own kernel would be slow.
+// Expands a filter into steps where its own kernel would be slow, or would not leave NaN out.
 #pragma once
 
 #include "plugins/filter/buffers.hpp"
@@ -15,5 +15,21 @@ void split_large_window(const Request& request, Signature& signature, const Reac
 /// Kernels run along rows. If the last axis is short and the window `size` leaves it alone, as it does the colours of
 /// an image, that axis goes to the front for the filter `name`, and back afterwards.
 void turn_short_rows(const Request& request, Signature& signature, const Reach& reach, const char* name);
+
+Option skip_nan_option();
+
+/// The steps that take the input of a filter apart, each with the `cval` that goes with it.
+struct WithoutNan {
+  WithoutNan(const Request& request, Signature& signature, double stand_in, DType mark_type);
+
+  int numbers;  ///< with the stand-in for NaN
+  int marks;    ///< 1 for a number, and 0 for NaN
+  Setting numbers_cval;
+  Setting marks_cval;
+};
+
+/// With `skip_nan`, the linear filter `name` becomes that of the numbers over that of their marks, and it says so.
+bool weigh_without_nan(const Request& request, Signature& signature, const Reach& reach, const char* name,
+                       std::vector<Setting> settings);
 
 }  // namespace slabflow

@@ -117,20 +117,17 @@ void declare_real(Cascade& filter, const Request& request, Signature& signature)
 
 }  // namespace
 
-Recipe extreme_recipe(const Request& request, Join join) {
-  return {join, request.input().dtype, {Chain::box(Reach::of_sizes(request), request.input().ndim)}};
-}
-
 Schema MeanFilter::schema() {
   return {.name = "mean_filter",
           .alias = "uniform_filter",
           .help = "Gives the mean of each element's window.",
           .result_help = "The real type. For integers, the exact sum of the window, divided once.",
           .pattern = SLABFLOW_WINDOW,
-          .options = {size_option()}};
+          .options = {size_option(), skip_nan_option()}};
 }
 
 MeanFilter::MeanFilter(const Request& request, Signature& signature) : Cascade(request.input(), mean_recipe(request)) {
+  if (weigh_without_nan(request, signature, reach(), "mean_filter", {Setting::own("size")})) return;
   declare_real(*this, request, signature);
   // The mean of integers is their exact sum, divided once.
   if (is_real(request.input().dtype))
@@ -156,14 +153,21 @@ Schema GaussianFilter::schema() {
                       {.name = "truncate",
                        .default_text = "4",
                        .minimum = 0,
-                       .help = "The window ends this many sigmas from its centre."}}};
+                       .help = "The window ends this many sigmas from its centre."},
+                      skip_nan_option()}};
 }
 
 GaussianFilter::GaussianFilter(const Request& request, Signature& signature)
     : Cascade(request.input(), gaussian_recipe(request)) {
+  const bool derives = std::ranges::any_of(request.numbers("order"), [](double order) { return order > 0; });
+  if (derives && request.flag("skip_nan"))
+    throw OptionError("skip_nan",
+                      "the weights of a derivative cannot be scaled to sum to 1; smooth with 'skip_nan' first");
+  if (!derives && weigh_without_nan(request, signature, reach(), "gaussian_filter",
+                                    {Setting::own("sigma"), Setting::own("truncate")}))
+    return;
   declare_real(*this, request, signature);
-  signature->refuses_keep =
-      std::ranges::any_of(request.numbers("order"), [](double order) { return order > 0; }) ? 1 : 0;
+  signature->refuses_keep = derives ? 1 : 0;
   split_large_window(request, signature, reach(), "gaussian_filter", "sigma", 0,
                      {Setting::own("order"), Setting::own("truncate")}, true);
 }
@@ -197,36 +201,6 @@ Schema Sobel::schema() {
 Sobel::Sobel(const Request& request, Signature& signature) : Cascade(request.input(), sobel_recipe(request)) {
   declare_real(*this, request, signature);
   signature->refuses_keep = 1;
-}
-
-Schema MinimumFilter::schema() {
-  return {.name = "minimum_filter",
-          .help = "Gives the least element of each window: on bools, erosion.",
-          .result_help = "The input's type.",
-          .pattern = SLABFLOW_WINDOW,
-          .options = {size_option()}};
-}
-
-MinimumFilter::MinimumFilter(const Request& request, Signature& signature)
-    : Cascade(request.input(), extreme_recipe(request, Join::least)) {
-  declare(signature);
-  signature.result(request.input());
-  split_large_window(request, signature, reach(), "minimum_filter", "size", 1, {}, false);
-}
-
-Schema MaximumFilter::schema() {
-  return {.name = "maximum_filter",
-          .help = "Gives the greatest element of each window: on bools, dilation.",
-          .result_help = "The input's type.",
-          .pattern = SLABFLOW_WINDOW,
-          .options = {size_option()}};
-}
-
-MaximumFilter::MaximumFilter(const Request& request, Signature& signature)
-    : Cascade(request.input(), extreme_recipe(request, Join::greatest)) {
-  declare(signature);
-  signature.result(request.input());
-  split_large_window(request, signature, reach(), "maximum_filter", "size", 1, {}, false);
 }
 
 }  // namespace slabflow

@@ -30,17 +30,4 @@ struct Sobel : Cascade {
   Sobel(const Request& request, Signature& signature);
 };
 
-struct MinimumFilter : Cascade {
-  static Schema schema();
-  MinimumFilter(const Request& request, Signature& signature);
-};
-
-struct MaximumFilter : Cascade {
-  static Schema schema();
-  MaximumFilter(const Request& request, Signature& signature);
-};
-
-/// The least or greatest element of the window `size`.
-Recipe extreme_recipe(const Request& request, Join join);
-
 }  // namespace slabflow

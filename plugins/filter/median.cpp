@@ -1,7 +1,5 @@
 #include "plugins/filter/median.hpp"
 
-#include "plugins/filter/filters.hpp"
-
 #include "plugins/filter/expansions.hpp"
 
 namespace slabflow {
@@ -17,20 +15,34 @@ Schema MedianFilter::schema() {
           .help = "Gives the middle element of each window: of two, the greater.",
           .result_help = "The input's type.",
           .pattern = SLABFLOW_WINDOW,
-          .options = {size_option()}};
+          .options = Footprint::options()};
 }
 
 MedianFilter::MedianFilter(const Request& request, Signature& signature)
     : input_(request.input()),
-      window_(Reach::of_sizes(request)),
-      maximum_(input_, extreme_recipe(request, Join::greatest)) {
-  if (window_.volume() * std::max<Index>(bytes_of(input_.dtype), sizeof(float)) > largest_network_bytes)
+      footprint_(Footprint::of(request)),
+      window_(footprint_.reach),
+      skips_nan_(request.flag("skip_nan") && is_real(input_.dtype)),
+      maximum_(input_, footprint_.extreme(input_, Join::greatest)) {
+  if (!footprint_.members &&
+      window_.volume() * std::max<Index>(bytes_of(input_.dtype), sizeof(float)) > largest_network_bytes)
     ranks_.emplace(input_, window_);
   window_.declare(signature);
   signature.result(input_);
+  unstable(signature).spreads_nan = !skips_nan_ && window_.volume() > 1 ? 1 : 0;
+  if (footprint_.members || skips_nan_) {
+    gathered_ = footprint_.offsets();
+    unstable(signature).lacks_cuda = 1;
+    return;
+  }
   stencil_ = write_stencil();
   unstable(signature).stencil = &stencil_;
   turn_short_rows(request, signature, window_, "median_filter");
+}
+
+void MedianFilter::run_cpu(const Call& call) const {
+  if (!footprint_.members) run_box_on_cpu(call);
+  if (!gathered_.empty()) gather_medians(call.output(), call.input(), gathered_, skips_nan_, !footprint_.members);
 }
 
 Offset MedianFilter::tile_of(int inner_rows, int outer_rows) const {

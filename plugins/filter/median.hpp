@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugins/filter/cascade.hpp"
+#include "plugins/filter/footprint.hpp"
 #include "plugins/filter/network.hpp"
 #include "plugins/filter/ranks.hpp"
 
@@ -30,6 +30,7 @@ class MedianFilter {
   };
 
  private:
+  void run_box_on_cpu(const Call& call) const;
   /// So many rows along the innermost two windowed axes before the last.
   Offset tile_of(int inner_rows, int outer_rows) const;
   Program write_program() const;
@@ -38,7 +39,11 @@ class MedianFilter {
   WindowKernel write_kernel(int capability) const;
 
   Array input_;
+  Footprint footprint_;
   Reach window_;
+  bool skips_nan_;
+  /// The window, if some of its medians must be found one by one.
+  std::vector<Offset> gathered_;
   std::optional<RankMedian> ranks_;
   /// On the CPU it puts NaN where a window holds one.
   Cascade maximum_;
@@ -49,5 +54,9 @@ class MedianFilter {
 
 /// The usual windows and types on the CPU, in registers. False if the output is still to be made.
 bool try_fixed_network(const Block& output, const Block& input, const Reach& window);
+
+/// Selects each median from a copy of its window, of any shape. With `only_nan`, the output's numbers stay.
+void gather_medians(const Block& output, const Block& input, std::span<const Offset> window, bool skips_nan,
+                    bool only_nan);
 
 }  // namespace slabflow

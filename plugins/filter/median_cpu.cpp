@@ -157,7 +157,7 @@ Program MedianFilter::write_program() const {
   return ProgramWriter(network, tile).write();
 }
 
-void MedianFilter::run_cpu(const Call& call) const {
+void MedianFilter::run_box_on_cpu(const Call& call) const {
   if (try_fixed_network(call.output(), call.input(), window_)) return;
   const DType key_type = key_type_of(input_.dtype);
   const Block source = grown(call.input(), window_);

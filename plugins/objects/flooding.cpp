@@ -103,7 +103,8 @@ Flood::Flood(const Request& request, Signature& signature)
 }
 
 void Flood::run_cpu(const Call& call) const {
-  if (call.input().dtype == SLABFLOW_INT32) return counts_steps_ ? flood<int32_t, true>(call) : flood<int32_t, false>(call);
+  if (call.input().dtype == SLABFLOW_INT32)
+    return counts_steps_ ? flood<int32_t, true>(call) : flood<int32_t, false>(call);
   counts_steps_ ? flood<int64_t, true>(call) : flood<int64_t, false>(call);
 }
 
@@ -214,7 +215,8 @@ void Descend::descend(const Call& call) const {
       if (ways[first] == nowhere) continue;
       // A way is forgotten once it is taken, so that one which leaves the block unlabelled is not taken again.
       Index place = first;
-      for (path.clear(); labels[place] == 0 && ways[place] != nowhere; place += offsets[std::exchange(ways[place], nowhere)])
+      for (path.clear(); labels[place] == 0 && ways[place] != nowhere;
+           place += offsets[std::exchange(ways[place], nowhere)])
         path.push_back(place);
       for (const Index passed : path) labels[passed] = labels[place];
     }

@@ -32,12 +32,12 @@ void take_bits(uint64_t* words, Index first, Index end, Body&& body) {
 }  // namespace
 
 Schema LocalThickness::schema() {
-  return {.name = "local_thickness",
-          .help =
-              "Gives the diameter of the greatest ball of non-zero elements that holds each element, or 0 for a zero.",
-          .result_help = "float32.",
-          .pattern = SLABFLOW_EXPANDED,
-          .options = {SquaredDistances::spacing_option()}};
+  return {
+      .name = "local_thickness",
+      .help = "Gives the diameter of the greatest ball of non-zero elements that holds each element, or 0 for a zero.",
+      .result_help = "float32.",
+      .pattern = SLABFLOW_EXPANDED,
+      .options = {SquaredDistances::spacing_option()}};
 }
 
 LocalThickness::LocalThickness(const Request& request, Signature& signature) {

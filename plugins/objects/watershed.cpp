@@ -19,8 +19,8 @@ int input_like_first(const Request& request, const char* option) {
   const auto position = static_cast<int>(request.integer(option));
   const Array& first = request.input();
   const Array& other = request.input(position);
-  if (other.ndim != first.ndim || ((first.open_axes | other.open_axes) == 0 &&
-                                   !std::equal(first.shape, first.shape + first.ndim, other.shape)))
+  if (other.ndim != first.ndim ||
+      ((first.open_axes | other.open_axes) == 0 && !std::equal(first.shape, first.shape + first.ndim, other.shape)))
     throw OptionError(option, joined("'", option, "' must have the shape of the input"));
   return position;
 }
@@ -66,7 +66,8 @@ Watershed::Watershed(const Request& request, Signature& signature) {
   const int given_markers = input_like_first(request, "markers");
   const DType label_type = request.input(given_markers).dtype;
   if (is_real(label_type))
-    throw OptionError("markers", joined("'markers' must be integers, not ", name_of(label_type), "; 'label' makes them"));
+    throw OptionError("markers",
+                      joined("'markers' must be integers, not ", name_of(label_type), "; 'label' makes them"));
   const int mask = request.given("mask") ? signature.formula("a != 0", {input_like_first(request, "mask")})
                                          : signature.formula("true", {});
   const DType type = height_type_of(request.input());

@@ -1,6 +1,7 @@
 #include "plugins/reduce/bin.hpp"
 
 #include "slabflow/private/text.hpp"
+#include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
 
@@ -13,7 +14,8 @@ Schema Bin::schema() {
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
                        .minimum = 1,
-                       .help = "The edge of a block."}}};
+                       .help = "The edge of a block."},
+                      ReducedAxes::skip_nan_option()}};
 }
 
 Bin::Bin(const Request& request, Signature& signature) {
@@ -31,6 +33,8 @@ Bin::Bin(const Request& request, Signature& signature) {
     result.shape[axis] /= factor;
     result.bound[axis] /= factor;
   }
+  mean_.options.skip_nan = request.flag("skip_nan");
+  unstable(signature).spreads_nan = !mean_.options.skip_nan && element_count(factors_.data(), result.ndim) > 1 ? 1 : 0;
   mean_.along_rows = factors_.at(result.ndim - 1) >= 8;
   signature.access(cells);
   signature.result(result);

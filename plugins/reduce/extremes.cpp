@@ -2,10 +2,10 @@
 
 #include "plugins/reduce/extremes.cuh"
 
+#include "plugins/reduce/groups/expansions.hpp"
 #include "plugins/reduce/partial.hpp"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/unstable.hpp"
-#include "plugins/reduce/groups/expansions.hpp"
 
 namespace slabflow {
 namespace {
@@ -20,10 +20,10 @@ void refuse_if_empty(Index terms) {
 
 Schema Extreme::schema_of(End end) {
   Schema schema{.name = end == End::least ? "min" : "max",
-          .help = end == End::least ? "Gives the least element." : "Gives the greatest element.",
-          .result_help = "The input's type.",
-          .pattern = SLABFLOW_REDUCTION,
-          .options = ReducedAxes::options()};
+                .help = end == End::least ? "Gives the least element." : "Gives the greatest element.",
+                .result_help = "The input's type.",
+                .pattern = SLABFLOW_REDUCTION,
+                .options = ReducedAxes::options()};
   add_group_options(schema);
   return schema;
 }

@@ -48,7 +48,8 @@ void fold_slices(const FoldOptions& options, const SlicedBlock& sliced, const Bl
         if constexpr (requires { folders[j].has_failed(); }) {
           if (folders[j].has_failed()) throw std::runtime_error(Folding::failure_of(options.fold));
         }
-        put(output.data, output.dtype, sliced.first_place + offsets[1] + (done + j) * across.step(1), folders[j].result(options));
+        put(output.data, output.dtype, sliced.first_place + offsets[1] + (done + j) * across.step(1),
+            folders[j].result(options));
       }
     }
   });

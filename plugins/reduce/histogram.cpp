@@ -1,8 +1,8 @@
 #include "plugins/reduce/histogram.hpp"
 
-#include "slabflow/private/unstable.hpp"
 #include "plugins/reduce/groups/histograms.hpp"
 #include "plugins/reduce/groups/weights.hpp"
+#include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
 namespace {
@@ -128,14 +128,19 @@ Schema Histogram::schema() {
   bins.flags = SLABFLOW_OPTION_LIST;
   bins.help = "The number of bins, all of one width. Two inputs may each have their own.";
   return {.name = "histogram",
-          .help = "Counts the elements in bins, by NumPy's rule in float64. NaN is left out. Of two arrays, it counts the pairs.",
-          .result_help = ".counts, int64, or float64 with weights; .edges, float64, one more than the bins. Two inputs give .xedges and .yedges.",
+          .help =
+              "Counts the elements in bins, by NumPy's rule in float64. NaN is left out. Of two arrays, it counts the "
+              "pairs.",
+          .result_help =
+              ".counts, int64, or float64 with weights; .edges, float64, one more than the bins. Two inputs give "
+              ".xedges and .yedges.",
           .pattern = SLABFLOW_REDUCTION,
           .max_inputs = 2,
           .options = {bins,
                       {.name = "range",
                        .kind = SLABFLOW_OPTION_ARRAY,
-                       .help = "The first and the last edge, or such a pair for each of two inputs; by default the least and the greatest finite element."},
+                       .help = "The first and the last edge, or such a pair for each of two inputs; by default the "
+                               "least and the greatest finite element."},
                       axes_option("The axes to count over. The bins follow those that remain."),
                       weights_option()}};
 }
@@ -185,7 +190,8 @@ Schema Otsu::schema() {
               "in it. "
               "If all elements are equal, their value.",
           .pattern = SLABFLOW_REDUCTION,
-          .options = {bins, axes_option("Each slice along these axes gets a threshold of its own."), ReducedAxes::options()[1]}};
+          .options = {bins, axes_option("Each slice along these axes gets a threshold of its own."),
+                      ReducedAxes::options()[1]}};
 }
 
 Otsu::Otsu(const Request& request, Signature& signature, OfOneSlice /*tag*/)
@@ -199,7 +205,8 @@ Otsu::Otsu(const Request& request, Signature& signature) : Otsu(request, signatu
     return;
   }
   unstable(signature).is_corrected = has_whole_bins() ? 1 : 0;
-  signature.result(array_of(SLABFLOW_FLOAT64, std::vector<Index>(request.flag("keepdims") ? request.input().ndim : 0, 1)));
+  signature.result(
+      array_of(SLABFLOW_FLOAT64, std::vector<Index>(request.flag("keepdims") ? request.input().ndim : 0, 1)));
 }
 
 void Otsu::finish(const Outcome& outcome) const {

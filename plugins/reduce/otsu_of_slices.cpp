@@ -2,7 +2,9 @@
 
 namespace slabflow {
 
-Schema OtsuOfSlices::schema() { return {.name = "_otsu_of_slices", .pattern = SLABFLOW_DECLARED, .options = Otsu::schema().options}; }
+Schema OtsuOfSlices::schema() {
+  return {.name = "_otsu_of_slices", .pattern = SLABFLOW_DECLARED, .options = Otsu::schema().options};
+}
 
 OtsuOfSlices::OtsuOfSlices(const Request& request, Signature& signature)
     : otsu_(request, signature, {}),

@@ -38,10 +38,10 @@ Schema Percentile::schema() {
 
 Schema Median::schema() {
   Schema schema{.name = "median",
-          .help = "Gives the 50th percentile.",
-          .result_help = result_help,
-          .pattern = SLABFLOW_REDUCTION,
-          .options = ReducedAxes::options()};
+                .help = "Gives the 50th percentile.",
+                .result_help = result_help,
+                .pattern = SLABFLOW_REDUCTION,
+                .options = ReducedAxes::options()};
   add_group_options(schema);
   return schema;
 }

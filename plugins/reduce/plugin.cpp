@@ -1,12 +1,12 @@
 #include "plugins/reduce/bin.hpp"
 #include "plugins/reduce/extremes.hpp"
+#include "plugins/reduce/groups/folded.hpp"
+#include "plugins/reduce/groups/regionprops.hpp"
+#include "plugins/reduce/groups/tallied.hpp"
 #include "plugins/reduce/histogram.hpp"
 #include "plugins/reduce/partial.hpp"
 #include "plugins/reduce/percentile.hpp"
 #include "plugins/reduce/sums.hpp"
-#include "plugins/reduce/groups/folded.hpp"
-#include "plugins/reduce/groups/regionprops.hpp"
-#include "plugins/reduce/groups/tallied.hpp"
 
 const slabflow_plugin* slabflow_plugin_entry() {
   using namespace slabflow;

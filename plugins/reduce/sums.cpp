@@ -1,11 +1,11 @@
 #include "plugins/reduce/sums.hpp"
 
 #include "plugins/reduce/big_number.hpp"
+#include "plugins/reduce/groups/expansions.hpp"
+#include "plugins/reduce/groups/weights.hpp"
 #include "plugins/reduce/partial.hpp"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/unstable.hpp"
-#include "plugins/reduce/groups/expansions.hpp"
-#include "plugins/reduce/groups/weights.hpp"
 
 namespace slabflow {
 namespace {
@@ -120,7 +120,8 @@ int64_t Sums::whole_value_of(const int64_t* state) const {
 
 long double Sums::value_of(const int64_t* state) const {
   const int64_t* words = state + first_sum_word;
-  const std::optional<long double> special = special_sum(words[SumLayout::nans] > 0, words[SumLayout::positive_infinities] > 0, words[SumLayout::negative_infinities] > 0);
+  const std::optional<long double> special = special_sum(
+      words[SumLayout::nans] > 0, words[SumLayout::positive_infinities] > 0, words[SumLayout::negative_infinities] > 0);
   if (statistic_ == Statistic::norm) {
     return special.value_or(std::sqrt(BigNumber(*squares_, state + squares_word()).rounded<long double>()));
   }

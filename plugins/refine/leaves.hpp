@@ -6,7 +6,16 @@
 namespace slabflow {
 
 /// The results of refine, in their order.
-enum RefineResult { leaf_origins, leaf_sizes, leaf_values, leaf_count, greatest_error, value_image, level_image };
+enum RefineResult {
+  leaf_origins,
+  leaf_sizes,
+  leaf_values,
+  leaf_count,
+  greatest_error,
+  value_image,
+  level_image,
+  first_field
+};
 
 /// The words of its state: the bits of the greatest error, then the leaves of each level.
 inline constexpr int error_word = 0;

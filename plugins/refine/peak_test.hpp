@@ -1,4 +1,4 @@
-// What makes an element a peak, and its row of the table, on the CPU and the GPU alike.
+// What makes an element a peak, and its row of the table, on the GPU.
 #pragma once
 
 #include "plugins/refine/tile.hpp"

@@ -10,8 +10,7 @@ Schema FindPeaks::schema() {
   return {
       .name = "find_peaks",
       .help =
-          "Finds the elements above a threshold that no element within a radius exceeds, or equals earlier in C order. "
-          "The array has 1 to 3 axes.",
+          "Finds the elements above a threshold that no element within a radius exceeds, or equals earlier in C order.",
       .result_help =
           "For each peak in C order .index, .value and .position, the centroid of its window's excess over the "
           "threshold; and the scalar .count.",
@@ -31,10 +30,10 @@ Schema FindPeaks::schema() {
 FindPeaks::FindPeaks(const Request& request, Signature& signature)
     : axes_(request.input().ndim), threshold_(request.number("threshold")) {
   const Array& input = request.input();
-  require_one_to_three_axes(input);
+  if (axes_ == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  unstable(signature).lacks_cuda = axes_ > 3 ? 1 : 0;
   for (int axis = 0; axis < axes_; ++axis) {
-    const Index radius = std::min(request.integer("radius", axis), input.bound[axis]);
-    radius_.at[axis + 3 - axes_] = static_cast<int32_t>(radius);
+    const Index radius = radius_[axis] = std::min(request.integer("radius", axis), input.bound[axis]);
     signature.reach(axis, radius, radius);
   }
   Array values = column_of(input, input.dtype, false);
@@ -52,31 +51,30 @@ void FindPeaks::finish(const Outcome& outcome) const {
   if (is_nan(threshold_)) outcome.note("nothing is above a threshold of nan; a reduction step can take skip_nan");
 }
 
-PeakSearch FindPeaks::search_of(const Call& call) const {
-  void* const* columns = unstable(call).columns;
-  return {Tile::of(call.input()),
-          threshold_,
-          radius_,
-          static_cast<int64_t*>(columns[peak_indices]),
-          columns[peak_values],
-          static_cast<double*>(columns[peak_positions])};
+namespace {
+
+/// The number of first axes whose indices change where the block's elements are no neighbours in the array's C order.
+int breaking_axes_of(const Block& block) {
+  int axis = block.ndim - 1;
+  while (axis > 0 && block.shape[axis] == block.global_shape[axis]) --axis;
+  return axis;
 }
 
-bool FindPeaks::is_unbroken(const Tile& tile) {
-  return std::all_of(tile.extents.at, tile.extents.at + tile.first_unbroken_axis(),
-                     [](int32_t extent) { return extent == 1; });
-}
+}  // namespace
+
+bool FindPeaks::is_unbroken(const Block& block) { return element_count(block.shape, breaking_axes_of(block)) == 1; }
 
 void FindPeaks::emit_runs(const Call& call, const int64_t* indices, Index rows) {
-  const Tile tile = Tile::of(call.input());
-  if (is_unbroken(tile)) return unstable(call).emit(call->context, tile.flat_index({}), rows);
-  const int breaking_axes = tile.first_unbroken_axis() + tile.axes - 3;
+  const Block& block = call.input();
+  const auto emit = [&](const Index* first, Index count) {
+    unstable(call).emit(call->context, flat_index(point_of(first, block.ndim), block.global_shape, block.ndim), count);
+  };
+  if (is_unbroken(block)) return emit(block.origin, rows);
+  const int breaking_axes = breaking_axes_of(block);
   for (Index row = 0, end = 0; row < rows; row = end) {
-    const int64_t* first = indices + row * tile.axes;
-    while (end < rows && std::equal(first, first + breaking_axes, indices + end * tile.axes)) ++end;
-    Index key = 0;
-    for (int axis = 0; axis < tile.axes; ++axis) key = key * call.input().global_shape[axis] + first[axis];
-    unstable(call).emit(call->context, key, end - row);
+    const int64_t* first = indices + row * block.ndim;
+    while (end < rows && std::equal(first, first + breaking_axes, indices + end * block.ndim)) ++end;
+    emit(first, end - row);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugins/refine/peak_test.hpp"
+#include "slabflow/private/points.hpp"
 
 namespace slabflow {
 
@@ -17,14 +18,13 @@ class FindPeaks {
   void finish(const Outcome& outcome) const;
 
  private:
-  PeakSearch search_of(const Call& call) const;
   /// `indices` is that column in host memory. A block that is unbroken in the array's C order needs none.
   static void emit_runs(const Call& call, const int64_t* indices, Index rows);
-  static bool is_unbroken(const Tile& tile);
+  static bool is_unbroken(const Block& block);
 
   int axes_;
   double threshold_;
-  Triple radius_{};
+  Point radius_{};
 };
 
 }  // namespace slabflow

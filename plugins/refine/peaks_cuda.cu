@@ -3,6 +3,7 @@
 #include "plugins/refine/child_grids.hpp"
 #include "plugins/refine/peaks.hpp"
 #include "slabflow/private/rows.cuh"
+#include "slabflow/private/unstable.hpp"
 
 #include <algorithm>
 
@@ -156,7 +157,15 @@ Index FindPeaks::workspace_bytes(const Index* shape, bool on_gpu) const {
 void FindPeaks::run_cuda(const Call& call) const {
   const auto stream = static_cast<cudaStream_t>(call->stream);
   Stretches all{};
-  all.search = search_of(call);
+  void* const* columns = unstable(call).columns;
+  Triple radius{};
+  std::copy_n(radius_.begin(), axes_, radius.at + 3 - axes_);
+  all.search = {Tile::of(call.input()),
+                threshold_,
+                radius,
+                static_cast<int64_t*>(columns[peak_indices]),
+                columns[peak_values],
+                static_cast<double*>(columns[peak_positions])};
   all.state = call->state;
   const Tile& input = all.search.input;
   all.vector = input.strides[0] % group_size == 0 && input.strides[1] % group_size == 0;
@@ -177,7 +186,7 @@ void FindPeaks::run_cuda(const Call& call) const {
   std::array<uint32_t, 2> rows_and_status{};
   call.download(rows_and_status.data(), all.peaks + all.count, sizeof(rows_and_status));
   check_cuda(static_cast<int>(rows_and_status[1]), "launch a child grid");
-  std::vector<int64_t> indices(is_unbroken(input) ? 0 : Index{rows_and_status[0]} * input.axes);
+  std::vector<int64_t> indices(is_unbroken(call.input()) ? 0 : Index{rows_and_status[0]} * input.axes);
   if (!indices.empty()) call.download(indices.data(), all.search.indices, std::ssize(indices) * Index{sizeof(int64_t)});
   emit_runs(call, indices.data(), rows_and_status[0]);
 }

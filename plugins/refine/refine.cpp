@@ -52,11 +52,26 @@ Schema Refine::schema() {
            .kind = SLABFLOW_OPTION_INTEGER,
            .default_text = "1",
            .minimum = 1,
-           .help = "Only cells with a longer edge split."}}};
+           .help = "Only cells with a longer edge split."},
+          {.name = "balance",
+           .kind = SLABFLOW_OPTION_FLAG,
+           .default_text = "false",
+           .help = "Splits as few further cells as it must, until leaves that share a face differ at most twofold in "
+                   "edge."},
+          {.name = "fields",
+           .kind = SLABFLOW_OPTION_INPUT,
+           .flags = SLABFLOW_OPTION_LIST,
+           .help = "Up to 9 arrays of the input's shape. The mean of each on the leaves is a column of its name."}}};
 }
 
-Refine::Refine(const Request& request, Signature& signature) : input_(request.input()), rule_(rule_of(request)) {
-  require_one_to_three_axes(input_);
+Refine::Refine(const Request& request, Signature& signature)
+    : input_(request.input()),
+      rule_(rule_of(request)),
+      has_tags_(request.given("tag")),
+      balances_(request.flag("balance")) {
+  if (input_.ndim < 1 || input_.ndim > 3)
+    throw std::invalid_argument("it takes an array of 1 to 3 axes, not " + std::to_string(input_.ndim) +
+                                "; choose some with select");
   if (request.given("tag") && request.input(1).dtype != SLABFLOW_BOOL) {
     throw OptionError("tag", std::string("'tag' must be a bool array, not ") + name_of(request.input(1).dtype) +
                                  "; compare it with something");
@@ -73,6 +88,26 @@ Refine::Refine(const Request& request, Signature& signature) : input_(request.in
   tiles.roles[leaf_origins] = tiles.roles[leaf_sizes] = tiles.roles[leaf_values] = SLABFLOW_COLUMN;
   tiles.roles[value_image] = tiles.roles[level_image] = SLABFLOW_DENSE;
   signature.state(refine_words, SLABFLOW_MERGE_CUSTOM);
+  declare_fields(request, signature);
+  // A split reaches no further than the roots around its own.
+  for (int axis = 0; balances_ && axis < input_.ndim; ++axis) signature.reach(axis, tiles.tile_edge, tiles.tile_edge);
+  tiles.lacks_cuda = balances_ || !field_types_.empty() ? 1 : 0;
+}
+
+void Refine::declare_fields(const Request& request, Signature& signature) {
+  const slabflow_value& fields = request.value("fields");
+  if (first_field + fields.count > SLABFLOW_MAX_RESULTS) throw OptionError("fields", "there may be 9 fields at most");
+  std::vector<std::string> names{"origin", "size", "value", "count", "error", "image", "level"};
+  for (const slabflow_value* field : std::span(fields.items, fields.count)) {
+    std::string name = field->text;
+    std::ranges::replace(name, '.', '_');
+    if (std::ranges::count(names, name) > 0)
+      throw OptionError("fields",
+                        "there is a result '" + name + "' already; give the field another name in a step of its own");
+    unstable(signature).roles[names.size()] = SLABFLOW_COLUMN;
+    const DType real = field_types_.emplace_back(request.input(static_cast<int>(field->numbers[0])).real_dtype);
+    signature.result(column_of(input_, real, false), names.emplace_back(name).c_str());
+  }
 }
 
 Index Refine::workspace_bytes(const Index* shape, [[maybe_unused]] bool on_gpu) const {
@@ -82,13 +117,18 @@ Index Refine::workspace_bytes(const Index* shape, [[maybe_unused]] bool on_gpu) 
 #ifdef SLABFLOW_WITH_CUDA
   if (on_gpu) return gpu_workspace_bytes(extents);
 #endif
+  for (int axis = 0; balances_ && axis < input_.ndim; ++axis) {
+    int32_t& extent = extents.at[axis + 3 - input_.ndim];
+    extent =
+        static_cast<int32_t>(std::clamp<Index>(input_.bound[axis], extent, extent + (Index{2} << rule_.root_level)));
+  }
   return cpu_workspace_bytes(extents);
 }
 
 Leaves Refine::leaves_of(const Call& call) const {
   const slabflow_unstable_call& table = unstable(call);
   return {Tile::of(call.input()),
-          call.input_count() > 1 ? Tile::of(call.input(1)) : Tile{},
+          has_tags_ ? Tile::of(call.input(1)) : Tile{},
           rule_,
           input_.real_dtype,
           table.dense_result,

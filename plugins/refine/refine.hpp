@@ -20,6 +20,7 @@ class Refine {
   void finish(const Outcome& outcome) const;
 
  private:
+  void declare_fields(const Request& request, Signature& signature);
   Leaves leaves_of(const Call& call) const;
   Index cpu_workspace_bytes(Triple extents) const;
   Index gpu_workspace_bytes(Triple extents) const;
@@ -30,6 +31,9 @@ class Refine {
 
   Array input_;
   Rule rule_;
+  bool has_tags_;
+  bool balances_;
+  std::vector<DType> field_types_;
 };
 
 }  // namespace slabflow

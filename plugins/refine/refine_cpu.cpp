@@ -1,8 +1,10 @@
 // refine on the CPU: all levels are summarised from the bottom up, in vectors, and then walked from the roots down.
 #include <algorithm>
+#include <bit>
 
 #include "plugins/refine/refine.hpp"
 #include "slabflow/private/simd.hpp"
+#include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
 namespace {
@@ -37,15 +39,13 @@ Levels lay_out(Allotment& workspace, Triple extents, int root_level) {
   return levels;
 }
 
-void load_elements(const Leaves& leaves, const Level& level) {
-  const Tile& input = leaves.input;
+/// `marks` may have no data.
+void load_elements(const Tile& input, const Tile& marks, const Level& level) {
   const CellGrid grid(input.extents, 0);
   const int32_t length = input.extents.at[2];
   for (int32_t first = 0; first < grid.size(); first += length) {
     const Triple row = grid.cell_of(first);
-    const auto* tags = leaves.tags.data == nullptr
-                           ? nullptr
-                           : static_cast<const uint8_t*>(leaves.tags.data) + leaves.tags.offset_of(row);
+    const auto* tags = marks.data == nullptr ? nullptr : static_cast<const uint8_t*>(marks.data) + marks.offset_of(row);
     with_type(input.dtype, [&](auto zero) {
       using T = Stored<decltype(zero)>;
       vectorized([=, from = static_cast<const T*>(input.data) + input.offset_of(row), to = level.from(first)] {
@@ -90,14 +90,77 @@ void summarise_level(const Levels& levels, Triple extents, int level) {
   }
 }
 
+/// Where a cell of the level below splits, its neighbours must be there, so this tags their parents.
+void balance_level(const Levels& levels, Triple extents, const Rule& rule, int level) {
+  const CellGrid parents(extents, level);
+  const CellGrid children(extents, level - 1);
+  for (int32_t number = 0; number < children.size(); ++number) {
+    if (!rule.splits(level - 1, levels[level - 1].get(number))) continue;
+    const Triple cell = children.cell_of(number);
+    for (int axis = 0; axis < 3; ++axis) {
+      Triple uncle{{cell.at[0] / 2, cell.at[1] / 2, cell.at[2] / 2}};
+      uncle.at[axis] += cell.at[axis] % 2 == 0 ? -1 : 1;
+      if (uncle.at[axis] >= 0 && parents.holds(uncle)) levels[level].flags[parents.number_of(uncle)] |= holds_tag;
+    }
+  }
+}
+
+/// The tile with up to `margin` more elements on each side, as far as the array goes.
+Tile widened(Tile tile, Index margin) {
+  for (int axis = 0; axis < 3 && tile.data != nullptr; ++axis) {
+    const Index before = std::min(margin, tile.origin[axis]);
+    const Index after = std::min(margin, tile.global_shape[axis] - tile.origin[axis] - tile.extents.at[axis]);
+    tile.data = static_cast<char*>(tile.data) - before * tile.strides[axis] * bytes_of(tile.dtype);
+    tile.origin[axis] -= before;
+    tile.extents.at[axis] += static_cast<int32_t>(before + after);
+  }
+  return tile;
+}
+
+/// The summaries of the cells of `region`, which holds the block and begins at a root.
+struct Pyramid {
+  Tile region;
+  Levels levels;
+
+  /// `cell` counts from the corner of the block.
+  Cell get(const Tile& block, int level, Triple cell) const {
+    for (int axis = 0; axis < 3; ++axis)
+      cell.at[axis] += static_cast<int32_t>((block.origin[axis] - region.origin[axis]) >> level);
+    return levels[level].get(CellGrid(region.extents, level).number_of(cell));
+  }
+};
+
+Pyramid summarise_all(Allotment& workspace, const Tile& region, const Tile& tags, const Rule& rule, bool balances) {
+  const Levels levels = lay_out(workspace, region.extents, rule.root_level);
+  load_elements(region, tags, levels[0]);
+  for (int level = 1; level <= rule.root_level; ++level) {
+    summarise_level(levels, region.extents, level);
+    if (balances && level > 1) balance_level(levels, region.extents, rule, level);
+  }
+  return {region, levels};
+}
+
+/// Gives the field's mean on each of the leaves that have been written. `leaves` has its input and its column.
+void write_field(const Leaves& leaves, Index rows, Allotment workspace) {
+  const Tile& field = leaves.input;
+  const Pyramid pyramid = summarise_all(workspace, field, {}, leaves.rule, false);
+  for (Index row = 0; row < rows; ++row) {
+    const int level = std::countr_zero(static_cast<uint64_t>(leaves.sizes[row]));
+    Triple cell{};
+    for (int axis = 3 - field.axes; axis < 3; ++axis)
+      cell.at[axis] =
+          static_cast<int32_t>((leaves.origins[(row + 1) * field.axes + axis - 3] - field.origin[axis]) >> level);
+    leaves.put_real(leaves.values, row, leaves.value_of(level, cell, pyramid.get(field, level, cell)));
+  }
+}
+
 /// Gives the row after the cell's last leaf.
-Index descend(const Leaves& leaves, const Levels& levels, int level, Triple cell, Index row) {
-  const CellGrid grid(leaves.input.extents, level);
-  if (!grid.holds(cell)) return row;
-  const Cell summary = levels[level].get(grid.number_of(cell));
+Index descend(const Leaves& leaves, const Pyramid& pyramid, int level, Triple cell, Index row) {
+  if (!CellGrid(leaves.input.extents, level).holds(cell)) return row;
+  const Cell summary = pyramid.get(leaves.input, level, cell);
   if (leaves.rule.splits(level, summary)) {
     for (int child = 0; child < 1 << leaves.input.axes; ++child)
-      row = descend(leaves, levels, level - 1, child_of(cell, child), row);
+      row = descend(leaves, pyramid, level - 1, child_of(cell, child), row);
     return row;
   }
   if (leaves.paints()) {
@@ -121,16 +184,25 @@ Index Refine::cpu_workspace_bytes(Triple extents) const {
 void Refine::run_cpu(const Call& call) const {
   const Leaves leaves = leaves_of(call);
   Allotment workspace(call->workspace);
-  const Levels levels = lay_out(workspace, leaves.input.extents, rule_.root_level);
-  load_elements(leaves, levels[0]);
-  for (int level = 1; level <= rule_.root_level; ++level) summarise_level(levels, leaves.input.extents, level);
+  const Index margin = balances_ ? Index{1} << rule_.root_level : 0;
+  const Pyramid pyramid =
+      summarise_all(workspace, widened(leaves.input, margin), widened(leaves.tags, margin), rule_, balances_);
 
   const CellGrid roots(leaves.input.extents, rule_.root_level);
   auto* first_leaves = workspace.take<Index>(roots.size() + 1);
   first_leaves[0] = 0;
   for (int32_t root = 0; root < roots.size(); ++root)
-    first_leaves[root + 1] = descend(leaves, levels, rule_.root_level, roots.cell_of(root), first_leaves[root]);
-  if (!leaves.paints()) emit_runs(call, [=](Index root) { return first_leaves[root]; });
+    first_leaves[root + 1] = descend(leaves, pyramid, rule_.root_level, roots.cell_of(root), first_leaves[root]);
+  if (leaves.paints()) return;
+  emit_runs(call, [=](Index root) { return first_leaves[root]; });
+  const Index rows = first_leaves[roots.size()];
+  for (int i = 0; i < std::ssize(field_types_); ++i) {
+    Leaves field = leaves;
+    field.input = Tile::of(call.input((has_tags_ ? 2 : 1) + i));
+    field.real = field_types_[i];
+    field.values = unstable(call).columns[first_field + i];
+    write_field(field, rows, Allotment(call->workspace));
+  }
 }
 
 }  // namespace slabflow

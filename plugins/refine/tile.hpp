@@ -46,12 +46,6 @@ struct Tile {
   }
 };
 
-inline void require_one_to_three_axes(const Array& input) {
-  if (input.ndim >= 1 && input.ndim <= 3) return;
-  throw std::invalid_argument("it takes an array of 1 to 3 axes, not " + std::to_string(input.ndim) +
-                              "; choose some with select");
-}
-
 /// A column of a table that may have a row for each element of the input.
 inline Array column_of(const Array& input, DType dtype, bool one_for_each_axis) {
   const std::array shape{element_count(input.bound, input.ndim), Index{input.ndim}};

@@ -87,7 +87,7 @@ typedef struct slabflow_option {
   const char* default_text; /* as a user would type it, or NULL */
   double minimum;
   double maximum;
-  const char* choices; /* separated by spaces */
+  const char* choices; /* separated by spaces; for an array option, words that may stand in place of an array */
   const char* help;
 } slabflow_option;
 
@@ -100,10 +100,11 @@ typedef struct slabflow_value {
   int64_t shape[SLABFLOW_MAX_AXES];
   int64_t count;
   const double* numbers;
-  const struct slabflow_value* const* items; /* a per-axis array option: count arrays, and no numbers */
+  const struct slabflow_value* const*
+      items; /* of a per-axis array option, or a list of inputs: count, and no numbers */
   /* NULL, or for each number what a double lost of it. Only integers beyond 2^53 lose anything. */
   const double* residues;
-  const char* text; /* of a text option */
+  const char* text; /* of a text option; the word in place of an array; or the name of an input in a list */
 } slabflow_value;
 
 /* A source file for run-time compilation. A table of them ends with a NULL name and lives as long as the plugin. */

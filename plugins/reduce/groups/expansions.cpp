@@ -39,8 +39,8 @@ void check_keys(const Request& request, const Array& by, const Array& slice) {
   bool fits = by.ndim == wanted.ndim;
   for (int axis = 0; fits && axis < by.ndim; ++axis) fits = may_agree(by, axis, wanted, axis);
   if (!fits)
-    throw OptionError("by", joined("'by' must have the shape of the reduced axes, ", shape_text(slice), ", but is ",
-                                   shape_text(by)));
+    throw OptionError(
+        "by", joined("'by' must have the shape of the reduced axes, ", shape_text(slice), ", but is ", shape_text(by)));
 }
 
 /// The plan leaves room for so many groups while their number is not known: one for each element and one for the
@@ -78,7 +78,8 @@ bool expand_groups(const Request& request, Signature& signature, Fold fold, cons
   const Array slice = reduced_part(request);
   check_keys(request, by, slice);
   const bool is_open = !request.given("groups");
-  const Setting groups{"groups", {is_open ? static_cast<double>(most_groups(input, by, slice)) : request.number("groups")}};
+  const Setting groups{"groups",
+                       {is_open ? static_cast<double>(most_groups(input, by, slice)) : request.number("groups")}};
   const Setting openness{"is_open", {is_open ? 1.0 : 0.0}};
   std::vector<Setting> settings{{"fold", {static_cast<double>(fold)}},
                                 {"group_axis", {std::ranges::min(request.numbers("axes"))}},
@@ -91,8 +92,9 @@ bool expand_groups(const Request& request, Signature& signature, Fold fold, cons
   if (by.ndim == slice.ndim && ReducedAxes(request, least_terms_to_tally).folds()) {
     std::vector inputs{0, keys};
     if (is_open) {
-      inputs.push_back(signature.step("_tally_groups", {keys, keys},
-                                      {{"fold", {static_cast<double>(Fold::least)}}, {"group_axis", {0}}, groups, openness}));
+      inputs.push_back(
+          signature.step("_tally_groups", {keys, keys},
+                         {{"fold", {static_cast<double>(Fold::least)}}, {"group_axis", {0}}, groups, openness}));
     }
     signature.give(signature.step("_fold_groups", inputs, settings));
     return true;
@@ -114,8 +116,9 @@ void require_broadcast(const Request& request, const char* option) {
   for (int axis = 0; fits && axis < other.ndim; ++axis)
     fits = other.bound[axis] == 1 || may_agree(other, axis, input, axis + input.ndim - other.ndim);
   if (!fits)
-    throw OptionError(option, joined("'", option, "' is ", shape_text(other), ", which does not broadcast to the input's ",
-                                     shape_text(input), "; last axes are matched"));
+    throw OptionError(option,
+                      joined("'", option, "' is ", shape_text(other), ", which does not broadcast to the input's ",
+                             shape_text(input), "; last axes are matched"));
 }
 
 }  // namespace slabflow

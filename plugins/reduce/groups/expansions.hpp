@@ -16,6 +16,8 @@ bool expand_groups(const Request& request, Signature& signature, Fold fold, cons
 void require_broadcast(const Request& request, const char* option);
 
 /// The array that an option of the kind SLABFLOW_OPTION_INPUT names, as a step's input.
-inline int input_number(const Request& request, const char* option) { return static_cast<int>(request.integer(option)); }
+inline int input_number(const Request& request, const char* option) {
+  return static_cast<int>(request.integer(option));
+}
 
 }  // namespace slabflow

@@ -26,8 +26,11 @@ void gather_members(const RowWalk& walk, Words members, Index slices) {
 }  // namespace
 
 Schema FoldedGroups::schema() {
-  return {
-      .name = "_fold_groups", .pattern = SLABFLOW_DECLARED, .min_inputs = 2, .max_inputs = 3, .options = GroupLayout::options()};
+  return {.name = "_fold_groups",
+          .pattern = SLABFLOW_DECLARED,
+          .min_inputs = 2,
+          .max_inputs = 3,
+          .options = GroupLayout::options()};
 }
 
 FoldedGroups::FoldedGroups(const Request& request, Signature& signature)

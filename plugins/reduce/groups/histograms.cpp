@@ -26,7 +26,8 @@ int add_edges(const Request& request, Signature& signature, int array, bool is_j
 int add_bin_numbers(Signature& signature, int array, int edges, Index bins) {
   std::vector arrays{signature.formula("a", {array}, SLABFLOW_FLOAT64), signature.step("min", {edges}),
                      signature.step("max", {edges})};
-  arrays.push_back(signature.formula(joined("minimum(trunc((a - b) * (", bins, " / (c - b))), ", bins - 1, ")"), arrays));
+  arrays.push_back(
+      signature.formula(joined("minimum(trunc((a - b) * (", bins, " / (c - b))), ", bins - 1, ")"), arrays));
   const std::string to_edge = joined(" * ((c - b) / ", bins, ") + b");
   return signature.formula(joined("where(b <= a <= c, where(a < d", to_edge, ", d - 1, where(d + 1 < ", bins,
                                   " and a >= (d + 1)", to_edge, ", d + 1, d)), -1)"),
@@ -54,7 +55,8 @@ bool expand_histogram(const Request& request, Signature& signature) {
     throw OptionError("bins", "'bins' must be one number, or one for each input; all bins have one width");
   if (arrays == 1 && !has_weights && kept_axes == 0) return false;
   if (input.ndim == 0) throw std::invalid_argument("it needs an array, not a scalar");
-  if (kept_axes + arrays > max_axes) throw OptionError("axes", joined("the result would have over ", max_axes, " axes"));
+  if (kept_axes + arrays > max_axes)
+    throw OptionError("axes", joined("the result would have over ", max_axes, " axes"));
   if (has_weights) require_broadcast(request, "weights");
   const bool is_joint = arrays == 2;
   if (is_joint) check_joint(request);
@@ -70,10 +72,13 @@ bool expand_histogram(const Request& request, Signature& signature) {
     edges.push_back(add_edges(request, signature, array, is_joint, count));
     numbers.push_back(add_bin_numbers(signature, array, edges.back(), count));
   }
-  const int keys = !is_joint ? numbers[0]
-                             : signature.formula(joined("where(a < 0 or b < 0, -1, a * ", static_cast<Index>(bins.back()), " + b)"), numbers);
-  const int terms = has_weights ? signature.formula("where(a < 0, 0, b)", {keys, input_number(request, "weights")}, SLABFLOW_FLOAT64)
-                                : signature.formula("a >= 0", {keys});
+  const int keys =
+      !is_joint ? numbers[0]
+                : signature.formula(joined("where(a < 0 or b < 0, -1, a * ", static_cast<Index>(bins.back()), " + b)"),
+                                    numbers);
+  const int terms =
+      has_weights ? signature.formula("where(a < 0, 0, b)", {keys, input_number(request, "weights")}, SLABFLOW_FLOAT64)
+                  : signature.formula("a >= 0", {keys});
   const int counts = signature.step("_tally_groups", {terms, keys},
                                     {{"fold", {static_cast<double>(Fold::whole_sum)}},
                                      Setting::own("axes"),

@@ -37,8 +37,7 @@ void Region::add_run(const Point& first, Index length) {
     for (int other = 0; parts_.order == 2 && other <= axis; ++other)
       moments_[product_place(axis, other)] += sum * static_cast<uint64_t>(first[other]);
   }
-  if (parts_.order == 2)
-    moments_.back() += __uint128_t{static_cast<uint64_t>(first[last])} * steps + squared_steps;
+  if (parts_.order == 2) moments_.back() += __uint128_t{static_cast<uint64_t>(first[last])} * steps + squared_steps;
 }
 
 // The first word has the parts. Moments take two words each only if one of them needs that.
@@ -77,8 +76,8 @@ long double Region::covariance(int axis, int other) const {
   const auto area = static_cast<__uint128_t>(area_);
   const __uint128_t rest = moments_[axis] % area;
   const __uint128_t other_rest = moments_[other] % area;
-  const auto products = static_cast<__int128_t>(moments_[product_place(axis, other)] -
-                                                moments_[axis] / area * moments_[other] - moments_[other] / area * rest);
+  const auto products = static_cast<__int128_t>(
+      moments_[product_place(axis, other)] - moments_[axis] / area * moments_[other] - moments_[other] / area * rest);
   const auto mean = [&](auto sum) { return static_cast<long double>(sum) / area_; };
   return mean(products) - mean(rest) * mean(other_rest);
 }

@@ -17,17 +17,18 @@ Schema RegionProperties::schema() {
               ".axis_lengths; with an intensity also .sum, .mean, .std, .min, .max and .centroid_weighted; and the "
               "scalar .count.",
           .pattern = SLABFLOW_KEYED,
-          .options = {{.name = "intensity", .kind = SLABFLOW_OPTION_INPUT, .help = "An array that broadcasts to the labels."},
-                      {.name = "spacing",
-                       .flags = SLABFLOW_OPTION_PER_AXIS,
-                       .default_text = "1",
-                       .minimum = 0,
-                       .help = "The distance between elements. It scales all but the box."},
-                      {.name = "axes",
-                       .kind = SLABFLOW_OPTION_AXIS,
-                       .flags = SLABFLOW_OPTION_LIST,
-                       .default_text = "all",
-                       .help = "The axes of an object's area, diameter and axis lengths, such as those of a frame."}}};
+          .options = {
+              {.name = "intensity", .kind = SLABFLOW_OPTION_INPUT, .help = "An array that broadcasts to the labels."},
+              {.name = "spacing",
+               .flags = SLABFLOW_OPTION_PER_AXIS,
+               .default_text = "1",
+               .minimum = 0,
+               .help = "The distance between elements. It scales all but the box."},
+              {.name = "axes",
+               .kind = SLABFLOW_OPTION_AXIS,
+               .flags = SLABFLOW_OPTION_LIST,
+               .default_text = "all",
+               .help = "The axes of an object's area, diameter and axis lengths, such as those of a frame."}}};
 }
 
 RegionProperties::RegionProperties(const Request& request, Signature& signature) : ndim_(request.input().ndim) {
@@ -38,7 +39,8 @@ RegionProperties::RegionProperties(const Request& request, Signature& signature)
                                        "; 'label' makes them, and an image goes in 'intensity'"));
   for (int axis = 0; axis < ndim_; ++axis) {
     spacing_[axis] = request.number("spacing", axis);
-    if (spacing_[axis] == 0 || std::isinf(spacing_[axis])) throw OptionError("spacing", "'spacing' must be finite and above 0");
+    if (spacing_[axis] == 0 || std::isinf(spacing_[axis]))
+      throw OptionError("spacing", "'spacing' must be finite and above 0");
     if (std::ranges::count(request.numbers("axes"), axis) == 0) continue;
     axes_.push_back(axis);
     volume_ *= spacing_[axis];
@@ -116,7 +118,8 @@ void RegionProperties::measure(const Call& call, RowEmitter& emitter) const {
                       .order = static_cast<int8_t>(uses(Column::axis_lengths) ? 2 : (uses(Column::centroid) ? 1 : 0)),
                       .weighted_centroid = uses(Column::centroid_weighted)};
   Tally::Parts statistics;
-  for (const Column column : {Column::sum, Column::mean, Column::std, Column::min, Column::max, Column::centroid_weighted}) {
+  for (const Column column :
+       {Column::sum, Column::mean, Column::std, Column::min, Column::max, Column::centroid_weighted}) {
     if (!uses(column)) continue;
     parts.intensity = true;
     statistics.include(fold_of(column));
@@ -139,7 +142,8 @@ void RegionProperties::measure(const Call& call, RowEmitter& emitter) const {
       if (!parts.intensity) continue;
       const Block& image = call.input(1);
       with_type(image.dtype, [&](auto zero) {
-        region.add_intensities(statistics, first, element_at<const Stored<decltype(zero)>>(image, own), image.strides[last], end - begin);
+        region.add_intensities(statistics, first, element_at<const Stored<decltype(zero)>>(image, own),
+                               image.strides[last], end - begin);
       });
     }
   });

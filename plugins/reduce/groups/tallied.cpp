@@ -6,8 +6,11 @@
 namespace slabflow {
 
 Schema TalliedGroups::schema() {
-  return {
-      .name = "_tally_groups", .pattern = SLABFLOW_KEYED, .min_inputs = 2, .max_inputs = 2, .options = GroupLayout::options()};
+  return {.name = "_tally_groups",
+          .pattern = SLABFLOW_KEYED,
+          .min_inputs = 2,
+          .max_inputs = 2,
+          .options = GroupLayout::options()};
 }
 
 TalliedGroups::TalliedGroups(const Request& request, Signature& signature) : layout_(request) {

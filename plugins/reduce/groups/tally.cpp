@@ -69,7 +69,8 @@ double Tally::percentile(double q, DType element) {
   const auto value_at = [&](Index rank) {
     const Value* value = values_.data();
     while (rank >= value->count) rank -= value++->count;
-    return with_type(element, [&](auto zero) { return static_cast<double>(from_rank_key<decltype(zero)>(value->key)); });
+    return with_type(element,
+                     [&](auto zero) { return static_cast<double>(from_rank_key<decltype(zero)>(value->key)); });
   };
   const Straddle straddle(q, count_);
   return straddle.join(value_at(straddle.lower), value_at(straddle.upper));

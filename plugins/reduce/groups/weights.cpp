@@ -15,7 +15,8 @@ int spread_over_groups(const Request& request, Signature& signature, int statist
     throw OptionError("by", "a weighted spread needs 'by' in the shape of the reduced axes alone");
   std::ranges::sort(reduced);
   const int keys = signature.formula("maximum(a, 0)", {input_number(request, "by")});
-  const int taken = signature.step("take", {statistic}, {{"axis", {reduced[0]}}, {"indices", {static_cast<double>(keys)}}});
+  const int taken =
+      signature.step("take", {statistic}, {{"axis", {reduced[0]}}, {"indices", {static_cast<double>(keys)}}});
   // There the reduced axes stand together, in the place of the first.
   std::vector<double> order;
   double next_reduced = reduced[0];
@@ -48,7 +49,8 @@ void expand_weighted(const Request& request, Signature& signature, Fold fold, DT
                            Setting::own("by"), Setting::own("groups")});
   };
   const int total = sum_of("b", {0, weights}, false);
-  if (fold == Fold::mean) return signature.give(signature.formula("a / b", {sum_of("a * b", {0, weights}, false), total}, result));
+  if (fold == Fold::mean)
+    return signature.give(signature.formula("a / b", {sum_of("a * b", {0, weights}, false), total}, result));
 
   int mean = signature.formula(
       "a / b", {sum_of("a * b", {0, weights}, !has_groups), has_groups ? total : sum_of("b", {0, weights}, true)});

@@ -50,18 +50,26 @@ struct PointBox {
   /// The first position of each row.
   PointBox rows() const { return {ndim - 1, first, end}; }
 
-  /// Calls body(position) in C order.
-  template <class Body>
-  void for_each(Body&& body) const {
+  /// Calls test(position) in C order while it returns true, and says whether it always did.
+  template <class Test>
+  bool all_of(Test&& test) const {
     for (int axis = 0; axis < ndim; ++axis) {
-      if (end[axis] <= first[axis]) return;
+      if (end[axis] <= first[axis]) return true;
     }
-    for (Point at = first;;) {
-      body(std::as_const(at));
+    for (Point at = first; test(std::as_const(at));) {
       int axis = ndim - 1;
       for (; axis >= 0 && ++at[axis] == end[axis]; --axis) at[axis] = first[axis];
-      if (axis < 0) return;
+      if (axis < 0) return true;
     }
+    return false;
+  }
+
+  template <class Body>
+  void for_each(Body&& body) const {
+    all_of([&](const Point& at) {
+      body(at);
+      return true;
+    });
   }
 };
 

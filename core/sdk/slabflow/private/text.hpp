@@ -21,7 +21,8 @@ void append(std::string& text, const Parts&... parts) {
       text += std::to_string(part);
     } else if constexpr (is_same<Part, double>) {
       std::array<char, 32> shortest{};
-      text.append(shortest.data(), std::to_chars(shortest.begin(), shortest.end(), part, std::chars_format::scientific).ptr);
+      text.append(shortest.data(),
+                  std::to_chars(shortest.begin(), shortest.end(), part, std::chars_format::scientific).ptr);
     } else {
       text += part;
     }

@@ -13,9 +13,9 @@ enum {
 };
 
 typedef enum slabflow_result_role {
-  SLABFLOW_SUMMARY, /* filled by finish */
-  SLABFLOW_COLUMN,  /* of the table; its first length is a bound */
-  SLABFLOW_DENSE,   /* of the input's shape, made by a call of its own when a job uses it */
+  SLABFLOW_SUMMARY,  /* filled by finish */
+  SLABFLOW_COLUMN,   /* of the table; its first length is a bound */
+  SLABFLOW_DENSE,    /* of the input's shape, made by a call of its own when a job uses it */
   SLABFLOW_FROM_ROWS /* of any shape, made by a call that has no inputs and reads keyed state */
 } slabflow_result_role;
 
@@ -36,6 +36,10 @@ typedef struct slabflow_unstable_signature {
   uint32_t found_axes;
   /* Bit i is set if step i of an expansion is applied to its own result, as its first input, until nothing changes. */
   uint64_t repeated_steps;
+  /* The operation's CUDA kernel does not serve this use of it. */
+  int32_t lacks_cuda;
+  /* A NaN in the first input reaches other elements, which the option skip_nan would prevent. */
+  int32_t spreads_nan;
 } slabflow_unstable_signature;
 
 typedef struct slabflow_unstable_call {
