@@ -1,24 +1,25 @@
-# Flat-field correction of an NXtomo-style stack, whose key array marks projections (0), flats (1) and darks (2).
-# Then outlier removal, smoothing, an Otsu threshold, and the fraction of each slice that is pore.
+# Finds the pores in the slices of a reconstructed volume, where they are dark. It gives the porosity, the part of that
+# which connects the first slice to the last, the distribution of pore sizes, and a table with a row for each pore.
 params:
-  scan: scan.nxs
-  group: /entry/instrument/detector/
-  outlier: 0.2
+  volume: volume.h5:/volume
+  voxel: 1        # its edge, in the unit of the results
+  least_pore: 8   # in voxels
 inputs:
-  frames: ${scan}:${group}data
-  key: ${scan}:${group}image_key
+  slices: ${volume}
 steps:
-  raw: {op: take, input: frames, axis: 0, where: key == 0}
-  flats: {op: take, input: frames, axis: 0, where: key == 1}
-  darks: {op: take, input: frames, axis: 0, where: key == 2}
-  flat: {op: mean, input: flats, axes: [0]}
-  dark: {op: mean, input: darks, axes: [0]}
-  corrected: (raw - dark) / (flat - dark)
-  typical: {op: median_filter, input: corrected, size: [1, 3, 3]}
-  clean: where(abs(corrected - typical) > outlier, typical, corrected)
-  smooth: {op: gaussian_filter, input: clean, sigma: [0, 1, 1]}
+  smooth: {op: gaussian_filter, input: slices, sigma: 1}
   threshold: {op: otsu, input: smooth}
-  pore: smooth > threshold
-  fraction: {op: mean, input: pore, axes: [1, 2]}
+  void: {op: remove_small_objects, input: smooth <= threshold, min_size: least_pore}
+  porosity: mean(void)
+  pores: {op: label, input: void}
+  thickness: {op: local_thickness, input: void, spacing: voxel}
+  sizes: {op: histogram, input: "where(void, thickness, nan)", bins: 32}
+  table: {op: regionprops, input: pores.labels, intensity: thickness, spacing: voxel}
+  first_slice: {op: select, input: table.bbox, select: ":, 0"}
+  end_slice: {op: select, input: table.bbox, select: ":, 3"}
+  spans: first_slice == 0 and end_slice == size(void, 0)
+  connected_porosity: porosity * sum(where(spans, table.area, 0)) / sum(table.area)
 outputs:
-  pores.h5: [smooth, threshold, fraction]
+  pores.csv: [table.label, table.area, table.centroid, table.equivalent_diameter, table.mean, table.max, spans]
+  pore_sizes.csv: sizes
+  pores.png: {save: [smooth, pores.labels], labels: true}

@@ -3,13 +3,14 @@
 #include "slabflow/private/text.hpp"
 
 namespace slabflow {
-namespace {
 
 /// The apex of a parabola.
 struct Site {
   double position;
   double square;
 };
+
+namespace {
 
 /// Replaces the squares from `begin` to `end` with the lower envelope of their parabolas, and those of the elements
 /// next to them. Whole numbers that fit int32 stay exact throughout.

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import tifffile
 from cases import assert_same_bits
 from numpy.testing import assert_allclose
+from object_references import flood, local_thickness
 from program import JOBS
 from scipy import ndimage
 
@@ -126,19 +128,19 @@ def otsu_threshold(values):
     return centres[np.argmin(within)]
 
 
-def test_pores(slabflow, random):
+def test_flat_field(slabflow, random):
     key = np.array([2, 2, 1, 1, 1, *[0] * 9, 1, 2], "uint8")
     pores = ndimage.gaussian_filter(random.normal(size=(16, 50, 60)), [0, 3, 3]) > 0.05
     levels = np.select([key[:, None, None] == 2, key[:, None, None] == 1], [0, 1], np.where(pores, 0.9, 0.4))
     frames = (100 + 9000 * levels + random.normal(0, 20, pores.shape)).astype("uint16")
     frames[7, 20, 20] = 60000
     slabflow.write("scan.nxs", {"/entry/instrument/detector/data": frames, "/entry/instrument/detector/image_key": key})
-    slabflow.run(JOBS / "pores.yaml", ranks=3)
+    slabflow.run(JOBS / "flat_field.yaml", ranks=3)
 
     dark = frames[key == 2].mean(0)
     corrected = (frames[key == 0] - dark) / (frames[key == 1].mean(0) - dark)
     typical = ndimage.median_filter(corrected, [1, 3, 3])
-    saved = slabflow.read("pores.h5")
+    saved = slabflow.read("corrected.h5")
     assert_allclose(
         saved["smooth"],
         ndimage.gaussian_filter(np.where(abs(corrected - typical) > 0.2, typical, corrected), [0, 1, 1]),
@@ -147,6 +149,86 @@ def test_pores(slabflow, random):
     assert saved["threshold"] == pytest.approx(otsu_threshold(saved["smooth"]), rel=1e-12)
     assert_allclose(saved["fraction"], (saved["smooth"].astype(float) > saved["threshold"]).mean((1, 2)), rtol=1e-6)
     assert_allclose(saved["fraction"], pores[key == 0].mean((1, 2)), atol=0.03)
+
+
+def read_csv(slabflow, name):
+    return np.loadtxt(slabflow.folder / name, delimiter=",", skiprows=1, converters=number_or_flag, encoding="ascii").T
+
+
+def number_or_flag(text):
+    return text == "true" if text in ("true", "false") else float(text)
+
+
+def test_pores(slabflow, random):
+    solid = ndimage.gaussian_filter(random.normal(size=(30, 50, 60)), 2.5) > -0.018
+    volume = 40 + 100 * solid + random.normal(0, 10, solid.shape)
+    slabflow.write("volume.h5", {"volume": volume})
+    printed = slabflow.report(JOBS / "pores.yaml", "--set", "voxel=2", ranks=3)["results"]
+
+    smooth = ndimage.gaussian_filter(volume, 1)
+    labels = ndimage.label(smooth <= otsu_threshold(smooth))[0]
+    void = (np.bincount(labels.ravel()) >= 8)[labels] & (labels > 0)
+    labels, count = ndimage.label(void)
+    numbers = np.arange(1, count + 1)
+    spans = np.isin(numbers, labels[0]) & np.isin(numbers, labels[-1])
+    thickness = local_thickness(void, [2, 2, 2])
+    assert count > 10 and 0 < spans.sum() < count and printed["pores.count"] == count
+    assert printed["porosity"] == pytest.approx(void.mean())
+    assert printed["connected_porosity"] == pytest.approx(np.isin(labels, numbers[spans]).mean())
+    volumes = 8 * ndimage.sum_labels(void, labels, numbers)
+    centroids = 2 * np.transpose(ndimage.center_of_mass(void, labels, numbers))
+    widths = [measure(thickness, labels, numbers) for measure in (ndimage.mean, ndimage.maximum)]
+    expected = [numbers, volumes, *centroids, np.cbrt(6 * volumes / np.pi), *widths, spans]
+    assert_allclose(read_csv(slabflow, "pores.csv"), expected, rtol=1e-6)
+    assert read_csv(slabflow, "pore_sizes.csv")[0].tolist() == np.histogram(thickness[void].astype(float), 32)[0].tolist()
+
+
+def test_cells(slabflow, random):
+    y, x = np.indices((60, 90))
+    # A pair that touches, and up to three more cells.
+    places = [(15, 15), (17, 29), (42, 20), (40, 60), (14, 70)]
+    truth = np.array([sum(np.hypot(y - v - t, x - u) < 9 for v, u in places[: t + 2]) > 0 for t in range(4)])
+    frames = random.poisson(50 + 100 * np.arange(2, 6)[:, None, None] * truth).astype("uint16")
+    tifffile.imwrite(slabflow.folder / "movie.tif", frames, photometric="minisblack")
+    slabflow.run(JOBS / "cells.yaml", ranks=3)
+
+    rows = []
+    for t, frame in enumerate(frames):
+        smooth = ndimage.gaussian_filter(frame.astype(float), 1)
+        inside = ndimage.binary_fill_holes(smooth > otsu_threshold(smooth))
+        depth = ndimage.distance_transform_edt(inside).astype("float32")
+        centres = (depth == ndimage.maximum_filter(depth, 9)) & (depth >= 4)
+        markers, count = ndimage.label(ndimage.binary_dilation(centres, iterations=2))
+        assert count == t + 2 == ndimage.label(inside)[1] + 1
+        cells = flood(-depth, markers, inside, ndimage.generate_binary_structure(2, 1))
+        for number in range(1, count + 1):
+            at = np.argwhere(cells == number)
+            lengths = 4 * np.sqrt(np.linalg.eigvalsh(np.cov(at.T, ddof=0)))[::-1]
+            rows.append([len(rows) + 1, t, len(at), t, *at.mean(0), *lengths, frame[cells == number].mean()])
+    rows = np.array(rows)
+    assert_allclose(read_csv(slabflow, "cells.csv"), rows.T, rtol=1e-9)
+    assert_allclose(read_csv(slabflow, "frames.csv"), [[2, 3, 4, 5], ndimage.mean(rows[:, 2], rows[:, 1], range(4))])
+
+
+def test_detector(slabflow, random):
+    y, x = np.indices((120, 130))
+    radius = np.hypot(y - 50, x - 70)
+    counts = random.poisson(100 + 900 * np.exp(-((radius - 30) ** 2) / 50)).astype("uint32")
+    spots = [(10, 10), (39, 100), (46, 20), (80, 59), (119, 129)]
+    counts[tuple(np.transpose(spots))] = 20000
+    gaps = ((y >= 40) & (y < 46)) | ((x >= 60) & (x < 70))
+    slabflow.write("frames.h5", {"/entry/data/data": [0 * counts, np.where(gaps, np.uint32(2**32 - 1), counts)]})
+    slabflow.run(JOBS / "detector.yaml", "--set=number=1", "--set=beam_row=50", "--set=beam_column=70", ranks=2)
+
+    def middle(window):
+        numbers = np.sort(window[~np.isnan(window)])
+        return numbers[numbers.size // 2] if numbers.size else np.nan
+
+    background = ndimage.generic_filter(np.where(gaps, np.nan, counts), middle, 7)
+    found = read_csv(slabflow, "spots.csv")
+    assert_allclose(found[:3].T, [(*spot, 20000 - background[spot]) for spot in spots])
+    rings = (radius // 2).astype(int)[~gaps]
+    assert_allclose(read_csv(slabflow, "rings.csv"), np.bincount(rings, background[~gaps]) / np.bincount(rings))
 
 
 def test_vorticity(slabflow, random):

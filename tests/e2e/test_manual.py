@@ -76,12 +76,13 @@ SMALLER = {
     "formats.py": "--frames 8 --only counts",
     "loops.py": "--frames 4",
     "cliffs.py": "--only '^mean' --repeat 1",
+    "objects.py": "--shape 24 64 64",
     "scaling.py": "--frames 8 --edge 2048",
 }
 
 
 def backend_for(command):
-    return "cpu" if re.search(r"--backend cpu|--model|formats\.py|cliffs\.py$", command) else "cuda"
+    return "cpu" if re.search(r"--backend cpu|--model|formats\.py|objects\.py|cliffs\.py$", command) else "cuda"
 
 
 @pytest.mark.skipif(SANITIZED, reason="timing a sanitized build tells nothing")

@@ -51,6 +51,25 @@ outputs:
 """
 
 
+# Keyed state of each kind, and the loops of a watershed.
+OBJECTS = """
+inputs: {a: 'in.h5:/a', key: 'in.h5:/key'}
+steps:
+  smooth: {op: mean_filter, input: a, size: 5}
+  solid: {op: fill_holes, input: smooth > 0}
+  depth: {op: distance_transform, input: solid}
+  seeds: {op: label, input: depth > 2}
+  basins: {op: watershed, input: -depth, markers: seeds.labels, mask: solid}
+  table: {op: regionprops, input: basins, intensity: a}
+  middle: {op: median, input: a, by: basins - 1}
+  halves: {op: mean, input: a, axes: [0], by: key > 0}
+outputs:
+  plain.h5: [seeds, basins, middle, halves]
+  measures.csv: table
+  labels.png: {save: [a, basins], labels: true}
+"""
+
+
 def contents(program, folder="."):
     files = {}
     for path in sorted((program.folder / folder).glob("[plm]*")):
@@ -77,14 +96,15 @@ def ranks_of(pid):
     return [rank for child in children for rank in ranks_of(int(child))] or [pid]
 
 
-def test_runs_that_are_killed_at_random_moments(slabflow):
+@pytest.mark.parametrize("job, share", [(EVERYTHING, 1), (OBJECTS, 0.4)], ids=["everything", "objects"])
+def test_runs_that_are_killed_at_random_moments(slabflow, job, share):
     noise = np.random.default_rng(0).normal(size=(1500, 1000)).astype("f4")
     slabflow.write("in.h5", {"a": noise, "key": noise[:, 0]})
-    whole = slabflow.report(EVERYTHING, "--output-dir", "whole")
+    whole = slabflow.report(job, "--output-dir", "whole")
     expected = contents(slabflow, "whole")
     dice = random.Random(1)
     kills = resumes = 0
-    while kills < int(os.environ.get("SLABFLOW_KILLS", 50)):
+    while kills < share * int(os.environ.get("SLABFLOW_KILLS", 50)):
         limits = ["--memory", dice.choice(["3M", "12M", "1G"]), "--threads", dice.choice([1, 2])]
         options = ["--backend", slabflow.backend, "--resume", "--checkpoint-every=0.02", *limits]
         with slabflow.start("run", "job.yaml", *options, ranks=dice.choice([1, 1, 2, 3, 4])) as process:
@@ -102,7 +122,7 @@ def test_runs_that_are_killed_at_random_moments(slabflow):
             assert_same_outputs(slabflow, expected)
             for name in expected:
                 (slabflow.folder / name).unlink()
-    final = slabflow.report(EVERYTHING, "--resume", ranks=2)
+    final = slabflow.report(job, "--resume", ranks=2)
     assert final["results"] == whole["results"] and resumes > kills / 3
     assert_same_outputs(slabflow, expected)
     assert [name for name in slabflow.files() if "unfinished" in name] == []

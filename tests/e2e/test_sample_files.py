@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from program import JOBS
 
 SAMPLES = Path(os.environ.get("SLABFLOW_SAMPLES", "no samples")).absolute()
 
@@ -37,3 +38,9 @@ def test_each_sample_gives_its_answer(slabflow, ranks):
     assert list(slabflow.report(job, ranks=ranks)["results"].values()) == [answer for *_, answer in ANSWERS]
     assert "complex numbers" in slabflow.refusal_of(f"{SAMPLES}/complex.h5")
     assert "compound records" in slabflow.refusal_of(f"{SAMPLES}/bool_bigendian.h5:/compound")
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="SLABFLOW_SAMPLES names no folder")
+def test_the_spots_beside_the_gaps_of_a_detector_are_found(slabflow):
+    scan = f"scan={SAMPLES}/eiger4m_bslz4.h5:/entry/data/data"
+    assert slabflow.report(JOBS / "detector.yaml", "--set", scan, ranks=2)["results"]["spots.count"] == 293

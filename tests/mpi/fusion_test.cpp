@@ -188,6 +188,30 @@ TEST_P(Fusion, LongWindowsHaveTheBitsOfTheCpu) {
   }
 }
 
+TEST_P(Fusion, FootprintsHaveTheBitsOfTheCpu) {
+  expect_plain_bits({{"a", noise(SLABFLOW_FLOAT32, {12, 20, 130}, 4)}},
+                    R"(small: {op: opening, input: a, footprint: [[1, 0, 1, 1], [0, 0, 0, 0], [0, 1, 1, 0]]}
+disk: {op: maximum_filter, input: a, footprint: ball, size: [1, 9, 9], skip_nan: true}
+sphere: {op: minimum_filter, input: a > 12, footprint: ball, size: 11})",
+                    {.alone = true});
+}
+
+TEST_P(Fusion, StepsWithoutCudaKernelsRunOnTheHost) {
+  expect_plain_bits({{"a", noise(SLABFLOW_FLOAT32, {12, 20, 130}, 4)}},
+                    R"(parts: {op: label, input: a > 35}
+row: {op: select, input: a, select: '0, 0'}
+table: {op: regionprops, input: parts.labels, intensity: row}
+profile: {op: sum, input: a, axes: [2], by: row > 30}
+columns: {op: max, input: a, axes: [0, 2], by: parts.labels % 3}
+depth: {op: distance_transform, input: a > 20}
+basins: {op: watershed, input: a, markers: parts.labels}
+middle: {op: median_filter, input: a, footprint: ball, size: 3}
+mesh: {op: refine, input: a, tolerance: 40, root: 4, balance: true, fields: [depth]}
+split: {op: reshape, input: a, shape: [3, 4, 20, 130]}
+peaks: {op: find_peaks, input: split, threshold: 40})",
+                    {.memory = 4 << 20});
+}
+
 TEST_P(Fusion, HeatTakesEightRoundsInAKernel) {
   const int before = emulated_launches().fused;
   expect_plain_bits({{"a", noise(SLABFLOW_FLOAT32, {37, 130}, 1)}},
