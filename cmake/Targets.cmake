@@ -76,3 +76,11 @@ function(slabflow_optimize_only target)
     set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
   endif()
 endfunction()
+
+# Compiles these files of a target as one, unless all its files go in batches anyway.
+function(slabflow_compile_together target)
+  if(SLABFLOW_UNITY AND NOT CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+    set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP together)
+  endif()
+endfunction()

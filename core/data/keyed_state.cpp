@@ -7,11 +7,11 @@
 namespace slabflow {
 namespace {
 
-Index hash_of_words(Words words, Index shuffle) {
+Index hash_of_words(RowWords words, Index shuffle) {
   return static_cast<Index>(hash_of({reinterpret_cast<const char*>(words.data()), words.size_bytes()}) + shuffle);
 }
 
-bool overlap(Words a, Words b) { return std::max(a[0], b[0]) < std::min(a[1], b[1]); }
+bool overlap(RowWords a, RowWords b) { return std::max(a[0], b[0]) < std::min(a[1], b[1]); }
 
 /// Sends and receives at once. A peer of -1 is none.
 void trade(const Communicator& comm, int to, std::span<Index> sent, int from, std::span<Index> received) {
@@ -64,7 +64,7 @@ std::shared_ptr<SortedRows> KeyedState::fetch(const SortedRows& rows, KeyRange w
   const Communicator& comm = rank_.comm;
   const std::vector<std::vector<Index>> ranges =
       comm.all_gather(std::array{rows.keys().first, rows.keys().end, wanted.first, wanted.end});
-  const auto serves = [&](int holder, int reader) { return overlap(ranges[holder], Words(ranges[reader]).subspan(2)); };
+  const auto serves = [&](int holder, int reader) { return overlap(ranges[holder], RowWords(ranges[reader]).subspan(2)); };
   std::shared_ptr<SortedRows> fetched = make_rows(shuffle);
   for (int step = 0; step < comm.size(); ++step) {
     int to = (comm.rank() + step) % comm.size();
@@ -127,7 +127,7 @@ std::shared_ptr<const RowReader> KeyedState::rows_for(KeyRange wanted) {
 Index KeyedState::save(const std::filesystem::path& path) {
   std::optional<File> file;
   Index written = 0;
-  const auto write = [&](Words words) {
+  const auto write = [&](RowWords words) {
     if (!file) file.emplace(path, O_WRONLY | O_CREAT | O_TRUNC);
     const std::span bytes = std::as_bytes(words);
     file->write(bytes.data(), std::ssize(bytes), std::exchange(written, written + std::ssize(bytes)));

@@ -18,7 +18,7 @@ class KeyedState final : public RowEmitter {
 
   /// Forgets all rows. The operation is kept until the next call.
   void begin(std::shared_ptr<const KeyedOperation> operation);
-  void emit(int shuffle, Index key, Words words) override { shuffles_.at(shuffle)->add(key, words); }
+  void emit(int shuffle, Index key, RowWords words) override { shuffles_.at(shuffle)->add(key, words); }
   bool is_used(int result) const override { return used_[result]; }
 
   /// Collective. Takes every shuffle but the last through the operation, and gives the length that this finds.

@@ -12,11 +12,11 @@ constexpr Index word_bytes = sizeof(Index);
 constexpr size_t most_merged_runs = 64;
 constexpr size_t most_samples = 64;
 
-Words row_at(const Index* head) { return {head + head_words, static_cast<size_t>(head[1])}; }
+RowWords row_at(const Index* head) { return {head + head_words, static_cast<size_t>(head[1])}; }
 
 }  // namespace
 
-void pack_row(Index key, Words words, std::vector<Index>& packed) {
+void pack_row(Index key, RowWords words, std::vector<Index>& packed) {
   packed.push_back(key);
   packed.push_back(std::ssize(words));
   packed.insert(packed.end(), words.begin(), words.end());
@@ -51,7 +51,7 @@ class SortedRows::Merger {
     const Index key = heap_[0]->rest[0];
     while (!heap_.empty() && heap_[0]->rest[0] == key) {
       std::ranges::pop_heap(heap_, later);
-      Words& rest = taken_.emplace_back(heap_.back())->rest;
+      RowWords& rest = taken_.emplace_back(heap_.back())->rest;
       heap_.pop_back();
       for (; !rest.empty() && rest[0] == key; rest = rest.subspan(head_words + rest[1]))
         rows_.push_back(row_at(rest.data()));
@@ -62,7 +62,7 @@ class SortedRows::Merger {
  private:
   struct Cursor {
     std::span<const Page> pages;  ///< after the current one
-    Words rest;
+    RowWords rest;
     std::vector<Index> loaded;
   };
 
@@ -84,7 +84,7 @@ class SortedRows::Merger {
   std::deque<Cursor> cursors_;
   std::vector<Cursor*> heap_;
   std::vector<Cursor*> taken_;  ///< out of the heap, for the current key
-  std::vector<Words> rows_;
+  std::vector<RowWords> rows_;
 };
 
 SortedRows::SortedRows(RowMemory& memory, const KeyedOperation* combiner) : memory_(memory), combiner_(combiner) {}
@@ -99,7 +99,7 @@ void SortedRows::release(Run& run) {
 
 Index SortedRows::page_words() const { return std::clamp<Index>(memory_.bytes / 512, 512, 128 << 10) / word_bytes; }
 
-void SortedRows::add(Index key, Words words) {
+void SortedRows::add(Index key, RowWords words) {
   // Several shuffles fill at once, and sorting one takes as much again.
   const Index most_pending = std::clamp<Index>(memory_.bytes / 32, 4 << 10, 32 << 20) / word_bytes;
   const std::lock_guard lock(mutex_);
@@ -110,7 +110,7 @@ void SortedRows::add(Index key, Words words) {
   if (std::ssize(pending_) >= most_pending) sort_pending(true);
 }
 
-bool SortedRows::add_packed(Words packed) {
+bool SortedRows::add_packed(RowWords packed) {
   for (; !packed.empty(); packed = packed.subspan(head_words + packed[1])) {
     if (std::ssize(packed) < head_words || packed[1] < 0 || packed[1] > std::ssize(packed) - head_words) return false;
     add(packed[0], row_at(packed.data()));
@@ -142,7 +142,7 @@ void SortedRows::sort_pending(bool may_stay) {
   Run run;
   std::vector<Index> page;
   std::vector<Index> combined;
-  std::vector<Words> rows;
+  std::vector<RowWords> rows;
   for (auto next = order.begin(); next != order.end();) {
     const Index key = next->first;
     for (rows.clear(); next != order.end() && next->first == key; ++next)
@@ -163,7 +163,7 @@ void SortedRows::append(std::vector<Index>& page, const KeyGroup& group, std::ve
   last_key_written_ = group.key;
   if (combiner_ != nullptr && group.rows.size() > 1 && combiner_->combine(group.rows, combined))
     return pack_row(group.key, combined, page);
-  for (const Words row : group.rows) pack_row(group.key, row, page);
+  for (const RowWords row : group.rows) pack_row(group.key, row, page);
 }
 
 void SortedRows::end_page(Run& run, std::vector<Index>& words) {
@@ -212,7 +212,7 @@ std::function<std::vector<Index>()> SortedRows::batches(KeyRange keys) const {
   return [this, merger = std::make_shared<Merger>(*this, runs_, keys)] {
     std::vector<Index> packed;
     for (std::optional<KeyGroup> group; std::ssize(packed) < 8 * page_words() && (group = merger->next());) {
-      for (const Words row : group->rows) pack_row(group->key, row, packed);
+      for (const RowWords row : group->rows) pack_row(group->key, row, packed);
     }
     return packed;
   };

@@ -20,7 +20,7 @@ struct RowMemory {
 };
 
 /// In their packed form, rows follow one another as a key, a number of words, and those words.
-void pack_row(Index key, Words words, std::vector<Index>& packed);
+void pack_row(Index key, RowWords words, std::vector<Index>& packed);
 
 class SortedRows final : public RowReader {
  public:
@@ -31,9 +31,9 @@ class SortedRows final : public RowReader {
   ~SortedRows();
 
   /// Many threads may call it at once.
-  void add(Index key, Words words);
+  void add(Index key, RowWords words);
   /// False if the words are no packed rows.
-  bool add_packed(Words packed);
+  bool add_packed(RowWords packed);
   /// Makes all rows so far readable. With `for_lookups`, a look-up then reads only the pages that hold its keys.
   void sort(bool for_lookups = false);
 

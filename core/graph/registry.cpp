@@ -79,7 +79,7 @@ class OperationTable : public slabflow_operation {
   OperationTable(const slabflow_operation* given, const fs::path& path)
       : slabflow_operation(has_required_members(given) ? widened(given) : slabflow_operation{}) {
     if (name == nullptr || !is_identifier(name) || prepare == nullptr || release == nullptr ||
-        (run_cpu == nullptr && pattern != SLABFLOW_EXPANDED) || min_inputs < 1)
+        (run_cpu == nullptr && pattern != SLABFLOW_EXPANDED && pattern != SLABFLOW_WINDOW) || min_inputs < 1)
       refuse({}, "an operation of the plugin {} lacks a name, an input, prepare, release or run_cpu", path.string());
     for (const slabflow_option* option : options_of(*this)) {
       constexpr size_t first_release_bytes = offsetof(slabflow_option, help) + sizeof(option->help);

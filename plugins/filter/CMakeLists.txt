@@ -2,9 +2,7 @@ slabflow_built_in_plugin(filter
   buffers.cpp cascade.cpp cascade_cpu.cpp cascade_cuda.cpp derivatives.cpp derivatives_cpu.cpp derivatives_cuda.cpp
   expansions.cpp filters.cpp footprint.cpp line_kernel.cpp median.cpp median_cpu.cpp median_cuda.cpp median_fixed.cpp
   median_gathered.cpp morphology.cpp network.cpp plugin.cpp ranks.cpp window_kernel.cpp)
-set_target_properties(filter PROPERTIES UNITY_BUILD ${SLABFLOW_UNITY} UNITY_BUILD_MODE GROUP)
-set_source_files_properties(cascade.cpp expansions.cpp filters.cpp footprint.cpp median.cpp morphology.cpp
-  PROPERTIES UNITY_GROUP declarations)
+slabflow_compile_together(filter cascade.cpp expansions.cpp filters.cpp footprint.cpp median.cpp morphology.cpp)
 slabflow_embed(filter slabflow filter_headers
   core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh
   plugins/filter/arithmetic.hpp plugins/filter/line.cuh plugins/filter/ranks.cuh plugins/filter/window.cuh)

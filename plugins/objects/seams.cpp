@@ -44,7 +44,7 @@ void emit_records(RowEmitter& emitter, int shuffle, Index key, RowKind kind, con
 template <class Record>
 std::vector<Record> records_of(const KeyGroup& group, RowKind kind) {
   std::vector<Record> records;
-  for (const Words row : group.rows) {
+  for (const RowWords row : group.rows) {
     if (row[0] != kind) continue;
     const size_t count = row.subspan(1).size_bytes() / sizeof(Record);
     records.resize(records.size() + count);
@@ -233,7 +233,7 @@ void SeamMerge::give_numbers(const KeyGroup& group, RowEmitter& later, Index& co
   std::array<uint64_t, (lower_bits + 1) / 64> bits{};
   std::array<Index, bits.size()> before_word{};
   Index total = group.before;
-  for (const Words request : group.rows) {
+  for (const RowWords request : group.rows) {
     total += request[0];
     for (const Index name : request.subspan(2)) bits[(name & lower_bits) / 64] |= uint64_t{1} << name % 64;
   }
@@ -241,7 +241,7 @@ void SeamMerge::give_numbers(const KeyGroup& group, RowEmitter& later, Index& co
   if (!later.is_used(0)) return;
   std::transform_exclusive_scan(bits.begin(), bits.end(), before_word.begin(), group.before, std::plus(),
                                 [](uint64_t word) { return Index{std::popcount(word)}; });
-  for (const Words request : group.rows) {
+  for (const RowWords request : group.rows) {
     std::vector<Pair> numbers;
     for (const Index name : request.subspan(2)) {
       const Index word = (name & lower_bits) / 64;

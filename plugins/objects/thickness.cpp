@@ -202,7 +202,7 @@ void PaintBalls::paint(const Block& ridge, const Block& output, const KeyGroup& 
     for (Index word = 0; word < words_in_row; ++word) left += std::popcount(bits[word]);
   });
   std::vector<std::array<Index, 2>> sorted;
-  for (const Words row : group.rows) {
+  for (const RowWords row : group.rows) {
     for (size_t i = 0; i < row.size(); i += 2) sorted.push_back({row[i], row[i + 1]});
   }
   std::ranges::sort(sorted, std::greater());

@@ -65,6 +65,9 @@ Percentile::Percentile(const Request& request, Signature& signature)
   std::vector<int> results;
   for (Index i = 0; i < request.value("q").count; ++i)
     results.push_back(add_step(signature, Setting::own("q", {static_cast<double>(i)})));
+  // Each step finds the number of groups for itself, and a formula shows the graph that those numbers agree.
+  for (size_t i = 1; request.given("by") && i < results.size(); ++i)
+    results[i] = signature.formula("where(isnan(a), b, b)", {results[0], results[i]});
   signature.give(signature.step("stack", results));
 }
 

@@ -12,7 +12,7 @@ namespace {
 /// Copies these members of each slice, so that the slices lie side by side. The walk's operands are the input and that
 /// copy, in which one member follows another after `slices` elements.
 template <class Word>
-void gather_members(const RowWalk& walk, Words members, Index slices) {
+void gather_members(const RowWalk& walk, RowWords members, Index slices) {
   walk.for_each_row([&, length = walk.row_length(), step = walk.step(0)](const Index* offsets) {
     const Word* from = reinterpret_cast<const Word*>(walk.operands()[0].data) + offsets[0];
     Word* to = reinterpret_cast<Word*>(walk.operands()[1].data) + offsets[1];
@@ -61,7 +61,7 @@ std::vector<Index> FoldedGroups::list_members(const Call& call, Index* members) 
     if (layout_.result_axis[axis] < 0) strides[own++] = input.strides[axis];
   }
   const auto for_each_member = [&](auto body) {
-    for_each_stretch_of_keys(by, [&](const Point& at, Words keys) {
+    for_each_stretch_of_keys(by, [&](const Point& at, RowWords keys) {
       layout_.check(std::ranges::max(keys));
       Index offset = offset_of(at, strides.data(), by.ndim);
       for (const Index key : keys) {
@@ -105,7 +105,7 @@ void FoldedGroups::run_cpu(const Call& call) const {
       });
     } else {
       with_type(layout_.element, [&](auto zero) {
-        gather_members<BitsOf<decltype(zero)>>(gathering, Words(members + begin, count), slices);
+        gather_members<BitsOf<decltype(zero)>>(gathering, RowWords(members + begin, count), slices);
       });
       Folding{layout_.statistic}.run_cpu(call, sliced);
     }

@@ -48,7 +48,7 @@ void GrowingSum::pack(std::vector<Index>& words) {
   clear();
 }
 
-void GrowingSum::merge(Words& words) {
+void GrowingSum::merge(RowWords& words) {
   const auto head = std::bit_cast<SumHead>(take_words(words, 1)[0]);
   specials_ |= head.specials;
   if (head.limbs == 0) return;

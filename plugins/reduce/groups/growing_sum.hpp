@@ -18,7 +18,7 @@ class GrowingSum {
   /// Appends its words, and leaves it at zero.
   void pack(std::vector<Index>& words);
   /// Adds the packed sum at the start of `words`, and moves them on.
-  void merge(Words& words);
+  void merge(RowWords& words);
   void clear();
 
   BigNumber finite_part() const;

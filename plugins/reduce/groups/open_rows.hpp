@@ -57,9 +57,9 @@ class OpenRows {
 
 /// Makes `summary` that of these rows.
 template <class Summary>
-Summary& merge_rows(std::span<const Words> rows, Summary& summary) {
+Summary& merge_rows(std::span<const RowWords> rows, Summary& summary) {
   summary.clear();
-  for (Words row : rows) summary.merge(row);
+  for (RowWords row : rows) summary.merge(row);
   return summary;
 }
 
@@ -75,7 +75,7 @@ void for_each_stretch_of_keys(const Block& block, Body&& body) {
         const auto* elements = element_at<const Stored<decltype(zero)>>(block, at);
         for (Index i = 0; i < count; ++i) keys[i] = convert<Index>(elements[i * step]);
       });
-      body(std::as_const(at), Words(keys).first(count));
+      body(std::as_const(at), RowWords(keys).first(count));
     }
   });
 }

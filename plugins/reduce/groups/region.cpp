@@ -54,7 +54,7 @@ void Region::pack(std::vector<Index>& words) {
   clear();
 }
 
-void Region::merge(Words& words) {
+void Region::merge(RowWords& words) {
   const auto next = [&] { return take_words(words, 1)[0]; };
   const Index head = next();
   if (std::bit_cast<uint32_t>(parts_) != head >> 1) keep(std::bit_cast<Parts>(static_cast<uint32_t>(head >> 1)));

@@ -34,7 +34,7 @@ class Region {
   /// Appends its words, and leaves it empty.
   void pack(std::vector<Index>& words);
   /// Adds a packed region, whose parts it takes on.
-  void merge(Words& words);
+  void merge(RowWords& words);
   void clear();
 
   Index area() const { return area_; }

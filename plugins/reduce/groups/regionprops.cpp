@@ -84,7 +84,7 @@ Fold RegionProperties::fold_of(Column column) const {
   return folds.at(static_cast<int>(column) - static_cast<int>(Column::sum));
 }
 
-bool RegionProperties::combine(std::span<const Words> rows, std::vector<Index>& combined) const {
+bool RegionProperties::combine(std::span<const RowWords> rows, std::vector<Index>& combined) const {
   Region all(ndim_);
   combined.clear();
   merge_rows(rows, all).pack(combined);
@@ -127,7 +127,7 @@ void RegionProperties::measure(const Call& call, RowEmitter& emitter) const {
   const Block& labels = call.input();
   const int last = ndim_ - 1;
   OpenRows<Region> rows(emitter, {ndim_, parts});
-  for_each_stretch_of_keys(labels, [&](const Point& start, Words keys) {
+  for_each_stretch_of_keys(labels, [&](const Point& start, RowWords keys) {
     for (Index begin = 0, end = 0; begin < std::ssize(keys); begin = end) {
       const Index label = keys[begin];
       while (end < std::ssize(keys) && keys[end] == label) ++end;

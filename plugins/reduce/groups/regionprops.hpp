@@ -17,7 +17,7 @@ class RegionProperties final : public KeyedOperation {
   bool is_counted(int shuffle) const override { return shuffle == 1; }
   void regroup(int shuffle, const KeyGroup& group, RowEmitter& later, Index& length) const override;
   KeyRange keys_for(const Block& box) const override { return {box.origin[0], box.origin[0] + box.shape[0]}; }
-  bool combine(std::span<const Words> rows, std::vector<Index>& combined) const override;
+  bool combine(std::span<const RowWords> rows, std::vector<Index>& combined) const override;
 
  private:
   enum class Column {

@@ -33,7 +33,7 @@ KeyRange TalliedGroups::keys_for(const Block& box) const {
   return {key_of(point_of(box.origin, box.ndim)), key_of(last) + 1};
 }
 
-bool TalliedGroups::combine(std::span<const Words> rows, std::vector<Index>& combined) const {
+bool TalliedGroups::combine(std::span<const RowWords> rows, std::vector<Index>& combined) const {
   Tally all;
   combined.clear();
   merge_rows(rows, all).pack(combined);
@@ -56,7 +56,7 @@ void TalliedGroups::tally(const Call& call, RowEmitter& emitter) const {
   const Index group_stride = key_of(next_group);
   OpenRows<Tally> rows(emitter, {});
   Index open_values = 0;
-  for_each_stretch_of_keys(call.input(1), [&](const Point& at, Words groups) {
+  for_each_stretch_of_keys(call.input(1), [&](const Point& at, RowWords groups) {
     const Index greatest = std::ranges::max(groups);
     layout_.check(greatest);
     call->state[0] = std::max(call->state[0], greatest + 1);

@@ -16,7 +16,7 @@ class TalliedGroups final : public KeyedOperation {
 
   int shuffles() const override { return 1; }
   KeyRange keys_for(const Block& box) const override;
-  bool combine(std::span<const Words> rows, std::vector<Index>& combined) const override;
+  bool combine(std::span<const RowWords> rows, std::vector<Index>& combined) const override;
 
  private:
   Index key_of(const Point& at) const { return flat_index(at, layout_.result.bound, layout_.result.ndim); }

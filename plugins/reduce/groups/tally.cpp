@@ -24,19 +24,19 @@ void Tally::pack(std::vector<Index>& words) {
   clear();
 }
 
-void Tally::merge(Words& words) {
+void Tally::merge(RowWords& words) {
   const Index head = take_words(words, 1)[0];
   count_ += head >> 3;
   has_nan_ = has_nan_ || (head & 1) != 0;
   if ((head & 2) != 0) {
-    const Words extremes = take_words(words, 2);
+    const RowWords extremes = take_words(words, 2);
     least_ = std::min<uint64_t>(least_, extremes[0]);
     greatest_ = std::max<uint64_t>(greatest_, extremes[1]);
   }
   sum_.merge(words);
   squares_.merge(words);
   for (Index left = (head & 4) != 0 ? take_words(words, 1)[0] : 0; left > 0; --left) {
-    const Words value = take_words(words, 2);
+    const RowWords value = take_words(words, 2);
     values_.push_back({static_cast<uint64_t>(value[0]), value[1]});
   }
 }

@@ -38,7 +38,7 @@ class Tally {
   /// Appends its words, and leaves it empty.
   void pack(std::vector<Index>& words);
   /// Adds the packed tally at the start of `words`, and moves them on.
-  void merge(Words& words);
+  void merge(RowWords& words);
   void clear();
 
   /// Sets one element of a result. `element` is the type of what was added.

@@ -12,10 +12,10 @@
 
 namespace slabflow {
 
-using Words = std::span<const Index>;
+using RowWords = std::span<const Index>;
 
 /// Gives the first `count` words, and moves `words` past them.
-inline Words take_words(Words& words, Index count) { return std::exchange(words, words.subspan(count)).first(count); }
+inline RowWords take_words(RowWords& words, Index count) { return std::exchange(words, words.subspan(count)).first(count); }
 
 /// The keys from `first` up to, but without, `end`. No key is negative.
 struct KeyRange {
@@ -28,7 +28,7 @@ struct KeyRange {
 /// All rows of one key, in no particular order.
 struct KeyGroup {
   Index key = 0;
-  std::span<const Words> rows;
+  std::span<const RowWords> rows;
   /// In a counted shuffle, the sum of the first words of all rows with lower keys, on all ranks.
   Index before = 0;
 };
@@ -36,7 +36,7 @@ struct KeyGroup {
 class RowEmitter {
  public:
   /// Many threads may call it at once.
-  virtual void emit(int shuffle, Index key, Words words) = 0;
+  virtual void emit(int shuffle, Index key, RowWords words) = 0;
   /// Whether the job needs the result with this number.
   virtual bool is_used(int result) const = 0;
 
@@ -64,7 +64,7 @@ class KeyedOperation {
   virtual KeyRange keys_for(const Block& box) const = 0;
   virtual bool is_counted(int /*shuffle*/) const { return false; }
   /// Puts one row in place of several of the first shuffle, and says whether it has. It may happen at any time.
-  virtual bool combine(std::span<const Words> /*rows*/, std::vector<Index>& /*combined*/) const { return false; }
+  virtual bool combine(std::span<const RowWords> /*rows*/, std::vector<Index>& /*combined*/) const { return false; }
 
  protected:
   ~KeyedOperation() = default;
