@@ -5,6 +5,7 @@
 
 #include "plugins/objects/disjoint_sets.hpp"
 #include "slabflow/private/rows.cuh"
+#include "slabflow/private/simd.hpp"
 
 namespace slabflow {
 namespace {
@@ -35,7 +36,7 @@ Index TileComponents::most_runs(const Connectivity& connectivity, const Point& e
 Index TileComponents::workspace_bytes(const Connectivity& connectivity, const Point& edges) {
   constexpr Index alignment_bytes = 64;
   return most_runs(connectivity, edges) * Index{sizeof(Run) + sizeof(uint32_t) + 2 * sizeof(Index)} +
-         element_count(edges.data(), connectivity.ndim - 1) * Index{sizeof(uint32_t)} + alignment_bytes;
+         element_count(edges.data(), connectivity.ndim - 1) * (Index{sizeof(uint32_t)} + ceil_div(edges[connectivity.ndim - 1], 64) * Index{sizeof(Word)}) + alignment_bytes;
 }
 
 TileComponents::TileComponents(const Connectivity& connectivity, const Point& edges, void* workspace)
@@ -48,6 +49,7 @@ TileComponents::TileComponents(const Connectivity& connectivity, const Point& ed
   }
   const Index runs = most_runs(connectivity, edges);
   row_starts_.reserve(element_count(edges.data(), last) + 1);
+  words_.reserve(element_count(edges.data(), last) * ceil_div(edges[last], 64));
   runs_.reserve(runs);
   owners_.reserve(runs);
   firsts_.reserve(runs);
@@ -56,42 +58,37 @@ TileComponents::TileComponents(const Connectivity& connectivity, const Point& ed
 
 template <class T>
 void TileComponents::add_runs(const T* row, uint32_t length, bool of_zeros) {
+  uint64_t carry = 0;
   for (uint32_t start = 0; start < length; start += 64) {
     const uint32_t count = std::min(length - start, 64U);
-    uint64_t bits = (nonzero_bits(row + start, count) ^ (of_zeros ? ~uint64_t{0} : 0)) & ~uint64_t{0} >> (64 - count);
-    for (; !rows_connect_ && bits != 0; bits &= bits - 1)
-      runs_.push_back({start + std::countr_zero(bits), start + std::countr_zero(bits) + 1});
-    uint64_t begins = bits & ~(bits << 1);
-    uint64_t lasts = bits & ~(bits >> 1);
-    if ((bits & 1) != 0 && runs_.size() > row_starts_.back() && runs_.back().end == start) {
+    const uint64_t bits = (nonzero_bits(row + start, count) ^ (of_zeros ? ~uint64_t{0} : 0)) & ~uint64_t{0} >> (64 - count);
+    uint64_t begins = rows_connect_ ? bits & ~(bits << 1 | carry) : bits;
+    uint64_t lasts = rows_connect_ ? bits & ~(bits >> 1) : bits;
+    words_.push_back({bits, begins, static_cast<uint32_t>(runs_.size())});
+    if ((bits & ~begins & 1) != 0) {
       runs_.back().end += std::countr_zero(lasts) + 1;
-      begins &= begins - 1;
       lasts &= lasts - 1;
     }
     for (; begins != 0; begins &= begins - 1, lasts &= lasts - 1)
       runs_.push_back({start + std::countr_zero(begins), start + std::countr_zero(lasts) + 1});
+    carry = bits >> 63;
   }
   row_starts_.push_back(static_cast<uint32_t>(runs_.size()));
 }
 
-void TileComponents::join_rows(Index row, Index earlier, bool is_diagonal) {
+void TileComponents::join_rows(const Word* row, const Word* earlier, Index words, bool is_diagonal) {
   const DisjointSets sets{owners_};
-  const uint32_t slack = is_diagonal ? 1 : 0;
-  const uint32_t own_end = row_starts_[row + 1];
-  const uint32_t other_end = row_starts_[earlier + 1];
-  // Whether two runs touch is hard to predict, so a batch of pairs is listed with no branch before it is joined.
-  std::array<std::array<uint32_t, 2>, 64> pairs;
-  for (uint32_t own = row_starts_[row], other = row_starts_[earlier]; own < own_end && other < other_end;) {
-    size_t count = 0;
-    while (own < own_end && other < other_end && count < pairs.size()) {
-      const Run a = runs_[own];
-      const Run b = runs_[other];
-      pairs[count] = {own, other};
-      count += static_cast<size_t>(std::max(a.begin, b.begin) < std::min(a.end, b.end) + slack);
-      own += static_cast<uint32_t>(a.end <= b.end);
-      other += static_cast<uint32_t>(b.end <= a.end);
+  // Two runs touch where one begins beside the other, or if they are diagonal, just after it.
+  const auto reached = [&](const Word* word, Index i) {
+    return word[i].bits | (is_diagonal ? word[i].bits << 1 | (i > 0 ? word[i - 1].bits >> 63 : 0) : 0);
+  };
+  for (Index i = 0; i < words; ++i) {
+    uint64_t touches = (row[i].begins & reached(earlier, i)) | (earlier[i].begins & reached(row, i));
+    for (; touches != 0; touches &= touches - 1) {
+      const uint64_t so_far = touches ^ (touches - 1);
+      sets.join(row[i].runs_before + std::popcount(row[i].begins & so_far) - 1,
+                earlier[i].runs_before + std::popcount(earlier[i].begins & so_far) - 1);
     }
-    for (size_t i = 0; i < count; ++i) sets.join(pairs[i][0], pairs[i][1]);
   }
 }
 
@@ -100,42 +97,58 @@ void TileComponents::find(const Block& tile, bool of_zeros) {
   box_ = PointBox::within(tile);
   runs_.clear();
   row_starts_.assign(1, 0);
+  words_.clear();
+  const Index length = tile.shape[last];
   with_type(tile.dtype, [&](auto zero) {
-    box_.rows().for_each([&](const Point& at) {
-      add_runs(element_at<const Stored<decltype(zero)>>(tile, at), static_cast<uint32_t>(tile.shape[last]), of_zeros);
+    using T = Stored<decltype(zero)>;
+    // The rows of a tile lie too far apart for the processor to fetch them of its own accord.
+    const Index ahead = last > 0 && length <= 4096 ? 8 * tile.strides[last - 1] : 0;
+    vectorized([&] {
+      box_.rows().for_each([&](const Point& at) {
+        const T* row = element_at<const T>(tile, at);
+        for (Index i = 0; ahead > 0 && i < length; i += 64 / sizeof(T)) __builtin_prefetch(row + ahead + i);
+        add_runs(row, static_cast<uint32_t>(length), of_zeros);
+      });
     });
   });
   owners_.resize(runs_.size());
   std::iota(owners_.begin(), owners_.end(), 0);
-  Index row = -1;
-  box_.rows().for_each([&](const Point& at) {
-    ++row;
-    if (row_starts_[row] == row_starts_[row + 1]) return;
-    for (const auto& [step, is_diagonal] : earlier_rows_) {
-      bool is_inside = true;
-      for (int axis = 0; axis < last; ++axis)
-        is_inside = is_inside && at[axis] + step[axis] >= 0 && at[axis] + step[axis] < tile.shape[axis];
-      if (is_inside) join_rows(row, row + flat_index(step, tile.shape, last), is_diagonal);
-    }
+  vectorized([&, words = ceil_div(length, 64)] {
+    Index row = -1;
+    box_.rows().for_each([&](const Point& at) {
+      ++row;
+      if (row_starts_[row] == row_starts_[row + 1]) return;
+      for (const auto& [step, is_diagonal] : earlier_rows_) {
+        bool is_inside = true;
+        for (int axis = 0; axis < last; ++axis)
+          is_inside = is_inside && at[axis] + step[axis] >= 0 && at[axis] + step[axis] < tile.shape[axis];
+        if (is_inside)
+          join_rows(&words_[row * words], &words_[(row + flat_index(step, tile.shape, last)) * words], words, is_diagonal);
+      }
+    });
   });
   number_components(tile);
 }
 
 void TileComponents::number_components(const Block& tile) {
-  firsts_.clear();
+  firsts_.resize(runs_.size());
+  uint32_t count = 0;
   const Index corner = flat_index(point_of(tile.origin, tile.ndim), tile.global_shape, tile.ndim);
   const uint32_t* row = row_starts_.data();
   box_.rows().for_each([&](const Point& at) {
     const Index start = corner + flat_index(at, tile.global_shape, tile.ndim);
-    // A parent comes before its child, and so has its component already.
+    // A parent comes before its child, and so has its component already. A root takes the next one.
     for (uint32_t i = row[0], end = row[1]; i < end; ++i) {
       const uint32_t parent = owners_[i];
-      owners_[i] = parent == i ? static_cast<uint32_t>(firsts_.size()) : owners_[parent];
-      if (parent == i) firsts_.push_back(start + runs_[i].begin);
+      owners_[i] = count;
+      owners_[i] = owners_[parent];
+      firsts_[count] = start + runs_[i].begin;
+      count += parent == i ? 1 : 0;
     }
     ++row;
   });
-  values_.assign(firsts_.size(), 0);
+  firsts_.resize(count);
+  values_.assign(count, 0);
 }
 
 }  // namespace slabflow

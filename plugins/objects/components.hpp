@@ -64,10 +64,17 @@ class TileComponents {
     bool is_diagonal;  ///< runs also touch if one ends where the other begins
   };
 
+  /// 64 elements of a row.
+  struct Word {
+    uint64_t bits;
+    uint64_t begins;  ///< of runs
+    uint32_t runs_before;
+  };
+
   static Index most_runs(const Connectivity& connectivity, const Point& edges);
   template <class T>
   void add_runs(const T* row, uint32_t length, bool of_zeros);
-  void join_rows(Index row, Index earlier, bool is_diagonal);
+  void join_rows(const Word* row, const Word* earlier, Index words, bool is_diagonal);
   void number_components(const Block& tile);
 
   bool rows_connect_;
@@ -75,6 +82,7 @@ class TileComponents {
   PointBox box_;
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::vector<uint32_t> row_starts_{&memory_};
+  std::pmr::vector<Word> words_{&memory_};
   std::pmr::vector<Run> runs_{&memory_};
   /// For each run, its parent among the runs, and in the end its component.
   std::pmr::vector<uint32_t> owners_{&memory_};

@@ -123,7 +123,7 @@ Schema DistanceAlong::schema() {
 
 DistanceAlong::DistanceAlong(const Request& request, Signature& signature)
     : axis_(static_cast<int>(request.integer("axis"))),
-      abreast_(axis_ == request.input().ndim - 1 ? 1 : 16),
+      abreast_(axis_ == request.input().ndim - 1 ? 0 : 16),
       spacing_(request.number("spacing")) {
   Array result = request.input();
   InputAccess access(0, result);

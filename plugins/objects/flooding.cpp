@@ -1,5 +1,6 @@
 #include "plugins/objects/flooding.hpp"
 
+#include <cstring>
 #include <optional>
 #include <tuple>
 
@@ -11,15 +12,47 @@ namespace slabflow {
 namespace {
 
 constexpr int16_t nowhere = -1;
+constexpr Index vector_bytes = 32;
 
-/// The value that an element with the ground `here` gets from a neighbour's value and ground.
+/// Lowers `least` to what an element with the ground `here` gets from a neighbour's value and ground. It takes vectors
+/// too.
+template <bool CountsSteps, class T, class Lanes>
+SLABFLOW_INLINE void offer_to(Lanes& least, const Lanes& value, const Lanes& ground, const Lanes& here) {
+  const Lanes unknown = Lanes{} + highest<T>;
+  Lanes offer = value > here ? value : here;
+  if constexpr (CountsSteps) {
+    const Lanes further = (value < unknown ? value : unknown - 1) + 1;
+    offer = here == unknown ? unknown : (ground < here ? Lanes{} : (ground == here ? further : unknown));
+  }
+  least = offer < least ? offer : least;
+}
+
+/// Sets `least` to what the neighbours lower each element of a row to, a whole vector at a time. Says whether that
+/// differs from the values.
 template <bool CountsSteps, class T>
-SLABFLOW_INLINE T offered(T value, T ground, T here) {
-  constexpr T unknown = highest<T>;
-  if constexpr (!CountsSteps) return value > here ? value : here;
-  const T further = value + static_cast<T>(value != unknown);
-  const T steps = ground < here ? 0 : (ground == here ? further : unknown);
-  return here == unknown ? unknown : steps;
+bool lower_row(T* least, const T* values, const T* ground, Index length, std::span<const Index> value_offsets,
+               std::span<const Index> ground_offsets) {
+  bool is_lowered = false;
+  vectorized([=, &is_lowered] {
+    using Lanes [[gnu::vector_size(vector_bytes)]] = T;
+    const auto load = [](Lanes& lanes, const T* first) { std::memcpy(&lanes, first, sizeof(lanes)); };
+    for (Index i = 0; i < length; i += vector_bytes / sizeof(T)) {
+      Lanes own;
+      Lanes here;
+      load(own, values + i);
+      load(here, ground + i);
+      for (size_t n = 0; n < value_offsets.size(); ++n) {
+        Lanes their_value;
+        Lanes their_ground;
+        load(their_value, values + i + value_offsets[n]);
+        load(their_ground, ground + i + ground_offsets[n]);
+        offer_to<CountsSteps, T>(own, their_value, their_ground, here);
+      }
+      std::memcpy(least + i, &own, sizeof(own));
+    }
+    is_lowered = !std::equal(values, values + length, least);
+  });
+  return is_lowered;
 }
 
 }  // namespace
@@ -117,25 +150,13 @@ void Flood::flood(const Call& call) const {
   // The flood starts from the elements that a neighbour lowers. In later rounds, most blocks have none.
   std::optional<Block> lowered;
   RadixHeap<T> front;
-  std::vector<T> offers(length);
+  std::vector<T> offers(length + vector_bytes);
   PointBox::within(input).rows().for_each([&](const Point& at) {
     const T* values = element_at<const T>(input, at);
-    const T* ground = element_at<const T>(call.input(1), at);
-    bool is_lowered = false;
-    vectorized([&, length, values, ground, least = offers.data()] {
-      std::copy_n(values, length, least);
-      for (size_t n = 0; n < value_offsets.size(); ++n) {
-        const T* their_values = values + value_offsets[n];
-        const T* their_ground = ground + ground_offsets[n];
-#pragma omp simd
-        for (Index i = 0; i < length; ++i)
-          least[i] = lesser(least[i], offered<CountsSteps>(their_values[i], their_ground[i], ground[i]));
-      }
-      is_lowered = !std::equal(values, values + length, least);
-    });
-    if (!is_lowered) return;
+    if (!lower_row<CountsSteps>(offers.data(), values, element_at<const T>(call.input(1), at), length, value_offsets, ground_offsets))
+      return;
     if (!lowered) lowered = padded(call, 0);
-    std::ranges::copy(offers, element_at<T>(*lowered, at));
+    std::copy_n(offers.begin(), length, element_at<T>(*lowered, at));
     const Index start = offset_of(at, lowered->strides, input.ndim);
     for (Index i = 0; i < length; ++i) {
       if (offers[i] != values[i]) front.push({offers[i], static_cast<uint32_t>(start + i)});
@@ -152,7 +173,8 @@ void Flood::flood(const Call& call) const {
     const T* ground = static_cast<const T*>(grounds.data) + place;
     if (value != *values) continue;
     for (const Index offset : offsets) {
-      const T offer = offered<CountsSteps>(value, *ground, ground[offset]);
+      T offer = values[offset];
+      offer_to<CountsSteps, T>(offer, value, *ground, ground[offset]);
       if (offer < values[offset]) front.push({values[offset] = offer, static_cast<uint32_t>(place + offset)});
     }
   }
@@ -202,6 +224,18 @@ void Descend::run_cpu(const Call& call) const {
 
 template <class Label>
 void Descend::descend(const Call& call) const {
+  const Block& input = call.input();
+  const bool is_done = PointBox::within(input).rows().all_of([&](const Point& at) {
+    Label waiting = 0;
+    vectorized([&waiting, labels = element_at<const Label>(input, at), ways = element_at<const int16_t>(call.input(1), at),
+                length = input.shape[input.ndim - 1]] {
+      Label found = 0;
+      for (Index i = 0; i < length; ++i) found |= static_cast<Label>((labels[i] == 0) & (ways[i] != nowhere));
+      waiting = found;
+    });
+    return waiting == 0;
+  });
+  if (is_done) return call.copy(input, call.output());
   const Block labelled = padded(call, 0);
   const Block pointing = padded(call, 1);
   fill_halo(pointing, nowhere);
@@ -212,7 +246,7 @@ void Descend::descend(const Call& call) const {
   PointBox::within(labelled).rows().for_each([&](const Point& at) {
     const Index start = offset_of(at, labelled.strides, labelled.ndim);
     for (Index first = start, end = start + labelled.shape[labelled.ndim - 1]; first < end; ++first) {
-      if (ways[first] == nowhere) continue;
+      if ((ways[first] == nowhere) | (labels[first] != 0)) continue;
       // A way is forgotten once it is taken, so that one which leaves the block unlabelled is not taken again.
       Index place = first;
       for (path.clear(); labels[place] == 0 && ways[place] != nowhere;

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "plugins/objects/disjoint_sets.hpp"
+#include "plugins/objects/name_table.hpp"
 
 namespace slabflow {
 namespace {
@@ -58,16 +59,6 @@ int level_between(const Point& a, const Point& b) {
   uint64_t differing = 1;
   for (int axis = 0; axis < max_axes; ++axis) differing |= a[axis] ^ b[axis];
   return static_cast<int>(std::bit_width(differing));
-}
-
-void sort_unique(std::vector<Pair>& pairs) {
-  std::ranges::sort(pairs);
-  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
-}
-
-/// Among sorted pairs, the position of the one that begins with this name.
-uint32_t position_of(const std::vector<Pair>& pairs, Index name) {
-  return static_cast<uint32_t>(std::ranges::lower_bound(pairs, Pair{name, lowest<Index>}) - pairs.begin());
 }
 
 }  // namespace
@@ -168,50 +159,54 @@ void SeamMerge::match_layers(const KeyGroup& group, RowEmitter& later) const {
       }
     }
   }
-  sort_unique(pairs);
+  std::ranges::sort(pairs);
+  pairs.erase(std::unique(pairs.begin(), pairs.end()), pairs.end());
   const int level = level_between(tile, *neighbour(tile, across));
   emit_records(later, up(level), group_of(tile, level), touching_pairs, pairs);
 }
 
 void SeamMerge::join_group(int level, const KeyGroup& group, RowEmitter& later) const {
-  std::vector<Member> all = records_of<Member>(group, members);
-  std::vector<Pair> parts;  // name, weight
-  for (const Member& member : all) parts.push_back({member.object, member.weight});
-  sort_unique(parts);
-  std::vector<Pair> part_of_member;
-  for (const Member& member : all) part_of_member.push_back({member.name, position_of(parts, member.object)});
-  std::vector<Pair> by_name = part_of_member;
-  std::ranges::sort(by_name);
+  const std::vector<Member> all = records_of<Member>(group, members);
+  // The objects of the level below are the parts of this one.
+  std::vector<Pair> parts;  // name, and weight or in the end the name of its object
+  NameTable part_of_object(all.size());
+  for (const Member& member : all) {
+    if (part_of_object.insert(member.object, std::ssize(parts)) == std::ssize(parts)) parts.push_back({member.object, member.weight});
+  }
+  NameTable part_of_member(all.size());
+  for (const Member& member : all) part_of_member.insert(member.name, part_of_object.at(member.object));
 
   std::vector<uint32_t> parents(parts.size());
   std::iota(parents.begin(), parents.end(), 0);
   const DisjointSets sets{parents};
-  const auto part_of = [&](Index name) { return static_cast<uint32_t>(by_name.at(position_of(by_name, name))[1]); };
+  const auto part_of = [&](Index name) { return static_cast<uint32_t>(part_of_member.at(name)); };
   for (const auto& [a, b] : records_of<Pair>(group, touching_pairs)) sets.join(part_of(a), part_of(b));
-  std::vector<Pair> renamed;
+  // The root of a set takes the least name in it, and the sum of its weights.
+  std::vector<Pair> objects = parts;
   for (uint32_t part = 0; part < parts.size(); ++part) {
-    Pair& root = parts[sets.root_of(part)];
-    if (&root != &parts[part]) root[1] += parts[part][1];
-    renamed.push_back({parts[part][0], root[0]});
+    const uint32_t root = sets.root_of(part);
+    if (root != part) objects[root] = {std::min(objects[root][0], parts[part][0]), objects[root][1] + parts[part][1]};
   }
 
   std::vector<Member> going_up;
   std::vector<bool> goes_up(parts.size());
-  for (size_t i = 0; i < all.size(); ++i) {
-    if (all[i].top_level <= level) continue;
-    const uint32_t root = sets.root_of(static_cast<uint32_t>(part_of_member[i][1]));
-    going_up.push_back({all[i].name, all[i].top_level, parts[root][0], parts[root][1]});
+  for (const Member& member : all) {
+    if (member.top_level <= level) continue;
+    const uint32_t root = sets.root_of(part_of(member.name));
+    going_up.push_back({member.name, member.top_level, objects[root][0], objects[root][1]});
     goes_up[root] = true;
   }
   emit_records(later, up(level + 1), group_of(tiling_.tile_holding(all.at(0).name), level + 1), members, going_up);
   std::vector<Pair> complete;
   std::vector<Index> names;
   for (uint32_t part = 0; part < parts.size(); ++part) {
-    if (parents[part] == part && !goes_up[part]) names.push_back(complete.emplace_back(parts[part])[0]);
+    if (parents[part] == part && !goes_up[part]) names.push_back(complete.emplace_back(objects[part])[0]);
+    parts[part][1] = objects[sets.root_of(part)][0];
   }
+  std::ranges::sort(names);
   if (numbers_) ask_for_numbers(level, names, later);
   if (!numbers_) emit_records(later, down(level), group.key, object_values, complete);
-  if (later.is_used(0)) emit_records(later, down(level), group.key, renamings, renamed);
+  if (later.is_used(0)) emit_records(later, down(level), group.key, renamings, parts);
 }
 
 // A request has the number of its names, which the shuffle counts, then the level, and then the names.
@@ -253,13 +248,12 @@ void SeamMerge::give_numbers(const KeyGroup& group, RowEmitter& later, Index& co
 }
 
 void SeamMerge::hand_down(int level, const KeyGroup& group, RowEmitter& later) const {
-  std::vector<Pair> values = records_of<Pair>(group, object_values);
-  std::ranges::sort(values);
+  const std::vector<Pair> values = records_of<Pair>(group, object_values);
+  NameTable value_of(values.size());
+  for (const auto& [object, value] : values) value_of.insert(object, value);
   std::map<Index, std::vector<Pair>> by_part;
-  for (const auto& [name, object] : records_of<Pair>(group, renamings)) {
-    by_part[group_of(tiling_.tile_holding(name), level - 1)].push_back(
-        {name, values.at(position_of(values, object))[1]});
-  }
+  for (const auto& [name, object] : records_of<Pair>(group, renamings))
+    by_part[group_of(tiling_.tile_holding(name), level - 1)].push_back({name, value_of.at(object)});
   for (const auto& [part, theirs] : by_part) emit_records(later, down(level - 1), part, object_values, theirs);
 }
 

@@ -33,11 +33,14 @@ void write_heights(const RowWalk& walk) {
     Height* heights = reinterpret_cast<Height*>(walk.operands()[0].data) + offsets[0];
     const T* values = reinterpret_cast<const T*>(walk.operands()[1].data) + offsets[1];
     const uint8_t* mask = reinterpret_cast<const uint8_t*>(walk.operands()[2].data) + offsets[2];
-    for (Index i = 0, mask_step = walk.step(2); i < length; ++i) {
+    const std::array steps{walk.step(0), walk.step(1), walk.step(2)};
+    for (Index i = 0; i < length; ++i) {
+      const T value = values[i * steps[1]];
+      const bool is_inside = mask[i * steps[2]] != 0;
       // Adding 0 turns -0 into +0.
-      const Height height = is_nan(values[i]) ? outside - 1 : order_key(static_cast<T>(values[i] + T{0}));
-      heights[i] = mask[i * mask_step] != 0 ? height : outside;
-      if constexpr (sizeof(T) == 8) is_too_high = is_too_high || (mask[i * mask_step] != 0 && height == outside);
+      const Height height = is_nan(value) ? outside - 1 : order_key(static_cast<T>(value + T{0}));
+      heights[i * steps[0]] = is_inside ? height : outside;
+      if constexpr (sizeof(T) == 8) is_too_high = is_too_high || (is_inside && height == outside);
     }
   });
   if (is_too_high) throw std::runtime_error("the greatest 64-bit integer cannot be a height; mask it, or lower it");

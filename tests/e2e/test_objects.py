@@ -55,7 +55,7 @@ def random_spacing(random, mask):
 
 
 def distance_case(random):
-    mask = random_mask(random) | (random.random() < 0.1)
+    mask = random_mask(random, 20000) | (random.random() < 0.1)
     spacing = random_spacing(random, mask)
     step = {"op": "distance_transform", "spacing": spacing}
     expected = reference.distances(mask, spacing)

@@ -89,7 +89,10 @@ bool expand_groups(const Request& request, Signature& signature, Fold fold, cons
                                 openness};
   if (number != nullptr) settings.push_back({.name = "number", .from = number});
 
-  if (by.ndim == slice.ndim && ReducedAxes(request, least_terms_to_tally).folds()) {
+  const ReducedAxes axes(request, least_terms_to_tally);
+  // A tally would then see no key, and find no group.
+  const bool has_no_slices = axes.slices() == 0;
+  if (by.ndim == slice.ndim && (axes.folds() || has_no_slices)) {
     std::vector inputs{0, keys};
     if (is_open) {
       inputs.push_back(

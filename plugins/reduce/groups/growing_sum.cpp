@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include "slabflow/private/simd.hpp"
 
 namespace slabflow {
 namespace {
@@ -21,6 +22,30 @@ void GrowingSum::add_product(const Factor& a, const Factor& b) {
   const bool negative = a.negative != b.negative;
   add_finite(negative, a.magnitude * b.magnitude, a.exponent + b.exponent);
   add_finite(negative, high_half_of_product(a.magnitude, b.magnitude), a.exponent + b.exponent + 64);
+}
+
+bool GrowingSum::try_in_double(const float* elements, Index length) {
+  double sum = 0;
+  bool is_exact = false;
+  vectorized([=, &sum, &is_exact] {
+    constexpr int fraction_bits = digits<float> - 1;
+    double total = 0;
+    uint32_t least = highest<uint32_t>;
+    uint32_t greatest = 0;
+#pragma omp simd reduction(+ : total) reduction(min : least) reduction(max : greatest)
+    for (Index i = 0; i < length; ++i) {
+      const uint32_t magnitude = bits_as<uint32_t>(elements[i]) & highest<int32_t>;
+      total += elements[i];
+      // A zero wraps around, and so is never the least.
+      least = lesser(least, magnitude - 1);
+      greatest = greater(greatest, magnitude);
+    }
+    const int span = static_cast<int>(greatest >> fraction_bits) - static_cast<int>(least >> fraction_bits);
+    sum = total;
+    is_exact = std::isfinite(total) && span + digits<float> + static_cast<int>(std::bit_width(static_cast<uint64_t>(length))) <= digits<double>;
+  });
+  if (is_exact) add(factor_of(sum));
+  return is_exact;
 }
 
 void GrowingSum::grow(int first, int count) {

@@ -9,9 +9,20 @@ namespace slabflow {
 /// terms or packed sums before it must be packed itself.
 class GrowingSum {
  public:
-  void add(const Factor& term) {
-    if (term.kind != Factor::finite) return add_product(term, {});
-    add_finite(term.negative, term.magnitude, term.exponent);
+  /// Adds up to 1,024 elements that lie `step` apart, but for NaN.
+  template <class T>
+  void add_numbers(const T* elements, Index step, Index length) {
+    if constexpr (!is_float<T> && sizeof(T) < 8) {
+      int64_t sum = 0;
+      for (Index i = 0; i < length; ++i) sum += elements[i * step];  // NOLINT(bugprone-signed-char-misuse)
+      return add(factor_of(sum));
+    }
+    if constexpr (is_same<T, float>) {
+      if (step == 1 && try_in_double(elements, length)) return;
+    }
+    for (Index i = 0; i < length; ++i) {
+      if (!is_nan(elements[i * step])) add(factor_of(elements[i * step]));
+    }
   }
   void add_product(const Factor& a, const Factor& b);
 
@@ -36,6 +47,12 @@ class GrowingSum {
   /// The unit of limb 0 lies below every product of two doubles, and whole numbers begin at a limb.
   static constexpr int least_exponent = -68 * limb_bits;
 
+  void add(const Factor& term) {
+    if (term.kind != Factor::finite) return add_product(term, {});
+    add_finite(term.negative, term.magnitude, term.exponent);
+  }
+  /// Adds the elements if their exponents show that a double holds every partial sum, and says whether it has.
+  bool try_in_double(const float* elements, Index length);
   void add_finite(bool negative, uint64_t magnitude, int exponent) {
     if (magnitude == 0) return;
     const auto position = static_cast<unsigned>(exponent - least_exponent);

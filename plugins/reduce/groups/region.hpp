@@ -24,8 +24,8 @@ class Region {
   void add_run(const Point& first, Index length);
   template <class T>
   void add_intensities(const Tally::Parts& parts, Point at, const T* elements, Index step, Index length) {
-    for (Index i = 0; i < length; ++i, ++at[ndim_ - 1]) {
-      intensity_.add(parts, elements[i * step]);
+    intensity_.add(parts, elements, step, length);
+    for (Index i = 0; i < length && !weighted_.empty(); ++i, ++at[ndim_ - 1]) {
       for (size_t axis = 0; axis < weighted_.size(); ++axis)
         weighted_[axis].add_product(factor_of(elements[i * step]), factor_of(at[axis]));
     }

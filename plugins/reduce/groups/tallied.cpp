@@ -63,8 +63,12 @@ void TalliedGroups::tally(const Call& call, RowEmitter& emitter) const {
     const Index start = first_key + offset_of(at, key_strides_.data(), input.ndim);
     with_type(input.dtype, [&, step = input.strides[last], key_step = key_strides_[last], parts = parts_](auto zero) {
       const auto* elements = element_at<const Stored<decltype(zero)>>(input, at);
-      for (Index i = 0; i < std::ssize(groups); ++i) {
-        if (groups[i] >= 0) rows.of(start + i * key_step + groups[i] * group_stride).add(parts, elements[i * step]);
+      for (Index i = 0; i < std::ssize(groups);) {
+        const Index group = groups[i];
+        Index end = i + 1;
+        while (key_step == 0 && end < std::ssize(groups) && groups[end] == group) ++end;
+        if (group >= 0) rows.of(start + i * key_step + group * group_stride).add(parts, elements + i * step, step, end - i);
+        i = end;
       }
     });
     open_values += parts_.values ? std::ssize(groups) : 0;

@@ -19,20 +19,27 @@ class Tally {
     void include(Fold fold);
   };
 
+  /// Adds up to 1,024 elements that lie `step` apart.
   template <class T>
-  void add(const Parts& parts, T x) {
-    if (is_nan(x)) {
-      has_nan_ = has_nan_ || !parts.skip_nan;
-      return;
-    }
-    ++count_;
+  void add(const Parts& parts, const T* elements, Index step, Index length) {
+    const auto for_each_number = [=](auto body) {
+      for (Index i = 0; i < length; ++i) {
+        if (!is_nan(elements[i * step])) body(elements[i * step]);
+      }
+    };
+    Index numbers = 0;
+    for_each_number([&](T /*x*/) { ++numbers; });
+    count_ += numbers;
+    has_nan_ = has_nan_ || (numbers < length && !parts.skip_nan);
     if (parts.extremes) {
-      least_ = std::min<uint64_t>(least_, rank_key(x));
-      greatest_ = std::max<uint64_t>(greatest_, rank_key(x));
+      for_each_number([&](T x) {
+        least_ = std::min<uint64_t>(least_, rank_key(x));
+        greatest_ = std::max<uint64_t>(greatest_, rank_key(x));
+      });
     }
-    if (parts.sum) sum_.add(factor_of(x));
-    if (parts.squares) squares_.add_product(factor_of(x), factor_of(x));
-    if (parts.values) values_.push_back({rank_key(x), 1});
+    if (parts.sum) sum_.add_numbers(elements, step, length);
+    if (parts.squares) for_each_number([&](T x) { squares_.add_product(factor_of(x), factor_of(x)); });
+    if (parts.values) for_each_number([&](T x) { values_.push_back({rank_key(x), 1}); });
   }
 
   /// Appends its words, and leaves it empty.
