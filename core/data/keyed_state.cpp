@@ -64,7 +64,9 @@ std::shared_ptr<SortedRows> KeyedState::fetch(const SortedRows& rows, KeyRange w
   const Communicator& comm = rank_.comm;
   const std::vector<std::vector<Index>> ranges =
       comm.all_gather(std::array{rows.keys().first, rows.keys().end, wanted.first, wanted.end});
-  const auto serves = [&](int holder, int reader) { return overlap(ranges[holder], RowWords(ranges[reader]).subspan(2)); };
+  const auto serves = [&](int holder, int reader) {
+    return overlap(ranges[holder], RowWords(ranges[reader]).subspan(2));
+  };
   std::shared_ptr<SortedRows> fetched = make_rows(shuffle);
   for (int step = 0; step < comm.size(); ++step) {
     int to = (comm.rank() + step) % comm.size();

@@ -36,7 +36,9 @@ Index TileComponents::most_runs(const Connectivity& connectivity, const Point& e
 Index TileComponents::workspace_bytes(const Connectivity& connectivity, const Point& edges) {
   constexpr Index alignment_bytes = 64;
   return most_runs(connectivity, edges) * Index{sizeof(Run) + sizeof(uint32_t) + 2 * sizeof(Index)} +
-         element_count(edges.data(), connectivity.ndim - 1) * (Index{sizeof(uint32_t)} + ceil_div(edges[connectivity.ndim - 1], 64) * Index{sizeof(Word)}) + alignment_bytes;
+         element_count(edges.data(), connectivity.ndim - 1) *
+             (Index{sizeof(uint32_t)} + ceil_div(edges[connectivity.ndim - 1], 64) * Index{sizeof(Word)}) +
+         alignment_bytes;
 }
 
 TileComponents::TileComponents(const Connectivity& connectivity, const Point& edges, void* workspace)
@@ -61,7 +63,8 @@ void TileComponents::add_runs(const T* row, uint32_t length, bool of_zeros) {
   uint64_t carry = 0;
   for (uint32_t start = 0; start < length; start += 64) {
     const uint32_t count = std::min(length - start, 64U);
-    const uint64_t bits = (nonzero_bits(row + start, count) ^ (of_zeros ? ~uint64_t{0} : 0)) & ~uint64_t{0} >> (64 - count);
+    const uint64_t bits =
+        (nonzero_bits(row + start, count) ^ (of_zeros ? ~uint64_t{0} : 0)) & ~uint64_t{0} >> (64 - count);
     uint64_t begins = rows_connect_ ? bits & ~(bits << 1 | carry) : bits;
     uint64_t lasts = rows_connect_ ? bits & ~(bits >> 1) : bits;
     words_.push_back({bits, begins, static_cast<uint32_t>(runs_.size())});
@@ -123,7 +126,8 @@ void TileComponents::find(const Block& tile, bool of_zeros) {
         for (int axis = 0; axis < last; ++axis)
           is_inside = is_inside && at[axis] + step[axis] >= 0 && at[axis] + step[axis] < tile.shape[axis];
         if (is_inside)
-          join_rows(&words_[row * words], &words_[(row + flat_index(step, tile.shape, last)) * words], words, is_diagonal);
+          join_rows(&words_[row * words], &words_[(row + flat_index(step, tile.shape, last)) * words], words,
+                    is_diagonal);
       }
     });
   });

@@ -153,7 +153,8 @@ void Flood::flood(const Call& call) const {
   std::vector<T> offers(length + vector_bytes);
   PointBox::within(input).rows().for_each([&](const Point& at) {
     const T* values = element_at<const T>(input, at);
-    if (!lower_row<CountsSteps>(offers.data(), values, element_at<const T>(call.input(1), at), length, value_offsets, ground_offsets))
+    if (!lower_row<CountsSteps>(offers.data(), values, element_at<const T>(call.input(1), at), length, value_offsets,
+                                ground_offsets))
       return;
     if (!lowered) lowered = padded(call, 0);
     std::copy_n(offers.begin(), length, element_at<T>(*lowered, at));
@@ -227,8 +228,8 @@ void Descend::descend(const Call& call) const {
   const Block& input = call.input();
   const bool is_done = PointBox::within(input).rows().all_of([&](const Point& at) {
     Label waiting = 0;
-    vectorized([&waiting, labels = element_at<const Label>(input, at), ways = element_at<const int16_t>(call.input(1), at),
-                length = input.shape[input.ndim - 1]] {
+    vectorized([&waiting, labels = element_at<const Label>(input, at),
+                ways = element_at<const int16_t>(call.input(1), at), length = input.shape[input.ndim - 1]] {
       Label found = 0;
       for (Index i = 0; i < length; ++i) found |= static_cast<Label>((labels[i] == 0) & (ways[i] != nowhere));
       waiting = found;

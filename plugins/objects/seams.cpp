@@ -171,7 +171,8 @@ void SeamMerge::join_group(int level, const KeyGroup& group, RowEmitter& later) 
   std::vector<Pair> parts;  // name, and weight or in the end the name of its object
   NameTable part_of_object(all.size());
   for (const Member& member : all) {
-    if (part_of_object.insert(member.object, std::ssize(parts)) == std::ssize(parts)) parts.push_back({member.object, member.weight});
+    if (part_of_object.insert(member.object, std::ssize(parts)) == std::ssize(parts))
+      parts.push_back({member.object, member.weight});
   }
   NameTable part_of_member(all.size());
   for (const Member& member : all) part_of_member.insert(member.name, part_of_object.at(member.object));

@@ -42,7 +42,8 @@ bool GrowingSum::try_in_double(const float* elements, Index length) {
     }
     const int span = static_cast<int>(greatest >> fraction_bits) - static_cast<int>(least >> fraction_bits);
     sum = total;
-    is_exact = std::isfinite(total) && span + digits<float> + static_cast<int>(std::bit_width(static_cast<uint64_t>(length))) <= digits<double>;
+    is_exact = std::isfinite(total) &&
+               span + digits<float> + static_cast<int>(std::bit_width(static_cast<uint64_t>(length))) <= digits<double>;
   });
   if (is_exact) add(factor_of(sum));
   return is_exact;

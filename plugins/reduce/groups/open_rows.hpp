@@ -63,7 +63,8 @@ Summary& merge_rows(std::span<const RowWords> rows, Summary& summary) {
   return summary;
 }
 
-/// Calls body(position, keys) for each stretch of up to 1,024 elements of a row of the block, with its elements as int64.
+/// Calls body(position, keys) for each stretch of up to 1,024 elements of a row of the block, with its elements as
+/// int64.
 template <class Body>
 void for_each_stretch_of_keys(const Block& block, Body&& body) {
   std::array<Index, 1024> keys;

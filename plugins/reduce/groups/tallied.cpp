@@ -67,7 +67,8 @@ void TalliedGroups::tally(const Call& call, RowEmitter& emitter) const {
         const Index group = groups[i];
         Index end = i + 1;
         while (key_step == 0 && end < std::ssize(groups) && groups[end] == group) ++end;
-        if (group >= 0) rows.of(start + i * key_step + group * group_stride).add(parts, elements + i * step, step, end - i);
+        if (group >= 0)
+          rows.of(start + i * key_step + group * group_stride).add(parts, elements + i * step, step, end - i);
         i = end;
       }
     });

@@ -15,7 +15,9 @@ namespace slabflow {
 using RowWords = std::span<const Index>;
 
 /// Gives the first `count` words, and moves `words` past them.
-inline RowWords take_words(RowWords& words, Index count) { return std::exchange(words, words.subspan(count)).first(count); }
+inline RowWords take_words(RowWords& words, Index count) {
+  return std::exchange(words, words.subspan(count)).first(count);
+}
 
 /// The keys from `first` up to, but without, `end`. No key is negative.
 struct KeyRange {
