@@ -68,7 +68,13 @@ def workloads(shape: tuple[int, ...]) -> Iterator[Callable[[], Work]]:
     def erosion() -> Work:
         ball = ((np.indices([11] * 3) - 5) ** 2).sum(0) <= 25
         step = {"op": "minimum_filter", "footprint": "ball", "size": 11, "mode": "constant"}
-        return Work("erosion by a ball, pores", {"a": pores}, step, "it", {"scipy": lambda _: ndimage.binary_erosion(pores, ball)})
+        return Work(
+            "erosion by a ball, pores",
+            {"a": pores},
+            step,
+            "it",
+            {"scipy": lambda _: ndimage.binary_erosion(pores, ball)},
+        )
 
     def means() -> Work:
         labels, count = ndimage.label(blobs)
@@ -127,12 +133,18 @@ def measure(work: Work) -> bool:
     volume_bytes = sum(array.nbytes for array in work.inputs.values()) + answer.nbytes
     tight = run(work, True, f"--memory={max(volume_bytes // 10, 4 << 20)}")
     is_right: bool = tight["checksums"] == saved["checksums"]
-    line = f"{work.name:<34}" + "".join(f"{report['seconds']['total']:>8.2f}" for report in (run(work, False), saved, tight))
+    line = f"{work.name:<34}" + "".join(
+        f"{report['seconds']['total']:>8.2f}" for report in (run(work, False), saved, tight)
+    )
     for module, call in work.peers.items():
         if importlib.util.find_spec(module.split(".")[0]) is None:
             continue
         seconds, theirs = time_peer(partial(call, importlib.import_module(module)))
-        agreement = np.isclose(theirs, answer, rtol=1e-6)[(theirs != 0) | (answer != 0)].mean() if answer.any() else float(not theirs.any())
+        agreement = (
+            np.isclose(theirs, answer, rtol=1e-6)[(theirs != 0) | (answer != 0)].mean()
+            if answer.any()
+            else float(not theirs.any())
+        )
         is_right = is_right and agreement >= work.least_agreement
         line += f"  {module} {seconds:.2f}" + ("" if agreement == 1 else f" ({agreement:.1%} agree)")
     print(line + ("" if is_right else "  WRONG"), flush=True)

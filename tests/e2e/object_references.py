@@ -16,11 +16,13 @@ def shifted(array, neighbours, outside, wraps=None):
     for axis in range(array.ndim):
         width = [(1, 1) if other == axis else (0, 0) for other in range(array.ndim)]
         array = np.pad(array, width, "wrap") if wraps and wraps[axis] else np.pad(array, width, constant_values=outside)
-    return np.array([
-        array[tuple(slice(i, i + length - 2) for i, length in zip(at, array.shape, strict=True))]
-        for at in np.argwhere(neighbours)
-        if (at != 1).any()
-    ])
+    return np.array(
+        [
+            array[tuple(slice(i, i + length - 2) for i, length in zip(at, array.shape, strict=True))]
+            for at in np.argwhere(neighbours)
+            if (at != 1).any()
+        ]
+    )
 
 
 def label(mask, neighbours, wraps):
@@ -86,20 +88,24 @@ def regions(labels, intensity, spacing):
         at = np.transpose(np.unravel_index(members, labels.shape))
         values = intensity.ravel()[members]
         area = len(at) * np.prod(spacing)
-        variances = np.linalg.eigvalsh(np.atleast_2d(np.cov((at * spacing).T, ddof=0)) if len(at) > 1 else np.zeros((labels.ndim,) * 2))
+        variances = np.linalg.eigvalsh(
+            np.atleast_2d(np.cov((at * spacing).T, ddof=0)) if len(at) > 1 else np.zeros((labels.ndim,) * 2)
+        )
         unit_ball = [2, np.pi, 4 * np.pi / 3, np.pi**2 / 2, 8 * np.pi**2 / 15, np.pi**3 / 6][labels.ndim - 1]
-        rows.append({
-            "label": number,
-            "area": area,
-            "centroid": at.mean(0) * spacing,
-            "bbox": [*at.min(0), *at.max(0) + 1],
-            "equivalent_diameter": 2 * (area / unit_ball) ** (1 / labels.ndim),
-            "axis_lengths": 2 * np.sqrt((labels.ndim + 2) * variances.clip(0))[::-1],
-            "sum": values.sum(dtype=float),
-            "mean": values.mean(dtype=float),
-            "std": values.std(dtype=float),
-            "min": values.min(),
-            "max": values.max(),
-            "centroid_weighted": values.astype(float) @ at / values.sum(dtype=float) * spacing,
-        })
+        rows.append(
+            {
+                "label": number,
+                "area": area,
+                "centroid": at.mean(0) * spacing,
+                "bbox": [*at.min(0), *at.max(0) + 1],
+                "equivalent_diameter": 2 * (area / unit_ball) ** (1 / labels.ndim),
+                "axis_lengths": 2 * np.sqrt((labels.ndim + 2) * variances.clip(0))[::-1],
+                "sum": values.sum(dtype=float),
+                "mean": values.mean(dtype=float),
+                "std": values.std(dtype=float),
+                "min": values.min(),
+                "max": values.max(),
+                "centroid_weighted": values.astype(float) @ at / values.sum(dtype=float) * spacing,
+            }
+        )
     return {name: np.array([row[name] for row in rows]) for name in rows[0]}

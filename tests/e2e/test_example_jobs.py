@@ -181,7 +181,9 @@ def test_pores(slabflow, random):
     widths = [measure(thickness, labels, numbers) for measure in (ndimage.mean, ndimage.maximum)]
     expected = [numbers, volumes, *centroids, np.cbrt(6 * volumes / np.pi), *widths, spans]
     assert_allclose(read_csv(slabflow, "pores.csv"), expected, rtol=1e-6)
-    assert read_csv(slabflow, "pore_sizes.csv")[0].tolist() == np.histogram(thickness[void].astype(float), 32)[0].tolist()
+    assert (
+        read_csv(slabflow, "pore_sizes.csv")[0].tolist() == np.histogram(thickness[void].astype(float), 32)[0].tolist()
+    )
 
 
 def test_cells(slabflow, random):

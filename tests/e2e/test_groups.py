@@ -114,7 +114,11 @@ def histogram_case(random):
     for at in np.ndindex(samples.shape[:-2]):
         counts[at] = np.histogramdd(samples[at], edges, weights=as_rows(weights, axes)[at])[0]
     names = [".edges"] if len(bins) == 1 else [".xedges", ".yedges"]
-    return inputs, step, {".counts": counts.astype(float if "w" in inputs else int), **dict(zip(names, edges, strict=True))}
+    return (
+        inputs,
+        step,
+        {".counts": counts.astype(float if "w" in inputs else int), **dict(zip(names, edges, strict=True))},
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -147,7 +151,9 @@ def test_empty_groups_and_exact_sums(slabflow, ranks):
     got = slabflow.compute(inputs, steps, ranks=ranks)
     assert_same_bits(got["sums"], [3, np.nan, 0, 4])
     assert_same_bits(got["means"], [1.5, np.nan, np.nan, 4])
-    assert_same_bits(got["exact"], [math.fsum(inputs["wild"][inputs["many"] == k]) for k in range(inputs["many"].max() + 1)])
+    assert_same_bits(
+        got["exact"], [math.fsum(inputs["wild"][inputs["many"] == k]) for k in range(inputs["many"].max() + 1)]
+    )
     assert_same_bits(got["special"], [np.nan, -np.inf, 0, 5e-324])
     assert_same_bits(got["quartiles"], [[1, np.nan, np.nan, 4], [1.25, np.nan, np.nan, 4]])
     assert (got["left_out"].shape, got["keys"].shape) == ((0,), (2, 0))

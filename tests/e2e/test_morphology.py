@@ -21,7 +21,9 @@ def random_window(random, shape):
         return {"size": sizes}, np.ones(sizes, bool)
     if kind == "ball":
         radii = [(size - 1) // 2 for size in sizes]
-        squares = sum((at / max(r, 1)) ** 2 for at, r in zip(np.ix_(*(np.arange(-r, r + 1) for r in radii)), radii, strict=True))
+        squares = sum(
+            (at / max(r, 1)) ** 2 for at, r in zip(np.ix_(*(np.arange(-r, r + 1) for r in radii)), radii, strict=True)
+        )
         return {"size": [2 * radius + 1 for radius in radii], "footprint": "ball"}, squares <= 1 + 1e-9
     footprint = random.random(sizes) < 0.6
     footprint[tuple(size // 2 for size in sizes)] = True

@@ -123,7 +123,9 @@ def test_random_regions(slabflow, seed):
         assert got[f"{name}.count"] == len(columns["label"])
         for column, expected in columns.items():
             tolerance = 1e-5 if column == "axis_lengths" else 1e-9
-            assert_allclose(got[f"{name}.{column}"], expected, rtol=1e-11, atol=tolerance, err_msg=f"{column} of {step}")
+            assert_allclose(
+                got[f"{name}.{column}"], expected, rtol=1e-11, atol=tolerance, err_msg=f"{column} of {step}"
+            )
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 4])
@@ -156,7 +158,11 @@ def test_small_hard_cases(slabflow, ranks):
     got = slabflow.compute(inputs, steps, ranks=ranks)
     assert got["apart.labels"].tolist() == [[1, 0, 1, 0, 2], [1, 0, 1, 0, 0], [1, 1, 1, 0, 3]]
     assert [got[f"{name}.count"] for name in ("ring", "diagonal", "none", "no_rows", "blank")] == [1, 1, 0, 0, 0]
-    assert [got[f"rows.{name}"].ravel().tolist() for name in ("label", "sum", "centroid")] == [[1, 3], [300, 600], [0.5, 4]]
+    assert [got[f"rows.{name}"].ravel().tolist() for name in ("label", "sum", "centroid")] == [
+        [1, 3],
+        [300, 600],
+        [0.5, 4],
+    ]
     assert np.isposinf(got["far"]).all() and got["near"].tolist() == [[0, 3], [4, 5]]
     assert_same_bits(got["shared"], np.array([2, 2, 2, 2, 1, 1, 1], "int16"))
     assert got["blank.bbox"].shape == (0, 2)

@@ -57,5 +57,7 @@ def test_peaks_in_many_axes(slabflow, shape, ranks):
     assert_same_bits(got["peaks.index"], np.argwhere(peaks))
     assert_same_bits(got["peaks.value"], volume[peaks])
     excess = (volume - 0.9).clip(0)
-    total, *moments = (ndimage.correlate(excess * at, np.ones(size), mode="constant")[peaks] for at in (1, *np.indices(shape)))
+    total, *moments = (
+        ndimage.correlate(excess * at, np.ones(size), mode="constant")[peaks] for at in (1, *np.indices(shape))
+    )
     assert_allclose(got["peaks.position"], np.transpose(moments / total))
