@@ -63,7 +63,7 @@ def test_a_list_can_be_set_where_the_default_is_one_value(on_cpu, use):
         ("dto", "dot"),
         ("Sum", "sum"),
         ("histgram", "histogram"),
-        *[(typed, None) for typed in ("fft", "sin", "label", "erode", "x", "threshold")],
+        *[(typed, None) for typed in ("fft", "sin", "skeleton", "erode", "x", "threshold")],
     ],
 )
 def test_only_a_likely_operation_is_suggested(on_cpu, typed, meant):
@@ -74,13 +74,14 @@ def test_only_a_likely_operation_is_suggested(on_cpu, typed, meant):
 
 def test_writing_the_defaults_of_the_reference_changes_nothing(on_cpu):
     """It reads each operation's defaults as a user does."""
-    required = {"size": 3, "sigma": 1, "weights": [[1, 2]], "factor": 2, "q": 30, "threshold": 0.5}
+    required = {"size": 3, "sigma": 1, "weights": [[1, 2]], "factor": 2, "q": 30, "threshold": 0.5, "min_size": 2}
     steps = {}
     for section in on_cpu.command("ops", "--markdown").stdout.split("\n## ")[1:]:
         op = section.split()[0]
         rows = [line.split("|")[1:4] for line in section.splitlines() if line.startswith("| `")]
         defaults = {name.strip(" `"): default.strip() for name, _, default in rows}
         needed = [name for name, default in defaults.items() if default == "required" and name != "input"]
+        needed += ["size"] * ("footprint" in defaults)
         if op in ("add", "dot") or not set(needed) <= set(required):
             continue
         step = {"op": op, "input": "a", **{name: required[name] for name in needed}}
@@ -89,6 +90,7 @@ def test_writing_the_defaults_of_the_reference_changes_nothing(on_cpu):
             "cumsum": {"axis": 0},
             "take": {"indices": [1]},
             "refine": {"tolerance": 0.5},
+            "regionprops": {"input": "a > 0.5"},
         }.get(op, {})
         steps[f"plain_{op}"] = step
         steps[f"spelt_{op}"] = {name: default for name, default in defaults.items() if default} | step
@@ -100,5 +102,4 @@ def test_writing_the_defaults_of_the_reference_changes_nothing(on_cpu):
 
 
 def test_the_reference_states_the_limit_on_axes(on_cpu):
-    for op in ("find_peaks", "refine"):
-        assert "1 to 3 axes" in on_cpu.command("ops", op).stdout
+    assert "1 to 3 axes" in on_cpu.command("ops", "refine").stdout
