@@ -17,6 +17,7 @@ constexpr Index cpu_tile_bytes = 384 << 10;
 constexpr double file_run_cost = 32 << 10;
 constexpr double row_cost = 256;
 constexpr double block_cost = 16 << 10;
+constexpr double keyed_slice_cost = 128 << 10;
 
 double volume_of(const Coords& extents) {
   double volume = 1;
@@ -35,6 +36,17 @@ double runs_of(const Coords& extents, const Coords& shape) {
   int axis = extents.size() - 1;
   while (axis > 0 && extents[axis] >= shape[axis]) --axis;
   return volume_of(Coords(std::span(extents.data(), std::max(axis, 0))));
+}
+
+/// The slices of a box that a reduction with keyed state keeps apart. It emits rows for each, however little of it the
+/// box holds.
+double keyed_slices_of(const Node& reduce, const Coords& extents) {
+  if (!reduce.has_pattern(SLABFLOW_KEYED) || reduce.invocation()->prepared.accesses.empty()) return 0;
+  double slices = 1;
+  for (int axis = 0; axis < extents.size(); ++axis) {
+    if (reduce.invocation()->prepared.accesses[0].axes[axis].follows >= 0) slices *= static_cast<double>(extents[axis]);
+  }
+  return slices;
 }
 
 const AxisAccess* layered_axis_of(const Graph& graph, const Pass& pass) {
@@ -120,6 +132,7 @@ class BlockChooser {
       if (is_in_scratch(task.store())) cost += runs_of(box, node.domain.shape) * file_run_cost;
     }
     for (const Root& root : pass_.roots) {
+      if (root.kind.is<Root::ToReduce>()) cost += keyed_slices_of(graph_[root.node], shape) * keyed_slice_cost;
       if (!with_files || (!root.kind.is<Root::ToFile>() && !is_in_scratch(root.store()))) continue;
       double saving =
           volume_of(shape) / volume_of(root.cell()) * static_cast<double>(bytes_of(graph_[root.node].dtype));

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <map>
+#include <optional>
 
 #include "plugins/objects/distance.hpp"
 #include "slabflow/private/modes.hpp"
@@ -18,13 +19,35 @@ void declare_squares(const Request& request, Signature& signature) {
   signature.result(result);
 }
 
+/// Those bits of one word that lie from `first` to `end`.
+uint64_t bits_between(const uint64_t* words, Index word, Index first, Index end) {
+  uint64_t bits = words[word];
+  if (word * 64 < first) bits &= ~uint64_t{0} << first % 64;
+  if (word * 64 + 64 > end) bits &= ~(~uint64_t{0} << end % 64);
+  return bits;
+}
+
+/// How far from `middle` the nearest set bit from `first` to `end` is, if there is one.
+std::optional<Index> distance_to_bit(const uint64_t* words, Index first, Index middle, Index end) {
+  std::optional<Index> least;
+  const auto consider = [&](Index distance) { least = std::min(least.value_or(distance), distance); };
+  const Index cut = std::clamp(middle, first, end);
+  for (Index word = first / 64; word * 64 < cut; ++word) {
+    if (const uint64_t bits = bits_between(words, word, first, cut))
+      consider(middle - (word * 64 + 63 - std::countl_zero(bits)));
+  }
+  for (Index word = cut / 64; word * 64 < end; ++word) {
+    if (const uint64_t bits = bits_between(words, word, cut, end))
+      consider(word * 64 + std::countr_zero(bits) - middle);
+  }
+  return least;
+}
+
 /// Calls body(position) for each set bit from `first` to `end`, and clears it.
 template <class Body>
 void take_bits(uint64_t* words, Index first, Index end, Body&& body) {
   for (Index word = first / 64; word * 64 < end; ++word) {
-    uint64_t bits = words[word];
-    if (word * 64 < first) bits &= ~uint64_t{0} << first % 64;
-    if (word * 64 + 64 > end) bits &= ~(~uint64_t{0} << end % 64);
+    uint64_t bits = bits_between(words, word, first, end);
     for (words[word] ^= bits; bits != 0; bits &= bits - 1) body(word * 64 + std::countr_zero(bits));
   }
 }
@@ -216,12 +239,17 @@ void PaintBalls::paint(const Block& ridge, const Block& output, const KeyGroup& 
       box.end[axis] = std::min(box.end[axis] - output.origin[axis], output.shape[axis]);
     }
     box.rows().for_each([&](Point row) {
+      // Greater balls have painted most of a row, and one test of the nearest element that is left rules out the rest.
+      const std::optional<Index> nearest =
+          distance_to_bit(unpainted_in(row), box.first[last], centre[last], box.end[last]);
+      if (!nearest) return;
       Point offset{};
       for (int axis = 0; axis < last; ++axis) offset[axis] = row[axis] - centre[axis];
+      offset[last] = *nearest;
+      if (balls_.square_of(offset) >= square) return;
       const Index reach = balls_.reach(square, offset, last);
       row[last] = 0;
       T* squares = element_at<T>(output, row);
-      if (reach < 0) return;
       take_bits(unpainted_in(row), std::max<Index>(centre[last] - reach, 0),
                 std::min(centre[last] + reach + 1, output.shape[last]), [&](Index i) {
                   squares[i] = static_cast<T>(square);

@@ -182,9 +182,20 @@ def test_an_object_that_winds_through_every_rank_and_a_zero_in_the_far_corner(sl
 
 
 @pytest.mark.skipif(SANITIZED, reason="sanitizers have memory of their own")
-def test_the_objects_need_not_fit_in_memory(on_cpu):
+@pytest.mark.parametrize(
+    "shape, mebibytes",
+    [
+        ([100, 200, 200], 8),
+        pytest.param(
+            [400, 500, 500],
+            64,
+            marks=pytest.mark.skipif("SLABFLOW_LARGE" not in os.environ, reason="SLABFLOW_LARGE is not set"),
+        ),
+    ],
+)
+def test_the_objects_need_not_fit_in_memory(on_cpu, shape, mebibytes):
     job = {
-        "inputs": {"board": {"formula": "(index(0) + index(1) + index(2)) % 2 == 0", "shape": [100, 200, 200]}},
+        "inputs": {"board": {"formula": "(index(0) + index(1) + index(2)) % 2 == 0", "shape": shape}},
         "steps": {
             "cells": {"op": "label", "input": "board"},
             "table": {"op": "regionprops", "input": "cells.labels"},
@@ -193,12 +204,13 @@ def test_the_objects_need_not_fit_in_memory(on_cpu):
             "boxes": "sum(table.bbox)",
         },
     }
-    report = on_cpu.report(job, "--memory=8M", ranks=2)
-    count = 2_000_000
-    places = count * (49.5 + 2 * 99.5)
+    report = on_cpu.report(job, f"--memory={mebibytes}M", ranks=2)
+    count = int(np.prod(shape)) // 2
+    places = count * (sum(shape) - 3) / 2
     assert list(report["results"].values()) == [count, count, count * (count + 1) // 2, places, 2 * places + 3 * count]
     job["inputs"]["board"]["shape"] = [2, 2, 2]
-    assert report["peak_bytes"]["resident"] - on_cpu.report(job, ranks=2)["peak_bytes"]["resident"] < 24 << 20
+    least = on_cpu.report(job, ranks=2)["peak_bytes"]["resident"]
+    assert report["peak_bytes"]["resident"] - least < 3 * mebibytes << 20
 
 
 def test_objects_inside_a_loop(slabflow):

@@ -88,6 +88,17 @@ TEST(Plans, ARoundOfConjugateGradientsMovesTenArrays) {
   EXPECT_EQ(arrays, 10);
 }
 
+TEST(Plans, ABlockHoldsMuchOfEachFrameWhoseGroupsItTallies) {
+  const Plan plan = plan_for("64, 1024, 1024",
+                             "frame: {op: select, input: a, select: '0'}, ring: {formula: frame, dtype: int32}, "
+                             "means: {op: mean, input: a, axes: [1, 2], by: ring, groups: 999}, top: max(means)",
+                             {1, 1, false, 1024 * mebibyte});
+  const auto tally =
+      std::ranges::find(plan.passes, Coords{64, 1024, 1024}, [](const Pass& pass) { return pass.domain.shape; });
+  ASSERT_NE(tally, plan.passes.end());
+  EXPECT_GE(tally->tile[1] * tally->tile[2], 1 << 16);
+}
+
 TEST(Plans, ReductionsOfOneArrayShareAPass) {
   EXPECT_EQ(plan_for("64, 512", "b: mean(a) + std(a) + max(a)", {1, 1, false, 64 * mebibyte}).passes.size(), 1);
 }

@@ -18,7 +18,7 @@ class GrowingSum {
       return add(factor_of(sum));
     }
     if constexpr (is_same<T, float>) {
-      if (step == 1 && try_in_double(elements, length)) return;
+      if (step == 1 && length >= least_vector_length && try_in_double(elements, length)) return;
     }
     for (Index i = 0; i < length; ++i) {
       if (!is_nan(elements[i * step])) add(factor_of(elements[i * step]));
@@ -44,6 +44,7 @@ class GrowingSum {
 
  private:
   static constexpr int limb_bits = SumLayout::limb_bits;
+  static constexpr Index least_vector_length = 8;
   /// The unit of limb 0 lies below every product of two doubles, and whole numbers begin at a limb.
   static constexpr int least_exponent = -68 * limb_bits;
 
