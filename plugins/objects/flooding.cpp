@@ -21,7 +21,8 @@ SLABFLOW_INLINE void offer_to(Lanes& least, const Lanes& value, const Lanes& gro
   const Lanes unknown = Lanes{} + highest<T>;
   Lanes offer = value > here ? value : here;
   if constexpr (CountsSteps) {
-    const Lanes further = (value < unknown ? value : unknown - 1) + 1;
+    const Lanes step = value < unknown ? Lanes{} + 1 : Lanes{};
+    const Lanes further = value + step;
     offer = here == unknown ? unknown : (ground < here ? Lanes{} : (ground == here ? further : unknown));
   }
   least = offer < least ? offer : least;
