@@ -104,7 +104,10 @@ def test_runs_that_are_killed_at_random_moments(slabflow, job, share):
     expected = contents(slabflow, "whole")
     dice = random.Random(1)
     kills = resumes = 0
-    while kills < share * int(os.environ.get("SLABFLOW_KILLS", 50)):
+    wanted = share * int(os.environ.get("SLABFLOW_KILLS", 50))
+    # On a slow machine, many kills come before the first checkpoint, and leave nothing to resume.
+    while kills < wanted or resumes <= wanted / 3:
+        assert kills < wanted + 40, f"only {resumes} runs resumed"
         limits = ["--memory", dice.choice(["3M", "12M", "1G"]), "--threads", dice.choice([1, 2])]
         options = ["--backend", slabflow.backend, "--resume", "--checkpoint-every=0.02", *limits]
         with slabflow.start("run", "job.yaml", *options, ranks=dice.choice([1, 1, 2, 3, 4])) as process:
@@ -123,7 +126,7 @@ def test_runs_that_are_killed_at_random_moments(slabflow, job, share):
             for name in expected:
                 (slabflow.folder / name).unlink()
     final = slabflow.report(job, "--resume", ranks=2)
-    assert final["results"] == whole["results"] and resumes > kills / 3
+    assert final["results"] == whole["results"]
     assert_same_outputs(slabflow, expected)
     assert [name for name in slabflow.files() if "unfinished" in name] == []
 
