@@ -81,8 +81,7 @@ slabflow_library(session session
     remaining.cpp replay.cpp report.cpp run.cpp same_job.cpp stage_runner.cpp
   USES slabflow_load slabflow_execute slabflow_checkpoint)
 
-foreach(target job fusion graph load plan comm machine publish checkpoint session)
+foreach(target job fusion graph load plan comm machine execute publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()
 slabflow_optimize_only(slabflow_data data/sorted_rows.cpp)
-slabflow_optimize_only(slabflow_execute execute/nan_watch.cpp)

@@ -15,7 +15,7 @@ slabflow_test_program(slabflow_tests
   support/main.cpp support/emulated_gpu.cpp support/jobs.cpp support/memory_formats.cpp
   unit/box_test.cpp unit/launch_test.cpp unit/limits_test.cpp unit/placement_test.cpp unit/plan_test.cpp
   mpi/device_messages_test.cpp mpi/filter_test.cpp mpi/formula_test.cpp mpi/fusion_test.cpp
-  mpi/iterate_test.cpp mpi/library_test.cpp mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp)
+  mpi/iterate_test.cpp mpi/library_test.cpp mpi/objects_test.cpp mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp)
 target_link_libraries(slabflow_tests PRIVATE GTest::gmock HDF5::HDF5 slabflow_cluster slabflow_shared)
 slabflow_embed(slabflow_tests slabflow::test emulation_headers tests/support/emulated_cuda.hpp)
 target_compile_definitions(slabflow_tests PRIVATE SLABFLOW_HOST_COMPILER="${CMAKE_CXX_COMPILER}")

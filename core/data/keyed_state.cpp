@@ -28,12 +28,19 @@ void trade(const Communicator& comm, int to, std::span<Index> sent, int from, st
 
 }  // namespace
 
+KeyedState::KeyedState(RankContext& rank, Index row_bytes, Index summary_bytes, ResultSet used)
+    : rank_(rank),
+      memory_{row_bytes, rank.scratch, rank.meter},
+      on_device_(summary_bytes > 0 ? rank.device.allocate(summary_bytes) : nullptr),
+      summary_{on_device_.get(), summary_bytes, used} {}
+
 std::shared_ptr<SortedRows> KeyedState::make_rows(int shuffle) {
   return std::make_shared<SortedRows>(memory_, shuffle == 0 ? operation_.get() : nullptr);
 }
 
 void KeyedState::begin(std::shared_ptr<const KeyedOperation> operation) {
   shuffles_.clear();
+  has_summary_ = summary_.bytes > 0;
   operation_ = std::move(operation);
   for (int shuffle = 0; shuffle < operation_->shuffles(); ++shuffle) shuffles_.push_back(make_rows(shuffle));
 }

@@ -1,25 +1,26 @@
 // This rank's share of the rows of an operation with keyed state, and their way between ranks.
 #pragma once
 
-#include <bitset>
-
 #include "core/data/rank_context.hpp"
 #include "core/data/sorted_rows.hpp"
 
 namespace slabflow {
 
-using ResultSet = std::bitset<SLABFLOW_MAX_RESULTS>;
-
 /// Its collective methods leave failures in the rank's error.
 class KeyedState final : public RowEmitter {
  public:
-  KeyedState(RankContext& rank, Index bytes, ResultSet used)
-      : rank_(rank), memory_{bytes, rank.scratch, rank.meter}, used_(used) {}
+  KeyedState(RankContext& rank, Index row_bytes, Index summary_bytes, ResultSet used);
 
   /// Forgets all rows. The operation is kept until the next call.
   void begin(std::shared_ptr<const KeyedOperation> operation);
   void emit(int shuffle, Index key, RowWords words) override { shuffles_.at(shuffle)->add(key, words); }
-  bool is_used(int result) const override { return used_[result]; }
+  ResultSet used() const override { return summary_.used; }
+  bool has_rows() const { return !shuffles_.at(0)->keys().empty(); }
+
+  /// Null if the plan has none, or it has been closed since `begin`.
+  const Summary* summary() const { return has_summary_ ? &summary_ : nullptr; }
+  /// All of the state is in rows from now on.
+  void close_summary() { has_summary_ = false; }
 
   /// Collective. Takes every shuffle but the last through the operation, and gives the length that this finds.
   Index regroup(Index length);
@@ -38,7 +39,9 @@ class KeyedState final : public RowEmitter {
 
   RankContext& rank_;
   RowMemory memory_;
-  ResultSet used_;
+  Memory on_device_;
+  Summary summary_;
+  bool has_summary_ = false;
   std::shared_ptr<const KeyedOperation> operation_;
   std::vector<std::shared_ptr<SortedRows>> shuffles_;
 };

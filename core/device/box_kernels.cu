@@ -42,6 +42,15 @@ __global__ void copy_kernel(const Word* from, Word* to, const __grid_constant__ 
   *to = *from;
 }
 
+template <class T>
+__global__ void nan_kernel(const T* from, const __grid_constant__ CopyShape shape, Index* least, Index mark) {
+  uint32_t rest = blockIdx.x * threads + threadIdx.x;
+  if (rest >= shape.count) return;
+  for (int axis = shape.axes - 1; axis >= 0; rest /= shape.extents[axis--])
+    from += rest % shape.extents[axis] * shape.from[axis];
+  if (is_nan(*from) && mark < *least) atomicMin(reinterpret_cast<long long*>(least), mark);
+}
+
 /// A thread block turns one square. Both its reads and its writes then cover whole cache lines.
 constexpr unsigned turned_edge = 64;
 /// With a shorter axis, most of a square would be empty.
@@ -202,6 +211,19 @@ void copy_box(const View& from, const View& to, cudaStream_t stream) {
 
 void fill_words(Index* words, Index count, Index value, cudaStream_t stream) {
   if (count > 0) fill_kernel<<<blocks_for(count), threads, 0, stream>>>(words, count, value);
+}
+
+void mark_nan(const View& view, Index* least, Index mark, cudaStream_t stream) {
+  CopyShape shape{view.box.axes(), static_cast<uint32_t>(view.box.volume()), {}, {}, {}};
+  for (int axis = 0; axis < shape.axes; ++axis) {
+    shape.extents[axis] = static_cast<uint32_t>(view.box.extent(axis));
+    shape.from[axis] = view.strides[axis];
+  }
+  const auto look = [&]<class T>(const T* from) {
+    nan_kernel<<<blocks_for(shape.count), threads, 0, stream>>>(from, shape, least, mark);
+  };
+  view.dtype == SLABFLOW_FLOAT32 ? look(reinterpret_cast<float*>(view.data))
+                                 : look(reinterpret_cast<double*>(view.data));
 }
 
 void fill_ghosts(const GhostFill& fill, cudaStream_t stream) {

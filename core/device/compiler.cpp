@@ -21,7 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Without contraction, bits do not depend on what the compiler chooses to fuse.
-constexpr std::array fixed_options{"-std=c++20", "-fmad=false", "-default-device"};
+constexpr std::array fixed_options{"-std=c++20", "-fmad=false", "-default-device", "-device-int128"};
 
 std::vector<std::string> nvrtc_paths() {
   const std::string name = fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000);

@@ -11,6 +11,7 @@ class CpuQueue : public Queue {
   void copy(const View& from, const View& to) override { copy_on_host(from, to); }
   void fill(Index* words, Index count, Index value) override { std::fill_n(words, count, value); }
   void fill_ghosts(const GhostFill& fill) override { fill_ghosts_on_host(fill); }
+  void mark_nan(const View& view, Index* least, Index mark) override;
   void upload(void* to, const void* from, Index bytes) override { std::memcpy(to, from, bytes); }
   void download(void* to, const void* from, Index bytes) override { std::memcpy(to, from, bytes); }
   void launch(const slabflow_launch& launch) override;

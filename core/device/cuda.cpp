@@ -122,6 +122,10 @@ class CudaQueue : public Queue {
     gpu::fill_ghosts(fill, stream_.get());
     check(cudaGetLastError(), "fill ghost cells");
   }
+  void mark_nan(const View& view, Index* least, Index mark) override {
+    gpu::mark_nan(view, least, mark, stream_.get());
+    check(cudaGetLastError(), "look for NaN");
+  }
   void upload(void* to, const void* from, Index bytes) override {
     refuse_to_record();
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_.get()), "upload");

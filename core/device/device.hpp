@@ -24,6 +24,8 @@ class Queue {
   virtual void copy(const View& from, const View& to) = 0;
   virtual void fill(Index* words, Index count, Index value) = 0;
   virtual void fill_ghosts(const GhostFill& fill) = 0;
+  /// Lowers `least`, which other queues may share, to `mark` if the real elements of the view hold a NaN.
+  virtual void mark_nan(const View& view, Index* least, Index mark) = 0;
   /// Staging memory is used when the copy's turn comes; other host memory is read before upload returns.
   virtual void upload(void* to, const void* from, Index bytes) = 0;
   virtual void download(void* to, const void* from, Index bytes) = 0;

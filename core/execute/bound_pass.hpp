@@ -54,8 +54,9 @@ struct BoundPass {
   std::vector<BoundTask> tasks;
   std::vector<BoundRoot> roots;
   std::vector<BoundFusion> fusions{};
-  const Index* scalars = nullptr;  ///< on the device, by node, in a pass that is being recorded
-  bool moves_data = true;          ///< false in a rehearsal, where tasks may also lack their kernels
+  const Index* scalars = nullptr;     ///< on the device, by node, in a pass that is being recorded
+  Index* first_nan_filter = nullptr;  ///< that of the NanWatch, if a task needs it
+  bool moves_data = true;             ///< false in a rehearsal, where tasks may also lack their kernels
 
   Index* state_of(size_t root, std::byte* arena) const {
     return roots[root].state != nullptr ? roots[root].state : reinterpret_cast<Index*>(arena + pass.roots[root].offset);

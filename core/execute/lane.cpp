@@ -126,17 +126,26 @@ void Lane::run_tile(const Box& tile, Index layer, const std::vector<TaskRegion>&
           (task.target != none ? targets_[task.target] : View::pitched(arena_ + task.offset, dtype, region.room))
               .at(region.box);
     }
-    if (task.fusion != none && pass.fusions[task.fusion].tasks.back() == static_cast<int>(i))
+    if (task.fusion != none && pass.fusions[task.fusion].tasks.back() == static_cast<int>(i)) {
       run_fusion(*bound_, task.fusion, at, {tile, regions, views_, targets_, arena_});
+      for (const int member : pass.fusions[task.fusion].tasks) look_for_nan(member, regions[member]);
+    }
     if (!bound_->tasks[i].kernel || !region.needed || region.box.empty()) continue;
     inputs.clear();
     for (const Task::Input& input : task.inputs) inputs.push_back(views_[input.task]);
     bound_->tasks[i].kernel->run(at, inputs, views_[i], layer);
+    look_for_nan(i, region);
   }
   for (size_t i = 0; i < pass.roots.size(); ++i) {
     if (pass.roots[i].fusion != none) continue;
     bound_->roots[i].for_each_left(pass.roots[i].box_in(tile), [&](const Box& left) { finish_tile(i, left); });
   }
+}
+
+void Lane::look_for_nan(size_t index, const TaskRegion& region) {
+  const Task& task = bound_->pass.tasks[index];
+  if (task.watches_nan && region.needed && !region.box.empty() && bound_->first_nan_filter != nullptr)
+    queue().mark_nan(views_[task.inputs[0].task].at(region.box), bound_->first_nan_filter, task.node);
 }
 
 void Lane::finish_tile(size_t index, const Box& tile) {

@@ -26,6 +26,7 @@ class Lane {
   void load_piece(size_t index, const View& to);
   void run_layer(const Box& block, Index layer);
   void run_tile(const Box& tile, Index layer, const std::vector<TaskRegion>& regions);
+  void look_for_nan(size_t index, const TaskRegion& region);
   void finish_tile(size_t index, const Box& tile);
   void deliver(size_t index, const Box& block);
 

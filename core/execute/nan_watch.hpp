@@ -1,9 +1,6 @@
 #pragma once
 
-#include <atomic>
-
-#include "core/base/view.hpp"
-#include "core/comm/communicator.hpp"
+#include "core/data/rank_context.hpp"
 #include "core/graph/graph.hpp"
 
 namespace slabflow {
@@ -11,13 +8,13 @@ namespace slabflow {
 /// Finds the first filter of a job that spreads a NaN of its input.
 class NanWatch {
  public:
-  /// The input is in host memory. Many threads may call it at once.
-  void look_at(NodeId filter, const View& input);
-  /// Collective. A warning about that filter, if any rank has found one.
-  std::optional<std::string> warning(const Graph& graph, const Communicator& comm) const;
+  /// The word in the back end's memory that Queue::mark_nan lowers to the nodes of such filters.
+  Index* first_filter(RankContext& rank);
+  /// Collective, when all lanes have finished. A warning about that filter, if any rank has found one.
+  std::optional<std::string> warning(const Graph& graph, RankContext& rank) const;
 
  private:
-  std::atomic<NodeId> first_ = highest<NodeId>;
+  Memory first_;
 };
 
 }  // namespace slabflow

@@ -69,6 +69,29 @@ Block block_of(const View& view, const Coords& shape) {
   return block;
 }
 
+/// Calls body(inputs, box) for each piece of a block that goes to the CPU at once.
+void for_each_piece(const Node& node, std::span<const View> inputs, const Box& box,
+                    const std::function<void(std::span<const View>, const Box&)>& body) {
+  const Coords shape = fallback_piece(node, box.shape());
+  if (shape == box.shape()) return body(inputs, box);
+  const BoxGrid pieces(box, shape);
+  for (Index i = 0; i < pieces.size(); ++i) {
+    std::vector<View> parts;
+    for (const View& input : inputs) parts.push_back(input.at(pieces[i]));
+    body(parts, pieces[i]);
+  }
+}
+
+void attach(slabflow_call& call, const Workplace& at, CallContext& context) {
+  call.size = sizeof(call);
+  call.host = &services;
+  call.context = &context;
+  call.workspace = at.workspace;
+  call.stream = at.queue.stream();
+  call.multiprocessors = at.device.multiprocessors();
+  call.capability = at.device.capability();
+}
+
 }  // namespace
 
 Operator::Operator(const Node& node, const Values& values) : node_(node) {
@@ -108,18 +131,33 @@ void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<
   blocks.reserve(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) list.push_back(&blocks.emplace_back(block_of(inputs[i], shapes[i])));
   CallContext context{{}, &at.queue, runs};
-  call.size = sizeof(call);
-  call.host = &services;
-  call.context = &context;
+  attach(call, at, context);
   call.input_count = static_cast<int32_t>(list.size());
   call.inputs = list.data();
-  call.workspace = at.workspace;
-  call.stream = at.queue.stream();
-  call.multiprocessors = at.device.multiprocessors();
-  call.capability = at.device.capability();
   const slabflow_operation& operation = *node_.invocation()->operation;
   if ((at.device.is_gpu() ? operation.run_cuda : operation.run_cpu)(prepared_.instance.get(), &call) != 0)
     report(context.failure);
+}
+
+void Operator::with_summary(const Workplace& at, const std::function<void(const Call&)>& body) const {
+  slabflow_unstable_call unstable{};
+  unstable.summary = summary_;
+  CallContext context{{}, &at.queue};
+  slabflow_call call{};
+  call.unstable = &unstable;
+  attach(call, at, context);
+  if (detail::reporting_failure(&call, [&] { body(Call(call)); }) != 0) report(context.failure);
+  at.queue.finish();
+}
+
+void Operator::spill(const Workplace& at) const {
+  with_summary(at, [&](const Call& call) { keyed()->spill(call, *emitter_); });
+}
+
+std::optional<Index> Operator::settle(const Workplace& at) const {
+  std::optional<Index> length;
+  with_summary(at, [&](const Call& call) { length = keyed()->settle(call); });
+  return length;
 }
 
 void Operator::on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
@@ -145,13 +183,16 @@ void Operator::on_host(const Workplace& at, std::span<const View> inputs, const 
 void Operator::compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
                        const View& output) const {
   if (falls_back(at)) {
-    return on_host(at, inputs, output, [&](const Workplace& host, std::span<const View> copies, const View& result) {
-      compute(host, copies, shapes, result);
+    return for_each_piece(node_, inputs, output.box, [&](std::span<const View> parts, const Box& piece) {
+      on_host(at, parts, output.at(piece),
+              [&](const Workplace& host, std::span<const View> copies, const View& result) {
+                compute(host, copies, shapes, result);
+              });
     });
   }
-  if (nan_watch_ != nullptr && !at.device.is_gpu()) nan_watch_->look_at(id_, inputs[0]);
   const Block block = block_of(output, node_.domain.shape);
-  slabflow_unstable_call unstable{node_.kind.as<Node::Kernel>().result, {}, nullptr, nullptr, reader_.get()};
+  slabflow_unstable_call unstable{
+      node_.kind.as<Node::Kernel>().result, {}, nullptr, nullptr, reader_.get(), summary_, nullptr};
   slabflow_call call{};
   call.output = &block;
   call.result = unstable.dense_result;
@@ -159,25 +200,34 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
   run(at, inputs, shapes, call, nullptr);
 }
 
+Operator::Emitted Operator::reduce_on_host(const Workplace& at, std::span<const View> inputs, Index* state,
+                                           const Index* carry) const {
+  Emitted emitted;
+  const View words =
+      View::dense(reinterpret_cast<std::byte*>(state), SLABFLOW_INT64, Box::whole({signature().state_words}));
+  for_each_piece(node_, inputs, inputs[0].box, [&](std::span<const View> parts, const Box& piece) {
+    on_host(at, parts, words, [&](const Workplace& host, std::span<const View> copies, const View& result) {
+      emitted = reduce(host, copies, reinterpret_cast<Index*>(result.data), carry);
+      if (!emitted.runs.empty()) send_back_columns(at, piece.shape(), emitted);
+    });
+  });
+  return emitted;
+}
+
 Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> inputs, Index* state,
                                    const Index* carry) const {
+  if (falls_back(at)) return reduce_on_host(at, inputs, state, carry);
   Emitted emitted;
-  if (falls_back(at)) {
-    const View words =
-        View::dense(reinterpret_cast<std::byte*>(state), SLABFLOW_INT64, Box::whole({signature().state_words}));
-    on_host(at, inputs, words, [&](const Workplace& host, std::span<const View> copies, const View& result) {
-      emitted = reduce(host, copies, reinterpret_cast<Index*>(result.data), carry);
-      if (!emitted.runs.empty()) send_back_columns(at, inputs[0].box.shape(), emitted);
-    });
-    return emitted;
-  }
+  int32_t leaves_rest = 0;
   slabflow_unstable_call unstable{-1,
                                   {},
                                   [](void* context, int64_t key, int64_t rows) {
                                     CallContext::of(context).runs->push_back({key, rows});
                                   },
                                   emitter_,
-                                  nullptr};
+                                  nullptr,
+                                  summary_,
+                                  &leaves_rest};
   if (signature().pattern == SLABFLOW_TILES) {
     const std::vector<Index> offsets = column_offsets(node_, inputs[0].box.shape(), at.device.is_gpu());
     for (size_t i = 0; i < prepared_.results.size(); ++i)
@@ -189,7 +239,7 @@ Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> in
   call.carry = carry;
   call.unstable = &unstable;
   run(at, inputs, std::vector(inputs.size(), node_.domain.shape), call, &emitted.runs);
-  return emitted;
+  return leaves_rest != 0 ? reduce_on_host(at, inputs, state, carry) : emitted;
 }
 
 void Operator::send_back_columns(const Workplace& at, const Coords& tile, Emitted& emitted) const {

@@ -3,7 +3,6 @@
 
 #include "core/data/table.hpp"
 #include "core/device/device.hpp"
-#include "core/execute/nan_watch.hpp"
 #include "core/graph/graph.hpp"
 #include "slabflow/private/keyed.hpp"
 
@@ -35,11 +34,11 @@ class Operator {
   /// Later calls emit into keyed state, or read it.
   void emit_to(RowEmitter& emitter) { emitter_ = &emitter; }
   void read_from(std::shared_ptr<const RowReader> reader) { reader_ = std::move(reader); }
-  /// Later calls show their input to the watch, if the operation spreads NaN.
-  void watch_with(NanWatch& watch, NodeId id) {
-    nan_watch_ = prepared_.unstable.spreads_nan != 0 ? &watch : nullptr;
-    id_ = id;
-  }
+  /// Later calls add to this summary or read it. Without one, they go to the CPU.
+  void use_summary(const Summary* summary) { summary_ = summary; }
+  /// These two are KeyedOperation's, for that summary.
+  void spill(const Workplace& at) const;
+  std::optional<Index> settle(const Workplace& at) const;
 
   /// `shapes` are those of the whole inputs.
   void compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
@@ -61,7 +60,11 @@ class Operator {
  private:
   void run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, slabflow_call call,
            std::vector<RowRun>* runs) const;
-  bool falls_back(const Workplace& at) const { return at.device.is_gpu() && node_.lacks_cuda(); }
+  void with_summary(const Workplace& at, const std::function<void(const Call&)>& body) const;
+  bool falls_back(const Workplace& at) const {
+    return at.device.is_gpu() && (node_.lacks_cuda() || (node_.has_pattern(SLABFLOW_KEYED) && summary_ == nullptr));
+  }
+  Emitted reduce_on_host(const Workplace& at, std::span<const View> inputs, Index* state, const Index* carry) const;
   /// Calls `body` with a workplace and inputs on the host, and with a copy there of `changed`, which is then sent back.
   void on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
                const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const;
@@ -73,10 +76,9 @@ class Operator {
   Prepared prepared_;
   OptionValue cval_;
   int round_ = 0;
-  NanWatch* nan_watch_ = nullptr;
-  NodeId id_ = no_node;
   RowEmitter* emitter_ = nullptr;
   std::shared_ptr<const RowReader> reader_;
+  const Summary* summary_ = nullptr;
 };
 
 }  // namespace slabflow

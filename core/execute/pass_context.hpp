@@ -5,6 +5,7 @@
 #include "core/data/exchange.hpp"
 #include "core/data/keyed_state.hpp"
 #include "core/execute/lane_pool.hpp"
+#include "core/execute/nan_watch.hpp"
 
 namespace slabflow {
 

@@ -227,8 +227,12 @@ void PassRunner::fetch_rows(BoundPass& bound) {
     }
   }
   for (const auto& [reduce, reader] : readers) {
-    const std::shared_ptr<const RowReader> rows = run_.held.keyed.at(reduce)->rows_for(reader.first);
-    for (Operator* operation : reader.second) operation->read_from(rows);
+    KeyedState& state = *run_.held.keyed.at(reduce);
+    const std::shared_ptr<const RowReader> rows = state.rows_for(reader.first);
+    for (Operator* operation : reader.second) {
+      operation->read_from(rows);
+      operation->use_summary(state.summary());
+    }
   }
 }
 
@@ -246,8 +250,7 @@ void PassRunner::bind_tasks(BoundPass& bound) {
     for (const Task::Input& input : task.inputs) needed[input.task] = true;
     if (task.is_computed() && task.fusion == none)
       own.kernel.emplace(run_.graph, pass_, task, run_.held.known_values(task.round));
-    if (own.kernel && run_.graph[task.node].kind.is<Node::Kernel>())
-      own.kernel->operation().watch_with(run_.held.nan_watch, task.node);
+    if (task.watches_nan) bound.first_nan_filter = run_.held.nan_watch.first_filter(run_.rank);
     if (task.origin.is<Task::FromValue>()) own.value = &run_.held.known_values(task.round)(task.node);
     if (task.origin.is<Task::FromStore>()) own.holder = run_.held.stores[task.store()].get();
     if (task.origin.is<Task::FromTable>()) own.holder = sources_.at(i).get();

@@ -28,6 +28,7 @@ class RehearsingDevice : public Device {
     void copy(const View& /*from*/, const View& /*to*/) override {}
     void fill(Index* /*words*/, Index /*count*/, Index /*value*/) override {}
     void fill_ghosts(const GhostFill& /*fill*/) override {}
+    void mark_nan(const View& /*view*/, Index* /*least*/, Index /*mark*/) override {}
     void upload(void* /*to*/, const void* /*from*/, Index /*bytes*/) override {}
     void download(void* to, const void* /*from*/, Index bytes) override { std::memset(to, 0, bytes); }
     void launch(const slabflow_launch& launch) override { real.compile_ahead(launch); }

@@ -29,12 +29,46 @@ Rows* bind_rows(const PassContext& run, const Journal& journal, NodeId reduce, R
   return &rows;
 }
 
+/// Between blocks, the main thread works on a summary.
+Workplace main_workplace(const PassContext& run) {
+  return {run.rank.device, *run.buffers.mover, run.buffers.mover->queue()};
+}
+
+void clear_summary(const PassContext& run, const BoundRoot& bound) {
+  const Summary& summary = *bound.keyed->summary();
+  run.lanes.finish();
+  Queue& queue = main_workplace(run).queue;
+  queue.fill(reinterpret_cast<Index*>(summary.data),
+             bound.reduction->keyed()->cleared_bytes(summary) / Index{sizeof(Index)}, 0);
+  queue.finish();
+}
+
+void open_summary(const PassContext& run, BoundRoot& bound) {
+  const bool has_begun = bound.progress != nullptr && !bound.progress->done.empty();
+  if (has_begun && (bound.progress->complete || !bound.reduction->keyed()->can_spill())) bound.keyed->close_summary();
+  bound.reduction->use_summary(bound.keyed->summary());
+  if (bound.keyed->summary() != nullptr) run.rank.error.attempt([&] { clear_summary(run, bound); });
+}
+
+/// Gives the length if the results can come from the summary. Otherwise all of the state is in rows afterwards.
+std::optional<Index> settle_summary(const PassContext& run, BoundRoot& bound) {
+  if (bound.keyed->summary() == nullptr) return std::nullopt;
+  std::optional<Index> length;
+  run.rank.error.attempt([&] {
+    if (run.rank.comm.size() == 1 && !bound.keyed->has_rows()) length = bound.reduction->settle(main_workplace(run));
+    if (!length) bound.reduction->spill(main_workplace(run));
+  });
+  if (!length) bound.keyed->close_summary();
+  return length;
+}
+
 void bind_rows(const PassContext& run, const Journal& journal, NodeId reduce, BoundRoot& bound) {
   bound.table = bind_rows(run, journal, reduce, bound.progress, run.held.tables, [](Table& table) { table.clear(); });
   bound.keyed = bind_rows(run, journal, reduce, bound.progress, run.held.keyed, [&](KeyedState& state) {
     state.begin(bound.reduction->keyed());
     bound.reduction->emit_to(state);
   });
+  if (bound.keyed != nullptr) open_summary(run, bound);
 }
 
 void bind_reduction(const PassContext& run, const Journal& journal, NodeId id, BoundRoot& bound) {
@@ -89,7 +123,8 @@ void count_rows(const PassContext& run, const Journal& journal, NodeId id, Bound
 void regroup_rows(const PassContext& run, NodeId id, Index& length, BoundRoot& bound) {
   RootProgress* progress = bound.progress;
   if (progress == nullptr || !progress->complete) {
-    length = bound.keyed->regroup(std::max<Index>(length, 0));
+    const std::optional<Index> settled = settle_summary(run, bound);
+    length = settled ? *settled : bound.keyed->regroup(std::max<Index>(length, 0));
     if (progress != nullptr) *progress = {.done = {}, .words = {}, .rows = {}, .row_count = length};
   }
   if (run.graph[id].invocation()->prepared.unstable.found_axes != 0) run.held.found.table_rows[id] = length;
@@ -145,6 +180,14 @@ void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_
 void record_root(const PassContext& run, const Pass& pass, size_t index, int lanes, const BoxSet& own_done,
                  BoundRoot& bound) {
   if (bound.progress == nullptr) return;
+  if (bound.keyed != nullptr && bound.keyed->summary() != nullptr) {
+    if (!bound.reduction->keyed()->can_spill()) return;
+    run.rank.error.attempt([&] {
+      run.lanes.finish();
+      bound.reduction->spill(main_workplace(run));
+      clear_summary(run, bound);
+    });
+  }
   BoxSet& done = bound.progress->done;
   BoxSet own;
   for (const Box& box : own_done) own.push_back(pass.roots[index].box_in(box));

@@ -148,6 +148,8 @@ struct Node {
   /// Whether it emits or reads rows, beside what it does with blocks.
   bool has_rows() const { return has_pattern(SLABFLOW_TILES) || has_pattern(SLABFLOW_KEYED); }
   bool lacks_cuda() const { return invocation() != nullptr && invocation()->lacks_cuda(); }
+  /// Whether a job on a GPU may have to run its CPU kernel.
+  bool may_fall_back() const { return lacks_cuda() || has_pattern(SLABFLOW_KEYED); }
   /// The boxes that it is computed for begin at multiples of this.
   Index granule(int axis) const;
   /// The axis of an input that it can take in layers, or null.

@@ -46,8 +46,9 @@ Index workspace_of(const Graph& graph, const Task& task, const Coords& box, bool
 }
 
 /// What a CpuFallback takes for one call. The inputs of a pointwise or keyed operation arrive broadcast to the box.
-Index fallback_of(const Graph& graph, const Node& node, const Coords& box) {
-  if (!node.lacks_cuda()) return 0;
+Index fallback_of(const Graph& graph, const Node& node, const Coords& block) {
+  if (!node.may_fall_back()) return 0;
+  const Coords box = fallback_piece(node, block);
   const Invocation& invocation = *node.invocation();
   Index bytes = host_workspace_bytes(node, box);
   for (const Edge& edge : node.arrays) {
@@ -89,6 +90,14 @@ std::vector<Index> column_offsets(const Node& reduce, const Coords& tile, bool o
   for (int i = 0; i < std::ssize(reduce.kind.as<Node::Reduce>().results); ++i)
     offsets.push_back(offsets.back() + round_up(column_row_bytes(reduce, i) * tile.product(), alignment));
   return offsets;
+}
+
+Coords fallback_piece(const Node& node, const Coords& box) {
+  constexpr Index most_elements = 1 << 21;
+  if (!node.has_pattern(SLABFLOW_KEYED)) return box;
+  Coords granule = box;
+  for (int axis = 0; axis < box.size(); ++axis) granule[axis] = node.granule(axis);
+  return intersection(Box::whole(contiguous_cell(box, granule, most_elements)), Box::whole(box)).shape();
 }
 
 Index host_workspace_bytes(const Node& node, const Coords& box) {

@@ -14,6 +14,9 @@ void lay_out_arena(const Graph& graph, const Plan& plan, Pass& pass);
 /// A reduce that emits a table has its columns after its own workspace. Gives where each result's begins, and then the
 /// end of them all.
 std::vector<Index> column_offsets(const Node& reduce, const Coords& tile, bool on_gpu);
+/// The shape in which a box goes to the CPU in a job on a GPU. Keyed state takes pieces, since its blocks are chosen
+/// for the GPU before it is known whether they must go.
+Coords fallback_piece(const Node& node, const Coords& box);
 /// What a call of an operation's CPU kernel needs, with the columns of a reduction.
 Index host_workspace_bytes(const Node& node, const Coords& box);
 

@@ -226,11 +226,11 @@ bool is_resident(const Plan& plan, const Pass& pass) {
              pass.roots, [&](const Root& root) { return !root.kind.is<Root::ToFile>() && in_backend(root.store()); });
 }
 
-bool lacks_cuda(const Graph& graph, const Pass& pass) {
-  return std::ranges::any_of(pass.tasks,
-                             [&](const Task& task) { return task.is_computed() && graph[task.node].lacks_cuda(); }) ||
+bool falls_back(const Graph& graph, const Plan& plan, const Pass& pass) {
+  return std::ranges::any_of(
+             pass.tasks, [&](const Task& task) { return task.is_computed() && falls_back(graph, plan, task.node); }) ||
          std::ranges::any_of(pass.roots, [&](const Root& root) {
-           return root.kind.is<Root::ToReduce>() && graph[root.node].lacks_cuda();
+           return root.kind.is<Root::ToReduce>() && falls_back(graph, plan, root.node);
          });
 }
 
@@ -317,7 +317,7 @@ bool choose_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& 
 }  // namespace
 
 bool size_blocks(const Graph& graph, const Plan& plan, PlaceBytes room, Pass& pass) {
-  pass.resident = is_resident(plan, pass) && !(plan.resources.on_gpu && lacks_cuda(graph, pass));
+  pass.resident = is_resident(plan, pass) && !falls_back(graph, plan, pass);
   choose_buffers(graph, plan, pass);
   if (!fits_any_mapping(graph, plan, room, pass) || !choose_blocks(graph, plan, room, pass)) return false;
   find_periodic_axes(graph, pass);

@@ -43,6 +43,9 @@ std::optional<Fusion> fusion_of(const Graph& graph, const Pass& pass, const std:
   for (int i = 0; i < tasks[0]; ++i) {
     if (!is_member(i)) note_reads(pass.tasks[i].inputs);
   }
+  for (const int task : tasks) {
+    if (pass.tasks[task].watches_nan) note_reads(pass.tasks[task].inputs);
+  }
   for (int i = 0; i < std::ssize(pass.roots); ++i) {
     const Root& root = pass.roots[i];
     if (is_member(latest_input(pass, root)) &&

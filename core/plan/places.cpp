@@ -202,6 +202,7 @@ class Placer {
     double row_bytes = is_keyed ? keyed_bytes : 0;
     for (const NodeId column : is_keyed ? std::vector<NodeId>{} : table.columns)
       row_bytes += static_cast<double>(column_row_bytes(reduce, graph_[column].kind.as<Node::Column>().number));
+    if (is_keyed && plan_.resources.on_gpu && !reduce.lacks_cuda()) place_summary(table);
     double worst = row_bytes * std::ceil(static_cast<double>(reduce.domain.bound.product()) / plan_.resources.ranks);
     for (const Place place : {Place::backend, Place::host}) {
       if (is_keyed && place == Place::backend && plan_.resources.on_gpu) continue;
@@ -211,6 +212,16 @@ class Placer {
       ledger_.take(place, bytes, table.first_stage, table.last_stage);
       worst -= static_cast<double>(bytes);
     }
+  }
+
+  void place_summary(TablePlan& table) {
+    const auto& operation =
+        *static_cast<const KeyedOperation*>(graph_[table.reduce].invocation()->prepared.unstable.keyed);
+    if (plan_.resources.ranks > 1 && !operation.can_spill()) return;
+    // One that can spill leaves room for others.
+    const Index room = ledger_.room(Place::backend, table.first_stage, table.last_stage);
+    table.summary_bytes = operation.summary_bytes(operation.can_spill() ? room / 2 : room, table.used_results(graph_));
+    ledger_.take(Place::backend, table.summary_bytes, table.first_stage, table.last_stage);
   }
 
   /// The bytes of each task's import, for a portion of this shape.

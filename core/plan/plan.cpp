@@ -35,6 +35,17 @@ Index plan_transfers(const Graph& graph, Plan& plan) {
   return buffers() * plan.staging_bytes;
 }
 
+/// Looking for NaN is one more read. On a GPU that is free only beside the reading or writing of a file.
+void choose_nan_watches(const Graph& graph, const Resources& resources, Pass& pass) {
+  const auto reads_file = [](const Task& task) { return task.origin.is<Task::FromFile>(); };
+  if (resources.on_gpu && !pass.writes_files() && std::ranges::none_of(pass.tasks, reads_file)) return;
+  for (Task& task : pass.tasks) {
+    const Invocation* invocation = task.is_computed() ? graph[task.node].invocation() : nullptr;
+    task.watches_nan =
+        invocation != nullptr && invocation->prepared.unstable.spreads_nan != 0 && is_real(invocation->inputs[0].dtype);
+  }
+}
+
 std::optional<Plan> try_plan(const Graph& graph, const Resources& resources, const PlanChoices& choices) {
   Plan empty;
   empty.resources = resources;
@@ -46,9 +57,9 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources, con
   const Index backend_free = resources.on_gpu ? resources.device_bytes - device_fixed : host_free;
   if (host_free <= 0 || backend_free <= 0) return std::nullopt;
   const Index reserve = choices.keeps_nothing ? backend_free : std::min(backend_free / 4, most_block_reserve);
-  const bool falls_back = resources.on_gpu && std::ranges::any_of(graph.nodes, &Node::lacks_cuda);
+  const bool may_fall_back = resources.on_gpu && std::ranges::any_of(graph.nodes, &Node::may_fall_back);
   const Index host_reserve =
-      !falls_back ? 0 : (choices.keeps_nothing ? host_free : std::min(host_free / 4, most_block_reserve));
+      !may_fall_back ? 0 : (choices.keeps_nothing ? host_free : std::min(host_free / 4, most_block_reserve));
   const PlaceBytes budget{backend_free - reserve, resources.on_gpu ? host_free - host_reserve : 0, highest<Index>};
   const double block_elements = std::min(static_cast<double>(reserve) / empty.most_lanes / 16, 0x1p24);
 
@@ -61,6 +72,7 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources, con
     for (int stage = 0; stage < std::ssize(plan.stages); ++stage) {
       if (plan.stages[stage].kind != Stage::Kind::pass) continue;
       build_tasks(graph, plan, stage, plan.passes[plan.stages[stage].index]);
+      choose_nan_watches(graph, resources, plan.passes[plan.stages[stage].index]);
       fuse_tasks(graph, plan, plan.passes[plan.stages[stage].index]);
     }
     choose_splits(graph, plan);
@@ -221,6 +233,13 @@ std::vector<const Root*> records_written_by(const Plan& plan, const Loop& loop) 
   return roots;
 }
 
+bool falls_back(const Graph& graph, const Plan& plan, NodeId id) {
+  if (!plan.resources.on_gpu || !graph[id].may_fall_back()) return false;
+  const NodeId reduce = graph[id].kind.is<Node::Reduce>() ? id : graph[id].keyed_source();
+  const auto table = std::ranges::find(plan.tables, reduce, &TablePlan::reduce);
+  return graph[id].lacks_cuda() || (table != plan.tables.end() && table->summary_bytes == 0);
+}
+
 double blocks_in(const Plan& plan) {
   double blocks = 0;
   for (const Pass& pass : plan.passes)
@@ -247,9 +266,12 @@ std::vector<std::string> fallback_notices(const Graph& graph, const Plan& plan) 
                : node.invocation()->name;
   };
   std::set<std::string> notices;
-  for (NodeId id = 0; plan.resources.on_gpu && id < std::ssize(graph.nodes); ++id) {
-    if (plan.live[id] && graph[id].lacks_cuda())
-      notices.insert(name_for_users(graph[id]) + " has no CUDA kernel, so its blocks go to the CPU and back");
+  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
+    if (!plan.live[id] || !falls_back(graph, plan, id)) continue;
+    notices.insert((graph[id].lacks_cuda()
+                        ? name_for_users(graph[id]) + " has no CUDA kernel"
+                        : fmt::format("the state of the step '{}' cannot lie on one GPU", graph[id].label)) +
+                   ", so its blocks go to the CPU and back");
   }
   return {notices.begin(), notices.end()};
 }

@@ -7,6 +7,7 @@
 #include "core/fusion/program.hpp"
 #include "core/graph/graph.hpp"
 #include "core/plan/split.hpp"
+#include "slabflow/private/keyed.hpp"
 
 namespace slabflow {
 
@@ -83,9 +84,10 @@ struct Task {
   int fusion = none;          ///< the one whose kernel computes it
   bool in_registers = false;  ///< nothing but that kernel reads it, so it has no buffer
 
-  bool ghosts = false;  ///< a window writes ghost cells around it
-  AxisSet wraps{};      ///< axes along which a window wraps it, or what is made from it
-  AxisSet periodic{};   ///< those of them along which its box passes the edge, and has what lies at the far side
+  bool watches_nan = false;  ///< it would spread a NaN of its first input, so the run looks for one
+  bool ghosts = false;       ///< a window writes ghost cells around it
+  AxisSet wraps{};           ///< axes along which a window wraps it, or what is made from it
+  AxisSet periodic{};        ///< those of them along which its box passes the edge, and has what lies at the far side
 
   std::optional<Place> import{};  ///< what other ranks hold of it is collected there before the pass
   Index import_bytes = 0;
@@ -204,6 +206,14 @@ struct TablePlan {
   Index host_bytes = 0;
   int first_stage = 0;
   int last_stage = 0;
+  Index summary_bytes = 0;  ///< of keyed state on a GPU
+
+  /// For keyed state.
+  ResultSet used_results(const Graph& graph) const {
+    ResultSet used;
+    for (const NodeId result : columns) used.set(graph[result].kind.as<Node::Kernel>().result);
+    return used;
+  }
 };
 
 struct Plan {
@@ -243,6 +253,9 @@ std::optional<std::string> memory_advice(const Graph& graph, const Plan& plan, R
 
 /// The roots through which this loop writes records to outputs.
 std::vector<const Root*> records_written_by(const Plan& plan, const Loop& loop);
+
+/// Whether this plan for a GPU takes every block of a kernel or a reduction to the CPU and back.
+bool falls_back(const Graph& graph, const Plan& plan, NodeId id);
 
 double blocks_in(const Plan& plan);
 /// The plan with about the least memory that leaves no more blocks than this, or else with all that `resources` has.

@@ -171,6 +171,8 @@ void Checkpoints::save_tables() {
   for (const auto& [reduce, state] : run_.held.keyed) {
     const auto progress = record_.roots.find(key_of(run_.graph, reduce));
     if (progress == record_.roots.end() || (progress->second.complete && progress->second.has_rows)) continue;
+    // A summary that has settled has no rows, so a resumed run that needs it makes it again.
+    if (progress->second.complete && state->summary() != nullptr) continue;
     progress->second.rows.clear();
     save_rows(progress->second, [rows = state.get()](const fs::path& path) { return rows->save(path); });
   }

@@ -15,12 +15,6 @@ TableLayout layout_of(const Graph& graph, const TablePlan& table) {
   return layout;
 }
 
-ResultSet used_results(const Graph& graph, const TablePlan& table) {
-  ResultSet used;
-  for (const NodeId result : table.columns) used.set(graph[result].kind.as<Node::Kernel>().result);
-  return used;
-}
-
 HostArray true_positions(const Node& gather, const HostArray& mask, Index rank_bytes) {
   const std::span flags(mask.data(), mask.shape()[0]);
   const Index count = std::ssize(flags) - std::ranges::count(flags, std::byte{0});
@@ -120,7 +114,7 @@ void Executor::enter_stage() {
       if (!starts_now(table.first_stage)) continue;
       if (graph_[table.reduce].has_pattern(SLABFLOW_KEYED)) {
         held_.keyed[table.reduce] = std::make_unique<KeyedState>(run_.rank, table.backend_bytes + table.host_bytes,
-                                                                 used_results(graph_, table));
+                                                                 table.summary_bytes, table.used_results(graph_));
       } else {
         held_.tables[table.reduce] =
             std::make_unique<Table>(layout_of(graph_, table), run_.rank.device, run_.rank.scratch);

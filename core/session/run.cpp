@@ -75,7 +75,7 @@ class Run {
       check_outputs(run.graph, options_.outputs, true);
     });
 
-    if (const auto warning = run.held.nan_watch.warning(run.graph, comm_))
+    if (const auto warning = run.held.nan_watch.warning(run.graph, run.rank))
       notify(options_.observer.on_warning, *warning);
     Report report = collect_results(run);
     report.rounds = executor.rounds_run();

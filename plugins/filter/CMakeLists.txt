@@ -1,10 +1,12 @@
 slabflow_built_in_plugin(filter
-  buffers.cpp cascade.cpp cascade_cpu.cpp cascade_cuda.cpp derivatives.cpp derivatives_cpu.cpp derivatives_cuda.cpp
-  expansions.cpp filters.cpp footprint.cpp line_kernel.cpp median.cpp median_cpu.cpp median_cuda.cpp median_fixed.cpp
+  bit_morphology.cpp buffers.cpp cascade.cpp cascade_cpu.cpp cascade_cuda.cpp derivatives.cpp derivatives_cpu.cpp
+  derivatives_cuda.cpp expansions.cpp filters.cpp footprint.cpp line_kernel.cpp median.cpp median_cpu.cpp median_cuda.cpp median_fixed.cpp
   median_gathered.cpp morphology.cpp network.cpp plugin.cpp ranks.cpp window_kernel.cpp)
-slabflow_compile_together(filter cascade.cpp expansions.cpp filters.cpp footprint.cpp median.cpp morphology.cpp)
+slabflow_compile_together(filter
+  bit_morphology.cpp cascade.cpp expansions.cpp filters.cpp footprint.cpp median.cpp morphology.cpp)
 slabflow_embed(filter slabflow filter_headers
-  core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh
+  core/sdk/slabflow/element.hpp core/sdk/slabflow/private/bits.cuh core/sdk/slabflow/private/rows.cuh
+  plugins/filter/bit_morphology.cuh plugins/filter/median_gathered.cuh
   plugins/filter/arithmetic.hpp plugins/filter/line.cuh plugins/filter/ranks.cuh plugins/filter/window.cuh)
 
 add_executable(write_networks network.cpp write_networks.cpp)

@@ -32,7 +32,6 @@ MedianFilter::MedianFilter(const Request& request, Signature& signature)
   unstable(signature).spreads_nan = !skips_nan_ && window_.volume() > 1 ? 1 : 0;
   if (footprint_.members || skips_nan_) {
     gathered_ = footprint_.offsets();
-    unstable(signature).lacks_cuda = 1;
     return;
   }
   stencil_ = write_stencil();
@@ -54,7 +53,8 @@ Offset MedianFilter::tile_of(int inner_rows, int outer_rows) const {
 }
 
 Index MedianFilter::workspace_bytes(const Index* shape, bool on_gpu) const {
-  return (on_gpu ? 0 : maximum_.workspace_bytes(shape, false)) + (ranks_ ? ranks_->workspace_bytes(shape, on_gpu) : 0);
+  const Index own = on_gpu ? std::ssize(gathered_) * Index{sizeof(Index)} : maximum_.workspace_bytes(shape, false);
+  return own + (ranks_ ? ranks_->workspace_bytes(shape, on_gpu) : 0);
 }
 
 }  // namespace slabflow

@@ -31,6 +31,7 @@ class MedianFilter {
 
  private:
   void run_box_on_cpu(const Call& call) const;
+  void run_box_on_gpu(const Call& call) const;
   /// So many rows along the innermost two windowed axes before the last.
   Offset tile_of(int inner_rows, int outer_rows) const;
   Program write_program() const;

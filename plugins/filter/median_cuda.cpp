@@ -1,4 +1,6 @@
 #include "plugins/filter/median.hpp"
+#include "plugins/filter/median_gathered.cuh"
+#include "slabflow/private/bits.hpp"
 
 namespace slabflow {
 
@@ -69,10 +71,31 @@ WindowKernel MedianFilter::write_kernel(int capability) const {
   return kernel;
 }
 
-void MedianFilter::run_cuda(const Call& call) const {
+void MedianFilter::run_box_on_gpu(const Call& call) const {
   if (ranks_) return ranks_->run_cuda(call);
   constexpr int no_parameters = 0;
   kernel_.get([&] { return write_kernel(call->capability); }).launch(call, call.input(), call.output(), &no_parameters);
+}
+
+void MedianFilter::run_cuda(const Call& call) const {
+  if (!footprint_.members) run_box_on_gpu(call);
+  if (gathered_.empty()) return;
+  const Block& output = call.output();
+  std::vector<Index> offsets;
+  for (const Offset& offset : gathered_) offsets.push_back(offset_in(call.input(), offset));
+  call.upload(call->workspace, offsets.data(), std::ssize(offsets) * Index{sizeof(Index)});
+  GatheredMedians medians{operand_of(output),
+                          operand_of(call.input()),
+                          {},
+                          output.ndim,
+                          static_cast<uint32_t>(element_count(output.shape, output.ndim)),
+                          static_cast<Index*>(call->workspace),
+                          static_cast<int>(offsets.size()),
+                          skips_nan_,
+                          !footprint_.members};
+  std::copy_n(output.shape, output.ndim, medians.extents);
+  Launcher(call, filter_headers, "plugins/filter/median_gathered.cuh")
+      .run(joined("select_medians<", stored_type_of(output.dtype), ">"), medians.count, medians);
 }
 
 }  // namespace slabflow

@@ -5,11 +5,12 @@
 namespace slabflow {
 namespace {
 
-Recipe recipe_of(Morphology kind, const Request& request) {
+Footprint footprint_of(Morphology kind, const Request& request) {
   const Footprint footprint = Footprint::of(request);
-  return (kind == Morphology::dilation ? footprint.mirrored() : footprint)
-      .extreme(request.input(), kind == Morphology::minimum ? Join::least : Join::greatest);
+  return kind == Morphology::dilation ? footprint.mirrored() : footprint;
 }
+
+Join join_of(Morphology kind) { return kind == Morphology::minimum ? Join::least : Join::greatest; }
 
 const char* name_of(Morphology kind) { return morphology_schema(kind).name; }
 
@@ -46,7 +47,7 @@ Schema morphology_schema(Morphology kind) {
 }
 
 ExtremeFilter::ExtremeFilter(Morphology kind, const Request& request, Signature& signature)
-    : Cascade(request.input(), recipe_of(kind, request)) {
+    : Cascade(request.input(), footprint_of(kind, request).extreme(request.input(), join_of(kind))) {
   if (request.flag("skip_nan") && is_real(request.input().dtype)) {
     expand_without_nan(kind, request, signature);
     return;
@@ -55,6 +56,8 @@ ExtremeFilter::ExtremeFilter(Morphology kind, const Request& request, Signature&
   signature.result(request.input());
   unstable(signature).spreads_nan = reach().volume() > 1 ? 1 : 0;
   if (!request.given("footprint")) split_large_window(request, signature, reach(), name_of(kind), "size", 1, {}, false);
+  if (request.given("footprint") && request.input().dtype == SLABFLOW_BOOL)
+    in_bits_ = BitMorphology::of(footprint_of(kind, request), request.input().ndim, join_of(kind));
 }
 
 CompoundFilter::CompoundFilter(Morphology kind, const Request& request, Signature& signature) {

@@ -1,7 +1,7 @@
 // The least and the greatest element of a window, and the filters that consist of those.
 #pragma once
 
-#include "plugins/filter/footprint.hpp"
+#include "plugins/filter/bit_morphology.hpp"
 
 namespace slabflow {
 
@@ -13,6 +13,13 @@ Schema morphology_schema(Morphology kind);
 class ExtremeFilter : public Cascade {
  public:
   ExtremeFilter(Morphology kind, const Request& request, Signature& signature);
+  void run_cuda(const Call& call) const { in_bits_ ? in_bits_->run_cuda(call) : Cascade::run_cuda(call); }
+  Index workspace_bytes(const Index* shape, bool on_gpu) const {
+    return on_gpu && in_bits_ ? in_bits_->workspace_bytes(shape) : Cascade::workspace_bytes(shape, on_gpu);
+  }
+
+ private:
+  std::optional<BitMorphology> in_bits_;
 };
 
 struct CompoundFilter {

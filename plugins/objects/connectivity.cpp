@@ -54,4 +54,12 @@ std::vector<Point> Connectivity::steps() const {
   return steps;
 }
 
+std::string declare_neighbours(const std::vector<Point>& steps, int ndim) {
+  std::string text = joined("__device__ constexpr Steps<", ndim, ", ", steps.size(), "> neighbours{{");
+  for (const Point& step : steps) {
+    for (int axis = 0; axis < ndim; ++axis) append(text, step[axis], ",");
+  }
+  return text + "}};\n";
+}
+
 }  // namespace slabflow

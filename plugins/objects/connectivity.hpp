@@ -7,6 +7,8 @@
 
 namespace slabflow {
 
+extern const slabflow_source objects_headers[];
+
 using AxisFlags = std::bitset<max_axes>;
 
 /// Refuses a scalar.
@@ -27,6 +29,9 @@ struct Connectivity {
   /// The steps to all neighbours in C order, so that the first half lead backwards.
   std::vector<Point> steps() const;
 };
+
+/// CUDA that declares these as `neighbours`, which is a Steps of steps.cuh.
+std::string declare_neighbours(const std::vector<Point>& steps, int ndim);
 
 /// The number of axes along which a step moves.
 inline int axes_moved(const Point& step) { return max_axes - static_cast<int>(std::ranges::count(step, 0)); }

@@ -1,8 +1,8 @@
-#include "plugins/objects/distance.hpp"
-#include "plugins/objects/flooding.hpp"
-#include "plugins/objects/labelling.hpp"
-#include "plugins/objects/thickness.hpp"
-#include "plugins/objects/watershed.hpp"
+#include "plugins/objects/distance/distance.hpp"
+#include "plugins/objects/distance/thickness.hpp"
+#include "plugins/objects/label/labelling.hpp"
+#include "plugins/objects/watershed/flooding.hpp"
+#include "plugins/objects/watershed/watershed.hpp"
 
 const slabflow_plugin* slabflow_plugin_entry() {
   using namespace slabflow;

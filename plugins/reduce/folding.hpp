@@ -12,6 +12,8 @@ struct Folding {
   static const char* failure_of(Fold fold) {
     return fold == Fold::whole_sum ? overflow_message : "every element of a line is NaN";
   }
+  /// The name of its class in folds.hpp.
+  static const char* folder_of(Fold fold);
 
   FoldOptions options;
   /// The elements of a slice are neighbours, so that a GPU gives a long slice to a warp rather than to a thread.

@@ -4,16 +4,20 @@
 
 namespace slabflow {
 
-void Folding::run_cuda(const Call& call, const SlicedBlock& sliced) const {
+const char* Folding::folder_of(Fold fold) {
   constexpr std::array folders{"RealSumFold", "WholeSumFold", "RealSumFold",    "SpreadFold", "SpreadFold", "NormFold",
                                "ExtremeFold", "ExtremeFold",  "PercentileFold", "PlaceFold",  "PlaceFold"};
+  return folders.at(static_cast<size_t>(fold));
+}
+
+void Folding::run_cuda(const Call& call, const SlicedBlock& sliced) const {
   const DType dtype = call.input().dtype;
   const FoldLaunch launch{lattice_of(sliced.across), lattice_of(sliced.within), options,
                           call.input().data,         call.output().data,        static_cast<int32_t*>(call->workspace)};
   const Index lanes = along_rows && launch.within.count >= 32 ? 32 : 1;
-  const std::string body = joined("fold_slices<", folders.at(static_cast<size_t>(options.fold)), ", ",
-                                  dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : dtype, ", ", call.output().dtype, ", ",
-                                  lanes, ", ", launch.within.axes == 1, ">(launch);");
+  const std::string body =
+      joined("fold_slices<", folder_of(options.fold), ", ", dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : dtype, ", ",
+             call.output().dtype, ", ", lanes, ", ", launch.within.axes == 1, ">(launch);");
   const CudaKernel kernel{reduce_headers,
                           kernel_source("plugins/reduce/folds.cuh", joined(sweep_threads), "fold",
                                         "const __grid_constant__ FoldLaunch launch", body),

@@ -98,34 +98,30 @@ __device__ __forceinline__ uint32_t descend_one_level(const Descent& descent, in
   return threadIdx.x == 0 ? tally.gathered.total : 0;
 }
 
-/// Beside the flags of a cell: the lane lies outside the array.
-inline constexpr uint32_t no_element = 4;
-
-/// The leaf that a lane's element lies in.
+/// A leaf of level 1 or above. Level 0 stands for none.
 struct Enclosing {
   int level;
   Cell summary;
 };
 
-/// The lanes hold the elements of a brick in the order of leaves, so that each smaller cell is a run of lanes.
+/// The lanes of a brick hold its cells of level 1 in the order of leaves, so that each larger cell is a run of lanes.
+template <int Axes>
+inline constexpr int lanes_of_brick = 1 << Axes * (brick_level_for(Axes) - 1);
+
+/// Gives the leaf that a lane's cell lies in.
 template <int Axes>
 __device__ __forceinline__ Enclosing find_enclosing(const Descent& descent, Cell summary) {
-  Enclosing leaf{0, summary};
+  Enclosing leaf{descent.leaves.rule.splits(1, summary) ? 0 : 1, summary};
 #pragma unroll
-  for (int level = 1; level < brick_level_for(Axes); ++level) {
+  for (int level = 2; level < brick_level_for(Axes); ++level) {
     if (level >= descent.brick_level) break;
     Cell parent;
 #pragma unroll
     for (int child = 0; child < 1 << Axes; ++child) {
       const auto of_child = [=](auto field) {
-        return __shfl_sync(~0U, field, child << Axes * (level - 1), 1 << Axes * level);
+        return __shfl_sync(~0U, field, child << Axes * (level - 2), 1 << Axes * (level - 1));
       };
-      const double sum = of_child(summary.sum);
-      // An element is its own bounds, or else a NaN or nothing, which the flags tell apart.
-      const uint32_t flags = of_child(summary.flags);
-      parent.absorb(level == 1 ? Cell{(flags & no_element) != 0 ? HUGE_VAL : sum,
-                                      (flags & no_element) != 0 ? -HUGE_VAL : sum, sum, 0, flags}
-                               : Cell{of_child(summary.low), of_child(summary.high), sum, 0, flags});
+      parent.absorb({of_child(summary.low), of_child(summary.high), of_child(summary.sum), 0, of_child(summary.flags)});
     }
     summary = parent;
     if (!descent.leaves.rule.splits(level, summary)) leaf = {level, summary};
@@ -133,45 +129,76 @@ __device__ __forceinline__ Enclosing find_enclosing(const Descent& descent, Cell
   return leaf;
 }
 
-inline constexpr int bricks_per_warp = 4;
+inline constexpr int bricks_per_warp = 16;
 
 SLABFLOW_INLINE unsigned blocks_for_bricks(uint32_t count) {
   return blocks_for((int64_t{count} + bricks_per_warp - 1) / bricks_per_warp * 32);
 }
 
-/// A warp writes or paints all leaves of a brick, 32 elements at a time, so that its rows go to memory together.
+/// Writes or paints the leaves that begin in a lane's cell of level 1, and gives their greatest error.
 template <int Axes>
-__device__ __forceinline__ void open_bricks(const Descent& descent, const Branch* bricks, uint32_t count) {
-  __shared__ Tally tally;
+__device__ __forceinline__ int64_t open_cell(const Descent& descent, const Branch* brick, Tally& tally) {
+  constexpr int lanes = lanes_of_brick<Axes>;
   const Leaves& leaves = descent.leaves;
   const int levels = descent.brick_level;
-  const int lane = threadIdx.x % 32;
+  const int lane = threadIdx.x % lanes;
+  const bool is_used = brick != nullptr && lane < 1 << Axes * (levels - 1);
+  Triple own = CellGrid(leaves.input.extents, levels).cell_of(is_used ? brick->number : 0);
+  for (int level = levels - 2; level >= 0; --level) own = child_of(own, lane >> Axes * level & ((1 << Axes) - 1));
+  const auto for_each_element = [&](auto body) {
+#pragma unroll
+    for (int child = 0; child < 1 << Axes; ++child) {
+      if (is_used && CellGrid(leaves.input.extents, 0).holds(child_of(own, child))) body(child_of(own, child), child);
+    }
+  };
+  Cell summary;
+  double elements[1 << Axes];
+  for_each_element([&](Triple at, int child) {
+    const Cell element = leaves.element(at);
+    elements[child] = element.sum;
+    summary.absorb(element);
+  });
+  const Enclosing leaf = find_enclosing<Axes>(descent, summary);
+  const int shift = max(leaf.level - 1, 0);
+  const Triple cell{{own.at[0] >> shift, own.at[1] >> shift, own.at[2] >> shift}};
+  if (leaves.paints()) {
+    for_each_element([&](Triple at, int child) {
+      leaves.paint_element(at, leaf.level,
+                           leaf.level > 0 ? leaves.value_of(leaf.level, cell, leaf.summary)
+                                          : leaves.value_of(0, at, Cell::of(elements[child], false)));
+    });
+    return 0;
+  }
+  const bool begins_leaf = summary.leaves > 0 && (lane & ((1 << Axes * shift) - 1)) == 0;
+  const uint32_t rows = leaf.level == 0 ? summary.leaves : (begins_leaf ? 1 : 0);
+  uint32_t row = rows;
+  for (int distance = 1; distance < lanes; distance *= 2) {
+    const uint32_t earlier = __shfl_up_sync(~0U, row, distance, lanes);
+    row += lane >= distance ? earlier : 0;
+  }
+  if (rows == 0) return 0;
+  row += brick->first_leaf - rows;
+  atomicAdd(tally.leaves + levels - leaf.level, rows);
+  if (leaf.level > 0) return leaves.write(row, leaf.level, cell, leaf.summary);
+  int64_t error = 0;
+  for_each_element(
+      [&](Triple at, int child) { error = max(error, leaves.write(row++, 0, at, Cell::of(elements[child], false))); });
+  return error;
+}
+
+/// Writes or paints all leaves of these bricks.
+template <int Axes>
+__device__ __forceinline__ void open_bricks(const Descent& descent, const Branch* bricks, uint32_t count) {
+  constexpr int lanes = lanes_of_brick<Axes>;
+  __shared__ Tally tally;
   const uint32_t first = (blockIdx.x * blockDim.x + threadIdx.x) / 32 * bricks_per_warp;
   int64_t error = 0;
   tally.clear();
-  for (uint32_t brick = first; brick < min(first + bricks_per_warp, count); ++brick) {
-    const Triple corner = CellGrid(leaves.input.extents, levels).cell_of(bricks[brick].number);
-    uint32_t row = bricks[brick].first_leaf;
-    for (int number = lane; number - lane < 1 << Axes * levels; number += 32) {
-      Triple at = corner;
-      for (int level = levels - 1; level >= 0; --level) at = child_of(at, number >> Axes * level & ((1 << Axes) - 1));
-      const bool exists = number < 1 << Axes * levels && CellGrid(leaves.input.extents, 0).holds(at);
-      const Enclosing leaf = find_enclosing<Axes>(descent, exists ? leaves.element(at) : Cell{.flags = no_element});
-      const Triple cell{{at.at[0] >> leaf.level, at.at[1] >> leaf.level, at.at[2] >> leaf.level}};
-      if (leaves.paints()) {
-        if (exists) leaves.paint_element(at, leaf.level, leaves.value_of(leaf.level, cell, leaf.summary));
-        continue;
-      }
-      const bool writes = exists && (lane & ((1 << Axes * leaf.level) - 1)) == 0;
-      const uint32_t writers = __ballot_sync(~0U, writes);
-      if (writes) {
-        error = max(error, leaves.write(row + __popc(writers & ((1U << lane) - 1)), leaf.level, cell, leaf.summary));
-        atomicAdd(tally.leaves + levels - leaf.level, 1);
-      }
-      row += __popc(writers);
-    }
+  for (uint32_t next = first; next < min(first + bricks_per_warp, count); next += 32 / lanes) {
+    const uint32_t brick = next + threadIdx.x % 32 / lanes;
+    error = max(error, open_cell<Axes>(descent, brick < count ? bricks + brick : nullptr, tally));
   }
-  tally.add_to_state(leaves, levels, error);
+  tally.add_to_state(descent.leaves, descent.brick_level, error);
 }
 
 }  // namespace slabflow

@@ -53,7 +53,8 @@ struct Leaves {
   SLABFLOW_INLINE double value_of(int level, Triple cell, const Cell& summary) const {
     if ((summary.flags & holds_nan) != 0) return quiet_nan<double>();
     const double mean =
-        summary.sum / (extent_of(level, cell, 0) * extent_of(level, cell, 1) * extent_of(level, cell, 2));
+        level == 0 ? summary.sum
+                   : summary.sum / (extent_of(level, cell, 0) * extent_of(level, cell, 1) * extent_of(level, cell, 2));
     const double kept = mean < summary.low ? summary.low : (mean > summary.high ? summary.high : mean);
     return real == SLABFLOW_FLOAT32 ? static_cast<float>(kept) : kept;
   }

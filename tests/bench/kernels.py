@@ -110,14 +110,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--only", default="", metavar="REGEX", help="times only the kernels whose name matches")
-    parser.add_argument("--pipelines", action="store_true", help="times loops and chains on the GPU instead")
+    for flag, name, work in (("pipelines", "pipeline", "loops and chains"), ("objects", "object", "groups and objects")):
+        parser.add_argument(f"--{flag}", action="store_const", const=name, dest="suite", help=f"times {work} on the GPU")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--json", type=Path, help="also writes the figures to this file")
     parser.add_argument("--folder", default="/dev/shm", help="for the inputs, which take 30 GiB on a GPU")
     options = parser.parse_args()
-    suite = __import__(
-        ("pipeline" if options.pipelines else {"cuda": "gpu", "cpu": "cpu"}[options.backend]) + "_workloads"
-    )
+    suite = __import__((options.suite or {"cuda": "gpu", "cpu": "cpu"}[options.backend]) + "_workloads")
 
     source = suite.first()
     target = source.copy()

@@ -1,7 +1,7 @@
 // Times the step `result` of jobs, through the runtime that runs them, with their inputs already in the back end's
 // memory. Usage: time_step cpu|cuda. For each job file named on a line of standard input it prints the milliseconds
 // of one run of that step, after it has also run the whole job, so that the caller can check its outputs. A loop
-// is timed once, from its first round to its last.
+// is timed once, from its first round to its last. The times of a step's passes and loops are added up.
 #include <iostream>
 
 #include "core/session/run.hpp"
@@ -14,11 +14,14 @@ namespace {
 constexpr const char* timed_step = "result";
 
 /// The inputs, and those results of the step that a job would keep.
-std::vector<NodeId> pinned_arrays(const CheckedJob& job) {
+std::vector<NodeId> pinned_arrays(const CheckedJob& job, const std::vector<bool>& live) {
   std::vector<NodeId> pinned;
   for (const auto& [name, id] : job.graph().names) {
-    const bool is_column = name.starts_with(timed_step) && job.graph()[id].kind.is<Node::Column>();
-    if (job.job().inputs.find(name) != nullptr || name == timed_step || is_column) pinned.push_back(id);
+    const Node& node = job.graph()[id];
+    const bool is_kept_result = node.kind.is<Node::Column>() || (node.keyed_source() != no_node && live[id]);
+    if (job.job().inputs.find(name) != nullptr || name == timed_step ||
+        (name.starts_with(timed_step) && is_kept_result))
+      pinned.push_back(id);
   }
   return pinned;
 }
@@ -43,7 +46,8 @@ double time_step(const CheckedJob& job, const Communicator& comm, const Machine&
   RankContext rank{comm, *machine.device, "."};
   OutputFiles outputs(job.graph().output_specs(), comm, nullptr);
   outputs.open(job.graph().output_specs(), job.formats(), 0, highest<int>, nullptr);
-  Executor executor(rank, job.graph(), job.plan(machine.resources, pinned_arrays(job)),
+  Executor executor(rank, job.graph(),
+                    job.plan(machine.resources, pinned_arrays(job, job.plan(machine.resources).live)),
                     {{{}, 0}, "", {}, job.files(), outputs}, job.formats());
   const PassContext& run = executor.context();
   const auto is_timed = [&](const Root& root) {
@@ -56,7 +60,9 @@ double time_step(const CheckedJob& job, const Communicator& comm, const Machine&
       executor.run_until(stage);
       const double start = Meter::now();
       executor.run_until(next.partner + 1);
-      return Meter::now() - start;
+      seconds += Meter::now() - start;
+      stage = next.partner;
+      continue;
     }
     if (next.kind != Stage::Kind::pass || std::ranges::none_of(run.plan.passes[next.index].roots, is_timed)) continue;
     executor.run_until(stage);

@@ -88,6 +88,23 @@ def test_fusions_and_long_windows(on_cpu, dtype, capability):
     assert compile_job(on_cpu, {"a": np.ones((70, 200), dtype)}, steps, capability) >= 20
 
 
+@pytest.mark.parametrize(("dtype", "capability"), [("uint8", 75), ("float32", 90)])
+def test_groups_and_objects(on_cpu, dtype, capability):
+    inputs = {"a": np.ones((20, 9, 40), dtype), "k": np.ones((20, 9, 40), "int32"), "month": np.ones(20, "int8")}
+    steps = {
+        "found": {"op": "label", "input": "a", "connectivity": 2, "wrap": True},
+        "filled": {"op": "fill_holes", "input": "a"},
+        "thick": {"op": "local_thickness", "input": "a"},
+        "basins": {"op": "watershed", "input": "a", "markers": "k"},
+        "table": {"op": "regionprops", "input": "k", "intensity": "a"},
+        "means": {"op": "mean", "input": "a", "by": "k", "groups": 5},
+        "usual": {"op": "mean", "input": "a", "by": "month", "axes": [0], "groups": 5},
+        "eroded": {"op": "minimum_filter", "input": "a > 0", "footprint": "ball", "size": 3},
+        "middle": {"op": "median_filter", "input": "a", "footprint": "ball", "size": 3},
+    }
+    assert compile_job(on_cpu, inputs, steps, capability) >= 3 * len(steps)
+
+
 def test_the_kernels_of_a_pipeline_are_known_before_it_runs(on_cpu):
     steps = {
         "clean": {"op": "median_filter", "input": "-log(a / max(a))", "size": [1, 5, 5]},

@@ -9,20 +9,6 @@ namespace {
 
 class Fusion : public BackendTest {
  protected:
-  static void expect_plain_bits(const Arrays& inputs, const std::string& steps, const Limits& limits = {}) {
-    const Arrays plain = run(inputs, steps, {.alone = true, .fuses = false, .on_cpu = true});
-    const Arrays fused = run(inputs, steps, limits);
-    // After stops, only rank 0 is sure to have seen the end.
-    for (const auto& [name, expected] : Communicator(MPI_COMM_WORLD).rank() == 0 ? plain : Arrays{}) {
-      const HostArray& got = fused.at(name);
-      ASSERT_EQ(got.shape(), expected.shape()) << name;
-      const Numbers a = numbers(got);
-      const Numbers b = numbers(expected);
-      EXPECT_TRUE(got == expected) << name << " differs from element " << std::ranges::mismatch(a, b).in1 - a.begin()
-                                   << " on";
-    }
-  }
-
   static HostArray noise(DType dtype, const Coords& shape, unsigned seed) {
     Numbers elements = normal_numbers(shape.product(), seed);
     for (double& x : elements) x = 30 + 9 * x;

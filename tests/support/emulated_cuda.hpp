@@ -1,5 +1,5 @@
 // Lets the host's compiler take the text of a run-time kernel. Each thread of a thread block is a coroutine, which
-// gives way to the others where it would wait for them. Only what the kernels of formulas, windows and sums use is
+// gives way to the others where it would wait for them. Only what the kernels that the tests emulate use is
 // here.
 #pragma once
 
@@ -25,6 +25,7 @@
 #define __noinline__
 #define __launch_bounds__(...)
 #define __shared__ static
+#define SLABFLOW_DYNAMIC_SHARED(Type, name) inline Type name[(64 << 10) / sizeof(Type)]
 #define __builtin_assume(...)
 // Together these drop `asm volatile(...)`, which holds only hints.
 #define asm
@@ -137,6 +138,12 @@ inline bool __any_sync(unsigned, bool vote) {
   for (size_t lane = 0; lane < 32; ++lane) vote = vote || of_lane(lane);
   return vote;
 }
+inline uint32_t __ballot_sync(unsigned, bool vote) {
+  const auto of_lane = emulation::offer(vote);
+  uint32_t votes = 0;
+  for (size_t lane = 0; lane < 32; ++lane) votes |= uint32_t{of_lane(lane)} << lane;
+  return votes;
+}
 inline bool __all_sync(unsigned mask, bool vote) { return !__any_sync(mask, !vote); }
 
 template <class T>
@@ -158,12 +165,24 @@ T atomicMax(T* word, std::type_identity_t<T> value) {
   return std::exchange(*word, std::max(*word, value));
 }
 template <class T>
+T atomicMin(T* word, std::type_identity_t<T> value) {
+  return std::exchange(*word, std::min(*word, value));
+}
+inline uint32_t atomicOr(uint32_t* word, uint32_t bits) { return std::exchange(*word, *word | bits); }
+inline uint32_t atomicCAS(uint32_t* word, uint32_t expected, uint32_t value) {
+  return std::exchange(*word, *word == expected ? value : *word);
+}
+template <class T>
 T atomicExch(T* word, std::type_identity_t<T> value) {
   return std::exchange(*word, value);
 }
 
 inline int __double2hiint(double x) { return int(__builtin_bit_cast(int64_t, x) >> 32); }
 inline int __double2loint(double x) { return int(__builtin_bit_cast(int64_t, x)); }
+inline int __popc(uint32_t x) { return __builtin_popcount(x); }
+inline int __ffs(uint32_t x) { return __builtin_ffs(x); }
+inline int __clz(uint32_t x) { return x == 0 ? 32 : __builtin_clz(x); }
+inline uint32_t __funnelshift_r(uint32_t low, uint32_t high, int by) { return (uint64_t{high} << 32 | low) >> by; }
 inline int __clzll(int64_t x) { return __builtin_clzll(x); }
 inline int __ffsll(int64_t x) { return __builtin_ffsll(x); }
 template <class A, class B>

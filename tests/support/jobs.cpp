@@ -96,7 +96,7 @@ Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Li
   std::string saved;
   for (const std::string& line : split(steps, '\n')) {
     text += "  " + line + "\n";
-    if (!line.empty() && line[0] != ' ') saved += split(line, ':')[0] + ", ";
+    if (!line.empty() && line[0] != ' ' && line[0] != '_') saved += split(line, ':')[0] + ", ";
   }
   text += fmt::format("outputs:\n  {}: [{}{}]\n", output, saved, more);
 
@@ -114,6 +114,20 @@ Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Li
   if (comm.rank() == 0) std::filesystem::remove(output);
   comm.all_reduce(0, Combine::sum);
   return results;
+}
+
+void BackendTest::expect_plain_bits(const Arrays& inputs, const std::string& steps, const Limits& limits) {
+  const Arrays plain = run(inputs, steps, {.alone = true, .fuses = false, .on_cpu = true});
+  const Arrays tested = run(inputs, steps, limits);
+  // After stops, only rank 0 is sure to have seen the end.
+  for (const auto& [name, expected] : Communicator(MPI_COMM_WORLD).rank() == 0 ? plain : Arrays{}) {
+    const HostArray& got = tested.at(name);
+    ASSERT_EQ(got.shape(), expected.shape()) << name;
+    const Numbers a = numbers(got);
+    const Numbers b = numbers(expected);
+    EXPECT_TRUE(got == expected) << name << " differs from element " << std::ranges::mismatch(a, b).in1 - a.begin()
+                                 << " on";
+  }
 }
 
 std::string BackendTest::failure(const Arrays& inputs, const std::string& step) {

@@ -48,13 +48,16 @@ class BackendTest : public testing::TestWithParam<std::string> {
 
   static Device& device();
 
-  /// `steps` are lines of YAML. It gives every step's results, and what `more` names.
+  /// `steps` are lines of YAML. It gives the results of every step whose name has no leading `_`, and what `more`
+  /// names.
   static Arrays run(const Arrays& inputs, const std::string& steps, const Limits& limits = {},
                     const std::string& more = "");
   /// The result of a single step.
   static HostArray result(const Arrays& inputs, const std::string& step, const Limits& limits = {}) {
     return run(inputs, "it: " + step, limits).at("it");
   }
+  /// Expects the bits that one rank gives on the CPU, with nothing fused.
+  static void expect_plain_bits(const Arrays& inputs, const std::string& steps, const Limits& limits = {});
   /// The message of a job that is refused or fails.
   static std::string failure(const Arrays& inputs, const std::string& step);
 };

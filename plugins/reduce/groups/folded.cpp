@@ -44,15 +44,15 @@ FoldedGroups::FoldedGroups(const Request& request, Signature& signature)
   signature.granule(layout_.group_axis, std::min(groups, terms_));
 }
 
-Index FoldedGroups::workspace_bytes(const Index* shape, bool /*on_gpu*/) const {
+Index FoldedGroups::workspace_bytes(const Index* shape, bool on_gpu) const {
+  if (on_gpu) return (1 + shape[layout_.group_axis] + terms_) * Index{sizeof(Index)};
   Index slices = 1;
   for (int axis = 0; axis < layout_.result.ndim; ++axis) slices *= axis == layout_.group_axis ? 1 : shape[axis];
   return terms_ * (2 * Index{sizeof(Index)} + slices * bytes_of(layout_.element));
 }
 
-std::vector<Index> FoldedGroups::list_members(const Call& call, Index* members) const {
+std::vector<Index> FoldedGroups::list_members(const Call& call, const Block& by, Index* members) const {
   const Block& input = call.input();
-  const Block& by = call.input(1);
   const Index first = call.output().origin[layout_.group_axis];
   std::vector<Index> ends(call.output().shape[layout_.group_axis]);
   if (terms_ == 0) return ends;
@@ -76,27 +76,30 @@ std::vector<Index> FoldedGroups::list_members(const Call& call, Index* members) 
   return ends;
 }
 
+Operand FoldedGroups::slices_of(const Block& input) const {
+  Operand slices{static_cast<char*>(input.data), {}};
+  for (int axis = 0; axis < input.ndim; ++axis) {
+    if (layout_.result_axis[axis] >= 0) slices.strides[layout_.result_axis[axis]] = input.strides[axis];
+  }
+  return slices;
+}
+
 void FoldedGroups::run_cpu(const Call& call) const {
-  const Block& input = call.input();
   const Block& output = call.output();
   // A fold of percentiles has the start of the workspace.
   Index* members = static_cast<Index*>(call->workspace) + terms_;
-  Operand source{static_cast<char*>(input.data), {}};
   Operand gathered{reinterpret_cast<char*>(members + terms_), {}};
   Point across = point_of(output.shape, output.ndim);
   across[layout_.group_axis] = 1;
-  for (int axis = 0; axis < input.ndim; ++axis) {
-    if (layout_.result_axis[axis] >= 0) source.strides[layout_.result_axis[axis]] = input.strides[axis];
-  }
   for (int axis = 0; axis < output.ndim; ++axis)
     gathered.strides[axis] = element_count(across.data() + axis + 1, output.ndim - axis - 1);
   const Index slices = element_count(across.data(), output.ndim);
-  const RowWalk gathering(across.data(), output.ndim, {source, gathered});
+  const RowWalk gathering(across.data(), output.ndim, {slices_of(call.input()), gathered});
   const RowWalk folding(across.data(), output.ndim, {gathered, operand_of(output)});
 
   Index begin = 0;
   Index place = 0;
-  for (const Index end : list_members(call, members)) {
+  for (const Index end : list_members(call, call.input(1), members)) {
     const Index count = end - begin;
     const SlicedBlock sliced{folding, {&count, 1, {Operand{gathered.data, {slices}}}}, place};
     if (count == 0) {

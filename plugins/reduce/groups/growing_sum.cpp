@@ -24,6 +24,14 @@ void GrowingSum::add_product(const Factor& a, const Factor& b) {
   add_finite(negative, high_half_of_product(a.magnitude, b.magnitude), a.exponent + b.exponent + 64);
 }
 
+void GrowingSum::add_words(SumLayout layout, const Index* words) {
+  for (int word = 0; word < SumLayout::first_limb; ++word) specials_ |= words[word] != 0 ? 1U << word : 0;
+  for (int limb = 0; limb < layout.limbs; ++limb) {
+    const Factor amount = factor_of(words[SumLayout::first_limb + limb]);
+    add_finite(amount.negative, amount.magnitude, layout.low + limb * limb_bits);
+  }
+}
+
 bool GrowingSum::try_in_double(const float* elements, Index length) {
   double sum = 0;
   bool is_exact = false;

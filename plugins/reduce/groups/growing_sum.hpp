@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugins/reduce/big_number.hpp"
+#include "plugins/reduce/groups/quotient.hpp"
 #include "slabflow/private/keyed.hpp"
 
 namespace slabflow {
@@ -25,6 +26,8 @@ class GrowingSum {
     }
   }
   void add_product(const Factor& a, const Factor& b);
+  /// Adds a sum that has all the limbs of its layout.
+  void add_words(SumLayout layout, const Index* words);
 
   /// Appends its words, and leaves it at zero.
   void pack(std::vector<Index>& words);
@@ -40,6 +43,13 @@ class GrowingSum {
   Real rounded() const {
     const std::optional<long double> other = special();
     return other ? static_cast<Real>(*other) : finite_part().rounded<Real>();
+  }
+  /// Rounded once.
+  template <class Real>
+  Real divided_by(Index divisor) const {
+    if (const std::optional<long double> other = special()) return static_cast<Real>(*other);
+    return LeadingBits::of(limbs_.data(), static_cast<int>(limbs_.size()), least_exponent + first_ * limb_bits)
+        .divided_by<Real>(divisor);
   }
 
  private:

@@ -40,6 +40,18 @@ void Region::add_run(const Point& first, Index length) {
   if (parts_.order == 2) moments_.back() += __uint128_t{static_cast<uint64_t>(first[last])} * steps + squared_steps;
 }
 
+void Region::set_to_row(const Tally::Parts& parts, const RowLayout& layout, const Index* row) {
+  area_ = row[RowLayout::area];
+  for (int axis = 0; parts_.bounds && axis < ndim_; ++axis) {
+    first_[axis] = ~row[layout.bounds + 2 * axis];
+    end_[axis] = row[layout.bounds + 2 * axis + 1];
+  }
+  std::copy_n(row + layout.moments, moments_.size(), moments_.begin());
+  if (parts_.intensity) intensity_.add_row(parts, layout, row);
+  for (size_t axis = 0; axis < weighted_.size(); ++axis)
+    weighted_[axis].add_words(layout.weighted_layout, row + layout.weighted + axis * layout.weighted_layout.words());
+}
+
 // The first word has the parts. Moments take two words each only if one of them needs that.
 void Region::pack(std::vector<Index>& words) {
   const bool is_wide = std::ranges::any_of(moments_, [](__uint128_t moment) { return moment >> 64 != 0; });

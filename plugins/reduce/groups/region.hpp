@@ -31,6 +31,9 @@ class Region {
     }
   }
 
+  /// Takes what a GPU has gathered. The region must be empty.
+  void set_to_row(const Tally::Parts& parts, const RowLayout& layout, const Index* row);
+
   /// Appends its words, and leaves it empty.
   void pack(std::vector<Index>& words);
   /// Adds a packed region, whose parts it takes on.
@@ -40,7 +43,7 @@ class Region {
   Index area() const { return area_; }
   Index first(int axis) const { return first_[axis]; }
   Index end(int axis) const { return end_[axis]; }
-  long double centroid(int axis) const { return static_cast<long double>(moments_[axis]) / area_; }
+  double centroid(int axis) const { return centroid_of(moments_[axis], area_); }
   long double covariance(int axis, int other) const;
   long double weighted_centroid(int axis) const { return weighted_[axis].rounded<long double>() / intensity_.sum(); }
   Tally& intensity() { return intensity_; }

@@ -31,7 +31,8 @@ Schema RegionProperties::schema() {
                .help = "The axes of an object's area, diameter and axis lengths, such as those of a frame."}}};
 }
 
-RegionProperties::RegionProperties(const Request& request, Signature& signature) : ndim_(request.input().ndim) {
+RegionProperties::RegionProperties(const Request& request, Signature& signature)
+    : ndim_(request.input().ndim), bound_(point_of(request.input().bound, ndim_)) {
   const Array& labels = request.input();
   if (ndim_ == 0) throw std::invalid_argument("it needs an array, not a scalar");
   if (is_real(labels.dtype))
@@ -112,8 +113,8 @@ void RegionProperties::run_cpu(const Call& call) const {
   write(static_cast<Column>(call->result), call.output(), *reader_of(call));
 }
 
-void RegionProperties::measure(const Call& call, RowEmitter& emitter) const {
-  const auto uses = [&](Column column) { return emitter.is_used(static_cast<int>(column)); };
+RegionProperties::Parts RegionProperties::parts_for(ResultSet used) const {
+  const auto uses = [&](Column column) { return used[static_cast<int>(column)]; };
   Region::Parts parts{.bounds = uses(Column::bbox),
                       .order = static_cast<int8_t>(uses(Column::axis_lengths) ? 2 : (uses(Column::centroid) ? 1 : 0)),
                       .weighted_centroid = uses(Column::centroid_weighted)};
@@ -124,14 +125,20 @@ void RegionProperties::measure(const Call& call, RowEmitter& emitter) const {
     parts.intensity = true;
     statistics.include(fold_of(column));
   }
+  return {parts, statistics};
+}
+
+void RegionProperties::measure(const Call& call, RowEmitter& emitter) const {
+  const Parts parts = parts_for(emitter.used());
+  const Index least_label = summary_of(call) != nullptr ? table_in(*summary_of(call)).rows().keys : 1;
   const Block& labels = call.input();
   const int last = ndim_ - 1;
-  OpenRows<Region> rows(emitter, {ndim_, parts});
+  OpenRows<Region> rows(emitter, {ndim_, parts.region});
   for_each_stretch_of_keys(labels, [&](const Point& start, RowWords keys) {
     for (Index begin = 0, end = 0; begin < std::ssize(keys); begin = end) {
       const Index label = keys[begin];
       while (end < std::ssize(keys) && keys[end] == label) ++end;
-      if (label <= 0) continue;
+      if (label < least_label) continue;
       if (label == highest<Index>) throw std::out_of_range("labels must be below 2^63 - 1");
       Point own = start;
       own[last] += begin;
@@ -139,10 +146,10 @@ void RegionProperties::measure(const Call& call, RowEmitter& emitter) const {
       for (int axis = 0; axis <= last; ++axis) first[axis] += labels.origin[axis];
       Region& region = rows.of(label);
       region.add_run(first, end - begin);
-      if (!parts.intensity) continue;
+      if (!parts.region.intensity) continue;
       const Block& image = call.input(1);
       with_type(image.dtype, [&](auto zero) {
-        region.add_intensities(statistics, first, element_at<const Stored<decltype(zero)>>(image, own),
+        region.add_intensities(parts.tally, first, element_at<const Stored<decltype(zero)>>(image, own),
                                image.strides[last], end - begin);
       });
     }
@@ -171,8 +178,8 @@ std::array<double, 2 * max_axes> RegionProperties::geometry(Column column, const
     return entries;
   }
   for (int axis = 0; axis < ndim_; ++axis) {
-    entries[axis] = static_cast<double>(
-        (column == Column::centroid ? region.centroid(axis) : region.weighted_centroid(axis)) * spacing_[axis]);
+    entries[axis] = column == Column::centroid ? region.centroid(axis) * spacing_[axis]
+                                               : static_cast<double>(region.weighted_centroid(axis) * spacing_[axis]);
   }
   return entries;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugins/reduce/groups/gpu/dense_table.hpp"
 #include "plugins/reduce/groups/region.hpp"
 
 namespace slabflow {
@@ -11,6 +12,7 @@ class RegionProperties final : public KeyedOperation {
   static Schema schema();
   RegionProperties(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
   void finish(const Outcome& outcome) const;
 
   int shuffles() const override { return 3; }
@@ -19,7 +21,13 @@ class RegionProperties final : public KeyedOperation {
   KeyRange keys_for(const Block& box) const override { return {box.origin[0], box.origin[0] + box.shape[0]}; }
   bool combine(std::span<const RowWords> rows, std::vector<Index>& combined) const override;
 
+  Index summary_bytes(Index most, ResultSet used) const override;
+  bool can_spill() const override { return true; }
+  void spill(const Call& call, RowEmitter& emitter) const override;
+  std::optional<Index> settle(const Call& call) const override;
+
  private:
+  /// The first four are also those of RegionColumn.
   enum class Column {
     label,
     area,
@@ -35,6 +43,13 @@ class RegionProperties final : public KeyedOperation {
     centroid_weighted
   };
 
+  struct Parts {
+    Region::Parts region;
+    Tally::Parts tally;
+  };
+
+  Parts parts_for(ResultSet used) const;
+  DenseTable table_in(const Summary& summary) const;
   Fold fold_of(Column column) const;
   void measure(const Call& call, RowEmitter& emitter) const;
   void write(Column column, const Block& output, const RowReader& reader) const;
@@ -42,6 +57,7 @@ class RegionProperties final : public KeyedOperation {
   std::array<double, 2 * max_axes> geometry(Column column, const Region& region) const;
 
   int ndim_;
+  Point bound_;
   std::optional<DType> intensity_;
   std::array<double, max_axes> spacing_{};
   std::vector<int> axes_;

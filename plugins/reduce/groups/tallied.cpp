@@ -13,7 +13,8 @@ Schema TalliedGroups::schema() {
           .options = GroupLayout::options()};
 }
 
-TalliedGroups::TalliedGroups(const Request& request, Signature& signature) : layout_(request) {
+TalliedGroups::TalliedGroups(const Request& request, Signature& signature)
+    : layout_(request), most_elements_(element_count(request.input().bound, request.input().ndim)) {
   parts_.skip_nan = layout_.statistic.skip_nan;
   parts_.include(layout_.statistic.fold);
   for (int axis = 0; axis < request.input().ndim; ++axis) {
@@ -23,6 +24,7 @@ TalliedGroups::TalliedGroups(const Request& request, Signature& signature) : lay
   }
   declare_keyed(signature);
   layout_.declare(request, signature);
+  unstable(signature).lacks_cuda = parts_.values ? 1 : 0;
   unstable(signature).roles[0] = SLABFLOW_FROM_ROWS;
   unstable(signature).found_axes = layout_.is_open ? 1U << layout_.group_axis : 0;
 }
@@ -54,6 +56,7 @@ void TalliedGroups::tally(const Call& call, RowEmitter& emitter) const {
   Point next_group{};
   next_group[layout_.group_axis] = 1;
   const Index group_stride = key_of(next_group);
+  const Index least_group = summary_of(call) != nullptr ? table_in(*summary_of(call)).rows().keys : 0;
   OpenRows<Tally> rows(emitter, {});
   Index open_values = 0;
   for_each_stretch_of_keys(call.input(1), [&](const Point& at, RowWords groups) {
@@ -67,7 +70,7 @@ void TalliedGroups::tally(const Call& call, RowEmitter& emitter) const {
         const Index group = groups[i];
         Index end = i + 1;
         while (key_step == 0 && end < std::ssize(groups) && groups[end] == group) ++end;
-        if (group >= 0)
+        if (group >= least_group)
           rows.of(start + i * key_step + group * group_stride).add(parts, elements + i * step, step, end - i);
         i = end;
       }

@@ -11,6 +11,17 @@ void Tally::Parts::include(Fold fold) {
   values = values || fold == Fold::percentile;
 }
 
+void Tally::add_row(const Parts& parts, const RowLayout& layout, const Index* row) {
+  count_ += row[layout.numbers];
+  has_nan_ = has_nan_ || (row[layout.nans] != 0 && !parts.skip_nan);
+  if (parts.extremes) {
+    least_ = std::min<uint64_t>(least_, ~row[layout.extremes]);
+    greatest_ = std::max<uint64_t>(greatest_, row[layout.extremes + 1]);
+  }
+  if (parts.sum) sum_.add_words(layout.sum_layout, row + layout.sum);
+  if (parts.squares) squares_.add_words(layout.squares_layout, row + layout.squares);
+}
+
 // The first word has the count, and in its lowest three bits whether there are a NaN, extremes and values.
 void Tally::pack(std::vector<Index>& words) {
   const bool has_extremes = least_ <= greatest_;
@@ -87,8 +98,12 @@ void Tally::put(const FoldOptions& options, DType element, const Block& result, 
             from_rank_key<decltype(zero)>(options.fold == Fold::least ? least_ : greatest_);
       });
     case Fold::percentile: return give(percentile(options.number, element));
-    case Fold::sum: return give(result.dtype == SLABFLOW_FLOAT32 ? sum_.rounded<float>() : sum_.rounded<double>());
-    case Fold::mean: return give(static_cast<double>(sum() / static_cast<long double>(count_)));
+    case Fold::sum:
+    case Fold::mean: {
+      const Index divisor = options.fold == Fold::mean ? count_ : 1;
+      return give(result.dtype == SLABFLOW_FLOAT32 ? sum_.divided_by<float>(divisor)
+                                                   : sum_.divided_by<double>(divisor));
+    }
     case Fold::whole_sum: {
       const std::optional<int64_t> whole = sum_.finite_part().as_int64();
       if (!whole) throw std::overflow_error(Folding::overflow_message);

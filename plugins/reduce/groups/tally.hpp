@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugins/reduce/folds.hpp"
+#include "plugins/reduce/groups/gpu/row.hpp"
 #include "plugins/reduce/groups/growing_sum.hpp"
 
 namespace slabflow {
@@ -42,6 +43,9 @@ class Tally {
     if (parts.values) for_each_number([&](T x) { values_.push_back({rank_key(x), 1}); });
   }
 
+  /// Adds what a GPU has gathered.
+  void add_row(const Parts& parts, const RowLayout& layout, const Index* row);
+
   /// Appends its words, and leaves it empty.
   void pack(std::vector<Index>& words);
   /// Adds the packed tally at the start of `words`, and moves them on.
@@ -74,7 +78,5 @@ class Tally {
 
 /// The type of a statistic of groups of this array's elements.
 DType result_type_of(Fold fold, const Array& input);
-/// That of a group with no elements. It becomes 0 in an integer type.
-inline double empty_result(Fold fold) { return fold == Fold::sum ? 0 : quiet_nan<double>(); }
 
 }  // namespace slabflow

@@ -52,6 +52,9 @@ typedef struct slabflow_unstable_call {
   /* With keyed state, the RowEmitter of the reduction or the RowReader of a result. */
   void* emitter;
   const void* reader;
+  /* With keyed state on a GPU, the Summary, and a flag for the reduction to set. */
+  const void* summary;
+  int32_t* leaves_rest;
 } slabflow_unstable_call;
 /* NOLINTEND(modernize-*) */
 

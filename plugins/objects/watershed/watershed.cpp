@@ -1,12 +1,15 @@
-#include "plugins/objects/watershed.hpp"
+#include "plugins/objects/watershed/watershed.hpp"
 
 #include "plugins/objects/connectivity.hpp"
+#include "plugins/objects/watershed/fronts.cuh"
+#include "slabflow/private/bits.hpp"
 #include "slabflow/private/modes.hpp"
-#include "slabflow/private/rows.hpp"
 #include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
 namespace {
+
+constexpr const char* too_high = "the greatest 64-bit integer cannot be a height; mask it, or lower it";
 
 /// It also counts the steps across a plateau.
 DType height_type_of(const Array& input) {
@@ -37,13 +40,12 @@ void write_heights(const RowWalk& walk) {
     for (Index i = 0; i < length; ++i) {
       const T value = values[i * steps[1]];
       const bool is_inside = mask[i * steps[2]] != 0;
-      // Adding 0 turns -0 into +0.
-      const Height height = is_nan(value) ? outside - 1 : order_key(static_cast<T>(value + T{0}));
+      const auto height = height_of<Height>(value);
       heights[i * steps[0]] = is_inside ? height : outside;
       if constexpr (sizeof(T) == 8) is_too_high = is_too_high || (is_inside && height == outside);
     }
   });
-  if (is_too_high) throw std::runtime_error("the greatest 64-bit integer cannot be a height; mask it, or lower it");
+  if (is_too_high) throw std::runtime_error(too_high);
 }
 
 }  // namespace
@@ -113,6 +115,24 @@ void Heights::run_cpu(const Call& call) {
     }
     write_heights<T, int64_t>(walk);
   });
+}
+
+void Heights::run_cuda(const Call& call) {
+  const Block& output = call.output();
+  const DType dtype = call.input().dtype;
+  const RowWalk walk(output.shape, output.ndim,
+                     {operand_of(output), operand_of(call.input(0)), operand_of(call.input(1))});
+  const HeightMap map{walk.groups(0, output.dtype), walk.operands()[0], walk.operands()[1], walk.operands()[2],
+                      static_cast<int32_t*>(call->workspace)};
+  const bool is_vector = walk.is_vector(0, output.dtype, map.grid) && walk.is_vector(1, dtype, map.grid);
+  const bool may_fail = bytes_of(dtype) == 8 && !is_real(dtype);
+  constexpr int32_t no = 0;
+  if (may_fail) call.upload(map.is_too_high, &no, sizeof(no));
+  const Launcher launcher(call, objects_headers, "plugins/objects/watershed/fronts.cuh");
+  launcher.run(
+      joined("write_heights<", stored_type_of(dtype), ", ", output.dtype, ", ", walk.axes(), ", ", is_vector, ">"),
+      map.grid.count, map);
+  if (may_fail && launcher.fetch(map.is_too_high) != 0) throw std::runtime_error(too_high);
 }
 
 }  // namespace slabflow

@@ -5,10 +5,11 @@
 #pragma once
 
 #include "plugins/objects/connectivity.hpp"
+#include "slabflow/private/launcher.hpp"
 
 namespace slabflow {
 
-/// A window over the neighbours of each element, on copies of the blocks that share their strides.
+/// A window over the neighbours of each element. The CPU works on copies of the blocks that share their strides.
 class NeighbourWindow {
  public:
   Index workspace_bytes(const Index* shape, bool on_gpu) const;
@@ -24,8 +25,11 @@ class NeighbourWindow {
   void fill_halo(const Block& block, T value) const;
   /// The distances to the neighbours, in C order.
   std::vector<Index> offsets_in(const Block& block) const;
+  /// For the functions of fronts.cuh.
+  Launcher launcher_for(const Call& call) const;
 
  private:
+  Index gpu_workspace_bytes(const Index* shape) const;
   Index padded_bytes(const Index* shape, int input) const;
 
   Connectivity connectivity_;
@@ -38,6 +42,7 @@ class Flood : public NeighbourWindow {
   static Schema schema();
   Flood(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
 
  private:
   template <class T, bool CountsSteps>
@@ -52,6 +57,7 @@ class Downhill : public NeighbourWindow {
   static Schema schema();
   Downhill(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
 
  private:
   template <class T>
@@ -64,6 +70,7 @@ class Descend : public NeighbourWindow {
   static Schema schema();
   Descend(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
 
  private:
   template <class Label>

@@ -1,57 +1,13 @@
-#include "plugins/objects/distance.hpp"
+#include "plugins/objects/distance/distance.hpp"
 
 #include "slabflow/private/text.hpp"
 
 namespace slabflow {
 
-/// The apex of a parabola.
-struct Site {
-  double position;
-  double square;
-};
-
 namespace {
 
-/// Replaces the squares from `begin` to `end` with the lower envelope of their parabolas, and those of the elements
-/// next to them. Whole numbers that fit int32 stay exact throughout.
-template <class T>
-void lower_to_envelope(std::span<T> line, Index begin, Index end, double spacing, Site* sites) {
-  Index count = 0;
-  for (Index i = std::max<Index>(begin - 1, 0); i < std::min(end + 1, std::ssize(line)); ++i) {
-    if (line[i] == unreachable<T>) continue;
-    const Site next{static_cast<double>(i), static_cast<double>(line[i])};
-    for (; count >= 2; --count) {
-      const Site& first = sites[count - 2];
-      const Site& middle = sites[count - 1];
-      const double a = middle.position - first.position;
-      const double b = next.position - middle.position;
-      if ((a + b) * middle.square - b * first.square - a * next.square < a * b * (a + b) * (spacing * spacing)) break;
-    }
-    sites[count++] = next;
-  }
-  for (Index i = begin, nearest = 0; count > 0 && i < end; ++i) {
-    const auto square_via = [&](const Site& site) {
-      const double distance = (static_cast<double>(i) - site.position) * spacing;
-      return site.square + distance * distance;
-    };
-    double least = square_via(sites[nearest]);
-    for (; nearest + 1 < count && square_via(sites[nearest + 1]) <= least; ++nearest)
-      least = square_via(sites[nearest + 1]);
-    line[i] = static_cast<T>(least);
-  }
-}
-
-/// Nothing beyond a zero is nearer than that zero, so each stretch between zeros stands alone.
-template <class T>
-void transform_line(std::span<T> line, double spacing, Site* sites) {
-  const auto is_zero = [](T square) { return square == 0; };
-  for (auto begin = line.begin(); (begin = std::find_if_not(begin, line.end(), is_zero)) != line.end();) {
-    const auto end = std::find_if(begin, line.end(), is_zero);
-    lower_to_envelope(line, begin - line.begin(), end - line.begin(), spacing, sites);
-    begin = end;
-  }
-}
-
+/// The lines that the CPU turns into rows together.
+constexpr Index abreast = 16;
 /// Lines that lie a power of two apart would share a few sets of the cache.
 constexpr Index line_gap = 16;
 
@@ -78,7 +34,7 @@ SquaredDistances::SquaredDistances(const Request& request, AxisFlags axes)
   if (std::ranges::count(used, used[0]) < std::ssize(used)) return;
   unit_ = used[0];
   std::ranges::fill(spacing_, 1);
-  fits_int32_ = greatest_square < unreachable<int32_t>;
+  fits_int32_ = greatest_square < unreachable<int32_t>();
 }
 
 int SquaredDistances::add_steps(Signature& signature) const {
@@ -94,7 +50,7 @@ int SquaredDistances::add_steps(Signature& signature) const {
 
 int SquaredDistances::add_root(Signature& signature, int squares, double factor) const {
   const std::string root = joined(factor * unit_, " * sqrt(a)");
-  return signature.formula(fits_int32_ ? joined("where(a == ", unreachable<int32_t>, ", inf, ", root, ")") : root,
+  return signature.formula(fits_int32_ ? joined("where(a == ", unreachable<int32_t>(), ", inf, ", root, ")") : root,
                            {squares}, SLABFLOW_FLOAT32);
 }
 
@@ -123,7 +79,7 @@ Schema DistanceAlong::schema() {
 
 DistanceAlong::DistanceAlong(const Request& request, Signature& signature)
     : axis_(static_cast<int>(request.integer("axis"))),
-      abreast_(axis_ == request.input().ndim - 1 ? 0 : 16),
+      ndim_(request.input().ndim),
       spacing_(request.number("spacing")) {
   Array result = request.input();
   InputAccess access(0, result);
@@ -135,8 +91,9 @@ DistanceAlong::DistanceAlong(const Request& request, Signature& signature)
   signature.result(result);
 }
 
-Index DistanceAlong::workspace_bytes(const Index* shape, bool /*on_gpu*/) const {
-  return (shape[axis_] + line_gap) * (Index{sizeof(Site)} + abreast_ * Index{sizeof(double)});
+Index DistanceAlong::workspace_bytes(const Index* shape, bool on_gpu) const {
+  if (on_gpu) return gpu_workspace_bytes(shape);
+  return (shape[axis_] + line_gap) * (Index{sizeof(Site)} + (is_along_rows() ? 0 : abreast) * Index{sizeof(double)});
 }
 
 void DistanceAlong::run_cpu(const Call& call) const {
@@ -151,8 +108,7 @@ void DistanceAlong::transform(const Call& call) const {
   const Block& input = call.input();
   const Block& output = call.output();
   const int last = output.ndim - 1;
-  const Index length = output.shape[axis_];
-  const auto square_of = [](From x) { return sizeof(From) > 1 ? static_cast<T>(x) : (x != 0 ? unreachable<T> : T{0}); };
+  const auto length = static_cast<int>(output.shape[axis_]);
   auto* sites = static_cast<Site*>(call->workspace);
   T* lines = reinterpret_cast<T*>(sites + length);
   const Index pitch = length + line_gap;
@@ -161,16 +117,16 @@ void DistanceAlong::transform(const Call& call) const {
   starts.rows().for_each([&](const Point& at) {
     const From* from = element_at<const From>(input, at);
     T* to = element_at<T>(output, at);
-    if (axis_ == last) {
-      std::transform(from, from + length, to, square_of);
-      return transform_line(std::span(to, length), spacing_, sites);
+    if (is_along_rows()) {
+      std::transform(from, from + length, to, as_square<T, From>);
+      return transform_line<T>(to, length, spacing_, sites);
     }
-    for (Index done = 0; done < output.shape[last]; done += abreast_) {
-      const Index count = std::min(abreast_, output.shape[last] - done);
+    for (Index done = 0; done < output.shape[last]; done += abreast) {
+      const Index count = std::min(abreast, output.shape[last] - done);
       for (Index i = 0, step = input.strides[axis_]; i < length; ++i) {
-        for (Index j = 0; j < count; ++j) lines[j * pitch + i] = square_of(from[i * step + done + j]);
+        for (Index j = 0; j < count; ++j) lines[j * pitch + i] = as_square<T>(from[i * step + done + j]);
       }
-      for (Index j = 0; j < count; ++j) transform_line(std::span(lines + j * pitch, length), spacing_, sites);
+      for (Index j = 0; j < count; ++j) transform_line<T>(lines + j * pitch, length, spacing_, sites);
       for (Index i = 0, step = output.strides[axis_]; i < length; ++i) {
         for (Index j = 0; j < count; ++j) to[i * step + done + j] = lines[j * pitch + i];
       }

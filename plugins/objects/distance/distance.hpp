@@ -2,12 +2,9 @@
 #pragma once
 
 #include "plugins/objects/connectivity.hpp"
+#include "plugins/objects/distance/envelope.hpp"
 
 namespace slabflow {
-
-/// A squared distance where there is no zero.
-template <class T>
-inline constexpr T unreachable = is_float<T> ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
 
 /// Squared distances as steps of an expansion. They are added up from the last axis to the first. With equal spacing
 /// they count elements, and so are exact.
@@ -41,14 +38,17 @@ class DistanceAlong {
   static Schema schema();
   DistanceAlong(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
   Index workspace_bytes(const Index* shape, bool on_gpu) const;
 
  private:
   template <class From, class T>
   void transform(const Call& call) const;
+  Index gpu_workspace_bytes(const Index* shape) const;
+  bool is_along_rows() const { return axis_ == ndim_ - 1; }
 
   int axis_;
-  Index abreast_;  ///< the lines that are turned into rows together
+  int ndim_;
   double spacing_;
 };
 

@@ -1,20 +1,26 @@
 // label, fill_holes, clear_border and remove_small_objects.
 #pragma once
 
-#include "plugins/objects/seams.hpp"
+#include "plugins/objects/label/seams.hpp"
 
 namespace slabflow {
 
 enum class Purpose { label, fill_holes, clear_border, remove_small_objects };
 
-/// Finds the components of each tile twice: once to join them across seams, and once to paint them.
+/// On the CPU it finds the components of each tile twice: once to join them across seams, and once to paint them. A GPU
+/// takes the whole array as its summary.
 class Labelling : public SeamMerge {
  public:
   static Schema schema_of(Purpose purpose);
   Labelling(Purpose purpose, const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
   Index workspace_bytes(const Index* shape, bool on_gpu) const;
   void finish(const Outcome& outcome) const;
+
+  Index summary_bytes(Index most, ResultSet used) const override;
+  Index cleared_bytes(const Summary& summary) const override;
+  std::optional<Index> settle(const Call& call) const override;
 
  protected:
   ~Labelling() = default;
@@ -24,8 +30,11 @@ class Labelling : public SeamMerge {
   void weigh(const Point& tile, TileComponents& components) const;
   template <class T>
   void paint(const Block& output, TileComponents& components) const;
+  /// The weight from which an object is large, or reaches the border.
+  uint32_t enough_weight() const;
 
   Purpose purpose_;
+  Point bound_;
   Index min_size_;
 };
 

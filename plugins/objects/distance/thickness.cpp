@@ -1,10 +1,10 @@
-#include "plugins/objects/thickness.hpp"
+#include "plugins/objects/distance/thickness.hpp"
 
 #include <bit>
 #include <map>
 #include <optional>
 
-#include "plugins/objects/distance.hpp"
+#include "plugins/objects/distance/distance.hpp"
 #include "slabflow/private/modes.hpp"
 
 namespace slabflow {
@@ -17,6 +17,7 @@ void declare_squares(const Request& request, Signature& signature) {
   Array result = array_input(request);
   result.real_dtype = SLABFLOW_FLOAT64;
   signature.result(result);
+  unstable(signature).lacks_cuda = is_real(result.dtype) ? 1 : 0;
 }
 
 /// Those bits of one word that lie from `first` to `end`.
@@ -99,7 +100,7 @@ Schema Ridge::schema() {
           .options = {SquaredDistances::spacing_option()}};
 }
 
-Ridge::Ridge(const Request& request, Signature& signature) : balls_(request) {
+Ridge::Ridge(const Request& request, Signature& signature) : input_(request.input()), balls_(request) {
   for (int axis = 0; axis < request.input().ndim; ++axis) signature.reach(axis, 1, 1);
   declare_squares(request, signature);
 }
@@ -141,7 +142,7 @@ void Ridge::mark(const Block& input, const Block& output) const {
     T* to = element_at<T>(output, at);
     for (Index i = 0; i < output.shape[output.ndim - 1]; ++i) {
       const T square = to[i] = from[i];
-      if (square == 0 || square == unreachable<T>) continue;
+      if (square == 0 || square == unreachable<T>()) continue;
       Farthest& farthest = seen[square];
       if (farthest.empty()) farthest = farthest_in(square, input.ndim);
       const auto holds_it = [&](const auto& neighbour) {
@@ -160,7 +161,9 @@ Schema PaintBalls::schema() {
 }
 
 PaintBalls::PaintBalls(const Request& request, Signature& signature)
-    : balls_(request), tiling_(request.input(), AxisFlags().set()) {
+    : balls_(request),
+      tiling_(request.input(), AxisFlags().set()),
+      most_elements_(element_count(request.input().bound, request.input().ndim)) {
   declare_keyed(signature);
   tiling_.declare(signature);
   unstable(signature).roles[0] = SLABFLOW_DENSE;
@@ -198,7 +201,7 @@ void PaintBalls::send(const Block& ridge, RowEmitter& emitter) const {
   std::map<Index, std::vector<Index>> rows;
   PointBox::within(ridge).for_each([&](Point centre) {
     const T square = *element_at<const T>(ridge, centre);
-    if (square <= 0 || square == unreachable<T>) return;
+    if (square <= 0 || square == unreachable<T>()) return;
     for (int axis = 0; axis < ridge.ndim; ++axis) centre[axis] += ridge.origin[axis];
     tiling_.tiles_of(box_of(centre, square)).for_each([&](const Point& tile) {
       std::vector<Index>& row = rows[tiling_.number_of(tile)];

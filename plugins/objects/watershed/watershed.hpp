@@ -15,6 +15,8 @@ struct Heights {
   static Schema schema();
   Heights(const Request& request, Signature& signature);
   static void run_cpu(const Call& call);
+  static void run_cuda(const Call& call);
+  static Index workspace_bytes(const Index* /*shape*/, bool /*on_gpu*/) { return sizeof(int32_t); }
 };
 
 }  // namespace slabflow

@@ -1,9 +1,9 @@
-#include "plugins/objects/components.hpp"
+#include "plugins/objects/label/components.hpp"
 
 #include <bit>
 #include <numeric>
 
-#include "plugins/objects/disjoint_sets.hpp"
+#include "plugins/objects/label/disjoint_sets.hpp"
 #include "slabflow/private/rows.cuh"
 #include "slabflow/private/simd.hpp"
 

@@ -9,9 +9,7 @@
 // 4. Going down, each group hands the values to its parts, until the tiles have them.
 #pragma once
 
-#include <optional>
-
-#include "plugins/objects/components.hpp"
+#include "plugins/objects/label/components.hpp"
 #include "plugins/objects/tiling.hpp"
 
 namespace slabflow {
@@ -30,6 +28,7 @@ class SeamMerge : public KeyedOperation {
 
   const Connectivity& connectivity() const { return connectivity_; }
   const Tiling& tiling() const { return tiling_; }
+  AxisFlags wraps() const { return wraps_; }
 
   /// The values of the components are their weights.
   void emit_tile(const Point& tile, TileComponents& components, RowEmitter& emitter) const;

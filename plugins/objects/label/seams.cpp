@@ -1,12 +1,12 @@
-#include "plugins/objects/seams.hpp"
+#include "plugins/objects/label/seams.hpp"
 
 #include <bit>
 #include <cstring>
 #include <map>
 #include <numeric>
 
-#include "plugins/objects/disjoint_sets.hpp"
-#include "plugins/objects/name_table.hpp"
+#include "plugins/objects/label/disjoint_sets.hpp"
+#include "plugins/objects/label/name_table.hpp"
 
 namespace slabflow {
 namespace {
@@ -207,7 +207,7 @@ void SeamMerge::join_group(int level, const KeyGroup& group, RowEmitter& later) 
   std::ranges::sort(names);
   if (numbers_) ask_for_numbers(level, names, later);
   if (!numbers_) emit_records(later, down(level), group.key, object_values, complete);
-  if (later.is_used(0)) emit_records(later, down(level), group.key, renamings, parts);
+  if (later.used()[0]) emit_records(later, down(level), group.key, renamings, parts);
 }
 
 // A request has the number of its names, which the shuffle counts, then the level, and then the names.
@@ -217,7 +217,7 @@ void SeamMerge::ask_for_numbers(int level, std::span<const Index> names, RowEmit
     const Index key = *first >> numbered_together_bits;
     const auto end = std::lower_bound(first, names.end(), (key + 1) << numbered_together_bits);
     request = {end - first, level};
-    if (later.is_used(0)) request.insert(request.end(), first, end);
+    if (later.used()[0]) request.insert(request.end(), first, end);
     later.emit(numbering(), key, request);
     first = end;
   }
@@ -234,7 +234,7 @@ void SeamMerge::give_numbers(const KeyGroup& group, RowEmitter& later, Index& co
     for (const Index name : request.subspan(2)) bits[(name & lower_bits) / 64] |= uint64_t{1} << name % 64;
   }
   count = std::max(count, total);
-  if (!later.is_used(0)) return;
+  if (!later.used()[0]) return;
   std::transform_exclusive_scan(bits.begin(), bits.end(), before_word.begin(), group.before, std::plus(),
                                 [](uint64_t word) { return Index{std::popcount(word)}; });
   for (const RowWords request : group.rows) {

@@ -35,14 +35,19 @@ class Ridge {
   static Schema schema();
   Ridge(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
 
  private:
+  /// The number of squares that a GPU's table has room for, with blocks of this shape.
+  Index table_room(const Index* shape) const;
   /// For each set of axes as bits, the greatest square in a ball as seen from one step along those axes.
   using Farthest = std::vector<double>;
   Farthest farthest_in(double square, int ndim) const;
   template <class T>
   void mark(const Block& input, const Block& output) const;
 
+  Array input_;
   Balls balls_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<double, Farthest> known_;
@@ -54,10 +59,13 @@ class PaintBalls final : public KeyedOperation {
   static Schema schema();
   PaintBalls(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
+  void run_cuda(const Call& call) const;
   static void finish(const Outcome& /*outcome*/) {}
 
   int shuffles() const override { return 1; }
   KeyRange keys_for(const Block& box) const override { return tiling_.numbers_in(box); }
+  Index summary_bytes(Index most, ResultSet used) const override;
+  std::optional<Index> settle(const Call& /*call*/) const override { return 0; }
 
  private:
   /// The part of the array that a ball may touch.
@@ -69,6 +77,7 @@ class PaintBalls final : public KeyedOperation {
 
   Balls balls_;
   Tiling tiling_;
+  Index most_elements_;
 };
 
 }  // namespace slabflow

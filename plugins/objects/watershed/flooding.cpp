@@ -1,32 +1,18 @@
-#include "plugins/objects/flooding.hpp"
+#include "plugins/objects/watershed/flooding.hpp"
 
 #include <cstring>
 #include <optional>
 #include <tuple>
 
-#include "plugins/objects/radix_heap.hpp"
 #include "plugins/objects/tiling.hpp"
+#include "plugins/objects/watershed/radix_heap.hpp"
+#include "plugins/objects/watershed/rules.hpp"
 #include "slabflow/private/simd.hpp"
 
 namespace slabflow {
 namespace {
 
-constexpr int16_t nowhere = -1;
 constexpr Index vector_bytes = 32;
-
-/// Lowers `least` to what an element with the ground `here` gets from a neighbour's value and ground. It takes vectors
-/// too.
-template <bool CountsSteps, class T, class Lanes>
-SLABFLOW_INLINE void offer_to(Lanes& least, const Lanes& value, const Lanes& ground, const Lanes& here) {
-  const Lanes unknown = Lanes{} + highest<T>;
-  Lanes offer = value > here ? value : here;
-  if constexpr (CountsSteps) {
-    const Lanes step = value < unknown ? Lanes{} + 1 : Lanes{};
-    const Lanes further = value + step;
-    offer = here == unknown ? unknown : (ground < here ? Lanes{} : (ground == here ? further : unknown));
-  }
-  least = offer < least ? offer : least;
-}
 
 /// Sets `least` to what the neighbours lower each element of a row to, a whole vector at a time. Says whether that
 /// differs from the values.
@@ -82,8 +68,8 @@ Index NeighbourWindow::padded_bytes(const Index* shape, int input) const {
   return round_up(bytes, 64);
 }
 
-Index NeighbourWindow::workspace_bytes(const Index* shape, bool /*on_gpu*/) const {
-  return padded_bytes(shape, 0) + padded_bytes(shape, 1);
+Index NeighbourWindow::workspace_bytes(const Index* shape, bool on_gpu) const {
+  return on_gpu ? gpu_workspace_bytes(shape) : padded_bytes(shape, 0) + padded_bytes(shape, 1);
 }
 
 Block NeighbourWindow::padded(const Call& call, int input) const {

@@ -1,4 +1,4 @@
-#include "plugins/objects/labelling.hpp"
+#include "plugins/objects/label/labelling.hpp"
 
 namespace slabflow {
 namespace {
@@ -43,6 +43,7 @@ Labelling::Labelling(Purpose purpose, const Request& request, Signature& signatu
     : SeamMerge(request.input(), Connectivity::of(request),
                 purpose == Purpose::label ? wrapped_axes(request) : AxisFlags{}, purpose == Purpose::label),
       purpose_(purpose),
+      bound_(point_of(request.input().bound, request.input().ndim)),
       min_size_(purpose == Purpose::remove_small_objects ? request.integer("min_size") : 0) {
   declare_keyed(signature);
   tiling().declare(signature);
@@ -56,8 +57,8 @@ Labelling::Labelling(Purpose purpose, const Request& request, Signature& signatu
   signature.result(SLABFLOW_INT64, "count");
 }
 
-Index Labelling::workspace_bytes(const Index* /*shape*/, bool /*on_gpu*/) const {
-  return TileComponents::workspace_bytes(connectivity(), tiling().edges());
+Index Labelling::workspace_bytes(const Index* /*shape*/, bool on_gpu) const {
+  return on_gpu ? 0 : TileComponents::workspace_bytes(connectivity(), tiling().edges());
 }
 
 void Labelling::finish(const Outcome& outcome) const {
