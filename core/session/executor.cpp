@@ -90,9 +90,9 @@ void Executor::run_until(int end) {
 }
 
 void Executor::repeat_next() {
-  checkpoints_->forget_roots();
   enter_stage();
   stages_->run(plan_.stages[next_]);
+  checkpoints_->forget_roots();
 }
 
 void Executor::enter_stage() {
