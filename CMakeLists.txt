@@ -22,10 +22,11 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 include(cmake/Cuda.cmake)
 include(cmake/Dependencies.cmake)
+set(SLABFLOW_SDK_FOLDER ${PROJECT_SOURCE_DIR}/core/sdk)
 include(cmake/Plugin.cmake)
 include(cmake/Targets.cmake)
 
-set(SLABFLOW_PLUGINS arithmetic filter objects order reduce refine shape)
+set(SLABFLOW_PLUGINS arithmetic filter fourier objects order reduce refine resample shape tomo)
 add_subdirectory(core)
 add_subdirectory(io)
 add_subdirectory(plugins)

@@ -20,7 +20,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 Json json_of(const HostArray& scalar) {
-  if (!std::isfinite(scalar.get<double>())) return scalar.text();
+  if (is_complex(scalar.dtype()) || !std::isfinite(scalar.get<double>())) return scalar.text();
   return with_type(scalar.dtype(), [&](auto zero) { return Json(scalar.get<decltype(zero)>()); });
 }
 

@@ -88,8 +88,8 @@ std::string job_schema(const std::vector<OperationManual>& manuals) {
   sections["steps"] = map_of(reference("step"));
   sections["outputs"] = map_of(with_keys(output_keys));
   sections["slurm"] = with_keys(keys::slurm);
-  std::vector<std::string> dtypes(all_dtypes.size());
-  std::ranges::transform(all_dtypes, dtypes.begin(), name_of);
+  std::vector<std::string> dtypes(dtype_count);
+  for (int number = 0; number < dtype_count; ++number) dtypes[number] = name_of(static_cast<DType>(number));
   job["definitions"] = {{"dtype", one_word_of(dtypes)}, {"step", any_step(manuals)}};
   return job.dump(1, ' ', false, Json::error_handler_t::replace);
 }

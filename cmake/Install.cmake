@@ -12,7 +12,7 @@ install(DIRECTORY core/sdk/slabflow library/include/slabflow DESTINATION include
 install(EXPORT slabflowTargets NAMESPACE slabflow:: DESTINATION ${package_folder})
 write_basic_package_version_file(slabflowConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/slabflowConfig.cmake.in slabflowConfig.cmake @ONLY)
-install(FILES cmake/Plugin.cmake cmake/Cuda.cmake cmake/plugin.map ${PROJECT_BINARY_DIR}/slabflowConfig.cmake
+install(FILES cmake/Plugin.cmake cmake/Cuda.cmake cmake/Embed.cmake cmake/plugin.map ${PROJECT_BINARY_DIR}/slabflowConfig.cmake
   ${PROJECT_BINARY_DIR}/slabflowConfigVersion.cmake DESTINATION ${package_folder})
 
 set(schema ${PROJECT_BINARY_DIR}/job.schema.json)
@@ -24,7 +24,7 @@ install(FILES ${schema} README.md DESTINATION share/slabflow)
 install(DIRECTORY docs jobs DESTINATION share/slabflow)
 install(DIRECTORY cluster/studies cluster/workflows DESTINATION share/slabflow/cluster)
 install(PROGRAMS cluster/run-job.sbatch DESTINATION share/slabflow/cluster)
-install(DIRECTORY plugins/example DESTINATION share/slabflow/plugins)
+install(DIRECTORY plugins/example plugins/tomo DESTINATION share/slabflow/plugins)
 install(DIRECTORY library/example DESTINATION share/slabflow/library)
 
 set(CPACK_GENERATOR TGZ)

@@ -32,3 +32,31 @@ function(_slabflow_add_module name)
     set_target_properties(${name} PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
   endif()
 endfunction()
+
+# slabflow_embed_sources(TARGET NAMESPACE::SYMBOL file... [FROM folder])
+#
+# Adds a table of slabflow_source with these files, for kernels that are compiled at run time. Each is named as it is
+# included: slabflow/element.hpp from the SDK, and others from the folder, which by default is the current one.
+function(slabflow_embed_sources target table)
+  cmake_parse_arguments(PARSE_ARGV 2 given "" FROM "")
+  set(names ${given_UNPARSED_ARGUMENTS})
+  set(paths)
+  foreach(name IN LISTS names)
+    if(name MATCHES "^slabflow/")
+      list(APPEND paths ${SLABFLOW_SDK_FOLDER}/${name})
+    else()
+      cmake_path(APPEND given_FROM ${name} OUTPUT_VARIABLE path)
+      cmake_path(ABSOLUTE_PATH path)
+      list(APPEND paths ${path})
+    endif()
+  endforeach()
+  string(REGEX MATCH "^(.*)::(.*)$" _ ${table})
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${CMAKE_MATCH_2}.cpp)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Embed.cmake)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -Doutput=${output} -Dnamespace=${CMAKE_MATCH_1} -Dsymbol=${CMAKE_MATCH_2} "-Dnames=${names}"
+      "-Dpaths=${paths}" -P ${script}
+    DEPENDS ${paths} ${script} VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()

@@ -43,17 +43,10 @@ function(slabflow_library name folder)
   target_link_libraries(slabflow_${name} PUBLIC slabflow_options ${given_USES})
 endfunction()
 
-# Adds to a target a table of slabflow_source, `namespace::symbol`, with these files for run-time compilation. Each is
-# named as it is included: from the project's root, or from core/sdk.
+# slabflow_embed_sources for files that are named from the project's root.
 function(slabflow_embed target namespace symbol)
-  set(output ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.cpp)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE paths)
-  add_custom_command(OUTPUT ${output}
-    COMMAND ${CMAKE_COMMAND} -Droot=${PROJECT_SOURCE_DIR} -Doutput=${output} -Dnamespace=${namespace} -Dsymbol=${symbol}
-      "-Dfiles=${ARGN}" -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-    DEPENDS ${paths} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM)
-  target_sources(${target} PRIVATE ${output})
-  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  list(TRANSFORM ARGN REPLACE "^core/sdk/" "")
+  slabflow_embed_sources(${target} ${namespace}::${symbol} ${ARGN} FROM ${PROJECT_SOURCE_DIR})
 endfunction()
 
 # One of slabflow's own plugins, which sees only the SDK and its own folder.

@@ -17,8 +17,8 @@ slabflow_library(job job SOURCES job.cpp tree.cpp yaml.cpp USES slabflow_base)
 target_link_libraries(slabflow_job PRIVATE yaml-cpp::yaml-cpp)
 
 slabflow_library(formula formula
-  SOURCES builder.cpp compile.cpp cpu_loops.cpp cpu_transcendental.cpp cuda_source.cpp decoding.cpp kernel.cpp
-    program.cpp syntax.cpp
+  SOURCES builder.cpp compile.cpp complex.cpp cpu_loops.cpp cpu_transcendental.cpp cuda_source.cpp decoding.cpp
+    kernel.cpp program.cpp syntax.cpp
   USES slabflow_base)
 slabflow_embed(slabflow_formula slabflow::formula formula_headers
   core/formula/kernel.cuh core/formula/element_math.hpp core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh)

@@ -20,15 +20,16 @@ struct Writer {
   void (*lay_out)(OutputSpec&);
   std::unique_ptr<Sink> (*create)(const OutputSpec&, const SinkContext&);
   bool holds_one_array = false;
+  bool holds_complex = false;
 };
 
 const std::vector<Writer>& writers() {
   static const std::vector<Writer> all{
-      {{".h5", ".hdf5", ".nxs"}, hdf5::output_options(), hdf5::lay_out, hdf5::create},
+      {{".h5", ".hdf5", ".nxs"}, hdf5::output_options(), hdf5::lay_out, hdf5::create, false, true},
       {{".vtkhdf"}, hdf5::vtk_options(), hdf5::lay_out_for_vtk, hdf5::create_for_vtk},
       {{".csv"}, {SharedFile::write_option}, text_file::lay_out_csv, text_file::create_csv},
       {{".txt", ".dat"}, {SharedFile::write_option}, nullptr, text_file::create_plain, true},
-      {{".npy"}, {SharedFile::write_option}, nullptr, npy::create, true},
+      {{".npy"}, {SharedFile::write_option}, nullptr, npy::create, true, true},
 #ifdef SLABFLOW_WITH_TIFF
       {{".tif", ".tiff"}, {SharedFile::write_option}, tif::lay_out, tif::create, true},
 #endif
@@ -76,6 +77,11 @@ void FileFormats::lay_out(OutputSpec& output) const {
   if (writer.holds_one_array && output.arrays.size() > 1) {
     refuse({}, "a {} file holds one array, so '{}' and '{}' each need their own, or a .h5 file",
            output.path.extension().string(), output.arrays[0].name, output.arrays[1].name);
+  }
+  for (const SavedArray& array : output.arrays) {
+    if (is_complex(array.dtype) && !writer.holds_complex)
+      refuse({}, "'{}' is complex, which a {} file cannot hold; save abs() or real() of it, or use .h5 or .npy",
+             array.name, output.path.extension().string());
   }
   if (writer.lay_out != nullptr) writer.lay_out(output);
 }

@@ -1,4 +1,5 @@
-# Richardson-Lucy deconvolution. The point spread function should sum to 1.
+# Richardson-Lucy deconvolution written out as a loop, to start a variant from. deblur.yaml uses the operation.
+# The point spread function should sum to 1.
 params: {data: blurred.h5, rounds: 20}
 inputs:
   image: ${data}:/image

@@ -8,7 +8,7 @@ namespace {
 CallerArray own_part(const Binding& binding) {
   const Block& block = binding.block;
   if (block.size == 0) refuse({}, "it needs a slabflow_block whose size is sizeof(slabflow_block)");
-  if (static_cast<unsigned>(block.dtype) >= all_dtypes.size()) refuse({}, "its dtype is no slabflow_dtype");
+  if (static_cast<unsigned>(block.dtype) >= dtype_count) refuse({}, "its dtype is no slabflow_dtype");
   if (block.ndim < 1 || block.ndim > max_axes) refuse({}, "it must have 1 to {} axes, not {}", max_axes, block.ndim);
   if (static_cast<unsigned>(binding.memory) > SLABFLOW_DEVICE_MEMORY) refuse({}, "its memory is no slabflow_memory");
   const auto coords = [&](const Index* values) { return Coords(std::span(values, block.ndim)); };

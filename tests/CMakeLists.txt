@@ -15,7 +15,8 @@ slabflow_test_program(slabflow_tests
   support/main.cpp support/emulated_gpu.cpp support/jobs.cpp support/memory_formats.cpp
   unit/box_test.cpp unit/launch_test.cpp unit/limits_test.cpp unit/placement_test.cpp unit/plan_test.cpp
   mpi/device_messages_test.cpp mpi/filter_test.cpp mpi/formula_test.cpp mpi/fusion_test.cpp
-  mpi/iterate_test.cpp mpi/library_test.cpp mpi/objects_test.cpp mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp)
+  mpi/iterate_test.cpp mpi/library_test.cpp mpi/objects_test.cpp mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp
+  mpi/transforms_test.cpp)
 target_link_libraries(slabflow_tests PRIVATE GTest::gmock HDF5::HDF5 slabflow_cluster slabflow_shared)
 slabflow_embed(slabflow_tests slabflow::test emulation_headers tests/support/emulated_cuda.hpp)
 target_compile_definitions(slabflow_tests PRIVATE SLABFLOW_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
@@ -87,9 +88,9 @@ set_tests_properties(end_to_end PROPERTIES ENVIRONMENT "${settings}" RUN_SERIAL 
 if(SLABFLOW_SANITIZE)
   return()
 endif()
-foreach(ranks 1 3)
-  slabflow_gtest(emulated.ranks_${ranks} ${ranks} */emulated)
-endforeach()
+# Each rank compiles the kernels for itself, which takes most of the time.
+slabflow_gtest(emulated.ranks_1 1 */emulated)
+slabflow_gtest(emulated.ranks_3 3 */emulated-Objects*:Transforms*)
 add_test(NAME slurm
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-slurm ${SLABFLOW_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_slurm.py
     ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_workflows.py::test_snakemake

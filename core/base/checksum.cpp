@@ -35,10 +35,17 @@ uint64_t settle_and_sum(const View& dense, const Coords& shape) {
   std::ranges::copy(weights, operands[1].strides);
   const RowWalk walk(dense.box.shape().data(), shape.size(), std::move(operands));
   uint64_t sum = 0;
-  with_type(dense.dtype, [&](auto zero) {
+  // The two parts of complex elements count as two elements each.
+  const Index parts = is_complex(dense.dtype) ? 2 : 1;
+  with_type(part_type_of(dense.dtype), [&](auto zero) {
     walk.for_each_row([&](const Index* offsets) {
-      sum += sum_row(reinterpret_cast<decltype(zero)*>(dense.data) + offsets[0], walk.row_length(), first + offsets[1],
-                     walk.step(1));
+      auto* row = reinterpret_cast<decltype(zero)*>(dense.data) + parts * offsets[0];
+      if (parts == 1 || walk.step(1) == 1) {
+        sum += sum_row(row, parts * walk.row_length(), parts * (first + offsets[1]), walk.step(1));
+        return;
+      }
+      for (Index i = 0; i < walk.row_length(); ++i)
+        sum += sum_row(row + parts * i, parts, parts * (first + offsets[1] + i * walk.step(1)), 1);
     });
   });
   return sum;

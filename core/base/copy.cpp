@@ -106,8 +106,8 @@ void copy_on_host(const View& from, const View& to) {
   std::ranges::copy(from.strides, operands[0].strides);
   std::ranges::copy(to.strides, operands[1].strides);
   const RowWalk walk(to.box.shape().data(), to.box.axes(), std::move(operands));
-  with_type(to.dtype, [&](auto zero) {
-    using Word = BitsOf<decltype(zero)>;
+  with_word(to.dtype, [&](auto zero) {
+    using Word = decltype(zero);
     copy_words(reinterpret_cast<const Word*>(from.data), reinterpret_cast<Word*>(to.data), walk);
   });
 }

@@ -31,9 +31,10 @@ class HostArray {
   const std::vector<Index>& words() const { return words_; }
   View view() const { return View::dense(const_cast<std::byte*>(data()), dtype_, Box::whole(shape_)); }
 
-  /// One element, converted as a job's `dtype` converts.
+  /// One element, converted as a job's `dtype` converts. Throws UserError for a complex one.
   template <class T>
   T get(Index position = 0) const {
+    require_real();
     return with_type(dtype_, [&](auto element) {
       std::memcpy(&element, data() + position * sizeof(element), sizeof(element));
       return convert<T>(element);
@@ -41,15 +42,16 @@ class HostArray {
   }
 
   /// A scalar in another type.
-  HostArray converted(DType dtype) const {
-    return with_type(dtype, [&](auto zero) { return scalar(get<decltype(zero)>()); });
-  }
+  HostArray converted(DType dtype) const;
+  /// The real (0) or imaginary (1) part of an element. That of a real one is itself, or zero.
+  HostArray part(int which, Index position = 0) const;
 
   /// Whether a scalar has the same value in that type.
   bool fits(DType dtype) const { return converted(dtype).exact() == exact(); }
 
   /// An element's value in a type that holds every element type's.
   long double exact(Index position = 0) const {
+    require_real();
     return with_type(dtype_, [&](auto zero) { return static_cast<long double>(get<decltype(zero)>(position)); });
   }
 
@@ -59,6 +61,8 @@ class HostArray {
   bool operator==(const HostArray&) const = default;
 
  private:
+  void require_real() const;
+
   DType dtype_ = SLABFLOW_BOOL;
   Coords shape_;
   std::vector<Index> words_;

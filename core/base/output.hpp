@@ -25,6 +25,7 @@ struct SavedArray {
   Coords shape;
   /// If the shape depends on data, the largest that it can be. The array is laid out again when it is known.
   std::optional<Coords> bound{};
+  bool awaits_length = false;  ///< some length still stands at its bound
   /// Set by the format: it takes the array in whole boxes of this shape. Empty if any box will do. It must not grow
   /// when the shape becomes known.
   Coords chunk{};

@@ -153,7 +153,8 @@ std::string describe_bytes(double bytes) {
 
 DType parse_dtype(std::string_view name) {
   std::vector<std::string> names;
-  for (const DType dtype : all_dtypes) {
+  for (int number = 0; number < dtype_count; ++number) {
+    const auto dtype = static_cast<DType>(number);
     if (name == name_of(dtype)) return dtype;
     names.emplace_back(name_of(dtype));
   }

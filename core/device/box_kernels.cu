@@ -9,7 +9,7 @@ constexpr unsigned threads = 256;
 unsigned blocks_for(Index count) { return static_cast<unsigned>(ceil_div(count, threads)); }
 
 template <class Body>
-void with_word(Index bytes, Body&& body) {
+void with_word_of(Index bytes, Body&& body) {
   switch (bytes) {
     case 1: return body(uint8_t{});
     case 2: return body(uint16_t{});
@@ -52,7 +52,7 @@ __global__ void nan_kernel(const T* from, const __grid_constant__ CopyShape shap
 }
 
 /// A thread block turns one square. Both its reads and its writes then cover whole cache lines.
-constexpr unsigned turned_edge = 64;
+__host__ __device__ constexpr unsigned turned_edge_of(size_t word_bytes) { return word_bytes > 8 ? 32 : 64; }
 /// With a shorter axis, most of a square would be empty.
 constexpr Index least_turned_length = 12;
 
@@ -60,6 +60,7 @@ constexpr Index least_turned_length = 12;
 template <class Word>
 __global__ void __launch_bounds__(threads)
     turn_kernel(const Word* __restrict__ from, Word* __restrict__ to, const __grid_constant__ CopyShape shape) {
+  constexpr unsigned turned_edge = turned_edge_of(sizeof(Word));
   __shared__ Word square[turned_edge][turned_edge + (sizeof(Word) < 4 ? 4 / sizeof(Word) : 1)];
   const int last = shape.axes - 1;
   uint32_t rest = blockIdx.x;
@@ -110,7 +111,7 @@ bool arrange_for_turning(CopyShape& shape) {
   return false;
 }
 
-unsigned squares_in(const CopyShape& shape) {
+unsigned squares_in(const CopyShape& shape, Index turned_edge) {
   Index count = 1;
   for (int axis = 0; axis < shape.axes; ++axis)
     count *= ceil_div(shape.extents[axis], axis >= shape.axes - 2 ? turned_edge : 1);
@@ -196,13 +197,11 @@ void copy_box(const View& from, const View& to, cudaStream_t stream) {
     shape.to[axis] = walk.operands()[1].strides[axis] / (last ? 1 : packed);
   }
   const bool turns = arrange_for_turning(shape);
-  with_word(packed * bytes_of(to.dtype), [&](auto word) {
+  with_word_of(packed * bytes_of(to.dtype), [&](auto word) {
     using Word = decltype(word);
-    if constexpr (sizeof(Word) <= sizeof(Index)) {
-      if (turns) {
-        return turn_kernel<<<squares_in(shape), threads, 0, stream>>>(reinterpret_cast<const Word*>(from.data),
-                                                                      reinterpret_cast<Word*>(to.data), shape);
-      }
+    if (turns) {
+      return turn_kernel<<<squares_in(shape, turned_edge_of(sizeof(Word))), threads, 0, stream>>>(
+          reinterpret_cast<const Word*>(from.data), reinterpret_cast<Word*>(to.data), shape);
     }
     copy_kernel<<<blocks_for(shape.count), threads, 0, stream>>>(reinterpret_cast<const Word*>(from.data),
                                                                  reinterpret_cast<Word*>(to.data), shape);

@@ -1,5 +1,7 @@
 #include "core/formula/builder.hpp"
 
+#include "core/base/error.hpp"
+
 namespace slabflow::formula {
 namespace {
 
@@ -84,6 +86,7 @@ Value Builder::scalar(int id, DType dtype) {
 }
 
 Value Builder::constant(const HostArray& number, bool literal) {
+  if (is_complex(number.dtype())) return complex(constant(number.part(0), false), constant(number.part(1), false));
   const NumberType type = NumberType::of_scalar(number.dtype());
   const Index bits = number.converted(compute_type_of(type.dtype)).words()[0];
   return {program_.emit({Op::constant, type.dtype, {}, bits}), type, number, literal};
@@ -186,6 +189,10 @@ Value Builder::extreme(std::span<const Op> ops, std::span<const Value> operands)
 }
 
 Value Builder::where(const Value& condition, const Value& a, const Value& b) {
+  if (is_complex(a.type.dtype) || is_complex(b.type.dtype)) {
+    return complex(where(condition, part(Op::real_part, a), part(Op::real_part, b)),
+                   where(condition, part(Op::imag_part, a), part(Op::imag_part, b)));
+  }
   const NumberType type = type_of_choice(std::array{a, b}, condition.type.real.has_value());
   const DType computed = compute_type_of(type.dtype);
   return {program_.emit({Op::where, computed, {truth(condition).at, widened(a, computed), widened(b, computed)}}),
@@ -216,7 +223,35 @@ Value Builder::truth(const Value& a) {
   return compare(Op::not_equal, a, constant(HostArray::scalar(int64_t{0}), true));
 }
 
+Value Builder::part(Op op, const Value& a) {
+  if (is_complex(a.type.dtype)) {
+    const DType dtype = part_type_of(a.type.dtype);
+    const Instruction& whole = program_.code[a.at];
+    if (whole.op == Op::make_complex) return {whole.arguments[op == Op::real_part ? 0 : 1], {dtype, a.type.real}};
+    return {program_.emit({op, dtype, {a.at}}), {dtype, a.type.real}};
+  }
+  if (op == Op::real_part) return a;
+  // The zeros still have the shape of the value, so they must read it.
+  const NumberType type = real_type({&a, 1});
+  const int zero = widened(constant(HostArray::scalar(0.0), true), type.dtype);
+  return {program_.emit({Op::where, type.dtype, {truth(a).at, zero, zero}}), type};
+}
+
+Value Builder::complex(const Value& real, const Value& imag) {
+  const NumberType parts = real_type(std::array{real, imag});
+  const DType dtype = complex_type_of(parts.dtype);
+  return {program_.emit({Op::make_complex, dtype, {widened(real, parts.dtype), widened(imag, parts.dtype)}}),
+          {dtype, parts.real}};
+}
+
 Value Builder::converted(const Value& a, DType dtype) {
+  if (is_complex(dtype)) {
+    const auto converted_part = [&](Op op) { return converted(part(op, a), part_type_of(dtype)); };
+    return a.type.dtype == dtype ? Value{a.at, {dtype, real_type_of(dtype)}}
+                                 : complex(converted_part(Op::real_part), converted_part(Op::imag_part));
+  }
+  if (is_complex(a.type.dtype))
+    refuse({}, "{} cannot hold complex numbers; use real(), imag() or abs(), or complex128", name_of(dtype));
   const int at = a.type.dtype == dtype ? a.at : program_.emit({Op::convert, dtype, {a.at}});
   return {at, {dtype, real_type_of(dtype)}};
 }

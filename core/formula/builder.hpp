@@ -16,7 +16,8 @@ struct Value {
   bool literal = false;                 ///< typed in the formula, so that its value decides its type
 };
 
-/// Applies the typing rules of formulas, one operator at a time.
+/// Applies the typing rules of formulas, one operator at a time. Of the operators, only `where` takes complex values;
+/// complex.hpp has the others.
 class Builder {
  public:
   Value array(int id, const NumberType& type);
@@ -41,6 +42,10 @@ class Builder {
   Value truth(const Value& a);
   /// As the `dtype` of a step converts.
   Value converted(const Value& a, DType dtype);
+
+  /// The real or the imaginary part, by its instruction. Of a real value, that is itself or zero.
+  Value part(Op op, const Value& a);
+  Value complex(const Value& real, const Value& imag);
 
   /// The program that stores `result`, without instructions that it does not need.
   Program finish(const Value& result) const;

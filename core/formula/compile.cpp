@@ -6,11 +6,12 @@
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/formula/complex.hpp"
 
 namespace slabflow::formula {
 namespace {
 
-enum class Family { real, rounding, special, resolved };
+enum class Family { real, rounding, special, complex, resolved };
 
 constexpr std::array other_reductions{"median", "percentile", "norm", "dot", "argmin", "argmax"};
 
@@ -34,12 +35,15 @@ const std::map<std::string, Function>& functions() {
                                         {"isfinite", {Family::special, 1}},
                                         {"index", {Family::special, 1}},
                                         {"random", {Family::special, 1}},
+                                        {"fftfreq", {Family::special, 2}},
+                                        {"complex", {Family::special, 2}},
                                         {"size", {Family::resolved, 2}}};
     for (const Op op : {Op::sqrt, Op::exp, Op::log, Op::log2, Op::log10, Op::sin, Op::cos, Op::tan, Op::asin, Op::acos,
                         Op::atan, Op::tanh}) {
       all[function_name(op)] = {Family::real, 1, op};
     }
     for (const Op op : {Op::floor, Op::ceil, Op::trunc}) all[function_name(op)] = {Family::rounding, 1, op};
+    for (const char* name : {"real", "imag", "conj", "angle"}) all[name] = {Family::complex, 1};
     for (const char* name : {"sum", "mean", "var", "std", "min", "max"}) all[name] = {Family::resolved, 1};
     return all;
   }();
@@ -91,7 +95,8 @@ class Compiler {
     if (symbol.kind == Symbol::Kind::scalar) return build_.scalar(symbol.id, symbol.type.dtype);
     if (in_float64_) symbol.type.real = SLABFLOW_FLOAT64;
     const Value array = build_.array(symbol.id, symbol.type);
-    return in_float64_ && symbol.type.dtype != SLABFLOW_BOOL ? build_.converted(array, SLABFLOW_FLOAT64) : array;
+    if (!in_float64_ || symbol.type.dtype == SLABFLOW_BOOL) return array;
+    return build_.converted(array, is_complex(symbol.type.dtype) ? SLABFLOW_COMPLEX128 : SLABFLOW_FLOAT64);
   }
 
   Value literal(double number) { return build_.constant(HostArray::scalar(number), true); }
@@ -102,6 +107,7 @@ class Compiler {
   }
 
   Value unary(const std::string& word, const Value& a) {
+    if (has_complex({&a, 1})) return apply_to_complex(build_, word, {&a, 1});
     if (word == "not") return build_.compare(Op::equal, a, literal(0));
     return word == "-" ? build_.sign_change(Op::negate, a) : a;
   }
@@ -109,6 +115,7 @@ class Compiler {
   Value binary(const std::string& word, const std::vector<Value>& v) {
     static const std::map<std::string, Op> exact{
         {"+", Op::add}, {"-", Op::subtract}, {"*", Op::multiply}, {"//", Op::floor_divide}, {"%", Op::modulo}};
+    if (has_complex(v)) return apply_to_complex(build_, word, v);
     if (word == "/") return build_.real_function(Op::divide, v);
     if (word == "**") return build_.power(v[0], v[1]);
     if (word == "and" || word == "or") return logic(word == "and" ? Op::lesser : Op::greater, v[0], v[1]);
@@ -121,7 +128,9 @@ class Compiler {
     Value all;
     for (size_t i = 0; i < words.size(); ++i) {
       const size_t flip = words[i][0] == '>' ? 1 : 0;
-      const Value one = build_.compare(ops.at(words[i]), v[i + flip], v[i + 1 - flip]);
+      const std::span pair(&v[i], 2);
+      const Value one = has_complex(pair) ? apply_to_complex(build_, words[i], pair)
+                                          : build_.compare(ops.at(words[i]), v[i + flip], v[i + 1 - flip]);
       all = i == 0 ? one : logic(Op::lesser, all, one);
     }
     return all;
@@ -149,15 +158,26 @@ class Compiler {
     }
     if (function.family == Family::resolved) return resolved(expression);
     const std::vector<Value> v = visit_operands(expression);
+    if (function.family == Family::complex || has_complex(name == "where" ? std::span(v).first(1) : std::span(v)))
+      return apply_to_complex(build_, name, v);
     if (function.family == Family::real) return build_.real_function(function.op, v);
     if (function.family == Family::rounding) return build_.rounding(function.op, v[0]);
     return special(name, function.op, v);
+  }
+
+  /// The upper half of the indices stands for negative frequencies.
+  Value frequency(const Value& index, const Value& length) {
+    const Value is_lower = build_.compare(Op::less, build_.arithmetic(Op::add, index, index), length);
+    const Value cycles = build_.where(is_lower, index, build_.arithmetic(Op::subtract, index, length));
+    return build_.arithmetic(Op::multiply, cycles, build_.real_function(Op::divide, std::array{literal(1), length}));
   }
 
   Value special(const std::string& name, Op op, const std::vector<Value>& v) {
     if (name == "abs") return build_.sign_change(Op::absolute, v[0]);
     if (name == "clip") return build_.extreme(std::array{Op::greater, Op::lesser}, v);
     if (name == "where") return build_.where(v[0], v[1], v[2]);
+    if (name == "complex") return build_.complex(v[0], v[1]);
+    if (name == "fftfreq") return frequency(v[0], v[1]);
     if (name == "isnan") return build_.compare(Op::not_equal, v[0], v[0]);
     if (name == "isfinite") {
       if (!is_real(v[0].type.dtype)) return build_.compare(Op::equal, v[0], v[0]);
@@ -184,7 +204,7 @@ class Compiler {
 }  // namespace
 
 Compiled compile(const Expression& expression, const Resolver& resolve, std::optional<DType> dtype) {
-  return Compiler(resolve, dtype == SLABFLOW_FLOAT64).run(expression, dtype);
+  return Compiler(resolve, asks_for_float64(dtype)).run(expression, dtype);
 }
 
 }  // namespace slabflow::formula

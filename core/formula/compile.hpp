@@ -22,7 +22,10 @@ struct Compiled {
   NumberType type;
 };
 
-/// Converts the result to `dtype` if one is given; float64 also makes the arrays compute in float64.
+/// As the `dtype` of a step, float64 and complex128 also make it compute in float64.
+inline bool asks_for_float64(std::optional<DType> dtype) { return dtype && part_type_of(*dtype) == SLABFLOW_FLOAT64; }
+
+/// Converts the result to `dtype` if one is given.
 /// Throws UserError, without a place.
 Compiled compile(const Expression& expression, const Resolver& resolve, std::optional<DType> dtype = {});
 

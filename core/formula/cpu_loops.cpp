@@ -92,6 +92,21 @@ Loop uniform_type_loop(const Instruction& instruction) {
   }
 }
 
+template <class T>
+Loop complex_loop(Op op) {
+  if (op == Op::make_complex) return loop<T, T>([](T a, T b) { return math::make_complex(a, b); });
+  if (op == Op::real_part) return loop<Complex<T>>([](const Complex<T>& z) { return z.real; });
+  return loop<Complex<T>>([](const Complex<T>& z) { return z.imag; });
+}
+
+/// Complex elements are held as they are stored.
+void move_complex(DType dtype, const void* from, Index from_step, void* to, Index to_step, int count) {
+  with_word(dtype, [&](auto zero) {
+    using Word = decltype(zero);
+    for (int i = 0; i < count; ++i) static_cast<Word*>(to)[i * to_step] = static_cast<const Word*>(from)[i * from_step];
+  });
+}
+
 template <class A, class B>
 Loop mixed_division_loop(Op op) {
   if (op == Op::modulo) return loop<A, B>([](A a, B b) { return math::modulo(a, b); });
@@ -109,6 +124,8 @@ Loop loop_for(const Program& program, const Instruction& instruction) {
   const Op op = instruction.op;
   const DType first = program.code[instruction.arguments.front()].type();
   const DType last = program.code[instruction.arguments.back()].type();
+  if (is_complex(first) || op == Op::make_complex)
+    return part_type_of(first) == SLABFLOW_FLOAT32 ? complex_loop<float>(op) : complex_loop<double>(op);
   if (op == Op::wrap_to_signed) return loop<uint64_t>([](uint64_t a) { return math::wrap_to_signed(a); });
   if (op == Op::uniform_random) {
     return loop<int64_t, int64_t>([](int64_t seed, int64_t index) { return math::uniform_random(seed, index); });
@@ -125,6 +142,7 @@ Loop loop_for(const Program& program, const Instruction& instruction) {
 }
 
 void load_elements(DType dtype, const void* from, Index step, void* to, int count) {
+  if (is_complex(dtype)) return move_complex(dtype, from, step, to, 1, count);
   with_type(dtype, [&](auto zero) {
     using T = Stored<decltype(zero)>;
     const auto* in = static_cast<const T*>(from);
@@ -142,6 +160,7 @@ void load_elements(DType dtype, const void* from, Index step, void* to, int coun
 }
 
 void store_elements(DType dtype, const void* from, void* to, Index step, int count) {
+  if (is_complex(dtype)) return move_complex(dtype, from, 1, to, step, count);
   with_type(dtype, [&](auto zero) {
     using T = Stored<decltype(zero)>;
     const auto* in = static_cast<const Computed<T>*>(from);

@@ -26,10 +26,16 @@ CudaLaunch Kernel::for_gpu(std::span<const View> inputs, const View& output) con
                        std::ranges::all_of(instruction.arguments, [&](int argument) { return constant[argument]; }));
     if (register_[i] < 0) continue;
     if (uniform_[i]) {
-      const std::string bits = constant[i] ? fmt::format("{:#x}ULL", static_cast<uint64_t>(uniform_bits_[i]))
-                                           : fmt::format("uniforms.bits[{}]", launch.uniforms.size());
-      if (!constant[i]) launch.uniforms.push_back(uniform_bits_[i]);
-      before += fmt::format("const {0} v{1} = bits_as<{0}>(BitsOf<{0}>({2}));\n", type, i, bits);
+      std::vector<std::string> words;
+      for (const Index word :
+           std::span(uniform_bits_[i]).first(ceil_div(bytes_of(instruction.type()), sizeof(Index)))) {
+        words.push_back(constant[i] ? fmt::format("{:#x}ULL", static_cast<uint64_t>(word))
+                                    : fmt::format("uniforms.bits[{}]", launch.uniforms.size()));
+        if (!constant[i]) launch.uniforms.push_back(word);
+      }
+      before += fmt::format("const {0} v{1} = bits_as<{0}>({2}({3}));\n", type, i,
+                            words.size() == 1 ? cuda_word_of(instruction.type()) : "make_complex<uint64_t>",
+                            fmt::join(words, ", "));
     } else if (instruction.op == Op::load) {
       before += fmt::format("const auto in{} = load_group{}(operands.of[{}], at);\n", i,
                             rows.access(operand_[i], instruction.dtype, launch.grid), operand_[i]);

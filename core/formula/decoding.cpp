@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/base/error.hpp"
 #include "core/formula/builder.hpp"
 
 namespace slabflow {
@@ -63,7 +64,8 @@ std::optional<formula::Compiled> unpacking_of(const SourceInfo& info, const std:
 
 std::vector<formula::Compiled> decoding_of(const SourceInfo& info, const std::optional<HostArray>& missing) {
   std::vector<formula::Compiled> steps;
-  if (info.is_decoded) return steps;
+  if (is_complex(info.dtype) && missing) refuse({}, "'missing' cannot apply to complex numbers");
+  if (info.is_decoded || is_complex(info.dtype)) return steps;
   if (const std::optional<formula::Compiled> unpacking = unpacking_of(info, missing)) steps.push_back(*unpacking);
   for (const std::string& calibration : info.packing.calibrations) {
     const DType dtype = steps.empty() ? info.packing.type_read(info.dtype) : steps.back().program.dtype;

@@ -149,6 +149,21 @@ SLABFLOW_INLINE T where(int32_t condition, T a, T b) {
   return condition != 0 ? a : b;
 }
 
+template <class T>
+SLABFLOW_INLINE T real_part(Complex<T> z) {
+  return z.real;
+}
+
+template <class T>
+SLABFLOW_INLINE T imag_part(Complex<T> z) {
+  return z.imag;
+}
+
+template <class T>
+SLABFLOW_INLINE Complex<T> make_complex(T real, T imag) {
+  return {real, imag};
+}
+
 SLABFLOW_INLINE int64_t wrap_to_signed(uint64_t a) { return static_cast<int64_t>(a); }
 
 /// The top 24 bits of SplitMix64's output number `index`, in the stream that the mixed seed starts.

@@ -7,17 +7,22 @@ namespace {
 
 /// Elements that go through the whole program together: a dozen registers of them fit the first-level cache.
 constexpr int piece_length = 512;
-constexpr Index register_bytes = piece_length * sizeof(double) + 64;
 
-std::vector<Index> evaluate_uniform(const Program& program, const std::vector<bool>& uniform, const Scalars& scalars) {
-  std::vector<Index> bits(program.code.size());
+Index register_bytes_of(const Program& program) {
+  return piece_length * bytes_of(program.has_complex() ? SLABFLOW_COMPLEX128 : SLABFLOW_FLOAT64) + 64;
+}
+
+std::vector<UniformBits> evaluate_uniform(const Program& program, const std::vector<bool>& uniform,
+                                          const Scalars& scalars) {
+  std::vector<UniformBits> bits(program.code.size());
   for (size_t i = 0; i < bits.size(); ++i) {
     const Instruction& instruction = program.code[i];
     if (!uniform[i]) continue;
     if (instruction.op == Op::constant) {
-      bits[i] = instruction.payload;
+      bits[i][0] = instruction.payload;
     } else if (instruction.op == Op::scalar) {
-      bits[i] = scalars(static_cast<int>(instruction.payload)).converted(instruction.type()).words()[0];
+      std::ranges::copy(scalars(static_cast<int>(instruction.payload)).converted(instruction.type()).words(),
+                        bits[i].begin());
     } else {
       std::vector<const void*> arguments;
       for (const int argument : instruction.arguments) arguments.push_back(&bits[argument]);
@@ -61,7 +66,8 @@ std::vector<int> assign_registers(const Program& program) {
 
 HostArray evaluate(const Program& program, const Scalars& scalars) {
   HostArray computed(program.code[program.result].type(), {});
-  computed.words()[0] = evaluate_uniform(program, program.uniform(), scalars)[program.result];
+  const UniformBits bits = evaluate_uniform(program, program.uniform(), scalars)[program.result];
+  std::copy_n(bits.begin(), computed.words().size(), computed.words().begin());
   return computed.converted(program.dtype);
 }
 
@@ -70,7 +76,8 @@ Kernel::Kernel(const Program& program, const Coords& shape, const Scalars& scala
       shape_(shape),
       uniform_(program.uniform()),
       uniform_bits_(evaluate_uniform(program, uniform_, scalars)),
-      register_(assign_registers(program)) {
+      register_(assign_registers(program)),
+      register_bytes_(register_bytes_of(program)) {
   int operands = 1;
   for (const Instruction& instruction : program.code) {
     operand_.push_back(instruction.op == Op::load || instruction.op == Op::index ? operands++ : -1);
@@ -79,7 +86,7 @@ Kernel::Kernel(const Program& program, const Coords& shape, const Scalars& scala
 }
 
 Index Kernel::workspace_bytes(const Program& program) {
-  return (std::ranges::max(assign_registers(program)) + 1) * register_bytes;
+  return (std::ranges::max(assign_registers(program)) + 1) * register_bytes_of(program);
 }
 
 RowWalk Kernel::walk(std::span<const View> inputs, const View& output) const {
@@ -197,7 +204,7 @@ class Kernel::Piece {
     }
   }
 
-  std::byte* register_of(size_t i) const { return workspace_ + kernel_.register_[i] * register_bytes; }
+  std::byte* register_of(size_t i) const { return workspace_ + kernel_.register_[i] * kernel_.register_bytes_; }
   Index offset(int operand, size_t stretch) const { return offsets_[stretch * walk_.operands().size() + operand]; }
   void* address(int operand, size_t stretch, DType dtype) const {
     return walk_.operands()[operand].data + offset(operand, stretch) * bytes_of(dtype);

@@ -14,6 +14,9 @@ inline constexpr size_t most_operands = 56;
 /// Gives the value of a scalar, by its id.
 using Scalars = std::function<const HostArray&(int)>;
 
+/// A value of any type. Only complex128 needs the second word.
+using UniformBits = std::array<Index, 2>;
+
 /// Evaluates a program that reads no array and no index.
 HostArray evaluate(const Program& program, const Scalars& scalars = {});
 
@@ -47,9 +50,10 @@ class Kernel {
   Program program_;
   Coords shape_;
   std::vector<bool> uniform_;
-  std::vector<Index> uniform_bits_;
+  std::vector<UniformBits> uniform_bits_;
   std::vector<int> operand_;   ///< of each load and index
   std::vector<int> register_;  ///< of each instruction that the CPU holds values of
+  Index register_bytes_;
   std::vector<Loop> loops_;
 };
 

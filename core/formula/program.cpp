@@ -8,7 +8,7 @@ const char* function_name(Op op) {
       "load", "scalar", "constant", "index", "convert", "wrap_to_signed", "uniform_random",
       "add", "subtract", "multiply", "divide", "floor_divide", "modulo", "power", "negate", "absolute", "lesser",
       "greater", "where",
-      "less", "less_equal", "equal", "not_equal", "order",
+      "less", "less_equal", "equal", "not_equal", "order", "real_part", "imag_part", "make_complex",
       "sqrt", "floor", "ceil", "trunc", "rint", "exp", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos",
       "atan", "tanh", "atan2", "hypot"};
   // clang-format on
@@ -53,6 +53,10 @@ std::vector<int> Program::payloads(Op op) const {
     if (instruction.op == op) found.push_back(static_cast<int>(instruction.payload));
   }
   return found;
+}
+
+bool Program::has_complex() const {
+  return std::ranges::any_of(code, [](const Instruction& instruction) { return is_complex(instruction.dtype); });
 }
 
 std::vector<bool> Program::uniform() const {

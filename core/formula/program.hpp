@@ -12,7 +12,7 @@ namespace slabflow::formula {
 enum class Op {
   load, scalar, constant, index, convert, wrap_to_signed, uniform_random,
   add, subtract, multiply, divide, floor_divide, modulo, power, negate, absolute, lesser, greater, where,
-  less, less_equal, equal, not_equal, order,
+  less, less_equal, equal, not_equal, order, real_part, imag_part, make_complex,
   sqrt, floor, ceil, trunc, rint, exp, log, log2, log10, sin, cos, tan, asin, acos, atan, tanh, atan2, hypot
 };
 // clang-format on
@@ -20,7 +20,8 @@ enum class Op {
 /// The function that does this to one element: in element_math.hpp, or in the C library.
 const char* function_name(Op op);
 
-/// Instructions compute in five types. This is the one that holds `dtype`; a bool is 0 or 1.
+/// Instructions compute in five types, and only take complex values apart or put them together. This is the type that
+/// holds `dtype`; a bool is 0 or 1.
 constexpr DType compute_type_of(DType dtype) {
   if (dtype == SLABFLOW_UINT32) return SLABFLOW_INT64;
   return bytes_of(dtype) < 4 ? SLABFLOW_INT32 : dtype;
@@ -59,6 +60,8 @@ struct Program {
   Program part(int instruction) const;
   /// The payloads of loads, scalars or indices, in order.
   std::vector<int> payloads(Op op) const;
+
+  bool has_complex() const;
 
   /// For each instruction, whether its value is the same for all elements. The host computes those once.
   std::vector<bool> uniform() const;

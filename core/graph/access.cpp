@@ -30,6 +30,31 @@ Index widest_range(const AxisAccess::Mapping& mapping, Index entries) {
   return widest;
 }
 
+/// A kernel may round a slanted position otherwise than the plan does.
+constexpr Index slant_margin = 1;
+
+std::pair<Index, Index> slanted_range(const AxisAccess& axis, const AxisAccess::Slant& slant, const Box& result) {
+  double least = slant.offset;
+  double greatest = slant.offset;
+  for (int i = 0; i < result.axes(); ++i) {
+    const double slope = slant.slopes.at(i);
+    least += slope * static_cast<double>(slope > 0 ? result.lo[i] : result.hi[i] - 1);
+    greatest += slope * static_cast<double>(slope > 0 ? result.hi[i] - 1 : result.lo[i]);
+  }
+  const auto inside = [&](double position, Index more) {
+    const auto last = static_cast<double>(std::max<Index>(slant.length - 1, 0));
+    return static_cast<Index>(std::clamp(std::floor(position) + static_cast<double>(more), 0.0, last));
+  };
+  return {inside(least, axis.low - slant_margin), inside(greatest, axis.high - 1 + slant_margin) + 1};
+}
+
+Index widest_slanted_range(const AxisAccess& axis, const AxisAccess::Slant& slant, const Coords& result) {
+  auto width = static_cast<double>(axis.count() + 2 * slant_margin + 2);
+  for (int i = 0; i < result.size(); ++i)
+    width += std::abs(slant.slopes.at(i)) * static_cast<double>(std::max<Index>(result[i] - 1, 0));
+  return static_cast<Index>(std::min(width, static_cast<double>(slant.length)));
+}
+
 }  // namespace
 
 Positions::Positions(HostArray values) : list(std::move(values)) {
@@ -87,8 +112,8 @@ Box Access::needed(const Box& result) const {
   for (const AxisAccess& axis : axes) {
     const Index lo = axis.from < 0 ? 0 : reader.lo[axis.from];
     const Index hi = axis.from < 0 ? 0 : reader.hi[axis.from];
-    if (axis.mapping && axis.mapping->positions) {
-      const auto [first, end] = range_of(*axis.mapping, lo, hi);
+    if (axis.slant || (axis.mapping && axis.mapping->positions)) {
+      const auto [first, end] = axis.slant ? slanted_range(axis, *axis.slant, reader) : range_of(*axis.mapping, lo, hi);
       box.lo.push_back(first);
       box.hi.push_back(end);
       continue;
@@ -109,6 +134,7 @@ Coords Access::needed_extents(const Coords& result) const {
     Index extent = length * std::abs(axis.scale) + axis.high - axis.low;
     if (axis.divisor > 1 && extent > 0) extent = ceil_div(extent - 1, axis.divisor) + 1;
     if (axis.mapping && axis.mapping->positions) extent = widest_range(*axis.mapping, length);
+    if (axis.slant) extent = widest_slanted_range(axis, *axis.slant, result);
     extents.push_back(std::max<Index>(extent, 0));
   }
   return extents;

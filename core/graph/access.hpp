@@ -27,6 +27,14 @@ struct AxisAccess {
     bool operator==(const Mapping&) const = default;
   };
 
+  /// The range is [low, high) from the floor of this function of the result's indices, and stops at the input's edges.
+  struct Slant {
+    double offset = 0;
+    std::array<double, max_axes> slopes{};
+    Index length = 0;  ///< of the input's axis
+    bool operator==(const Slant&) const = default;
+  };
+
   int from = -1;
   Index scale = 1;
   Index low = 0;
@@ -35,13 +43,14 @@ struct AxisAccess {
   std::optional<Mapping> mapping{};
   /// The range may be given to the kernel in consecutive layers.
   bool in_layers = false;
+  std::optional<Slant> slant{};
 
   /// Index i reads the one element i * step + first.
   static AxisAccess stepping(int from, Index step, Index first) {
     return {from, step, first, first + 1 - std::abs(step)};
   }
   /// How many elements one index reads.
-  Index count() const { return high - low + (from < 0 ? 0 : std::abs(scale)); }
+  Index count() const { return high - low + (from < 0 || slant ? 0 : std::abs(scale)); }
   bool operator==(const AxisAccess&) const = default;
 };
 

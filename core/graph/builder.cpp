@@ -85,7 +85,8 @@ NodeId GraphBuilder::formula(const formula::Expression& expression, const Resolv
 NodeId GraphBuilder::add_program(const formula::Compiled& compiled, const Domain* shape) {
   const formula::Program& program = compiled.program;
   const std::vector<NodeId> loads = program.payloads(Op::load);
-  const DType real = is_real(program.dtype) ? program.dtype : compiled.type.real.value_or(real_type_of(program.dtype));
+  const DType part = part_type_of(program.dtype);
+  const DType real = is_real(part) ? part : compiled.type.real.value_or(real_type_of(program.dtype));
   Node node{.kind = Node::Formula{program, shape != nullptr ? *shape : Domain{}},
             .dtype = program.dtype,
             .real = real,
@@ -108,10 +109,21 @@ NodeId GraphBuilder::add_program(const formula::Compiled& compiled, const Domain
   return add(std::move(node));
 }
 
+NodeId GraphBuilder::formula(const std::string& text, const std::vector<NodeId>& arrays, std::optional<DType> dtype,
+                             const Domain* shape) {
+  const Resolver resolve = [&](const formula::Expression& part) {
+    if (part.word == "size" && part.operands.size() == 2)
+      return length_of(formula(part.operands[0], resolve), formula(part.operands[1], resolve));
+    const auto position = static_cast<size_t>(part.word[0] - 'a');
+    if (part.word.size() != 1 || position >= arrays.size())
+      refuse({}, "a plugin is faulty: its formula uses '{}', which is no array of the step", part.word);
+    return arrays[position];
+  };
+  return formula(formula::parse(text), resolve, dtype, shape);
+}
+
 NodeId GraphBuilder::converted(NodeId id, DType dtype) {
-  if (graph_[id].dtype == dtype) return id;
-  return formula(
-      formula::parse("x"), [&](const formula::Expression&) { return id; }, dtype);
+  return graph_[id].dtype == dtype ? id : formula("a", {id}, dtype);
 }
 
 NodeId GraphBuilder::length_of(NodeId array, NodeId axis) {
@@ -139,6 +151,12 @@ NodeId GraphBuilder::replicated(NodeId id) {
   return graph_[id].is_replicated() ? id : gathered(id, Node::Gather::Use::values);
 }
 
+void GraphBuilder::hold_in(OptionValue& value, NodeId id) {
+  value.shape = graph_[id].domain.shape;
+  value.numbers.assign(value.shape.product(), 1);
+  value.late = {{0, replicated(id)}};
+}
+
 NodeId GraphBuilder::settled(NodeId id) { return graph_[id].domain.axes() == 0 ? replicated(id) : id; }
 
 void GraphBuilder::remark(Remark::Kind kind, const Location& where, const std::string& text) {
@@ -152,7 +170,7 @@ void GraphBuilder::name(const NamedNode& named, bool is_step) {
 
 void GraphBuilder::add_output(Output::Request request) {
   Output output{{}, {}, std::move(request)};
-  lay_out(graph_, formats_, output);
+  lay_out(graph_, {}, formats_, output);
   const OutputSpec& spec = output.spec;
   for (const std::string& warning : spec.warnings)
     remark(Remark::Kind::warning, spec.where, spec.path.string() + ": " + warning);

@@ -40,11 +40,16 @@ class GraphBuilder {
   /// With `shape`, the result has that shape whatever arrays it reads.
   NodeId formula(const formula::Expression& expression, const Resolver& resolve, std::optional<DType> dtype = {},
                  const Domain* shape = nullptr);
+  /// A formula whose arrays are called a, b, c and so on.
+  NodeId formula(const std::string& text, const std::vector<NodeId>& arrays, std::optional<DType> dtype = {},
+                 const Domain* shape = nullptr);
   NodeId converted(NodeId id, DType dtype);
   /// `axis` is a constant.
   NodeId length_of(NodeId array, NodeId axis);
   /// The array as a value that every rank holds.
   NodeId replicated(NodeId id);
+  /// Makes the elements of an array the values of an option. They are late, and their number must be known.
+  void hold_in(OptionValue& value, NodeId id);
   void remark(Remark::Kind kind, const Location& where, const std::string& text);
   /// A run prints the scalars that are results of steps.
   void name(const NamedNode& named, bool is_step);
@@ -83,6 +88,10 @@ class GraphBuilder {
 
   Results invoke(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
                  std::optional<DType> dtype, bool in_float64);
+  /// Applies a linear operation to each part of its first input.
+  Results invoke_by_parts(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
+                          bool in_float64);
+  Results converted_results(const std::string& name, Results results, std::optional<DType> dtype);
   void settle_inputs(Invocation& invocation);
   void join_types(std::vector<NodeId>& inputs);
   void map_indices(Invocation& invocation);
@@ -92,8 +101,14 @@ class GraphBuilder {
   // expansion.cpp
   Results expand(const Invocation& invocation);
   NodeId add_expanded_step(const Invocation& invocation, const ExpandedStep& step, const std::vector<NodeId>& arrays);
-  /// A loop that applies the step to its own result until nothing changes.
-  NodeId add_repeated_step(const Invocation& invocation, const ExpandedStep& step, std::vector<NodeId> arrays);
+  NodeId add_expanded_operation(const Invocation& invocation, const ExpandedStep& step,
+                                const std::vector<NodeId>& inputs, const std::vector<NodeId>& arrays);
+  NodeId begin_expanded_loop(NodeId first, Index times);
+  NodeId end_expanded_loop(const Invocation& invocation, NodeId state, NodeId next);
+  /// What a setting of a step stands for.
+  OptionValue value_of(const Invocation& invocation, const ExpandedStep::Option& setting,
+                       const std::vector<NodeId>& arrays);
+  NodeId array_of_values(const Invocation& invocation, const OptionValue& value);
   OptionValue default_of(const slabflow_option& option, int axes);
 
   const Registry& registry_;

@@ -28,6 +28,15 @@ void fit_to(const slabflow_option& option, int axes, OptionValue& value) {
       refuse(value.where, "{} is no value for '{}'", number, option.name);
   }
   if ((option.flags & SLABFLOW_OPTION_PER_AXIS) == 0 || !value.items.empty()) return;
+  if (option.kind == SLABFLOW_OPTION_ARRAY && std::ssize(value.numbers) == Index{2} * axes) {
+    for (int axis = 0; axis < axes; ++axis) {
+      value.items.push_back(value.picked(std::array<double, 2>{1.0 * axis, 1.0 * (axes + axis)}));
+      value.items.back().shape = {2};
+    }
+    value.shape = {axes};
+    value.numbers.clear();
+    return value.late.clear();
+  }
   if (value.numbers.size() == 1) value = value.picked(std::vector(axes, 0.0));
   const Index count = std::ssize(value.numbers);
   if (count != axes && (count != Index{2} * axes || (option.flags & SLABFLOW_OPTION_PER_END) == 0))
@@ -68,74 +77,110 @@ Results GraphBuilder::expand(const Invocation& invocation) {
   ++expansion_depth_;
   const std::shared_ptr<void> leave(nullptr, [this](void*) { --expansion_depth_; });
   std::vector<NodeId> arrays = invocation.input_nodes;
-  uint64_t repeated = invocation.prepared.unstable.repeated_steps;
-  for (const ExpandedStep& step : invocation.prepared.steps) {
-    arrays.push_back((repeated & 1) != 0 ? add_repeated_step(invocation, step, arrays)
-                                         : add_expanded_step(invocation, step, arrays));
-    repeated >>= 1;
-  }
+  const size_t loops_before = graph_.loops.size();
+  for (const ExpandedStep& step : invocation.prepared.steps)
+    arrays.push_back(add_expanded_step(invocation, step, arrays));
+  if (std::ranges::count(std::span(graph_.loops).subspan(loops_before), no_node, &Loop::node) > 0)
+    refuse_plugin(invocation, "a loop of its steps has no end");
   Results results;
   for (const auto& [name, number] : invocation.prepared.given)
     results.push_back({name, array_at(invocation, arrays, number)});
   return results;
 }
 
-NodeId GraphBuilder::add_repeated_step(const Invocation& invocation, const ExpandedStep& step,
-                                       std::vector<NodeId> arrays) {
-  constexpr Index no_limit = Index{1} << 40;
-  const Results first{{"state", array_at(invocation, arrays, step.inputs.at(0))}};
-  Results current;
-  const int loop = begin_loop(first, no_limit, 1, current);
-  graph_.loops[loop].is_unlimited = true;
-  arrays[step.inputs[0]] = current[0].node;
-  const NodeId next = add_expanded_step(invocation, step, arrays);
-  set_next(loop, 0, {"state", next});
-  const auto apply = [&](const char* text, NodeId a, NodeId b) {
-    return formula(formula::parse(text), [&](const formula::Expression& name) { return name.word == "a" ? a : b; });
-  };
-  const NodeId changes = operation("sum", {apply("a != b", next, current[0].node)}, {})[0].node;
-  set_until(loop, apply("a == 0", changes, no_node));
-  return end_loop(loop, first, {})[0].node;
-}
-
 NodeId GraphBuilder::add_expanded_step(const Invocation& invocation, const ExpandedStep& step,
                                        const std::vector<NodeId>& arrays) {
   std::vector<NodeId> inputs;
   for (const int number : step.inputs) inputs.push_back(array_at(invocation, arrays, number));
-  if (step.operation.empty()) {
-    const Resolver resolve = [&](const formula::Expression& part) {
-      if (part.word == "size" && part.operands.size() == 2)
-        return length_of(formula(part.operands[0], resolve), formula(part.operands[1], resolve));
-      return array_at(invocation, inputs, part.word.size() == 1 ? part.word[0] - 'a' : -1);
-    };
-    return formula(formula::parse(step.formula), resolve, step.dtype);
-  }
+  if (step.kind == SLABFLOW_STEP_VALUES && step.options.size() == 1)
+    return array_of_values(invocation, value_of(invocation, step.options[0], arrays));
+  if (step.kind == SLABFLOW_STEP_BEGIN_LOOP && inputs.size() == 1 && step.times >= SLABFLOW_UNTIL_SETTLED)
+    return begin_expanded_loop(inputs[0], step.times);
+  if (step.kind == SLABFLOW_STEP_END_LOOP && inputs.size() == 2)
+    return end_expanded_loop(invocation, inputs[0], inputs[1]);
+  if (step.kind != SLABFLOW_STEP_COMPUTE || std::ranges::any_of(step.shape, [](Index length) { return length < 0; }))
+    refuse_plugin(invocation, "a step lacks what its kind needs");
+  if (!step.operation.empty()) return add_expanded_operation(invocation, step, inputs, arrays);
+  const Domain shape = Domain::fixed(step.shape);
+  return formula(step.formula, inputs, step.dtype, step.shape.empty() ? nullptr : &shape);
+}
 
+NodeId GraphBuilder::begin_expanded_loop(NodeId first, Index times) {
+  constexpr Index no_limit = Index{1} << 40;
+  Results current;
+  const int loop = begin_loop({{"state", first}}, times == SLABFLOW_UNTIL_SETTLED ? no_limit : times, 1, current);
+  graph_.loops[loop].is_unlimited = times == SLABFLOW_UNTIL_SETTLED;
+  return current[0].node;
+}
+
+NodeId GraphBuilder::end_expanded_loop(const Invocation& invocation, NodeId state, NodeId next) {
+  const int loop = graph_[state].loop;
+  if (loop == no_loop || graph_.loops[loop].states[0].current != state || graph_.loops[loop].node != no_node)
+    refuse_plugin(invocation, "a step ends a loop that has not begun");
+  set_next(loop, 0, {"state", next});
+  if (graph_.loops[loop].is_unlimited)
+    set_until(loop, formula("a == 0", {operation("sum", {formula("a != b", {next, state})}, {})[0].node}));
+  return end_loop(loop, {{"state", graph_.loops[loop].states[0].first}}, {})[0].node;
+}
+
+OptionValue GraphBuilder::value_of(const Invocation& invocation, const ExpandedStep::Option& setting,
+                                   const std::vector<NodeId>& arrays) {
+  const auto& [name, from, given, names_array] = setting;
+  if (from.empty()) {
+    OptionValue value = given;
+    value.where = invocation.where;
+    if (names_array) hold_in(value, array_at(invocation, arrays, convert<Index>(given.numbers.at(0))));
+    return value;
+  }
+  if (std::ranges::count(invocation.options, from, &slabflow_option::name) == 0)
+    refuse_plugin(invocation, fmt::format("a step names the unknown option '{}'", from));
+  if (given.numbers.empty()) return invocation.value(from);
+  OptionValue value = invocation.value(from).picked(given.numbers);
+  value.shape = given.shape;
+  return value;
+}
+
+NodeId GraphBuilder::array_of_values(const Invocation& invocation, const OptionValue& value) {
+  if (value.numbers.empty() || value.shape.product() != std::ssize(value.numbers))
+    refuse_plugin(invocation, "a step makes an array of an option that has no numbers");
+  if (value.late.size() == 1 && graph_[value.late[0].second].domain.shape == value.shape) {
+    // The array that was gathered for the option can as well be read where it lies.
+    const Node& late = graph_[value.late[0].second];
+    return late.kind.is<Node::Gather>() && !value.shape.empty() ? late.arrays[0].node : value.late[0].second;
+  }
+  HostArray known(SLABFLOW_FLOAT64, value.shape);
+  std::ranges::transform(value.numbers, known.words().begin(), [](double x) { return bits_as<Index>(x); });
+  NodeId array = constant(std::move(known));
+  for (const auto& [position, scalar] : value.late)
+    array = formula(fmt::format("where(index() == {}, b, a)", position), {array, scalar});
+  return array;
+}
+
+NodeId GraphBuilder::add_expanded_operation(const Invocation& invocation, const ExpandedStep& step,
+                                            const std::vector<NodeId>& inputs, const std::vector<NodeId>& arrays) {
   const slabflow_operation* target = registry_.find(step.operation);
   if (target == nullptr)
     refuse({}, "{} needs the operation '{}', which no loaded plugin offers", invocation.name, step.operation);
   check_input_count(step.operation, *target, std::ssize(inputs));
   const std::vector<const slabflow_option*> options = options_of(*target);
   Settings settings;
-  for (const auto& [name, from, given] : step.options) {
-    const auto option = std::ranges::find(options, name, &slabflow_option::name);
-    if (option == options.end() ||
-        (!from.empty() && std::ranges::count(invocation.options, from, &slabflow_option::name) == 0))
-      refuse_plugin(invocation,
-                    fmt::format("a step names the unknown option '{}'", option == options.end() ? name : from));
-    OptionValue value = from.empty() ? given : invocation.value(from);
-    if (from.empty()) value.where = invocation.where;
-    if (!from.empty() && !given.numbers.empty()) {
-      value = value.picked(given.numbers);
-      value.shape = given.shape;
-    }
-    if (from.empty() && (*option)->kind == SLABFLOW_OPTION_INPUT)
+  for (const ExpandedStep::Option& setting : step.options) {
+    const auto found = std::ranges::find(options, setting.name, &slabflow_option::name);
+    if (found == options.end())
+      refuse_plugin(invocation, fmt::format("a step names the unknown option '{}'", setting.name));
+    const slabflow_option& option = **found;
+    OptionValue value = value_of(invocation, setting, arrays);
+    if (setting.from.empty() && option.kind == SLABFLOW_OPTION_INPUT)
       value.input = array_at(invocation, arrays, convert<Index>(value.numbers.at(0)));
-    if (!value.numbers.empty()) fit_to(**option, graph_[inputs[0]].domain.axes(), value);
-    settings[name] = std::move(value);
+    if (option.kind == SLABFLOW_OPTION_CHOICE && value.numbers.empty() && !value.text.empty()) {
+      for (const std::string& word : split(value.text, ' '))
+        value.numbers.push_back(static_cast<double>(position_among(split(option.choices, ' '), word, option.name)));
+    }
+    if (!value.numbers.empty()) fit_to(option, graph_[inputs[0]].domain.axes(), value);
+    settings[setting.name] = std::move(value);
   }
-  const Results results =
-      invoke(step.operation, inputs, settings, step.dtype, invocation.in_float64 || step.dtype == SLABFLOW_FLOAT64);
+  const Results results = invoke(step.operation, inputs, settings, step.dtype,
+                                 invocation.in_float64 || formula::asks_for_float64(step.dtype));
   const auto wanted = std::ranges::find(results, step.result, &NamedNode::name);
   if (wanted == results.end())
     refuse_plugin(invocation, fmt::format("{} has no result '{}'", step.operation, step.result));

@@ -43,7 +43,10 @@ ExpandedStep copy_of(const slabflow_step& raw) {
                     text_of(raw.result),
                     {},
                     {raw.inputs, raw.inputs + raw.input_count}};
-  if (raw.dtype >= 0 && raw.dtype < std::ssize(all_dtypes)) step.dtype = static_cast<DType>(raw.dtype);
+  if (raw.dtype >= 0 && raw.dtype < dtype_count) step.dtype = static_cast<DType>(raw.dtype);
+  step.kind = raw.kind;
+  step.shape = Coords(std::span(raw.shape, std::clamp(raw.ndim, 0, max_axes)));
+  step.times = raw.times;
   for (const slabflow_setting* given : std::span(raw.settings, raw.setting_count)) {
     const slabflow_setting setting = widened(given);
     step.options.push_back({text_of(setting.name),
@@ -51,7 +54,8 @@ ExpandedStep copy_of(const slabflow_step& raw) {
                             {.given = true,
                              .shape = setting.is_list != 0 ? Coords{setting.count} : Coords{},
                              .numbers = {setting.numbers, setting.numbers + setting.count},
-                             .text = text_of(setting.text)}});
+                             .text = text_of(setting.text)},
+                            setting.names_array != 0});
   }
   return step;
 }
@@ -96,7 +100,7 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
   if (!prepared.steps.empty() || !prepared.given.empty())
     return require(!prepared.given.empty(), "it adds steps, but gives no result");
   require(invocation.operation->run_cpu != nullptr, "it has neither a kernel nor steps");
-  const bool is_built_in = invocation.name.find('.') == std::string::npos;
+  const bool is_built_in = invocation.is_built_in();
   const bool reduces = prepared.reduces();
   require(reduces || signature.pattern == SLABFLOW_POINTWISE || signature.pattern == SLABFLOW_DECLARED ||
               (signature.pattern == SLABFLOW_WINDOW && invocation.operation->pattern == SLABFLOW_WINDOW),
@@ -106,7 +110,7 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
           "it declares no result, or too many");
   for (const Prepared::Result& result : prepared.results) {
     require(result.array.ndim >= 0 && result.array.ndim <= max_axes &&
-                std::ranges::count(all_dtypes, result.array.dtype) == 1,
+                static_cast<unsigned>(result.array.dtype) < dtype_count,
             "a result has an unknown type or too many axes");
   }
   for (int axis = 0; axis < max_axes; ++axis) {
@@ -127,6 +131,10 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
           "it declares an access, but its pattern is not SLABFLOW_DECLARED");
   int layered_axes = 0;
   for (const slabflow_access& access : prepared.accesses) {
+    const auto is_finite = [](const auto& numbers) {
+      return std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); });
+    };
+    require(is_finite(access.offsets) && std::ranges::all_of(access.slopes, is_finite), "a slant is not finite");
     require(access.input >= 0 && access.input < std::ssize(invocation.inputs), "an access names no input");
     for (const slabflow_axis_access& axis : std::span(access.axes, invocation.inputs[access.input].ndim)) {
       require(axis.follows >= -1 && axis.follows < prepared.results[0].array.ndim,

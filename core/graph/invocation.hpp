@@ -60,8 +60,12 @@ struct ExpandedStep {
     std::string name;
     std::string from;
     OptionValue value;
+    bool names_array = false;
   };
   std::vector<Option> options{};
+  slabflow_step_kind kind = SLABFLOW_STEP_COMPUTE;
+  Coords shape{};
+  Index times = 0;
 };
 
 /// An operation that has accepted its inputs and options.

@@ -52,7 +52,7 @@ Graph with_lengths(Graph graph, const FoundLengths& found, const OutputChecker& 
     if (!selections.contains(id)) reshaper.reshape(id);
   }
   for (Output& output : graph.outputs) {
-    lay_out(graph, formats, output);
+    lay_out(graph, found, formats, output);
     for (const auto& [entry, id] : output.selections) reshaper.reshape(id, &output.spec.arrays[entry].selection);
     describe_saved_arrays(graph, output);
   }

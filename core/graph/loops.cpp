@@ -47,7 +47,10 @@ int GraphBuilder::begin_loop(const Results& firsts, Index times, Index every, Re
 void GraphBuilder::set_next(int loop, size_t state, const NamedNode& next) {
   const Node current = graph_[graph_.loops[loop].states[state].current];
   const Node& node = graph_[next.node];
-  if (is_real(node.dtype) && !is_real(current.dtype)) {
+  if (is_complex(node.dtype) && !is_complex(current.dtype))
+    refuse({}, "the state '{}' is {}, but its next value is complex; start it with complex(a, 0)", next.name,
+           name_of(current.dtype));
+  if (is_real(node.dtype) && !is_real(part_type_of(current.dtype))) {
     refuse({}, "the state '{}' is {}, but its next value is {}; start it as a real, or round with 'dtype'", next.name,
            name_of(current.dtype), name_of(node.dtype));
   }

@@ -35,6 +35,14 @@ bool needs_real_ghosts(const Invocation& invocation) {
          (!cval.late.empty() || !std::ranges::all_of(cval.numbers, fits));
 }
 
+void refuse_complex(const Graph& graph, const std::string& operation, std::span<const NodeId> nodes) {
+  for (const NodeId id : nodes) {
+    if (is_complex(graph[id].dtype))
+      refuse({}, "{} cannot take '{}', which is {}; use real(), imag() or abs() of it", operation, graph[id].label,
+             name_of(graph[id].dtype));
+  }
+}
+
 /// An axis of an input, and the input that holds the positions at which it is read.
 struct Indexing {
   int input;
@@ -55,7 +63,7 @@ std::optional<Indexing> indexing_of(const Invocation& invocation) {
 
 Results GraphBuilder::operation(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
                                 std::optional<DType> dtype) {
-  return invoke(name, std::move(inputs), settings, dtype, dtype == SLABFLOW_FLOAT64);
+  return invoke(name, std::move(inputs), settings, dtype, formula::asks_for_float64(dtype));
 }
 
 Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
@@ -64,6 +72,10 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
   invocation->operation = registry_.find(name);
   if (invocation->operation == nullptr) refuse({}, "no loaded plugin offers the operation '{}'", name);
   check_input_count(name, *invocation->operation, std::ssize(inputs));
+  const slabflow_complex_use complex_use = invocation->operation->complex_use;
+  if (complex_use == SLABFLOW_COMPLEX_BY_PARTS && is_complex(graph_[inputs[0]].dtype))
+    return converted_results(name, invoke_by_parts(name, std::move(inputs), settings, in_float64), dtype);
+  const size_t may_be_complex = complex_use == SLABFLOW_TAKES_COMPLEX ? inputs.size() : 0;
   invocation->name = name;
   invocation->where = step_.where;
   invocation->in_float64 = in_float64;
@@ -80,8 +92,12 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
       inputs.push_back(named.input);
     }
   }
+  refuse_complex(graph_, name, std::span(inputs).subspan(may_be_complex));
+  refuse_complex(graph_, name, invocation->late_nodes());
   for (NodeId& input : inputs) {
-    if (in_float64 && graph_[input].dtype == SLABFLOW_FLOAT32) input = converted(input, SLABFLOW_FLOAT64);
+    const DType own = graph_[input].dtype;
+    if (in_float64 && part_type_of(own) == SLABFLOW_FLOAT32)
+      input = converted(input, is_complex(own) ? SLABFLOW_COMPLEX128 : SLABFLOW_FLOAT64);
   }
   invocation->input_nodes = std::move(inputs);
   prepare_invocation(graph_, *invocation);
@@ -90,12 +106,26 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
   if (prepared.given.empty()) settle_inputs(*invocation);
   if (prepared.unstable.is_corrected != 0) graph_.corrected.push_back(step_.label);
 
-  Results results = !prepared.given.empty()
-                        ? expand(*invocation)
-                        : (prepared.reduces() ? add_reduction(invocation) : add_kernels(invocation));
+  if (!prepared.given.empty()) return converted_results(name, expand(*invocation), dtype);
+  return converted_results(name, prepared.reduces() ? add_reduction(invocation) : add_kernels(invocation), dtype);
+}
+
+Results GraphBuilder::converted_results(const std::string& name, Results results, std::optional<DType> dtype) {
   if (dtype && results.size() == 1) results[0].node = converted(results[0].node, *dtype);
   if (dtype && results.size() > 1 && dtype != SLABFLOW_FLOAT64)
     refuse({}, "{} has several results; convert one of them in a formula step", name);
+  return results;
+}
+
+Results GraphBuilder::invoke_by_parts(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
+                                      bool in_float64) {
+  const NodeId whole = inputs[0];
+  inputs[0] = formula("real(a)", {whole});
+  Results results = invoke(name, inputs, settings, {}, in_float64);
+  inputs[0] = formula("imag(a)", {whole});
+  const Results imaginary = invoke(name, inputs, settings, {}, in_float64);
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i].node = formula("complex(a, b)", {results[i].node, imaginary[i].node});
   return results;
 }
 
@@ -107,7 +137,7 @@ void GraphBuilder::settle_inputs(Invocation& invocation) {
     prepare_invocation(graph_, invocation);
   }
   const std::vector<Prepared::Result>& results = invocation.prepared.results;
-  const bool stays_whole = results.size() == 1 && !is_real(results[0].array.dtype);
+  const bool stays_whole = results.size() == 1 && !is_real(part_type_of(results[0].array.dtype));
   if (needs_real_ghosts(invocation) || (invocation.in_float64 && stays_whole)) {
     const std::optional<Indexing> indexing = indexing_of(invocation);
     for (int i = 0; i < std::ssize(inputs); ++i) {

@@ -11,6 +11,7 @@
 #include "core/base/sized_struct.hpp"
 #include "core/base/text.hpp"
 #include "core/graph/select.hpp"
+#include "slabflow/private/text.hpp"
 
 namespace slabflow {
 namespace {
@@ -141,6 +142,11 @@ Registry::Registry(const fs::path& built_in_folder) {
   for (const fs::path& path : shared_objects_in(built_in_folder)) open(path, true);
   if (plugins_.empty()) fail("slabflow's own plugins are missing from {}", built_in_folder.string());
   add(*core_operations(), {}, true);
+  for (const fs::path& path : shared_objects_in(built_in_folder / "bundled")) {
+    open(path, false);
+    plugins_.back().is_bundled = true;
+    std::erase_if(plugins_.back().operations, [&](const std::string& name) { return is_private(name); });
+  }
   for (const std::string& folder : search_path()) {
     for (const fs::path& path : shared_objects_in(folder)) open(path, false);
   }
@@ -160,7 +166,11 @@ void Registry::load(const fs::path& path) {
 void Registry::open(const fs::path& path, bool built_in) {
   const fs::path real_path = fs::weakly_canonical(fs::absolute(path));
   if (std::ranges::count(plugins_, real_path, &LoadedPlugin::path) > 0) return;
-  plugins_.push_back(add(enter(real_path), path, built_in));
+  const slabflow_plugin plugin = enter(real_path);
+  const auto is_replaced = [&](const LoadedPlugin& other) { return other.is_bundled && other.name == plugin.name; };
+  if (std::erase_if(plugins_, is_replaced) > 0)
+    std::erase_if(operations_, [&](const auto& entry) { return entry.first.starts_with(joined(plugin.name, ".")); });
+  plugins_.push_back(add(plugin, path, built_in));
   plugins_.back().path = real_path;
 }
 
@@ -179,6 +189,13 @@ LoadedPlugin Registry::add(const slabflow_plugin& plugin, const fs::path& path, 
     }
   }
   return loaded;
+}
+
+bool Registry::is_private(const std::string& name) const {
+  return std::ranges::any_of(
+             plugins_,
+             [&](const LoadedPlugin& plugin) { return plugin.is_bundled && name.starts_with(plugin.name + "._"); }) ||
+         (name.starts_with("_") && name.find('.') == std::string::npos);
 }
 
 const slabflow_operation* Registry::find(const std::string& name) const {

@@ -15,13 +15,16 @@ struct LoadedPlugin {
   std::string name;
   std::filesystem::path path;
   std::vector<std::string> operations;
+  /// It comes with slabflow, but is an outside plugin in all else. A user's plugin of its name replaces it.
+  bool is_bundled = false;
 };
 
 /// Plugins stay loaded until the process ends. Their tables are copied into this release's structs, which last as long
 /// as the registry.
 class Registry {
  public:
-  /// Loads slabflow's own plugins, whose operations have bare names, and then those in SLABFLOW_PLUGIN_PATH.
+  /// Loads slabflow's own plugins, whose operations have bare names, the bundled ones, and those in
+  /// SLABFLOW_PLUGIN_PATH.
   explicit Registry(const std::filesystem::path& built_in_folder);
 
   /// Loads an outside plugin. A bare file name is also looked for in SLABFLOW_PLUGIN_PATH. Throws UserError.
@@ -29,10 +32,8 @@ class Registry {
 
   /// By name or alias; null if there is none.
   const slabflow_operation* find(const std::string& name) const;
-  /// Such an operation of slabflow serves only in the steps that others expand into.
-  static bool is_private(const std::string& name) {
-    return name.starts_with("_") && name.find('.') == std::string::npos;
-  }
+  /// Such an operation serves only in the steps that others expand into. Users' plugins have none.
+  bool is_private(const std::string& name) const;
   /// With aliases, sorted.
   std::vector<std::string> names() const;
   const std::vector<LoadedPlugin>& plugins() const { return plugins_; }

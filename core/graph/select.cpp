@@ -17,7 +17,8 @@ class Select {
             .options = {{.name = "select",
                          .kind = SLABFLOW_OPTION_TEXT,
                          .flags = SLABFLOW_OPTION_REQUIRED,
-                         .help = "Such as \"0:100:2, 5, :\". An integer drops its axis, and None adds one."}}};
+                         .help = "Such as \"0:100:2, 5, :\". An integer drops its axis, and None adds one."}},
+            .complex_use = SLABFLOW_TAKES_COMPLEX};
   }
 
   Select(const Request& request, Signature& signature) : access_(0, request.input()) {

@@ -118,6 +118,13 @@ void add_declared_edge(const Graph& graph, const FoundLengths& found, const slab
     along.low = first;
     along.high = first + count - (follows < 0 ? 0 : std::abs(scale));
     along.in_layers = in_layers != 0;
+    if ((declared.slanted_axes >> axis & 1) != 0) {
+      if (source.is_open(axis))
+        refuse({}, "the length of axis {} depends on data, and must be known before the run", axis);
+      along.high = first + count;
+      along.slant.emplace(
+          AxisAccess::Slant{declared.offsets[axis], std::to_array(declared.slopes[axis]), source.shape[axis]});
+    }
     if (indexed_by > 0) map_axis(graph, found, invocation, indexed_by, source.shape[axis], along);
     if (follows < 0 || along.mapping || !source.is_open(axis)) continue;
     if (node.domain.is_open(follows) && node.domain.length_source[follows] != source.length_source[axis])
@@ -226,13 +233,15 @@ void prepare_invocation(const Graph& graph, Invocation& invocation) {
   invocation.prepared = invocation.prepare();
 }
 
-void lay_out(const Graph& graph, const OutputChecker& formats, Output& output) {
+void lay_out(const Graph& graph, const FoundLengths& found, const OutputChecker& formats, Output& output) {
   OutputSpec& spec = output.spec = output.request.spec;
   for (size_t i = 0; i < spec.arrays.size(); ++i) {
     const Node& node = graph[output.request.arrays[i]];
     spec.arrays[i].dtype = node.dtype;
     spec.arrays[i].shape = node.domain.shape;
     if (node.domain.is_open()) spec.arrays[i].bound = node.domain.bound;
+    for (int axis = 0; axis < node.domain.axes(); ++axis)
+      spec.arrays[i].awaits_length = spec.arrays[i].awaits_length || !is_found(found, node.domain, axis);
   }
   for (size_t i = 0; i < spec.steps.size(); ++i)
     spec.steps[i].input_shape = graph[output.request.steps[i]].domain.shape;

@@ -12,7 +12,7 @@ void infer_shape(const Graph& graph, const FoundLengths& found, NodeId id, Node&
 void prepare_invocation(const Graph& graph, Invocation& invocation);
 
 /// Has the format lay the output out for the shapes that its arrays have now. Throws UserError.
-void lay_out(const Graph& graph, const OutputChecker& formats, Output& output);
+void lay_out(const Graph& graph, const FoundLengths& found, const OutputChecker& formats, Output& output);
 /// Gives the saved arrays the types and the shapes of their nodes, once the selections have theirs.
 void describe_saved_arrays(Graph& graph, Output& output);
 

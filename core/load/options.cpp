@@ -134,9 +134,7 @@ void JobLoader::read_array(const slabflow_option& option, const Tree& tree, Opti
     refuse(tree.where, "'{}' must have between 1 and {} elements, but is {}", option.name, most_option_elements,
            describe(domain));
   }
-  value.shape = domain.shape;
-  value.numbers.assign(domain.shape.product(), 1);
-  value.late.emplace_back(0, graph_.replicated(id));
+  graph_.hold_in(value, id);
 }
 
 void JobLoader::read_nested(const slabflow_option& option, const Tree& tree, int depth, OptionValue& value) {

@@ -50,7 +50,7 @@ Results JobLoader::build_step(const Tree& step) {
   const std::string& name = op->as_text("the name of an operation");
   if (name == "iterate") return build_iterate(step);
   const slabflow_operation* operation = context_.registry.find(name);
-  if (operation == nullptr || Registry::is_private(name)) refuse_operation(*op, context_.registry.names());
+  if (operation == nullptr || context_.registry.is_private(name)) refuse_operation(*op, context_.registry.names());
   keys::List allowed{"op", "input", "dtype"};
   for (const slabflow_option* option : options_of(*operation)) allowed.emplace_back(option->name);
   step.allow_only(allowed, name + " option");

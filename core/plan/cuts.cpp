@@ -66,6 +66,14 @@ bool reads_whole_axes(const Access& access, const Domain& input) {
   return false;
 }
 
+/// Whether an access needs no more than its own place along each axis that has a granule.
+bool stays_within(const Granule& granule, const Access& access) {
+  for (int axis = 0; axis < std::ssize(access.axes); ++axis) {
+    if (granule.edges.at(axis) > 0 && (!access.local || access.axes[axis].high > 0)) return false;
+  }
+  return true;
+}
+
 Upstream nothing_upstream(int axes) { return {false, false, false, Coords::filled(axes, 0), Coords::filled(axes, 0)}; }
 
 std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, const Node& source,
@@ -79,7 +87,7 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
   if (wraps.any() && !is_input &&
       !(fuses && can_continue(source.domain, wraps, upstream.bounded, through(access, upstream).summed_reach)))
     return wrapped;
-  if ((upstream.whole_axes || upstream.granule.any()) && !same_place) return whole_lines;
+  if (upstream.whole_axes ? !same_place : !stays_within(upstream.granule, access)) return whole_lines;
   if (upstream.shrinks && own_granule(reader).any()) return whole_lines;
   // Each piece of a result that is put together would need all the steps before it for itself.
   if (access.support && !is_input && (upstream.wraps || std::ranges::count(reader.arrays, edge.node, &Edge::node) > 1))

@@ -182,6 +182,7 @@ const Accumulator* accumulator_of(const Node& node) {
 
 std::string device_text_of(const Graph& graph, const formula::Program& program) {
   using formula::Op;
+  if (program.has_complex()) return {};
   std::string text = "[&] {\n";
   for (size_t i = 0; i < program.code.size(); ++i) {
     const formula::Instruction& instruction = program.code[i];

@@ -11,7 +11,7 @@ namespace {
 bool can_fuse(const Graph& graph, const Pass& pass, const Task& task) {
   const Node& node = graph[task.node];
   if (!task.aligned || !node.domain.same_as(pass.domain)) return false;
-  if (node.kind.is<Node::Formula>()) return true;
+  if (node.kind.is<Node::Formula>()) return !task.program.has_complex();
   if (stencil_of(node) == nullptr) return false;
   // A fused kernel reflects at most once.
   const Coords reach = node.arrays[0].access.reach();

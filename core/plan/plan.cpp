@@ -61,7 +61,8 @@ std::optional<Plan> try_plan(const Graph& graph, const Resources& resources, con
   const Index host_reserve =
       !may_fall_back ? 0 : (choices.keeps_nothing ? host_free : std::min(host_free / 4, most_block_reserve));
   const PlaceBytes budget{backend_free - reserve, resources.on_gpu ? host_free - host_reserve : 0, highest<Index>};
-  const double block_elements = std::min(static_cast<double>(reserve) / empty.most_lanes / 16, 0x1p24);
+  const double block_elements =
+      choices.cuts_chains ? 1 : std::min(static_cast<double>(reserve) / empty.most_lanes / 16, 0x1p24);
 
   Plan plan;
   PlaceBytes peak{};
@@ -135,7 +136,7 @@ std::optional<Plan> plan_if_possible(const Graph& graph, const Resources& resour
       }
     }
   }
-  return std::nullopt;
+  return try_plan(graph, resources, {pinnings.back(), true, {}, true, true});
 }
 
 /// Blocks that cut across an input's chunks or files fetch each of them many times. It is then cheaper to read the

@@ -26,6 +26,8 @@ struct PlanChoices {
   std::optional<Index> kept_bytes{};
   /// An output with chunks, or of a binned array, shares no pass with steps that need blocks of another shape.
   bool separates_outputs = false;
+  /// Chains of windows are cut as if blocks were tiny, since the sum of their halos would not fit.
+  bool cuts_chains = false;
 };
 
 /// Why an array is complete before a step that reads it begins.

@@ -167,7 +167,11 @@ void Replay::queue_sweep(const Key& key, Index* table, Index* next_table) {
 
 std::function<void()> Replay::record(const Key& key) {
   const auto has_scalar_state = [&](const Loop::State& state) { return run_.graph[state.current].is_replicated(); };
+  const auto needs_two_words = [&](const Loop::State& state) {
+    return has_scalar_state(state) && is_complex(run_.graph[state.current].dtype);
+  };
   if ((key.goes_deep && std::ranges::any_of(loop_.states, has_scalar_state)) ||
+      std::ranges::any_of(loop_.states, needs_two_words) ||
       !std::ranges::all_of(stages_for(key), [&](const Stage* stage) { return can_replay(*stage, key); }))
     return {};
   if (uses_tables(key) && !on_device_) allocate();

@@ -8,6 +8,18 @@ bool has_members(hid_t type, std::initializer_list<const char*> names) {
          std::ranges::all_of(names, [&](const char* name) { return H5Tget_member_index(type, name) >= 0; });
 }
 
+/// For a pair of parts as h5py or MATLAB names them, the type that reads it as a complex element.
+std::optional<Handle> native_complex_type(hid_t type) {
+  for (const auto& [real, imag] : {std::pair{"r", "i"}, {"real", "imag"}}) {
+    if (H5Tget_class(type) != H5T_COMPOUND || !has_members(type, {real, imag})) continue;
+    const Handle first(H5Tget_member_type(type, 0), "cannot read a type");
+    const Handle second(H5Tget_member_type(type, 1), "cannot read a type");
+    if (const std::optional<DType> part = element_type(first); part && H5Tequal(first, second) > 0)
+      return pair_type_of(type_of(real_type_of(*part)), real, imag);
+  }
+  return std::nullopt;
+}
+
 void write_raw(hid_t object, const std::string& name, hid_t type, const Coords& shape, const void* data) {
   const std::string context = "cannot write the attribute " + name;
   const Handle attribute(H5Acreate2(object, name.c_str(), type, space_of(shape), H5P_DEFAULT, H5P_DEFAULT), context);
@@ -27,11 +39,19 @@ std::optional<DType> element_type(hid_t type) {
   return static_cast<DType>((H5Tget_sign(type) == H5T_SGN_NONE ? SLABFLOW_UINT8 : SLABFLOW_INT8) + step);
 }
 
+Handle memory_type(hid_t stored, DType dtype) {
+  return is_complex(dtype) ? std::move(*native_complex_type(stored)) : type_of(dtype);
+}
+
+std::optional<DType> array_type(hid_t type) {
+  const std::optional<Handle> pair = native_complex_type(type);
+  if (!pair) return element_type(type);
+  return H5Tget_size(*pair) == 2 * sizeof(float) ? SLABFLOW_COMPLEX64 : SLABFLOW_COMPLEX128;
+}
+
 std::string describe_type(hid_t type) {
   switch (H5Tget_class(type)) {
-    case H5T_COMPOUND:
-      return has_members(type, {"r", "i"}) || has_members(type, {"real", "imag"}) ? "complex numbers"
-                                                                                  : "compound records";
+    case H5T_COMPOUND: return "compound records";
     case H5T_STRING: return "strings";
     case H5T_INTEGER: return "integers of more than 64 bits";
     case H5T_BITFIELD: return "bit fields";
@@ -40,7 +60,7 @@ std::string describe_type(hid_t type) {
     case H5T_VLEN: return "lists of varying length";
     case H5T_ARRAY: return "arrays as elements";
 #if H5_VERSION_GE(2, 0, 0)
-    case H5T_COMPLEX: return "complex numbers";
+    case H5T_COMPLEX: return "the complex type of HDF5 2";
 #endif
     default: return "values of an unknown kind";
   }

@@ -10,6 +10,10 @@ namespace slabflow::hdf5 {
 
 /// The element type that a stored one is read as; nothing if it is not a number.
 std::optional<DType> element_type(hid_t type);
+/// The same, with the complex types that an array may also have.
+std::optional<DType> array_type(hid_t type);
+/// What the library must convert a stored type to, so that it is read as `dtype`. It matches parts by their names.
+Handle memory_type(hid_t stored, DType dtype);
 
 /// What a type that is not a number is called.
 std::string describe_type(hid_t type);

@@ -34,6 +34,7 @@ struct Contents {
 
 Contents contents_of(hid_t file) {
   Contents contents;
+  std::vector<std::string> complex;
   for (const Link& link : links_below(file)) {
     if (link.type == H5L_TYPE_SOFT) continue;
     const std::optional<Handle> dataset = try_open(file, link.path, H5I_DATASET);
@@ -41,13 +42,17 @@ Contents contents_of(hid_t file) {
     if (!dataset && link.type == H5L_TYPE_EXTERNAL && !try_open(file, link.path, H5I_GROUP))
       contents.arrays.push_back(link.path);
     if (!dataset || is_bookkeeping(*dataset, link.path)) continue;
-    if (element_type(Handle(H5Dget_type(*dataset), cannot_list))) {
+    if (const std::optional<DType> dtype = array_type(Handle(H5Dget_type(*dataset), cannot_list))) {
       const bool has_axes = H5Sget_simple_extent_ndims(Handle(H5Dget_space(*dataset), cannot_list)) > 0;
-      (has_axes ? contents.arrays : contents.scalars).push_back(variable_path_of(link.path));
+      (is_complex(*dtype) ? complex : (has_axes ? contents.arrays : contents.scalars))
+          .push_back(variable_path_of(link.path));
     } else if (contents.other.empty()) {
       contents.other = link.path;
     }
   }
+  // Jobs of format 1 name no dataset where all others are complex.
+  if (contents.arrays.size() > 1 || (contents.arrays.empty() && contents.scalars.size() != 1))
+    std::ranges::copy(complex, std::back_inserter(contents.arrays));
   return contents;
 }
 

@@ -17,6 +17,8 @@ bool is_half(hid_t type) {
 }
 
 std::optional<StoredType> stored_type(hid_t type, DType dtype, const std::string& context) {
+  if (is_complex(dtype))
+    return H5Tequal(type, memory_type(type, dtype)) > 0 ? std::optional(StoredType{dtype}) : std::nullopt;
   const Handle native = type_of(dtype);
   if (H5Tequal(type, native) > 0) return StoredType{dtype};
   if (H5Tget_class(type) == H5T_ENUM) return std::nullopt;
@@ -30,11 +32,9 @@ std::optional<StoredType> stored_type(hid_t type, DType dtype, const std::string
 void refuse_type(hid_t type) {
   const std::string kind = describe_type(type);
   const char* way = "";
-  if (kind == "complex numbers")
-    way = "; save the real and imaginary parts as two datasets, with h5py's .real and .imag";
   if (kind == "compound records")
     way = "; save the field that you need as a dataset of its own, with h5py's data['field']";
-  refuse({}, "it holds {}, and slabflow reads only real numbers, integers and bools{}", kind, way);
+  refuse({}, "it holds {}, and slabflow reads only numbers and bools{}", kind, way);
 }
 
 /// MATLAB stores these as numbers that are not their values.
@@ -68,11 +68,11 @@ Dataset::Dataset(hid_t file, const std::string& name, const std::string& path)
   at_location({context}, [&] {
     if (H5Iget_type(handle) != H5I_DATASET) refuse({}, "it is not a dataset");
     const Handle type(H5Dget_type(handle), context);
-    if (!element_type(type)) refuse_type(type);
+    if (!array_type(type)) refuse_type(type);
     refuse_matlab_stand_ins(handle);
     const Handle space(H5Dget_space(handle), context);
     if (H5Sget_simple_extent_type(space) == H5S_NULL) refuse({}, "it has no shape and no value");
-    info.dtype = *element_type(type);
+    info.dtype = *array_type(type);
     info.shape = checked_shape(lengths_of(space));
     info.stored_as_half = is_half(type);
     stored = stored_type(type, info.dtype, context);
@@ -111,8 +111,8 @@ void Dataset::read(const Region& region, std::byte* to, const Coords& room) cons
           context);
     return space;
   };
-  check(H5Dread(handle, type_of(info.dtype), selected(room, Region::of(Box::whole(region.count))),
-                selected(info.shape, region), H5P_DEFAULT, to),
+  check(H5Dread(handle, memory_type(Handle(H5Dget_type(handle), context), info.dtype),
+                selected(room, Region::of(Box::whole(region.count))), selected(info.shape, region), H5P_DEFAULT, to),
         context);
   StoredType{info.dtype}.to_native(to, room.product());
 }

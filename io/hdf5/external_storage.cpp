@@ -65,7 +65,7 @@ class RawFiles : public ChunkedSource {
     }
     if (!stored_) {
       const auto held = lock();
-      check(H5Tconvert(type_, type_of(to.dtype), count, raw, nullptr, H5P_DEFAULT), context_);
+      check(H5Tconvert(type_, memory_type(type_, to.dtype), count, raw, nullptr, H5P_DEFAULT), context_);
       std::copy_n(raw, to.bytes(), to.data);
     }
     stored_.value_or(StoredType{to.dtype}).to_native(to.data, count);

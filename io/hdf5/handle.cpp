@@ -51,7 +51,15 @@ void Handle::close(const std::string& context) {
   if (id_ >= 0) check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)), context);
 }
 
+Handle pair_type_of(hid_t part, const char* real_name, const char* imag_name) {
+  Handle type(H5Tcreate(H5T_COMPOUND, 2 * H5Tget_size(part)), internal);
+  check(H5Tinsert(type, real_name, 0, part), internal);
+  check(H5Tinsert(type, imag_name, H5Tget_size(part), part), internal);
+  return type;
+}
+
 Handle type_of(DType dtype) {
+  if (is_complex(dtype)) return pair_type_of(type_of(part_type_of(dtype)), "r", "i");
   if (dtype == SLABFLOW_BOOL) {
     Handle type(H5Tenum_create(H5T_NATIVE_INT8), internal);
     for (const int8_t value : {int8_t{0}, int8_t{1}})

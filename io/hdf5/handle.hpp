@@ -45,6 +45,8 @@ class Handle {
 
 /// The type in memory, and in the files that slabflow writes. bool is h5py's enumeration.
 Handle type_of(DType dtype);
+/// A compound of two parts with these names.
+Handle pair_type_of(hid_t part, const char* real_name, const char* imag_name);
 
 Handle space_of(const Coords& shape);
 std::vector<hsize_t> sizes_of(const Coords& coords);

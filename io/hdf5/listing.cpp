@@ -17,7 +17,7 @@ void describe_dataset(hid_t dataset, Listing& listing) {
   const Handle type(H5Dget_type(dataset), context);
   const Handle creation(H5Dget_create_plist(dataset), context);
   listing.shape = lengths_of(Handle(H5Dget_space(dataset), context));
-  listing.type = element_type(type) ? name_of(*element_type(type)) : describe_type(type);
+  listing.type = array_type(type) ? name_of(*array_type(type)) : describe_type(type);
   listing.chunks = chunk_of(creation);
   listing.compression = Pipeline(creation).names;
   if (H5Pget_layout(creation) == H5D_VIRTUAL) add_note(listing, "virtual");

@@ -123,7 +123,7 @@ HostArray netcdf_fill(const Dataset& dataset) {
 Coords read_as_netcdf(const Dataset& dataset, const Conventions& conventions) {
   Coords shape = dataset.info.shape;
   const DType dtype = dataset.info.dtype;
-  if (dtype == SLABFLOW_BOOL || !is_in_netcdf_file(dataset)) return shape;
+  if (dtype == SLABFLOW_BOOL || is_complex(dtype) || !is_in_netcdf_file(dataset)) return shape;
   std::array<hsize_t, max_axes> limits{};
   H5Sget_simple_extent_dims(Handle(H5Dget_space(dataset.handle), dataset.context), nullptr, limits.data());
   const std::vector<Handle> scales = scales_of(dataset.handle, dataset.context);

@@ -49,7 +49,8 @@ std::vector<Index> long_extents(const Box& box) {
 HostArray fill_of(const Dataset& dataset) {
   HostArray fill(dataset.info.dtype, {});
   // If there is no fill value, the call fails and leaves 0.
-  H5Pget_fill_value(dataset.creation, type_of(fill.dtype()), fill.data());
+  H5Pget_fill_value(dataset.creation, memory_type(Handle(H5Dget_type(dataset.handle), dataset.context), fill.dtype()),
+                    fill.data());
   return fill;
 }
 

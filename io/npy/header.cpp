@@ -14,6 +14,7 @@ namespace {
 constexpr char native_order = std::endian::native == std::endian::little ? '<' : '>';
 
 std::string code_of(DType dtype) {
+  if (is_complex(dtype)) return fmt::format("c{}", bytes_of(dtype));
   const char kind = dtype == SLABFLOW_BOOL ? 'b' : (is_real(dtype) ? 'f' : (dtype >= SLABFLOW_UINT8 ? 'u' : 'i'));
   return fmt::format("{}{}", kind, bytes_of(dtype));
 }
@@ -94,10 +95,9 @@ StoredType type_of(std::string_view descriptor) {
   const bool swapped = descriptor.starts_with(native_order == '<' ? '>' : '<');
   const std::string_view code = descriptor.substr(descriptor.find_first_of("<>|=") == 0 ? 1 : 0);
   if (code == "f2") return {SLABFLOW_FLOAT32, swapped, true};
-  for (const DType dtype : all_dtypes) {
-    if (code == code_of(dtype)) return {dtype, swapped};
+  for (int number = 0; number < dtype_count; ++number) {
+    if (const auto dtype = static_cast<DType>(number); code == code_of(dtype)) return {dtype, swapped};
   }
-  if (code.starts_with('c')) refuse({}, "it holds complex numbers; save its .real and .imag as two files");
   if (code.starts_with('O')) refuse({}, "it holds Python objects; save a plain numeric array");
   if (code.starts_with('U') || code.starts_with('S')) refuse({}, "it holds strings, not numbers");
   refuse({}, "it holds elements of the type '{}'; convert them with astype() before saving", excerpt(descriptor));

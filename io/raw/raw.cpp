@@ -12,8 +12,8 @@ namespace {
 StoredType read_type(const Tree& tree) {
   const std::string& text = tree.as_text("a NumPy type in quotes, such as \">u2\"");
   if (text == "float16") return npy::type_of("f2");
-  for (const DType dtype : all_dtypes) {
-    if (text == name_of(dtype)) return {dtype};
+  for (int number = 0; number < dtype_count; ++number) {
+    if (const auto dtype = static_cast<DType>(number); text == name_of(dtype)) return {dtype};
   }
   try {
     return npy::type_of(text);

@@ -39,6 +39,7 @@ void widen_halves(std::byte* data, Index count) {
 }  // namespace
 
 void StoredType::to_native(std::byte* data, Index count) const {
+  if (is_complex(dtype)) return StoredType{part_type_of(dtype), swapped}.to_native(data, 2 * count);
   if (swapped && bytes() == 2) change_each<uint16_t>(data, count, [](uint16_t x) { return __builtin_bswap16(x); });
   if (swapped && bytes() == 4) change_each<uint32_t>(data, count, [](uint32_t x) { return __builtin_bswap32(x); });
   if (swapped && bytes() == 8) change_each<uint64_t>(data, count, [](uint64_t x) { return __builtin_bswap64(x); });

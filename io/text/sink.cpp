@@ -197,6 +197,8 @@ void lay_out_csv(OutputSpec& output) {
   for (const SavedArray& array : output.arrays) {
     if (array.shape.size() > 2 || (array.shape.size() == 2 && array.shape[1] == 0))
       refuse({}, "'{}' is {}, which makes no columns of a .csv file", array.name, describe(array.shape));
+    // Two lengths that depend on data may be found one after the other.
+    if (array.bound && first.bound && array.awaits_length != first.awaits_length) continue;
     if (array.shape.empty() == first.shape.empty() &&
         rows_of(array) - (holds_edges(output, array) ? 1 : 0) == rows_of(first))
       continue;

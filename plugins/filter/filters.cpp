@@ -54,6 +54,8 @@ Recipe gaussian_recipe(const Request& request) {
   return recipe;
 }
 
+bool uses_fft(const Request& request) { return request.integer("method") == 1; }
+
 /// Convolution is correlation with mirrored weights. As in SciPy, that also mirrors the centre of an even length.
 Recipe weights_recipe(const Request& request, bool mirrored) {
   const Array& input = request.input();
@@ -62,6 +64,7 @@ Recipe weights_recipe(const Request& request, bool mirrored) {
     throw OptionError("weights",
                       joined("the weights have ", weights.ndim, " axes, but the array has only ", input.ndim));
   }
+  if (uses_fft(request)) return {Join::weigh, input.real_dtype, {Chain{}}};
   Pass pass;
   for (int own = 0; own < weights.ndim; ++own) {
     const int axis = input.ndim - weights.ndim + own;
@@ -100,19 +103,44 @@ Recipe sobel_recipe(const Request& request) {
 }
 
 Schema weights_schema(const char* name, const char* help) {
-  return {.name = name,
-          .help = help,
-          .result_help = real_result,
-          .pattern = SLABFLOW_WINDOW,
-          .options = {{.name = "weights",
-                       .kind = SLABFLOW_OPTION_ARRAY,
-                       .flags = SLABFLOW_OPTION_REQUIRED,
-                       .help = "With fewer axes than the array, they apply to its last axes."}}};
+  return {
+      .name = name,
+      .help = help,
+      .result_help = real_result,
+      .pattern = SLABFLOW_WINDOW,
+      .options = {
+          {.name = "weights",
+           .kind = SLABFLOW_OPTION_ARRAY,
+           .flags = SLABFLOW_OPTION_REQUIRED,
+           .help = "With fewer axes than the array, they apply to its last axes."},
+          {.name = "method",
+           .kind = SLABFLOW_OPTION_CHOICE,
+           .default_text = "direct",
+           .choices = "direct fft",
+           .help = "fft is faster from a few hundred weights on, but rounds relative to the largest element nearby."}}};
 }
 
 void declare_real(Cascade& filter, const Request& request, Signature& signature) {
   filter.declare(signature);
   declare_real_result(request, signature);
+}
+
+void declare_weighted(Cascade& filter, const Request& request, Signature& signature, bool mirrored) {
+  // From so many weights and products on, an FFT is several times faster on either back end, and the wait is felt.
+  constexpr Index many_weights = 1000;
+  constexpr double many_products = 1e10;
+  if (uses_fft(request)) {
+    return signature.give(signature.step(
+        "_correlate_by_fft", {0},
+        {Setting::own("weights"), Setting::own("mode"), Setting::own("cval"), {"mirrors", {mirrored ? 1.0 : 0.0}}}));
+  }
+  declare_real(filter, request, signature);
+  const Array& input = request.input();
+  const Index weights = request.value("weights").count - std::ranges::count(request.numbers("weights"), 0);
+  if (!request.given("method") && weights >= many_weights &&
+      static_cast<double>(weights) * static_cast<double>(element_count(input.bound, input.ndim)) >= many_products)
+    request.warn("weights", joined("with ", weights,
+                                   " weights, 'method: fft' is much faster; 'method: direct' keeps the plain sums"));
 }
 
 }  // namespace
@@ -176,14 +204,14 @@ Schema Convolve::schema() { return weights_schema("convolve", "Convolves with an
 
 Convolve::Convolve(const Request& request, Signature& signature)
     : Cascade(request.input(), weights_recipe(request, true)) {
-  declare_real(*this, request, signature);
+  declare_weighted(*this, request, signature, true);
 }
 
 Schema Correlate::schema() { return weights_schema("correlate", "Correlates with an array of weights."); }
 
 Correlate::Correlate(const Request& request, Signature& signature)
     : Cascade(request.input(), weights_recipe(request, false)) {
-  declare_real(*this, request, signature);
+  declare_weighted(*this, request, signature, false);
 }
 
 Schema Sobel::schema() {

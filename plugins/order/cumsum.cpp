@@ -87,7 +87,8 @@ Schema Cumsum::schema() {
       .help = "The running sum along an axis.",
       .result_help = "For integers int64, which wraps as in NumPy. Otherwise the input's type, accumulated in float64.",
       .pattern = SLABFLOW_DECLARED,
-      .options = {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .help = "Required if the input has several."}}};
+      .options = {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .help = "Required if the input has several."}},
+      .complex_use = SLABFLOW_COMPLEX_BY_PARTS};
 }
 
 Cumsum::Cumsum(const Request& request, Signature& signature) : Cumsum(request) {

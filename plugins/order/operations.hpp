@@ -51,15 +51,20 @@ struct SegmentCumsum : Cumsum {
 class Sort {
  public:
   static Schema schema();
-  Sort(const Request& request, Signature& signature);
+  Sort(const Request& request, Signature& signature, bool gives_positions = false);
   void run_cpu(const Call& call) const;
   void run_cuda(const Call& call) const;
-  Index workspace_bytes(const Index* shape, bool on_gpu) const {
-    return on_gpu ? 0 : shape[axis_] * Index{sizeof(int64_t)};
-  }
+  Index workspace_bytes(const Index* shape, bool on_gpu) const;
 
  private:
   int axis_;
+  bool gives_positions_;
+  Index key_bytes_;
+};
+
+struct Argsort : Sort {
+  static Schema schema();
+  Argsort(const Request& request, Signature& signature) : Sort(request, signature, true) {}
 };
 
 }  // namespace slabflow

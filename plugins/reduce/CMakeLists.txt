@@ -12,5 +12,5 @@ slabflow_embed(reduce slabflow reduce_headers
   plugins/reduce/binning.hpp plugins/reduce/counts.cuh plugins/reduce/exact_sum.hpp plugins/reduce/extremes.cuh
   plugins/reduce/folds.cuh plugins/reduce/folds.hpp plugins/reduce/ranking.hpp plugins/reduce/sums.cuh
   plugins/reduce/partial.cuh plugins/reduce/sweep.cuh plugins/reduce/groups/quotient.hpp
-  plugins/reduce/groups/gpu/gather.cuh plugins/reduce/groups/gpu/members.cuh plugins/reduce/groups/gpu/results.cuh
+  plugins/reduce/groups/gpu/frames.cuh plugins/reduce/groups/gpu/gather.cuh plugins/reduce/groups/gpu/members.cuh plugins/reduce/groups/gpu/results.cuh
   plugins/reduce/groups/gpu/row.hpp)

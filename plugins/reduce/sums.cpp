@@ -38,6 +38,7 @@ Schema Sums::schema_of(Statistic statistic) {
     return schema;
   }
   schema.options = ReducedAxes::options();
+  if (statistic == Statistic::sum || statistic == Statistic::mean) schema.complex_use = SLABFLOW_COMPLEX_BY_PARTS;
   if (statistic == Statistic::var || statistic == Statistic::std) {
     schema.options.push_back(
         {.name = "ddof", .default_text = "0", .minimum = 0, .help = "The divisor is the count less this."});

@@ -43,7 +43,8 @@ Schema Concatenate::schema() {
           .options = {{.name = "axis",
                        .kind = SLABFLOW_OPTION_AXIS,
                        .default_text = "0",
-                       .help = "The axis along which their lengths may differ."}}};
+                       .help = "The axis along which their lengths may differ."}},
+          .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Concatenate::Concatenate(const Request& request, Signature& signature) {
@@ -71,7 +72,8 @@ Schema Stack::schema() {
           .options = {{.name = "axis",
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .default_text = "0",
-                       .help = "The new axis among those of the result; -1 is the last."}}};
+                       .help = "The new axis among those of the result; -1 is the last."}},
+          .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Stack::Stack(const Request& request, Signature& signature) {

@@ -39,7 +39,7 @@ class Pad : public Pieces {
   Pad(const Request& request, Signature& signature);
   void run_cpu(const Call& call) const;
   void run_cuda(const Call& call) const { run_cpu(call); }
-  static Index workspace_bytes(const Index* /*shape*/, bool /*on_gpu*/) { return sizeof(Index); }
+  static Index workspace_bytes(const Index* /*shape*/, bool /*on_gpu*/) { return bytes_of(SLABFLOW_COMPLEX128); }
 
  private:
   /// Indices of an axis that hold one value.

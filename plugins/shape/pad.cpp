@@ -75,7 +75,8 @@ Schema Pad::schema() {
                       {.name = "cval",
                        .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END | SLABFLOW_OPTION_LATE,
                        .default_text = "0",
-                       .help = "Their value in the mode constant, which is converted to the input's type."}}};
+                       .help = "Their value in the mode constant, which is converted to the input's type."}},
+          .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Pad::Pad(const Request& request, Signature& signature) {
@@ -108,9 +109,9 @@ void Pad::run_cpu(const Call& call) const {
   for (const Border& border : borders_) {
     const Block to = part_of(call.output(), border.axis, border.begin, border.end);
     if (to.shape[border.axis] == 0) continue;
-    with_type(to.dtype, [&](auto zero) {
-      const auto value = convert<decltype(zero)>(border.value);
-      call.upload(call->workspace, &value, sizeof(value));
+    with_type(part_type_of(to.dtype), [&](auto zero) {
+      const std::array parts{convert<decltype(zero)>(border.value), zero};
+      call.upload(call->workspace, parts.data(), bytes_of(to.dtype));
     });
     Block from = to;
     from.data = call->workspace;

@@ -14,7 +14,8 @@ Schema Transpose::schema() {
           .options = {{.name = "axes",
                        .kind = SLABFLOW_OPTION_AXIS,
                        .flags = SLABFLOW_OPTION_LIST,
-                       .help = "For each axis of the result, the input's. Without it, the order is reversed."}}};
+                       .help = "For each axis of the result, the input's. Without it, the order is reversed."}},
+          .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Transpose::Transpose(const Request& request, Signature& signature) {
@@ -42,7 +43,8 @@ Schema Flip::schema() {
                        .kind = SLABFLOW_OPTION_AXIS,
                        .flags = SLABFLOW_OPTION_LIST,
                        .default_text = "all",
-                       .help = "The axes to reverse."}}};
+                       .help = "The axes to reverse."}},
+          .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Flip::Flip(const Request& request, Signature& signature) {
@@ -64,7 +66,8 @@ Schema Roll::schema() {
           .options = {{.name = "shift",
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
-                       .help = "How far, towards greater indices."}}};
+                       .help = "How far, towards greater indices."}},
+          .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Roll::Roll(const Request& request, Signature& signature) {

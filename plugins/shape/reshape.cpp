@@ -37,7 +37,8 @@ Schema Reshape::schema() {
                    .kind = SLABFLOW_OPTION_INTEGER,
                    .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LIST,
                    .minimum = -1,
-                   .help = "The new lengths. One may be -1, for what the others leave."}}};
+                   .help = "The new lengths. One may be -1, for what the others leave."}},
+      .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Reshape::Reshape(const Request& request, Signature& signature) : input_(request.input()) {

@@ -56,7 +56,8 @@ Schema Take::schema() {
                    .help = "Integers of any shape. Negative ones count from the end."},
                   {.name = "where",
                    .kind = SLABFLOW_OPTION_INPUT,
-                   .help = "In place of indices: a bool array with one axis."}}};
+                   .help = "In place of indices: a bool array with one axis."}},
+      .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Take::Take(const Request& request, Signature& signature) : axis_(static_cast<int>(request.integer("axis"))) {
@@ -123,11 +124,11 @@ void Take::report(const Call& call, const Stray& stray) const {
 }
 
 void Take::run_cpu(const Call& call) const {
-  with_type(call.output().dtype, [&](auto element) {
+  with_word(call.output().dtype, [&](auto element) {
     with_type(call.input(1).dtype, [&](auto index) {
       using Integer = decltype(index);
       if constexpr (!is_float<Integer> && !is_same<Integer, bool>)
-        report(call, take_rows<BitsOf<decltype(element)>, Integer>(walk_of(call), axis_of(call)));
+        report(call, take_rows<decltype(element), Integer>(walk_of(call), axis_of(call)));
     });
   });
 }
@@ -143,8 +144,8 @@ void Take::run_cuda(const Call& call) const {
                       grid.count >= axis.count * call->multiprocessors;
   const Index threads = shares ? 1024 : 256;
   const std::string body =
-      joined("take<uint", 8 * bytes_of(dtype), "_t, ", integer, ", ", walk.axes(), ", ", walk.is_vector(0, dtype, grid),
-             ", ", walk.is_vector(1, integer, grid), ", ", shares, ">(grid, operands, axis, stray);");
+      joined("take<", cuda_word_of(dtype), ", ", integer, ", ", walk.axes(), ", ", walk.is_vector(0, dtype, grid), ", ",
+             walk.is_vector(1, integer, grid), ", ", shares, ">(grid, operands, axis, stray);");
   const CudaKernel kernel{shape_headers,
                           kernel_source("plugins/shape/take.cuh", joined(threads), "take_elements",
                                         "const __grid_constant__ GroupGrid grid, const __grid_constant__ Operands<3> "

@@ -33,14 +33,15 @@ struct Stray {
 
 #ifdef __CUDACC__
 
+SLABFLOW_DYNAMIC_SHARED(Complex<uint64_t>, shared_words);
+
 /// The operands are the result, the indices and the table. With `Shared`, the table is one line, which each thread
 /// block first copies to its shared memory: that serves nine random reads in the time that the cache serves one.
 template <class Word, class Integer, int Axes, bool VectorOut, bool VectorIn, bool Shared>
 __device__ void take(const GroupGrid& grid, const Operands<3>& operands, const TakenAxis& axis, Stray* stray) {
   constexpr int batch = Shared ? 4 : 1;
-  extern __shared__ __align__(16) unsigned char shared_bytes[];
   const Word* table = reinterpret_cast<const Word*>(operands.of[2].data);
-  Word* line = reinterpret_cast<Word*>(shared_bytes);
+  Word* line = reinterpret_cast<Word*>(shared_words);
   if constexpr (Shared) {
     for (int i = threadIdx.x; i < axis.count; i += blockDim.x) line[i] = table[i * axis.stride];
     __syncthreads();

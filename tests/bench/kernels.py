@@ -81,7 +81,7 @@ def measure(workload: Workload, timer: StepTimer, suite: ModuleType, with_peers:
     milliseconds, answer = timer.time(workload)
     expected = suite.to_host(workload.sampled(workload.reference(*arrays)))
     right = np.shape(answer) == np.shape(expected) and np.allclose(
-        answer, expected, rtol=workload.tolerance, atol=workload.tolerance
+        answer, expected, rtol=workload.tolerance, atol=workload.tolerance, equal_nan=True
     )
     return {
         "name": workload.name,

@@ -74,7 +74,8 @@ def peer_error(peer: Peer, answer: Array, expected: Array) -> float:
         # No window reaches farther than two steps of the lattice.
         interior = (slice(2, -2),) * expected.ndim
         answer, expected = answer[interior], expected[interior]
-    return float(np.max(np.abs(np.subtract(answer, expected, dtype=float))) / np.max(np.abs(expected)))
+    differences = np.where(np.isnan(answer) & np.isnan(expected), 0, np.subtract(answer, expected + 0.0))
+    return float(np.max(np.abs(differences)) / np.nanmax(np.abs(expected)))
 
 
 def time_calls(run: Run, wait: Callable[[Any], None]) -> tuple[float, Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tifffile
+import tomo_references
 from cases import assert_same_bits
 from numpy.testing import assert_allclose
 from object_references import flood, local_thickness
@@ -270,3 +271,47 @@ def test_deconvolve(slabflow, random):
         estimate *= ndimage.correlate(image / ndimage.convolve(estimate, psf), psf)
     assert_allclose(slabflow.read("deconvolved.h5")["restored.estimate"], estimate, rtol=1e-10)
     assert np.abs(estimate - truth).mean() < np.abs(image - truth).mean()
+
+
+def test_deblur(slabflow, random):
+    bead = np.exp(-(((np.indices((9, 16, 16)).T - [4, 8, 8]) / [2, 1.5, 1.5]) ** 2).sum(-1).T)
+    truth = ndimage.gaussian_filter(random.random((20, 40, 50)), 1) ** 8
+    image = ndimage.convolve(truth, bead / bead.sum(), origin=(0, -1, -1))
+    slabflow.write("blurred.h5", {"image": image, "psf": bead + 100})
+    slabflow.run(JOBS / "deblur.yaml", "--set=background=100", "--set=rounds=8", ranks=2)
+    psf, estimate = bead / bead.sum(), np.full(image.shape, 0.5)
+    for _ in range(8):
+        estimate *= ndimage.correlate(image / (ndimage.correlate(estimate, np.flip(psf)) + 1e-12), psf)
+    assert_allclose(slabflow.read("deblurred.h5")["restored"], estimate, rtol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(24, 20, 32), (9, 10, 15)])
+def test_spectrum(slabflow, random, shape):
+    flow = {name: random.normal(size=shape).astype("float32") for name in "uvw"}
+    slabflow.write("flow.h5", flow)
+    printed = slabflow.report(JOBS / "spectrum.yaml", ranks=3)["results"]
+    modes = sum(abs(np.fft.fftn(field) / field.size) ** 2 for field in flow.values()) / 2
+    radius = np.sqrt(sum(k**2 for k in np.ix_(*(n * np.fft.fftfreq(n) for n in shape))))
+    table = np.genfromtxt(slabflow.folder / "spectrum.csv", delimiter=",", names=True)
+    assert_allclose(table["energy"], np.bincount(radius.round().astype(int).ravel(), modes.ravel()), rtol=1e-5)
+    assert abs(table["wavenumber"] - np.arange(len(table))).max() < 0.5
+    assert abs(printed["imbalance"]) < 1e-6
+
+
+def test_reconstruct(slabflow, random):
+    degrees, columns, center = np.arange(120) * 1.5, 128, 60.5
+    transmission = np.exp(-tomo_references.sinogram_of_discs(degrees, columns, center) / columns)[:, None].repeat(5, 1)
+    transmission[:, :, 50] *= 0.9
+    transmission[30, 2, 70] = 3
+    gain = random.uniform(9000, 11000, (5, columns))
+    scan = {"data": 100 + gain * transmission, "data_dark": np.full((2, 5, columns), 100), "data_white": [100 + gain]}
+    slabflow.write("scan.h5", {f"exchange/{name}": np.array(a, "u2") for name, a in scan.items()} | {"exchange/theta": degrees})
+    slabflow.run(JOBS / "reconstruct.yaml", "--set=stripes=5")
+    whole = slabflow.read("slices.h5")
+    assert abs(whole["center"] - center) <= 0.25
+    truth = tomo_references.discs(columns)
+    errors = abs(whole["slices"][2] * columns - truth)[ndimage.maximum_filter(truth, 5) == ndimage.minimum_filter(truth, 5)]
+    assert errors.mean() < 0.03 and errors.max() < 0.4
+    assert {"slices.png", "slices_mesh.png", "slices_mesh.vtkhdf"} < set(slabflow.files())
+    slabflow.run(JOBS / "reconstruct.yaml", "--set=stripes=5", "--set=out=split", "--memory=16M", ranks=3)
+    assert_same_bits(slabflow.read("split.h5")["slices"], whole["slices"])

@@ -173,8 +173,6 @@ def test_the_text_false_is_not_true(on_cpu):
 
 
 def test_what_is_not_read_is_named(on_cpu):
-    on_cpu.write("complex.h5", {"a": np.ones(3, complex)})
-    assert "complex numbers" in on_cpu.refusal_of("complex.h5") and ".real" in on_cpu.refusal_of("complex.h5")
     with h5py.File(on_cpu.folder / "in.mat", "w") as file:
         file["records"] = np.zeros(3, "i4,f8")
         file["nothing"] = np.array([0, 3], "u8")

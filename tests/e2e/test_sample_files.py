@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import h5py
 import pytest
 from program import JOBS
 
@@ -36,7 +37,8 @@ def test_each_sample_gives_its_answer(slabflow, ranks):
         job["inputs"][f"a{i}"] = {"file": f"{SAMPLES}/{address}", **options}
         job["steps"][f"r{i}"] = {"op": operation, "input": f"a{i}", "skip_nan": True}
     assert list(slabflow.report(job, ranks=ranks)["results"].values()) == [answer for *_, answer in ANSWERS]
-    assert "complex numbers" in slabflow.refusal_of(f"{SAMPLES}/complex.h5")
+    with h5py.File(SAMPLES / "complex.h5") as file:
+        slabflow.assert_reads({f"{SAMPLES}/complex.h5:/{name}": array[()] for name, array in file.items()})
     assert "compound records" in slabflow.refusal_of(f"{SAMPLES}/bool_bigendian.h5:/compound")
 
 
@@ -44,3 +46,9 @@ def test_each_sample_gives_its_answer(slabflow, ranks):
 def test_the_spots_beside_the_gaps_of_a_detector_are_found(slabflow):
     scan = f"scan={SAMPLES}/eiger4m_bslz4.h5:/entry/data/data"
     assert slabflow.report(JOBS / "detector.yaml", "--set", scan, ranks=2)["results"]["spots.count"] == 293
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="SLABFLOW_SAMPLES names no folder")
+def test_the_axis_of_the_tooth(slabflow):
+    printed = slabflow.report(JOBS / "reconstruct.yaml", "--set", f"scan={SAMPLES}/tomo_tooth_dx.h5")["results"]
+    assert printed["center"] == pytest.approx(295, abs=1)

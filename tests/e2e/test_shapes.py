@@ -232,3 +232,13 @@ def test_mistakes(on_cpu, step, cause):
     job = on_cpu.job_file(on_cpu.job_of({"a": np.ones((4, 6)), "b": np.ones((3, 6))}, {"s": step}))
     said = on_cpu.command("check", job, status=2).stderr
     assert said.startswith("job.yaml:") and cause in said
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint32", "float32", "float64"])
+@pytest.mark.parametrize(("shape", "axis"), [((20, 7), 0), ((3, 300, 37), 1), ((2, 9000), 1)])
+def test_argsort_keeps_ties_in_order(slabflow, dtype, shape, axis):
+    a = np.random.default_rng(0).integers(0 if dtype in ("bool", "uint32") else -40, 40, shape).astype(dtype)
+    if a.dtype.kind == "f":
+        a[a == 3] = np.nan
+    got = slabflow.compute({"a": a}, {"order": {"op": "argsort", "input": "a", "axis": axis}}, ranks=2)
+    assert_same_bits(got["order"], np.argsort(a, axis, "stable").astype("int32"))

@@ -145,7 +145,7 @@ def test_npy_in_every_version_and_order(slabflow):
 
 def test_npy_that_is_not_read(on_cpu):
     for array, words in [
-        (np.ones(2, complex), "complex"),
+        (np.ones(2, np.clongdouble), "the type '<c32'"),
         (np.zeros(2, "i4,f8"), "compound"),
         (np.array(["a"]), "strings"),
     ]:

@@ -140,6 +140,21 @@ TEST_P(Objects, Groups) {
   });
 }
 
+TEST_P(Objects, RingsOfEachFrame) {
+  const Coords shape{41, 21, 50};
+  Numbers rings;
+  for (Index i = 0; i < shape[1] * shape[2]; ++i)
+    rings.push_back(std::floor(std::hypot(i / 50 - 9, i % 50 - 20)) - 2);  // NOLINT(bugprone-integer-division)
+  Numbers image = normal_numbers(shape.product(), 1);
+  image[3000] = quiet_nan<double>();
+  image[5000] = 1e30;
+  const Arrays inputs{{"a", array_of_type(SLABFLOW_FLOAT32, shape, image)},
+                      {"ring", array_of_type(SLABFLOW_INT16, {21, 50}, rings)}};
+  expect_plain_bits(inputs,
+                    "usual: {op: mean, input: a, axes: [1, 2], by: ring}\n"
+                    "peak: {op: max, input: a, axes: [1, 2], by: ring, skip_nan: true}");
+}
+
 TEST_P(Objects, Footprints) {
   expect_cpu_bits([&] {
     const std::string size = per_axis({"1", "3", "5"});

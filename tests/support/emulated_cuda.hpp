@@ -179,6 +179,7 @@ T atomicExch(T* word, std::type_identity_t<T> value) {
 
 inline int __double2hiint(double x) { return int(__builtin_bit_cast(int64_t, x) >> 32); }
 inline int __double2loint(double x) { return int(__builtin_bit_cast(int64_t, x)); }
+inline float __saturatef(float x) { return std::clamp(x, 0.0F, 1.0F); }
 inline int __popc(uint32_t x) { return __builtin_popcount(x); }
 inline int __ffs(uint32_t x) { return __builtin_ffs(x); }
 inline int __clz(uint32_t x) { return x == 0 ? 32 : __builtin_clz(x); }

@@ -13,6 +13,11 @@
 #define SLABFLOW_INLINE inline __attribute__((always_inline))
 #endif
 
+// Declares the shared memory that a launch asks for.
+#ifndef SLABFLOW_DYNAMIC_SHARED
+#define SLABFLOW_DYNAMIC_SHARED(Type, name) extern __shared__ Type name[]
+#endif
+
 namespace slabflow {
 
 #ifdef __CUDACC_RTC__
@@ -27,6 +32,17 @@ using uint64_t = unsigned long long;
 #else
 using std::int16_t, std::int32_t, std::int64_t, std::int8_t, std::uint16_t, std::uint32_t, std::uint64_t, std::uint8_t;
 #endif
+
+/// A GPU moves both parts in one access. The host's arrays may come from callers, who align only the parts.
+template <class T>
+struct
+#ifdef __CUDACC__
+    alignas(2 * sizeof(T))
+#endif
+        Complex {
+  T real;
+  T imag;
+};
 
 template <class A, class B>
 inline constexpr bool is_same = false;

@@ -30,7 +30,10 @@ typedef enum slabflow_dtype {
   SLABFLOW_UINT32,
   SLABFLOW_UINT64,
   SLABFLOW_FLOAT32,
-  SLABFLOW_FLOAT64
+  SLABFLOW_FLOAT64,
+  /* A real part and an imaginary one. Only operations that ask for them get these: see slabflow_complex_use. */
+  SLABFLOW_COMPLEX64,
+  SLABFLOW_COMPLEX128
 } slabflow_dtype;
 
 /* A whole array. With no axes it is a scalar. */
@@ -193,9 +196,17 @@ typedef struct slabflow_access {
   slabflow_axis_access axes[SLABFLOW_MAX_AXES]; /* of the input */
   int64_t begin[SLABFLOW_MAX_AXES]; /* the box of the result that reads in this way; it may pass the edges */
   int64_t end[SLABFLOW_MAX_AXES];
+  /* Bit i is set if axis i of the input is slanted: an element of the result reads from floor(x) + first on, where x is
+   * offsets[i] plus slopes[i] times the element's indices. What lies beyond an edge is read at that edge. `follows`
+   * then only names the axis that x changes most with. */
+  uint32_t slanted_axes;
+  double offsets[SLABFLOW_MAX_AXES];
+  double slopes[SLABFLOW_MAX_AXES][SLABFLOW_MAX_AXES];
 } slabflow_access;
 
-/* An option of a step. Choices and flags are numbers here, and an input option is the number of an array. */
+/* An option of a step. Flags are numbers here, choices are numbers or words in `text`, and an input option is the
+ * number of an array. An option with an array for each axis takes one number for each, or those for the starts of all
+ * axes and then those for their ends. */
 typedef struct slabflow_setting {
   uint32_t size;
   const char* name;
@@ -206,7 +217,20 @@ typedef struct slabflow_setting {
   int64_t count;
   const double* numbers;
   const char* text;
+  int32_t names_array; /* the one number is that of an array, whose elements are the values */
 } slabflow_setting;
+
+typedef enum slabflow_step_kind {
+  SLABFLOW_STEP_COMPUTE, /* an operation or a formula */
+  SLABFLOW_STEP_VALUES,  /* the values of its one setting, as an array or a scalar */
+  /* Begins a loop whose state starts as the one input. It gives the state as a round finds it. */
+  SLABFLOW_STEP_BEGIN_LOOP,
+  /* Ends the loop of the first input, whose next value is the second. It gives the last state. */
+  SLABFLOW_STEP_END_LOOP
+} slabflow_step_kind;
+
+/* As the `times` of a loop: it goes on until a round changes nothing. */
+#define SLABFLOW_UNTIL_SETTLED (-1)
 
 /* A step of the graph that an operation expands into. Arrays are numbered: first the inputs, then the steps. */
 typedef struct slabflow_step {
@@ -219,6 +243,10 @@ typedef struct slabflow_step {
   const int32_t* inputs;
   int32_t setting_count;
   const slabflow_setting* const* settings;
+  slabflow_step_kind kind;
+  int32_t ndim; /* if not 0, a formula has this shape whatever it reads */
+  int64_t shape[SLABFLOW_MAX_AXES];
+  int64_t times; /* of a loop that begins */
 } slabflow_step;
 
 /* How two states combine, word by word. A state starts at the identity of its merge, or at zero for a custom one. */
@@ -289,6 +317,13 @@ typedef struct slabflow_outcome {
   void* const* results; /* dense, in the order declared; to be filled in the last round */
 } slabflow_outcome;
 
+typedef enum slabflow_complex_use {
+  SLABFLOW_REFUSES_COMPLEX,
+  SLABFLOW_TAKES_COMPLEX,
+  /* It is linear, and the runtime applies it to the real and the imaginary part of its first input, one at a time. */
+  SLABFLOW_COMPLEX_BY_PARTS
+} slabflow_complex_use;
+
 typedef struct slabflow_operation {
   uint32_t size;
   const char* name;
@@ -310,6 +345,7 @@ typedef struct slabflow_operation {
   int (*run_cuda)(const void* instance, const slabflow_call* call);
   void (*merge)(const void* instance, int32_t round, int64_t* into, const int64_t* from);
   int (*finish)(const void* instance, const slabflow_outcome* outcome);
+  slabflow_complex_use complex_use; /* for the inputs that a job lists; options are never complex */
 } slabflow_operation;
 
 typedef struct slabflow_plugin {

@@ -11,6 +11,7 @@
 // and the plugin's entry returns slabflow::make_plugin<Operations...>("name").
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <limits>
 #include <span>
@@ -61,6 +62,7 @@ struct Schema {
   int min_inputs = 1;
   int max_inputs = 1;
   std::vector<Option> options{};
+  slabflow_complex_use complex_use = SLABFLOW_REFUSES_COMPLEX;
 };
 
 inline Index element_count(const Index* shape, int ndim) {
@@ -78,7 +80,8 @@ inline Array array_of(DType dtype, std::span<const Index> shape = {}) {
 
 /// Builds a declaration of how a result reads one input. At first, every element of the result reads all of the input.
 struct InputAccess : slabflow_access {
-  InputAccess(int position, const Array& array) : slabflow_access{sizeof(slabflow_access), position, {}, {}, {}} {
+  InputAccess(int position, const Array& array)
+      : slabflow_access{sizeof(slabflow_access), position, {}, {}, {}, 0, {}, {}} {
     for (int axis = 0; axis < array.ndim; ++axis) fix(axis, 0, array.shape[axis]);
     for (Index& index : end) index = std::numeric_limits<Index>::max();
   }
@@ -89,6 +92,14 @@ struct InputAccess : slabflow_access {
     return *this;
   }
   InputAccess& fix(int axis, Index first, Index count = 1) { return follow(axis, -1, 1, first, count); }
+  /// An element of the result reads `count` elements from floor(offset + slope · its indices) + first on.
+  InputAccess& slant(int axis, double offset, std::span<const double> slope, Index first, Index count) {
+    slanted_axes |= 1U << axis;
+    offsets[axis] = offset;
+    std::ranges::copy(slope, slopes[axis]);
+    const auto steepest = std::ranges::max_element(slope, {}, [](double each) { return std::abs(each); });
+    return follow(axis, static_cast<int>(steepest - slope.begin()), 1, first, count);
+  }
   InputAccess& in_layers(int axis) {
     axes[axis].in_layers = 1;
     return *this;
@@ -122,7 +133,14 @@ struct Setting {
   bool is_list = false;
   const char* from = nullptr;
   std::string text{};
+  bool names_array = false;
 
+  /// A text, or the words of a choice.
+  static Setting words(const char* name, std::string text) { return {name, {}, false, nullptr, std::move(text)}; }
+  /// The elements of an array of the expansion.
+  static Setting array(const char* name, int number) {
+    return {name, {static_cast<double>(number)}, false, nullptr, {}, true};
+  }
   static Setting list(const char* name, std::vector<double> numbers) { return {name, std::move(numbers), true}; }
   /// The operation's own option of this name: all of it, or its values at these positions.
   static Setting own(const char* name, std::vector<double> positions = {}) {
@@ -180,33 +198,31 @@ class Signature {
   }
   void access(const slabflow_access& access) { whole().add_access(&raw_, &access); }
   void granule(int axis, Index length) { whole().granule[axis] = length; }
-  /// These two add a step, and give the number of its array. The inputs are the arrays from 0 on.
+  /// The next five add a step, and give the number of its array. The inputs are the arrays from 0 on.
   int step(const char* operation, const std::vector<int>& inputs, const std::vector<Setting>& settings = {},
            const char* result = nullptr) {
-    std::vector<slabflow_setting> raw;
-    std::vector<const slabflow_setting*> list;
-    raw.reserve(settings.size());
-    for (const Setting& one : settings) {
-      list.push_back(
-          &raw.emplace_back(slabflow_setting{sizeof(slabflow_setting), one.name, one.from, one.is_list ? 1 : 0,
-                                             std::ssize(one.numbers), one.numbers.data(), one.text.c_str()}));
-    }
-    const slabflow_step step{sizeof(step),
-                             operation,
-                             nullptr,
-                             result,
-                             -1,
-                             static_cast<int32_t>(inputs.size()),
-                             inputs.data(),
-                             static_cast<int32_t>(list.size()),
-                             list.data()};
-    return whole().add_step(&raw_, &step);
+    slabflow_step step = step_of(SLABFLOW_STEP_COMPUTE);
+    step.operation = operation;
+    step.result = result;
+    return add(step, inputs, settings);
   }
-  int formula(const std::string& text, const std::vector<int>& arrays, int dtype = -1) {
-    const slabflow_step step{sizeof(step),  nullptr, text.c_str(), nullptr, dtype, static_cast<int32_t>(arrays.size()),
-                             arrays.data(), 0,       nullptr};
-    return whole().add_step(&raw_, &step);
+  int formula(const std::string& text, const std::vector<int>& arrays, int dtype = -1,
+              const std::vector<Index>& shape = {}) {
+    slabflow_step step = step_of(SLABFLOW_STEP_COMPUTE);
+    step.formula = text.c_str();
+    step.dtype = dtype;
+    step.ndim = static_cast<int32_t>(std::min<size_t>(shape.size(), max_axes));
+    std::copy_n(shape.begin(), step.ndim, step.shape);
+    return add(step, arrays, {});
   }
+  int values(const Setting& setting) { return add(step_of(SLABFLOW_STEP_VALUES), {}, {setting}); }
+  /// Gives the state as a round finds it. `times` may be SLABFLOW_UNTIL_SETTLED.
+  int begin_loop(int first, Index times) {
+    slabflow_step step = step_of(SLABFLOW_STEP_BEGIN_LOOP);
+    step.times = times;
+    return add(step, {first}, {});
+  }
+  int end_loop(int state, int next) { return add(step_of(SLABFLOW_STEP_END_LOOP), {state, next}, {}); }
   void give(int array, const char* name = nullptr) { whole().give(&raw_, name, array); }
   void state(Index words, slabflow_merge merge) {
     raw_.state_words = words;
@@ -214,6 +230,30 @@ class Signature {
   }
 
  private:
+  static slabflow_step step_of(slabflow_step_kind kind) {
+    slabflow_step step{};
+    step.size = sizeof(step);
+    step.dtype = -1;
+    step.kind = kind;
+    return step;
+  }
+
+  int add(slabflow_step step, const std::vector<int>& inputs, const std::vector<Setting>& settings) {
+    std::vector<slabflow_setting> raw;
+    std::vector<const slabflow_setting*> list;
+    raw.reserve(settings.size());
+    for (const Setting& one : settings) {
+      list.push_back(&raw.emplace_back(
+          slabflow_setting{sizeof(slabflow_setting), one.name, one.from, one.is_list ? 1 : 0, std::ssize(one.numbers),
+                           one.numbers.data(), one.text.c_str(), one.names_array ? 1 : 0}));
+    }
+    step.input_count = static_cast<int32_t>(inputs.size());
+    step.inputs = inputs.data();
+    step.setting_count = static_cast<int32_t>(list.size());
+    step.settings = list.data();
+    return whole().add_step(&raw_, &step);
+  }
+
   slabflow_signature& whole() const {
     if (raw_.size <= offsetof(slabflow_signature, give)) throw std::runtime_error("it needs a later slabflow");
     return raw_;
@@ -328,6 +368,7 @@ class Binding {
     table_.max_inputs = schema.max_inputs;
     table_.option_count = static_cast<int32_t>(option_list_.size());
     table_.options = option_list_.data();
+    table_.complex_use = schema.complex_use;
     bind_required();
     bind_optional();
   }

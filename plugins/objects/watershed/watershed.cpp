@@ -81,21 +81,20 @@ Watershed::Watershed(const Request& request, Signature& signature) {
                                     Setting::own("axes"),
                                     {"mode", {constant_mode}},
                                     {"cval", {static_cast<double>(outside)}}};
-  const auto until_settled = [&](const char* operation, const std::vector<int>& inputs, const Setting* more) {
+  const auto until_settled = [&](const char* operation, int first, int fixed, const Setting* more) {
     std::vector<Setting> settings = window;
     if (more != nullptr) settings.push_back(*more);
-    const int result = signature.step(operation, inputs, settings);
-    unstable(signature).repeated_steps |= uint64_t{1} << (result - request.input_count());
-    return result;
+    const int state = signature.begin_loop(first, SLABFLOW_UNTIL_SETTLED);
+    return signature.end_loop(state, signature.step(operation, {state, fixed}, settings));
   };
   const int heights = signature.step("_heights", {0, mask});
   const int markers = signature.formula("where(b, a, a != a)", {given_markers, mask}, label_type);
   const int first_levels = signature.formula(joined("where(a != 0, b, ", outside, ")"), {markers, heights}, type);
-  const int levels = until_settled("_flood", {first_levels, heights}, nullptr);
+  const int levels = until_settled("_flood", first_levels, heights, nullptr);
   const int first_steps = signature.formula(joined("where(a != 0, 0, ", outside, ")"), {markers}, type);
   const Setting counting{"counts_steps", {1}};
-  const int steps = until_settled("_flood", {first_steps, levels}, &counting);
-  signature.give(until_settled("_descend", {markers, signature.step("_downhill", {levels, steps}, window)}, nullptr));
+  const int steps = until_settled("_flood", first_steps, levels, &counting);
+  signature.give(until_settled("_descend", markers, signature.step("_downhill", {levels, steps}, window), nullptr));
 }
 
 Schema Heights::schema() {

@@ -35,11 +35,6 @@ struct BitRanks {
 
 #ifdef __CUDACC__
 
-// The tests' emulator has its own.
-#ifndef SLABFLOW_DYNAMIC_SHARED
-#define SLABFLOW_DYNAMIC_SHARED(Type, name) extern __shared__ Type name[]
-#endif
-
 inline constexpr unsigned all_lanes = 0xffffffffU;
 
 __device__ __forceinline__ uint64_t thread_number() { return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; }

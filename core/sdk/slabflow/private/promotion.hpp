@@ -49,6 +49,7 @@ struct NumberType {
 
   static NumberType of_scalar(DType dtype) {
     if (is_real(dtype)) return {SLABFLOW_FLOAT64, {}};
+    if (is_complex(dtype)) return {SLABFLOW_COMPLEX128, {}};
     return {dtype == SLABFLOW_BOOL || dtype == SLABFLOW_UINT64 ? dtype : SLABFLOW_INT64, {}};
   }
 };

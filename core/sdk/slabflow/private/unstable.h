@@ -34,8 +34,6 @@ typedef struct slabflow_unstable_signature {
   const void* keyed;
   /* Bit i is set if the keyed state finds the length of axis i of the results that are made from its rows. */
   uint32_t found_axes;
-  /* Bit i is set if step i of an expansion is applied to its own result, as its first input, until nothing changes. */
-  uint64_t repeated_steps;
   /* The operation's CUDA kernel does not serve this use of it. */
   int32_t lacks_cuda;
   /* A NaN in the first input reaches other elements, which the option skip_nan would prevent. */

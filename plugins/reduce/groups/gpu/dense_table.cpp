@@ -1,6 +1,6 @@
 #include "plugins/reduce/groups/gpu/dense_table.hpp"
 
-#include "plugins/reduce/groups/gpu/gather.cuh"
+#include "plugins/reduce/groups/gpu/frames.cuh"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/bits.hpp"
 
@@ -59,9 +59,8 @@ Launcher DenseTable::launcher(const Call& call, const char* header) const {
 
 Index DenseTable::gather(const Call& call, const Block& keys, const Block& values, const Point& slice_strides,
                          bool finds_length) const {
+  constexpr Index least_frames = 8;
   const int ndim = keys.ndim;
-  const int walk = walk_axis_of(keys, slice_strides);
-  const Index length = keys.shape[walk];
   Gathering gathering{};
   gathering.table = rows_;
   gathering.length = finds_length ? call->state : nullptr;
@@ -71,6 +70,33 @@ Index DenseTable::gather(const Call& call, const Block& keys, const Block& value
   gathering.first_slice = offset_of(point_of(keys.origin, ndim), slice_strides.data(), ndim);
   std::copy_n(keys.origin, ndim, gathering.origin);
   std::copy_n(keys.shape, ndim, gathering.extents);
+  // A limb takes 2^31 terms before it must pass its carry on.
+  const bool may_overflow = element_count(keys.global_shape, ndim) / rows_.slices > 1 << 29;
+  const std::string types = joined(stored_type_of(keys.dtype), ", ", stored_type_of(values.dtype));
+  const Launcher gatherer = launcher(call, "plugins/reduce/groups/gpu/frames.cuh");
+  if (parts_.axes == 0 && ndim == 3 && keys.strides[0] == 0 && keys.shape[0] >= least_frames && slice_strides[0] != 0 &&
+      slice_strides[1] == 0 && slice_strides[2] == 0 && rows_.keys < FramePatch::no_key) {
+    const Index frames = std::min<Index>(
+        (call->capability < 80 || getenv("RING_HALF") ? 64 : 128) / bytes_of(values.dtype), 32);  // EXPERIMENT
+    gathering.steps =
+        static_cast<uint32_t>((getenv("RING_STEPS") ? atoi(getenv("RING_STEPS")) : 4) * frames);  // EXPERIMENT
+    const Index patches = ceil_div(keys.shape[0], gathering.steps) * ceil_div(keys.shape[1], FramePatch::rows) *
+                          ceil_div(keys.shape[2], FramePatch::columns);
+    gatherer.run(joined("gather_frames<", types, ", ", frames, ", parts, ", may_overflow, ">"),
+                 patches * FramePatch::threads, gathering, FramePatch::threads,
+                 frames * FramePatch::pitch * bytes_of(values.dtype));
+  } else {
+    const int walk = walk_axis_of(keys, slice_strides);
+    const Index cache_bytes = lay_out_walks(keys, walk, gathering);
+    gatherer.run(joined("gather_rows<", types, ", ", ndim, ", ", walk, ", parts, ", may_overflow, ">"),
+                 gathering.threads, gathering, Gathering::block, cache_bytes);
+  }
+  return static_cast<Index>(gatherer.fetch(rows_.end) - 1);
+}
+
+Index DenseTable::lay_out_walks(const Block& keys, int walk, Gathering& gathering) const {
+  const int ndim = keys.ndim;
+  const Index length = keys.shape[walk];
   const Index stride = walk == ndim - 1 ? std::clamp<Index>(length / 8, 1, 32) : 1;
   const Index strips = ceil_div(length, stride * Gathering::most_steps);
   gathering.walk_length = static_cast<uint32_t>(length);
@@ -80,20 +106,14 @@ Index DenseTable::gather(const Call& call, const Block& keys, const Block& value
   gathering.threads = static_cast<uint32_t>(element_count(keys.shape, ndim) / length * strips * stride);
 
   const Index row_bytes = layout_.added * Index{sizeof(int32_t)};
-  const bool threads_cross_slices = slice_strides[ndim - 1] != 0 && rows_.slices * row_bytes <= most_cache_bytes / 8;
+  const bool threads_cross_slices =
+      gathering.slices.strides[ndim - 1] != 0 && rows_.slices * row_bytes <= most_cache_bytes / 8;
   gathering.cached_slices = static_cast<uint32_t>(threads_cross_slices ? rows_.slices : 1);
   // Regions are compact, so that only a few that come first can be worth the cache.
   const Index cache_bytes = parts_.axes > 0 ? most_cache_bytes / 16 : most_cache_bytes;
   gathering.cached_keys =
       static_cast<uint32_t>(std::min(cache_bytes / (gathering.cached_slices * row_bytes), rows_.keys));
-  // A limb takes 2^31 terms before it must pass its carry on.
-  const bool may_overflow = element_count(keys.global_shape, ndim) / rows_.slices > 1 << 29;
-  const Launcher gatherer = launcher(call, "plugins/reduce/groups/gpu/gather.cuh");
-  gatherer.run(joined("gather_rows<", stored_type_of(keys.dtype), ", ", stored_type_of(values.dtype), ", ", ndim, ", ",
-                      walk, ", parts, ", may_overflow, ">"),
-               gathering.threads, gathering, Gathering::block,
-               Index{gathering.cached_keys} * gathering.cached_slices * row_bytes);
-  return static_cast<Index>(gatherer.fetch(rows_.end) - 1);
+  return Index{gathering.cached_keys} * gathering.cached_slices * row_bytes;
 }
 
 Index DenseTable::end(const Call& call) const {

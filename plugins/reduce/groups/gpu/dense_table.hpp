@@ -7,6 +7,8 @@
 
 namespace slabflow {
 
+struct Gathering;
+
 /// The summary of groups or regions on a GPU: a row for each slice and each key from 0 on, as far as there is room.
 /// Greater keys are left to the CPU.
 class DenseTable {
@@ -34,6 +36,8 @@ class DenseTable {
   Launcher launcher(const Call& call, const char* header) const;
 
  private:
+  /// Sets how threads walk along this axis, and gives the bytes of their cache.
+  Index lay_out_walks(const Block& keys, int walk, Gathering& gathering) const;
   Index bytes_of_key() const {
     return rows_.slices * layout_.words * Index{sizeof(Index)} + Index{sizeof(uint32_t)} + 1;
   }

@@ -249,6 +249,13 @@ struct Stretch {
   }
 };
 
+/// Notes that keys below this one have been seen.
+__device__ __forceinline__ void note_end(const Gathering& gathering, uint64_t end) {
+  if (end > *gathering.table.end) atomicMax(reinterpret_cast<unsigned long long*>(gathering.table.end), end);
+  if (gathering.length != nullptr && static_cast<int64_t>(end) > *gathering.length)
+    atomicMax(gathering.length, static_cast<int64_t>(end));
+}
+
 /// Where a thread's walk begins.
 template <int Axes, int Walk>
 struct WalkStart {
@@ -362,10 +369,7 @@ __device__ void gather_rows(const Gathering& gathering) {
     const int64_t number = gathering.cached_slices > 1 ? cached_row : cached_row * table.slices + cached_slice;
     RowAdder<false>{table.words + number * layout.words, -1}.add(i % layout.added, cached_cells[i]);
   }
-  if (threadIdx.x != 0) return;
-  if (end > *table.end) atomicMax(reinterpret_cast<unsigned long long*>(table.end), end);
-  if (gathering.length != nullptr && static_cast<int64_t>(end) > *gathering.length)
-    atomicMax(gathering.length, static_cast<int64_t>(end));
+  if (threadIdx.x == 0) note_end(gathering, end);
 }
 
 #endif
