@@ -21,7 +21,8 @@ steps:
   center: {op: tomo.find_center, input: sinograms, angles: theta}
   slices: {op: tomo.fbp, input: sinograms, angles: theta, center: center, filter: shepp-logan}
   middle: {op: take, input: slices, indices: "size(raw, 1) // 2"}
-  mesh: {op: refine, input: middle, tolerance: 0.5 * std(middle)}
+  calm: {op: gaussian_filter, input: middle, sigma: 2}
+  mesh: {op: refine, input: calm, tolerance: 0.5 * std(calm)}
 outputs:
   ${out}.h5: [slices, center]
   ${out}.png: middle

@@ -144,8 +144,10 @@ void Lane::run_tile(const Box& tile, Index layer, const std::vector<TaskRegion>&
 
 void Lane::look_for_nan(size_t index, const TaskRegion& region) {
   const Task& task = bound_->pass.tasks[index];
-  if (task.watches_nan && region.needed && !region.box.empty() && bound_->first_nan_filter != nullptr)
-    queue().mark_nan(views_[task.inputs[0].task].at(region.box), bound_->first_nan_filter, task.node);
+  if (!task.watches_nan || !region.needed || region.box.empty() || bound_->first_nan_filter == nullptr) return;
+  const Task::Input& input = task.inputs[0];
+  const Box read = input.access.local ? region.box : input.access.needed(region.box);
+  queue().mark_nan(views_[input.task].at(read), bound_->first_nan_filter, task.node);
 }
 
 void Lane::finish_tile(size_t index, const Box& tile) {

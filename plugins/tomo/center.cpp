@@ -29,7 +29,7 @@ class CenterSearch {
     const int angles = add_angles(request_, signature_);
     const int distances = signature_.formula(text("abs(a - b - index(0) * 180 / ", count, ")"),
                                              {angles, signature_.step("min", {angles})}, -1, {count, scan.angles});
-    array = take(array, signature_.step("argmin", {distances}, {{"axis", {1}}}), 0);
+    array = take(array, signature_.step("argmin", {distances}, {{"axis", {1}}}, "index"), 0);
     return {array, count, scan.columns};
   }
 

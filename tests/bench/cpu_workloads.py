@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 from workload import Array, Peer, Workload, calling, time_calls
 
 copy = np.copyto
@@ -81,6 +81,37 @@ def heat(rounds: int) -> Workload:
     )
 
 
+def transform(op: str, name: str, axes: list[int], shape: tuple[int, ...]) -> Workload:
+    """The input is scaled so that the points are near 1."""
+
+    @cache
+    def scaled() -> Array:
+        reals = first().ravel() / np.float32(np.prod([shape[axis] for axis in axes]) ** 0.5)
+        return (reals.view(np.complex64) if op == "fft" else reals)[: np.prod(shape)].reshape(shape)
+
+    apply = partial(getattr(fft, op + "n"), axes=axes)
+    step = {"op": op, "input": "a", "axes": axes}
+    return Workload(f"{op}, {name}", {"a": scaled}, step, lambda a: apply(a * np.ones(1)), [calling("SciPy", apply)])
+
+
+def back_projection() -> Iterator[Workload]:
+    if not importlib.util.find_spec("skimage"):
+        return
+    iradon = importlib.import_module("skimage.transform").iradon
+
+    @cache
+    def scan() -> Array:
+        distance = (np.arange(512) - 256 - 50 * np.cos(np.arange(450)[:, None, None] * np.pi / 450)) / 150
+        return (np.linspace(300, 600, 8)[:, None] * np.sqrt(np.maximum(1 - distance**2, 0))).astype(np.float32)
+
+    def slices(projections: Array) -> Array:
+        return np.array([iradon(sinogram) for sinogram in projections.transpose(1, 2, 0)])
+
+    peers = [calling("scikit-image", slices)]
+    step = {"op": "tomo.fbp", "input": "a"}
+    yield Workload("tomo.fbp, 8 of 512x512, 450 angles", {"a": scan}, step, slices, peers, tolerance=1e-3)
+
+
 def workloads() -> Iterator[Workload]:
     yield filtering("mean 3x3", "uniform_filter", "size", 3, opencv("blur", (3, 3)))
     yield filtering("Gaussian 2", "gaussian_filter", "sigma", 2, opencv("GaussianBlur", (17, 17), 2))
@@ -101,3 +132,9 @@ def workloads() -> Iterator[Workload]:
         peer_tolerance=1e-4,
     )
     yield heat(48)
+    yield transform("rfft", "last axis of 4096", [1], (4096, 4096))
+    yield transform("rfft", "256x256x256", [0, 1, 2], (256, 256, 256))
+    yield transform("fft", "2000x3000", [0, 1], (2000, 3000))
+    yield transform("fft", "last axis of 1801", [1], (4096, 1801))
+    yield transform("fft", "one line of 2^23", [0], (1 << 23,))
+    yield from back_projection()

@@ -21,6 +21,7 @@ import numpy as np
 from workload import Array, Peer, Workload, peer_error, time_calls
 
 BUILD = Path(os.environ.get("SLABFLOW_BUILD", Path(__file__).resolve().parents[2] / "build"))
+SUITES = {"pipeline": "loops and chains", "object": "groups and objects", "transform": "FFTs, resampling and tomography"}
 
 
 class StepTimer:
@@ -110,8 +111,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backend", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--only", default="", metavar="REGEX", help="times only the kernels whose name matches")
-    for flag, name, work in (("pipelines", "pipeline", "loops and chains"), ("objects", "object", "groups and objects")):
-        parser.add_argument(f"--{flag}", action="store_const", const=name, dest="suite", help=f"times {work} on the GPU")
+    for name, work in SUITES.items():
+        parser.add_argument(f"--{name}s", action="store_const", const=name, dest="suite", help=f"times {work} on a GPU")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--json", type=Path, help="also writes the figures to this file")
     parser.add_argument("--folder", default="/dev/shm", help="for the inputs, which take 30 GiB on a GPU")

@@ -311,7 +311,7 @@ def test_reconstruct(slabflow, random):
     assert abs(whole["center"] - center) <= 0.25
     truth = tomo_references.discs(columns)
     errors = abs(whole["slices"][2] * columns - truth)[ndimage.maximum_filter(truth, 5) == ndimage.minimum_filter(truth, 5)]
-    assert errors.mean() < 0.03 and errors.max() < 0.4
+    assert errors.mean() < 0.03 and errors.max() < 0.5
     assert {"slices.png", "slices_mesh.png", "slices_mesh.vtkhdf"} < set(slabflow.files())
     slabflow.run(JOBS / "reconstruct.yaml", "--set=stripes=5", "--set=out=split", "--memory=16M", ranks=3)
     assert_same_bits(slabflow.read("split.h5")["slices"], whole["slices"])

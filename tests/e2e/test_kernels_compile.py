@@ -105,6 +105,23 @@ def test_groups_and_objects(on_cpu, dtype, capability):
     assert compile_job(on_cpu, inputs, steps, capability) >= 3 * len(steps)
 
 
+@pytest.mark.parametrize(("dtype", "capability"), [("float32", 90), ("float64", 75)])
+def test_transforms_and_tomography(on_cpu, dtype, capability):
+    inputs = {"a": np.ones((40, 11, 48), dtype), "w": np.ones((3, 3, 3), dtype), "k": np.ones((11, 48), "int32")}
+    steps = {
+        "points": {"op": "rfft", "input": "a"},
+        "turned": "exp(points / conj(points))",
+        "back": {"op": "irfft", "input": "turned", "axes": [2], "length": 49},
+        "smooth": {"op": "convolve", "input": "a", "weights": "w", "method": "fft"},
+        "moved": {"op": "shift", "input": "a", "shift": 0.5},
+        "slanted": {"op": "rotate", "input": "a", "angle": 10, "order": 3},
+        "even": {"op": "tomo.remove_stripes", "input": "a", "size": 3},
+        "slices": {"op": "tomo.fbp", "input": "a", "angles": list(range(40))},
+        "rings": {"op": "mean", "input": "a", "by": "k", "axes": [1, 2], "groups": 5},
+    }
+    assert compile_job(on_cpu, inputs, steps, capability) >= len(steps)
+
+
 def test_the_kernels_of_a_pipeline_are_known_before_it_runs(on_cpu):
     steps = {
         "clean": {"op": "median_filter", "input": "-log(a / max(a))", "size": [1, 5, 5]},

@@ -93,15 +93,23 @@ def test_a_footprint_from_a_step_and_bins_without_nan(slabflow):
 
 
 @pytest.mark.parametrize("skips, holds_nan", [(False, True), (False, False), (True, True)])
-def test_a_run_says_once_that_nan_spreads(on_cpu, skips, holds_nan):
+def test_a_run_says_once_that_nan_spreads(slabflow, skips, holds_nan):
     image = np.ones((90, 70), "float32")
     image[[40, 89], 3] = np.nan if holds_nan else 0
     steps = {
         "first": {"op": "median_filter", "input": "image", "size": 3, "skip_nan": skips},
         "second": {"op": "gaussian_filter", "input": "first", "sigma": 1, "skip_nan": skips},
     }
-    said = on_cpu.run(on_cpu.job_of({"image": image}, steps), ranks=3).stderr
+    said = slabflow.run(slabflow.job_of({"image": image}, steps), ranks=3).stderr
     assert said.count("holds NaN") == said.count("the input of first holds NaN") == (holds_nan and not skips)
+
+
+@pytest.mark.parametrize("row, is_binned", [(89, True), (90, False)])
+def test_bin_looks_for_nan_where_it_reads(slabflow, row, is_binned):
+    image = np.ones((91, 70), "float32")
+    image[row, 69] = np.nan
+    job = slabflow.job_of({"image": image}, {"small": {"op": "bin", "input": "image", "factor": 2}})
+    assert ("the input of small holds NaN" in slabflow.run(job, ranks=3).stderr) == is_binned
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ Entry* compiled(const slabflow_launch& launch) {
   files["kernel.cpp"] = fmt::format(
       "#include \"{}\"\n{}\nextern \"C\" __attribute__((visibility(\"default\"))) void run(uint32_t blocks, const "
       "uint32_t* block, void** arguments, std::function<void()>& bound) {{\n"
-      "bound = emulation::bound(slabflow::{}, blocks, {{block[0], block[1], 1}}, arguments);\n}}\n",
+      "using namespace slabflow;\nbound = emulation::bound({}, blocks, {{block[0], block[1], 1}}, arguments);\n}}\n",
       emulation_headers[0].name, launch.program, launch.entry);
   const std::string sanitizer =
       environment("SLABFLOW_SANITIZE").value_or("").starts_with("address") ? "-fsanitize=address" : "";
