@@ -84,4 +84,9 @@ slabflow_library(session session
 foreach(target job fusion graph load plan comm machine execute publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()
+slabflow_compile_together(slabflow_base base/array_in_file.cpp base/boundary.cpp base/box.cpp base/box_set.cpp
+  base/encoding.cpp base/file.cpp base/host_array.cpp base/name_order.cpp base/patterns.cpp base/region.cpp base/source.cpp
+  base/text.cpp base/view.cpp)
+slabflow_optimize_only(slabflow_device)
+slabflow_optimize_only(slabflow_formula formula/cpu_loops.cpp formula/cpu_transcendental.cpp formula/kernel.cpp)
 slabflow_optimize_only(slabflow_data data/sorted_rows.cpp)

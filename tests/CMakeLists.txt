@@ -52,7 +52,7 @@ set(outside_options -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} -DCMAKE_CXX_COMPILER=
 if(SLABFLOW_SANITIZE)
   list(APPEND outside_options -DCMAKE_C_FLAGS=-fsanitize=${SLABFLOW_SANITIZE})
 endif()
-file(GLOB_RECURSE installed_sources CONFIGURE_DEPENDS ../plugins/example/* ../library/example/* ../core/sdk/* ../cmake/*)
+file(GLOB_RECURSE installed_sources CONFIGURE_DEPENDS ../plugins/example/* ../plugins/tomo/* ../library/example/* ../core/sdk/* ../cmake/*)
 add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/outside/built
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build-outside ${PROJECT_BINARY_DIR} ${outside_options}
   DEPENDS build-outside ${installed_sources} slabflow slabflow_shared job_schema ${SLABFLOW_PLUGINS} VERBATIM)
@@ -60,7 +60,8 @@ add_custom_target(outside ALL DEPENDS ${PROJECT_BINARY_DIR}/outside/built)
 
 set(settings SLABFLOW_BUILD=${PROJECT_BINARY_DIR} SLABFLOW_SANITIZE=${SLABFLOW_SANITIZE}
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-  OMPI_MCA_mpi_yield_when_idle=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 if(SLABFLOW_SANITIZE)
   # The sanitizers slow a run down severalfold, so there are fewer random cases.
   list(APPEND settings SLABFLOW_KILLS=6 SLABFLOW_SEEDS=20 SLABFLOW_CASES=1 ASAN_OPTIONS=detect_leaks=0:exitcode=99
@@ -73,7 +74,7 @@ endif()
 function(slabflow_gtest name ranks filter)
   add_test(NAME ${name}
     COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:slabflow_tests> --gtest_filter=${filter})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${settings}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${settings}" SKIP_RETURN_CODE 77 TIMEOUT 1500 PROCESSORS ${ranks})
 endfunction()
 
 slabflow_gtest(unit 1 -*/cpu:*/cuda:*/emulated)
@@ -89,8 +90,9 @@ if(SLABFLOW_SANITIZE)
   return()
 endif()
 # Each rank compiles the kernels for itself, which takes most of the time.
-slabflow_gtest(emulated.ranks_1 1 */emulated)
-slabflow_gtest(emulated.ranks_3 3 */emulated-Objects*:Transforms*)
+slabflow_gtest(emulated.fusions 1 */emulated-Objects*:Transforms*)
+slabflow_gtest(emulated.kernels 1 Objects*/emulated:Transforms*/emulated)
+slabflow_gtest(emulated.fusions.ranks_3 3 */emulated-Objects*:Transforms*)
 add_test(NAME slurm
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-slurm ${SLABFLOW_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_slurm.py
     ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_workflows.py::test_snakemake

@@ -46,6 +46,14 @@ Loop cheap_loop(Function function) {
   }
 }
 
+template <class T>
+void add_products(void* result, const void* const* arguments, int count) {
+  with_vector_bytes([=, out = static_cast<T*>(result), a = static_cast<const T*>(arguments[0]),
+                     b = static_cast<const T*>(arguments[1]), c = static_cast<const T*>(arguments[2])]<long Bytes>() {
+    fill_in_whole_vectors<Bytes>(out, count, [=](long i) { return math::add(math::multiply(a[i], b[i]), c[i]); });
+  });
+}
+
 template <class From>
 Loop conversion_loop(DType to) {
   return with_type(to, [](auto zero) {
@@ -140,6 +148,8 @@ Loop loop_for(const Program& program, const Instruction& instruction) {
   }
   return with_type(last, [&](auto zero) { return uniform_type_loop<Computed<decltype(zero)>>(instruction); });
 }
+
+Loop product_sum_loop(DType type) { return type == SLABFLOW_FLOAT32 ? add_products<float> : add_products<double>; }
 
 void load_elements(DType dtype, const void* from, Index step, void* to, int count) {
   if (is_complex(dtype)) return move_complex(dtype, from, step, to, 1, count);

@@ -11,6 +11,9 @@ using Loop = void (*)(void* result, const void* const* arguments, int count);
 /// For an instruction that has arguments.
 Loop loop_for(const Program& program, const Instruction& instruction);
 
+/// Multiplies the first two arguments and adds the third, with the two roundings of separate loops. For real types.
+Loop product_sum_loop(DType type);
+
 /// For exp and what follows it in Op.
 Loop transcendental_loop(Op op, DType type);
 

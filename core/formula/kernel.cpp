@@ -167,6 +167,17 @@ class Kernel::Piece {
   }
 
  private:
+  struct Place {
+    int value;
+    int operand;
+    Index bytes;
+  };
+  struct Step {
+    Loop loop;
+    int result;
+    std::array<int, 3> arguments;
+  };
+
   /// Lists the steps of a program whose rows are long, and whose operands can all serve as registers.
   void plan_in_place() {
     const auto is_usable = [&](int operand, DType dtype) {
@@ -187,9 +198,29 @@ class Kernel::Piece {
         continue;
       }
       values_[i] = register_of(i);
+      if (!steps.empty() && absorbs_sum(steps.back(), i)) continue;
       std::ranges::copy(instruction.arguments, steps.emplace_back(Step{kernel_.loops_[i], i, {}}).arguments.begin());
     }
     steps_ = std::move(steps);
+  }
+
+  /// Makes a product's step also take the sum that is its only use, if instruction `number` is one.
+  bool absorbs_sum(Step& step, int number) const {
+    const Instruction& sum = code_[number];
+    const auto uses_product = [&](const Instruction& other) {
+      return std::ranges::count(other.arguments, step.result);
+    };
+    const auto is_overwritten = [&](int factor) {
+      return number != kernel_.program_.result && kernel_.register_[factor] == kernel_.register_[number];
+    };
+    if (sum.op != Op::add || !is_real(sum.type()) || code_[step.result].op != Op::multiply || uses_product(sum) != 1 ||
+        std::ranges::count_if(code_, uses_product) != 1 ||
+        std::ranges::any_of(code_[step.result].arguments, is_overwritten))
+      return false;
+    step.arguments[2] = sum.arguments[sum.arguments[0] == step.result ? 1 : 0];
+    step.loop = product_sum_loop(sum.type());
+    step.result = number;
+    return true;
   }
 
   void take_in_place(const Index* offsets) {
@@ -243,16 +274,6 @@ class Kernel::Piece {
   std::vector<Index> offsets_;
   int filled_ = 0;
 
-  struct Place {
-    int value;
-    int operand;
-    Index bytes;
-  };
-  struct Step {
-    Loop loop;
-    int result;
-    std::array<int, 3> arguments;
-  };
   std::vector<Place> places_;
   std::vector<Step> steps_;
 };

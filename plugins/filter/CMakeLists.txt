@@ -2,8 +2,8 @@ slabflow_built_in_plugin(filter
   bit_morphology.cpp buffers.cpp cascade.cpp cascade_cpu.cpp cascade_cuda.cpp derivatives.cpp derivatives_cpu.cpp
   derivatives_cuda.cpp expansions.cpp filters.cpp footprint.cpp line_kernel.cpp median.cpp median_cpu.cpp median_cuda.cpp median_fixed.cpp
   median_gathered.cpp morphology.cpp network.cpp plugin.cpp ranks.cpp window_kernel.cpp)
-slabflow_compile_together(filter
-  bit_morphology.cpp cascade.cpp expansions.cpp filters.cpp footprint.cpp median.cpp morphology.cpp)
+slabflow_optimize_only(filter bit_morphology.cpp buffers.cpp cascade_cpu.cpp derivatives_cpu.cpp median.cpp median_cpu.cpp
+  median_fixed.cpp median_gathered.cpp ranks.cpp)
 slabflow_embed(filter slabflow filter_headers
   core/sdk/slabflow/element.hpp core/sdk/slabflow/private/bits.cuh core/sdk/slabflow/private/rows.cuh
   plugins/filter/bit_morphology.cuh plugins/filter/median_gathered.cuh
@@ -20,4 +20,4 @@ add_custom_command(OUTPUT ${generated}/fixed_networks.hpp
 target_sources(filter PRIVATE ${generated}/fixed_networks.hpp)
 target_include_directories(filter PRIVATE ${generated})
 # That file leaves NaN and -0 to the general path, so its minima and maxima may be single instructions.
-set_source_files_properties(median_fixed.cpp PROPERTIES COMPILE_OPTIONS "-ffinite-math-only;-fno-signed-zeros")
+set_property(SOURCE median_fixed.cpp APPEND PROPERTY COMPILE_OPTIONS -ffinite-math-only -fno-signed-zeros)

@@ -7,6 +7,8 @@ namespace slabflow {
 
 namespace {
 
+bool is_missing(double constant) { return is_nan(constant); }
+
 /// The operation's own option, for axes in this order.
 Setting reordered(const Request& request, const char* name, const std::vector<double>& axes) {
   std::vector<double> positions;
@@ -76,19 +78,18 @@ WithoutNan::WithoutNan(const Request& request, Signature& signature, double stan
       marks_cval{"cval", {}, request.value("cval").count > 1} {
   const std::span<const double> constants = request.numbers("cval");
   for (const double constant : constants) marks_cval.numbers.push_back(is_nan(constant) ? 0 : 1);
-  if (std::ranges::none_of(constants, is_nan<double>)) return;
+  if (std::ranges::none_of(constants, is_missing)) return;
   if (request.value("cval").pending != 0)
     throw OptionError("cval", "with 'skip_nan', 'cval' cannot mix nan and results of steps");
   numbers_cval = marks_cval;
-  std::ranges::replace_copy_if(constants, numbers_cval.numbers.begin(), is_nan<double>, stand_in);
+  std::ranges::replace_copy_if(constants, numbers_cval.numbers.begin(), is_missing, stand_in);
 }
 
 bool weigh_without_nan(const Request& request, Signature& signature, const Reach& reach, const char* name,
                        std::vector<Setting> settings) {
   const Array& input = request.input();
   if (!request.flag("skip_nan")) unstable(signature).spreads_nan = reach.volume() > 1 ? 1 : 0;
-  if (!request.flag("skip_nan") ||
-      (!is_real(input.dtype) && std::ranges::none_of(request.numbers("cval"), is_nan<double>)))
+  if (!request.flag("skip_nan") || (!is_real(input.dtype) && std::ranges::none_of(request.numbers("cval"), is_missing)))
     return false;
   const WithoutNan parts(request, signature, 0, input.real_dtype);
   settings.insert(settings.end(), {Setting::own("mode"), parts.numbers_cval});

@@ -181,6 +181,7 @@ LineTransforms::LineTransforms(const Request& request, Signature& signature)
     if (result.shape[axis] == input_.shape[axis]) access.follow(axis, axis);
   }
   for (const Pass& pass : passes_) signature.granule(pass.axis, result.shape[pass.axis]);
+  if (passes_.size() == 1) keep_lines_together(signature, result, [&](int axis) { return axis != last; });
   signature.access(access);
   signature.result(result);
 }

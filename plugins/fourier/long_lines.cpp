@@ -29,9 +29,8 @@ class LongLines {
   }
 
  private:
-  static std::string phase(Direction direction, const std::string& turns) {
-    const std::string angle = joined(direction == Direction::forward ? "-2" : "2", " * pi * ", turns);
-    return joined("complex(cos(", angle, "), sin(", angle, "))");
+  static std::string angle_of(Direction direction, const std::string& turns) {
+    return joined(direction == Direction::forward ? "-2" : "2", " * pi * ", turns);
   }
 
   int along(Direction direction, int array, int axis) {
@@ -54,8 +53,13 @@ class LongLines {
 
   int as_matrix(int array, Index rows, Index columns, Direction direction) {
     const int by_columns = along(direction, reshaped(array, {rows, columns}), axis_);
+    std::vector<Index> matrix(shape_.size() + 1, 1);
+    matrix[axis_] = rows;
+    matrix[axis_ + 1] = columns;
     const std::string turns = joined("fftfreq(index(", axis_, ") * index(", axis_ + 1, "), ", rows * columns, ")");
-    const int by_rows = along(direction, signature_.formula("a * " + phase(direction, turns), {by_columns}), axis_ + 1);
+    const int angles = signature_.formula(angle_of(direction, turns), {}, part_type_of(type_), matrix);
+    const int turned = signature_.formula("a * complex(cos(b), sin(b))", {by_columns, angles});
+    const int by_rows = along(direction, turned, axis_ + 1);
     std::vector<double> order(shape_.size() + 1);
     std::iota(order.begin(), order.end(), 0);
     std::swap(order[axis_], order[axis_ + 1]);
@@ -66,7 +70,9 @@ class LongLines {
   int by_chirp(int array, Index length, Direction direction) {
     const Index whole = fast_length(2 * length - 1);
     const auto chirp_at = [&](const std::string& index) {
-      return phase(direction, joined("fftfreq(", index, " ** 2 % ", 2 * length, ", ", 2 * length, ")"));
+      const std::string angle =
+          angle_of(direction, joined("fftfreq(", index, " ** 2 % ", 2 * length, ", ", 2 * length, ")"));
+      return joined("complex(cos(", angle, "), sin(", angle, "))");
     };
     const std::string chirp = chirp_at(joined("index(", axis_, ")"));
     const std::string distance = joined("minimum(index(", axis_, "), ", whole, " - index(", axis_, "))");

@@ -217,6 +217,7 @@ TileCorrelation::TileCorrelation(const Request& request, Signature& signature)
   for (int axis = 0; axis < real_axis; ++axis) {
     if (axes_[axis].length > 1) others.push_back(axis);
   }
+  if (others.empty()) keep_lines_together(signature, result, [&](int axis) { return axis != real_axis; });
   const auto add = [&](int axis, Sweep sweep) { passes_.push_back({axis, sweep, {real_, sweep, axes_[axis].length}}); };
   add(real_axis, Sweep::from_pairs);
   for (size_t i = others.size(); i-- > 0;) add(others[i], i == 0 ? Sweep::filter : Sweep::forward);

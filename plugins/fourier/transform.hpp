@@ -63,4 +63,16 @@ class Transform {
 /// The CPU takes as many lines at once as fill a vector of this size.
 inline constexpr Index vector_bytes = 32;
 
+/// Keeps blocks from having fewer lines than that. `is_across(axis)` says whether lines are counted along an axis.
+template <class Predicate>
+void keep_lines_together(Signature& signature, const Array& result, Predicate is_across) {
+  Index lines = vector_bytes / bytes_of(part_type_of(result.dtype));
+  for (int axis = result.ndim - 1; axis >= 0 && lines > 1; --axis) {
+    if (!is_across(axis)) continue;
+    const Index together = std::clamp<Index>(result.bound[axis], 1, lines);
+    signature.granule(axis, together);
+    lines = ceil_div(lines, together);
+  }
+}
+
 }  // namespace slabflow

@@ -5,8 +5,6 @@
 namespace slabflow {
 namespace {
 
-int knob(const char* name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }  // EXPERIMENT
-
 constexpr int most_team_threads = 512;
 
 /// Threads stand idle in some stages if that spares them a second round in others.
@@ -26,8 +24,7 @@ TeamLayout team_for(const TableLayout& table, const std::vector<int>& radices, c
   // Lines that lie across are read in stretches as wide as the thread block, which should be whole cache lines.
   const auto wants_more = [&] {
     const int threads = team.width * team.threads;
-    return threads <= knob("FFT_ALONG", 128) ||
-           (team.across && team.width * point_bytes < knob("FFT_WIDE", 128) && threads <= knob("FFT_ACROSS", 256));
+    return threads <= 128 || (team.across && team.width * point_bytes < 128 && threads <= 256);
   };
   while (wants_more() && Index{2} * team.width * team.slots() * point_bytes <= most_bytes) team.width *= 2;
   return team;
@@ -79,8 +76,8 @@ void Transform::run_cuda(const Call& call, Lines lines, std::byte* workspace, Ga
   }
   // A multiprocessor has 64 registers for each of 1,024 threads, and the points may take half of them.
   const Index threads = Index{team.threads} * team.width;
-  const Index resident = std::max<Index>(
-      (points_of_thread * point_bytes <= 128 ? knob("FFT_RESIDENT", 1024) : 512) / round_up(threads, 32), 1);
+  const Index resident =
+      std::max<Index>((points_of_thread * point_bytes <= 128 ? 1024 : 512) / round_up(threads, 32), 1);
   call.launch({fourier_headers,
                kernel_source("plugins/fourier/stockham.cuh", joined(threads, ", ", resident), "transform_lines",
                              "const __grid_constant__ Lines lines", body + ">(lines);"),

@@ -5,8 +5,6 @@
 namespace slabflow {
 namespace {
 
-int knob(const char* name, int usual) { return getenv(name) ? atoi(getenv(name)) : usual; }  // EXPERIMENT
-
 /// The first axis but the last whose index decides its own position, and no other. The whole array's shape chooses it,
 /// since the order of the interpolations changes their rounding.
 int slide_axis_of(const Resampling& call, const Block& output) {
@@ -36,8 +34,8 @@ SlideLayout layout_of(const Resampling& call, const Block& output) {
   if (layout.row_axis < 0) return layout;
   const auto width =
       static_cast<int>(std::bit_ceil(static_cast<uint32_t>(std::min<Index>(output.global_shape[last], 256))));
-  layout.patch_columns = std::min(width, crosses_rows ? knob("RS_SLANT", 32) : knob("RS_PATCH", 64));
-  layout.warp_columns = std::min(layout.patch_columns, crosses_rows ? knob("RS_WARP", 8) : 32);
+  layout.patch_columns = std::min(width, crosses_rows ? 32 : 64);
+  layout.warp_columns = std::min(layout.patch_columns, crosses_rows ? 8 : 32);
   return layout;
 }
 
@@ -61,9 +59,8 @@ void Interpolation::run_cuda(const Call& call) const {
              ", SlideLayout{", layout.axes, ", ", layout.slide_axis, ", ", layout.row_axis, ", ", layout.patch_columns,
              ", ", layout.warp_columns, ", ", layout.has_constant, ", {", kinds, "}}>(call).run();");
   call.launch({resample_headers,
-               joined("#define SLIDE_BATCH ", knob("RS_BATCH", 8), "\n") +  // EXPERIMENT
-                   kernel_source("plugins/resample/slide.cuh", joined(SlideLayout::threads, ", ", knob("RS_BLOCKS", 1)),
-                                 "interpolate", "const __grid_constant__ Resampling call", body),
+               kernel_source("plugins/resample/slide.cuh", joined(SlideLayout::threads, ", 1"), "interpolate",
+                             "const __grid_constant__ Resampling call", body),
                "interpolate",
                {blocks, 1, 1},
                {SlideLayout::threads, 1, 1}},

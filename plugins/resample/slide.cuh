@@ -7,7 +7,7 @@ namespace slabflow {
 
 struct SlideLayout {
   static constexpr int threads = 256;
-  static constexpr int steps = 32;
+  static constexpr int steps = 64;
 
   int axes;
   int slide_axis;     ///< or -1
@@ -106,7 +106,7 @@ class Slider {
     constexpr int order = order_of<slide>;
     // With a shift, each step reads the planes of the one before, and one more.
     constexpr int kept = kind_of<slide> == AxisMap::Kind::shifted ? order : 0;
-    constexpr int batch = Order == 3 ? 1 : SLIDE_BATCH / (order + 1 - kept);
+    constexpr int batch = Order == 3 ? 1 : 8 / (order + 1 - kept);
     __shared__ Own steps[SlideLayout::steps];
     const auto count = static_cast<int>(
         lesser<int64_t>(call_.origin[slide] + call_.extents[slide] - indices_[slide], SlideLayout::steps));

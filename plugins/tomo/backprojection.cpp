@@ -77,16 +77,15 @@ void Backprojection::run_cuda(const Call& call) const {
   const Smearing own = smearing_of(call, static_cast<const Complex<double>*>(call->workspace), axis_);
   const Index tiles = ceil_div(output.shape[0], slice_group) * ceil_div(output.shape[1], tile_edge) *
                       ceil_div(output.shape[2], tile_edge);
-  call.launch(
-      {headers,
-       text("#include \"backprojection.cuh\"\nextern \"C\" __global__ void __launch_bounds__(", smear_threads, ", ",
-            output.dtype == SLABFLOW_FLOAT32 ? (getenv("BP_BLOCKS") ? atoi(getenv("BP_BLOCKS")) : 2) : 1,  // EXPERIMENT
-            ") backproject(const __grid_constant__ tomo::Smearing call) {\ntomo::TileSmearer<",
-            cuda_name_of(output.dtype), ">(call).run();\n}\n"),
-       "backproject",
-       {tiles, 1, 1},
-       {smear_threads, 1, 1}},
-      &own);
+  call.launch({headers,
+               text("#include \"backprojection.cuh\"\nextern \"C\" __global__ void __launch_bounds__(", smear_threads,
+                    ", ", output.dtype == SLABFLOW_FLOAT32 ? 2 : 1,
+                    ") backproject(const __grid_constant__ tomo::Smearing call) {\ntomo::TileSmearer<",
+                    cuda_name_of(output.dtype), ">(call).run();\n}\n"),
+               "backproject",
+               {tiles, 1, 1},
+               {smear_threads, 1, 1}},
+              &own);
 }
 
 }  // namespace tomo

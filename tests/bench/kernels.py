@@ -21,7 +21,11 @@ import numpy as np
 from workload import Array, Peer, Workload, peer_error, time_calls
 
 BUILD = Path(os.environ.get("SLABFLOW_BUILD", Path(__file__).resolve().parents[2] / "build"))
-SUITES = {"pipeline": "loops and chains", "object": "groups and objects", "transform": "FFTs, resampling and tomography"}
+SUITES = {
+    "pipeline": "loops and chains",
+    "object": "groups and objects",
+    "transform": "FFTs, resampling and tomography",
+}
 
 
 class StepTimer:

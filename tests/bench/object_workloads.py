@@ -116,13 +116,17 @@ def means() -> Iterator[Workload]:
         return sums_by(keys, a).reshape(-1, RINGS) / cp.bincount(k.ravel())
 
     peers = [calling("CuPy's bincount", by_rings, ours=True)]
-    yield Workload("mean by rings in each frame", {"a": image, "k": rings}, {**step, "axes": [1, 2]}, by_rings, peers, 0)
+    yield Workload(
+        "mean by rings in each frame", {"a": image, "k": rings}, {**step, "axes": [1, 2]}, by_rings, peers, 0
+    )
 
 
 def distances(name: str, mask: Maker) -> Workload:
     apply = partial(ndimage.distance_transform_edt, float64_distances=False)
     peers = [calling("CuPy", apply), *others.with_cucim("_vendored.ndimage", lambda _, a: cucim_distances(a))]
-    return Workload(f"distance_transform, {name}", {"a": mask}, {"op": "distance_transform", "input": "a"}, apply, peers)
+    return Workload(
+        f"distance_transform, {name}", {"a": mask}, {"op": "distance_transform", "input": "a"}, apply, peers
+    )
 
 
 def cucim_distances(mask: Array) -> Array:

@@ -42,6 +42,8 @@ def convolution(name: str, data: Maker, kernel: Maker) -> Workload:
 
 
 def deconvolution() -> Workload:
+    """The point spread is symmetric along its last axis, which cuCIM does not mirror."""
+
     def reference(image: Array, spread: Array) -> Array:
         estimate, spread = cp.ones(image.shape), spread.astype(float)
         for _ in range(10):
@@ -56,7 +58,7 @@ def deconvolution() -> Workload:
 
     return Workload(
         "richardson_lucy, 10 rounds",
-        {"a": volume, "w": weights(31, 31, 31)},
+        {"a": volume, "w": derived(weights(31, 31, 31), lambda w: (w + w[..., ::-1]) / 2)},
         {"op": "richardson_lucy", "input": "a", "psf": "w", "iterations": 10, "mode": "constant"},
         reference,
         others.if_installed("cucim", Peer("cuCIM", prepare)),

@@ -305,12 +305,16 @@ def test_reconstruct(slabflow, random):
     transmission[30, 2, 70] = 3
     gain = random.uniform(9000, 11000, (5, columns))
     scan = {"data": 100 + gain * transmission, "data_dark": np.full((2, 5, columns), 100), "data_white": [100 + gain]}
-    slabflow.write("scan.h5", {f"exchange/{name}": np.array(a, "u2") for name, a in scan.items()} | {"exchange/theta": degrees})
+    slabflow.write(
+        "scan.h5", {f"exchange/{name}": np.array(a, "u2") for name, a in scan.items()} | {"exchange/theta": degrees}
+    )
     slabflow.run(JOBS / "reconstruct.yaml", "--set=stripes=5")
     whole = slabflow.read("slices.h5")
     assert abs(whole["center"] - center) <= 0.25
     truth = tomo_references.discs(columns)
-    errors = abs(whole["slices"][2] * columns - truth)[ndimage.maximum_filter(truth, 5) == ndimage.minimum_filter(truth, 5)]
+    errors = abs(whole["slices"][2] * columns - truth)[
+        ndimage.maximum_filter(truth, 5) == ndimage.minimum_filter(truth, 5)
+    ]
     assert errors.mean() < 0.03 and errors.max() < 0.5
     assert {"slices.png", "slices_mesh.png", "slices_mesh.vtkhdf"} < set(slabflow.files())
     slabflow.run(JOBS / "reconstruct.yaml", "--set=stripes=5", "--set=out=split", "--memory=16M", ranks=3)

@@ -15,7 +15,7 @@ SHARED = INSTALLED / "share" / "slabflow"
 
 def test_the_main_job_runs_from_the_moved_tree(slabflow):
     plugins = re.findall(r"plugin +\w+ \((.*)\)", slabflow.command("info", program=PROGRAM).stdout)
-    assert len(plugins) == 7 and all(path.startswith(str(INSTALLED.resolve())) for path in plugins)
+    assert len(plugins) == 10 and all(path.startswith(str(INSTALLED.resolve())) for path in plugins)
     slabflow.run(SHARED / "jobs" / "make_scan.yaml", "--set=angles=20", program=PROGRAM)
     installed = slabflow.report(SHARED / "jobs" / "main.yaml", "--set=group=/", program=PROGRAM, ranks=2)
     assert installed["checksums"] == slabflow.report(JOBS / "main.yaml", "--set=group=/", "--force")["checksums"]

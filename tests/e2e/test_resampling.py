@@ -6,14 +6,25 @@ from cases import assert_same_bits
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
-MODES = {"constant": "grid-constant", "nearest": "nearest", "reflect": "reflect", "mirror": "mirror", "wrap": "grid-wrap"}
+MODES = {
+    "constant": "grid-constant",
+    "nearest": "nearest",
+    "reflect": "reflect",
+    "mirror": "mirror",
+    "wrap": "grid-wrap",
+}
 SHEAR = [[0.9, 0.13, 0.0], [-0.21, 1.1, 0.3], [0.05, -0.4, -0.8]]  # with offsets that leave no ties
 STEPS = {
     "moved": {"op": "shift", "shift": [0.3, -2, 57.6]},
     "zoomed": {"op": "zoom", "zoom": [1.5, 1, 0.7]},
     "turned": {"op": "rotate", "angle": 31, "axes": [2, 1]},
     "upright": {"op": "rotate", "angle": -200},
-    "sheared": {"op": "affine_transform", "matrix": SHEAR, "offset": [1.234, -3.001, 40.002], "output_shape": [30, 50, 20]},
+    "sheared": {
+        "op": "affine_transform",
+        "matrix": SHEAR,
+        "offset": [1.234, -3.001, 40.002],
+        "output_shape": [30, 50, 20],
+    },
     "stretched": {"op": "affine_transform", "matrix": [-1, 0.513, 2], "offset": 20.1},
 }
 
@@ -44,7 +55,12 @@ def test_each_map(slabflow, mode, order, dtype):
 
 def test_small_cases(slabflow):
     image = np.arange(25, dtype="uint8").reshape(5, 5)
-    inputs = {"ones": np.ones(8, "f4"), "ramp": np.array([0, 2, 4, 6], "u2"), "gap": np.array([1, np.nan, 3]), "a": image}
+    inputs = {
+        "ones": np.ones(8, "f4"),
+        "ramp": np.array([0, 2, 4, 6], "u2"),
+        "gap": np.array([1, np.nan, 3]),
+        "a": image,
+    }
     steps = {
         "linear": {"op": "zoom", "input": "ones", "zoom": 3.25},
         "half": {"op": "shift", "input": "ramp", "shift": 0.5, "mode": "nearest"},
@@ -67,7 +83,13 @@ def test_small_cases(slabflow):
 
 def test_only_what_is_needed_is_read(on_cpu):
     a = np.random.default_rng(0).random((2000, 2000), "float32")
-    step = {"op": "affine_transform", "input": "a", "matrix": [[0.8, 0.6], [-0.6, 0.8]], "offset": 900, "output_shape": 50}
+    step = {
+        "op": "affine_transform",
+        "input": "a",
+        "matrix": [[0.8, 0.6], [-0.6, 0.8]],
+        "offset": 900,
+        "output_shape": 50,
+    }
     report = on_cpu.report(on_cpu.job_of({"a": a}, {"s": step}))
     assert report["bytes"]["read"] < a.nbytes / 20
     expected = ndimage.affine_transform(a, step["matrix"], 900, (50, 50), order=1)

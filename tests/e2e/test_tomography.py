@@ -5,7 +5,7 @@ import pytest
 import tomo_references as reference
 from cases import assert_same_bits
 from numpy.testing import assert_allclose
-from program import BUILD, INSTALLED, ROOT
+from program import OUTSIDE
 
 EVEN = np.arange(90) * 2.0
 UNEVEN = np.random.default_rng(0).uniform(-30, 400, 75)
@@ -24,7 +24,8 @@ def test_fbp(slabflow, degrees, columns, center, dtype):
     scan = scan_of(degrees, columns, columns // 2 if center is None else center, 11, dtype)
     options = ({} if center is None else {"center": center}) | ({} if degrees is EVEN else {"angles": "theta"})
     steps = {
-        name.replace("-", "_"): {"op": "tomo.fbp", "input": "scan", "filter": name, **options} for name in reference.WINDOWS
+        name.replace("-", "_"): {"op": "tomo.fbp", "input": "scan", "filter": name, **options}
+        for name in reference.WINDOWS
     }
     inputs = {"scan": scan, "theta": degrees}
     got = slabflow.compute(inputs, steps)
@@ -100,18 +101,11 @@ def test_mistakes(on_cpu, step, words):
 
 
 def test_a_plugin_of_that_name_replaces_it(on_cpu):
-    bundled = BUILD / "lib/slabflow/plugins/bundled/tomo.so"
+    built_outside = OUTSIDE / "tomo" / "tomo.so"
     own = on_cpu.folder / "tomo.so"
-    own.write_bytes(bundled.read_bytes().replace(b"remove_stripes\0", b"remove_streaks\0"))
+    own.write_bytes(built_outside.read_bytes().replace(b"remove_stripes\0", b"remove_streaks\0"))
     job = on_cpu.job_of({"scan": np.ones((4, 1, 4))}, {"s": {"op": "tomo.remove_streaks", "input": "scan"}})
     on_cpu.run(job | {"plugins": ["./tomo.so"]})
     assert on_cpu.read("out.h5")["s"].tolist() == np.ones((4, 1, 4)).tolist()
     job["steps"]["s"]["op"] = "tomo.remove_stripes"
     assert "unknown operation" in on_cpu.run(job | {"plugins": ["./tomo.so"]}, status=2).stderr
-
-
-def test_it_includes_only_what_is_installed():
-    sources = [path for path in (ROOT / "plugins/tomo").iterdir() if path.suffix != ".txt"]
-    included = {line.split('"')[1] for path in sources for line in path.open() if line.startswith('#include "')}
-    outside = included - {path.name for path in sources}
-    assert outside and all((INSTALLED / "include" / name).exists() for name in outside)

@@ -35,7 +35,9 @@ def fbp(sinogram, degrees, center=None, window="ramp"):
     distance = np.minimum(np.arange(length), length - np.arange(length))
     ramp = np.where(distance == 0, 0.25, -(distance % 2) / (np.pi * np.maximum(distance, 1)) ** 2)
     response = np.fft.rfft(ramp) * WINDOWS[window](np.fft.rfftfreq(length))
-    filtered = np.roll(np.fft.irfft(np.fft.rfft(sinogram.astype(float), length) * response), columns, 1)[:, : 3 * columns]
+    filtered = np.roll(np.fft.irfft(np.fft.rfft(sinogram.astype(float), length) * response), columns, 1)[
+        :, : 3 * columns
+    ]
     y, x = np.indices((columns, columns)) - middle
     total = np.zeros(x.shape)
     for line, angle in zip(filtered, np.radians(degrees), strict=True):

@@ -76,10 +76,8 @@ Index DenseTable::gather(const Call& call, const Block& keys, const Block& value
   const Launcher gatherer = launcher(call, "plugins/reduce/groups/gpu/frames.cuh");
   if (parts_.axes == 0 && ndim == 3 && keys.strides[0] == 0 && keys.shape[0] >= least_frames && slice_strides[0] != 0 &&
       slice_strides[1] == 0 && slice_strides[2] == 0 && rows_.keys < FramePatch::no_key) {
-    const Index frames = std::min<Index>(
-        (call->capability < 80 || getenv("RING_HALF") ? 64 : 128) / bytes_of(values.dtype), 32);  // EXPERIMENT
-    gathering.steps =
-        static_cast<uint32_t>((getenv("RING_STEPS") ? atoi(getenv("RING_STEPS")) : 4) * frames);  // EXPERIMENT
+    const Index frames = std::min<Index>((call->capability < 80 ? 64 : 128) / bytes_of(values.dtype), 32);
+    gathering.steps = static_cast<uint32_t>(4 * frames);
     const Index patches = ceil_div(keys.shape[0], gathering.steps) * ceil_div(keys.shape[1], FramePatch::rows) *
                           ceil_div(keys.shape[2], FramePatch::columns);
     gatherer.run(joined("gather_frames<", types, ", ", frames, ", parts, ", may_overflow, ">"),

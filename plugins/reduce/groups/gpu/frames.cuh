@@ -78,7 +78,7 @@ __device__ void gather_frames(const Gathering& gathering) {
   const uint32_t* own_order = order + threadIdx.x / Frames * pixels_of_thread;
   for (uint32_t first = begin; first < end; first += Frames) {
     __syncthreads();
-#pragma unroll 16
+#pragma unroll
     for (uint32_t frame = 0; frame < Frames; ++frame) {
       const int64_t offset = min(first + frame, end - 1) * gathering.values.strides[0];
 #pragma unroll
