@@ -71,12 +71,13 @@ def test_a_page(on_cpu, page):
 
 BENCHMARKS = re.findall(r"^    (tests/bench/.*)", (ROOT / "docs" / "performance.md").read_text(), re.MULTILINE)
 SMALLER = {
-    "kernels.py": "--only '^dot$|^heat 256x256$'",
+    "kernels.py": "--only '^dot$|^heat 256x256$|^zoom$|^label, blobs$'",
     "streaming.py": "--frames 10 --repeats 1",
     "formats.py": "--frames 8 --only counts",
     "loops.py": "--frames 4",
     "cliffs.py": "--only '^mean' --repeat 1",
     "objects.py": "--shape 24 64 64",
+    "reconstruction.py": "--shape 180 8 256 --repeats 1",
     "scaling.py": "--frames 8 --edge 2048",
 }
 
