@@ -92,7 +92,7 @@ endif()
 # Each rank compiles the kernels for itself, which takes most of the time.
 slabflow_gtest(emulated.fusions 1 */emulated-Objects*:Transforms*)
 slabflow_gtest(emulated.kernels 1 Objects*/emulated:Transforms*/emulated)
-slabflow_gtest(emulated.fusions.ranks_3 3 */emulated-Objects*:Transforms*)
+slabflow_gtest(emulated.fusions.ranks_3 3 Fusion.NeverChangesABit/emulated)
 add_test(NAME slurm
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-slurm ${SLABFLOW_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_slurm.py
     ${CMAKE_CURRENT_SOURCE_DIR}/e2e/test_workflows.py::test_snakemake

@@ -64,7 +64,7 @@ def test_the_bits_do_not_depend_on_the_split(slabflow):
         assert_same_bits(array, whole[name], name)
 
 
-@pytest.mark.parametrize("shape", [(160, 128, 128), (2048, 1280), (2_621_440,)])
+@pytest.mark.parametrize("shape", [(160, 128, 128), (2048, 1536), (2_621_440,)])
 def test_an_array_ten_times_the_memory(slabflow, shape):
     x = noise(shape, "float32")
     steps = {"there": {"op": "rfft", "input": "x"}, "back": {"op": "irfft", "input": "there"}}

@@ -63,7 +63,7 @@ def test_a_list_can_be_set_where_the_default_is_one_value(on_cpu, use):
         ("dto", "dot"),
         ("Sum", "sum"),
         ("histgram", "histogram"),
-        *[(typed, None) for typed in ("fft", "sin", "skeleton", "erode", "x", "threshold")],
+        *[(typed, None) for typed in ("wavelet", "sin", "skeleton", "erode", "x", "threshold")],
     ],
 )
 def test_only_a_likely_operation_is_suggested(on_cpu, typed, meant):
@@ -82,7 +82,7 @@ def test_writing_the_defaults_of_the_reference_changes_nothing(on_cpu):
         defaults = {name.strip(" `"): default.strip() for name, _, default in rows}
         needed = [name for name, default in defaults.items() if default == "required" and name != "input"]
         needed += ["size"] * ("footprint" in defaults)
-        if op in ("add", "dot") or not set(needed) <= set(required):
+        if op in ("add", "dot", "calendar") or op.startswith("tomo.") or not set(needed) <= set(required):
             continue
         step = {"op": op, "input": "a", **{name: required[name] for name in needed}}
         step |= {

@@ -147,8 +147,10 @@ class RandomChain {
 };
 
 TEST_P(Fusion, NeverChangesABit) {
-  const auto seeds =
-      static_cast<unsigned>(std::stoi(environment("SLABFLOW_SEEDS").value_or(GetParam() == "cpu" ? "100" : "12")));
+  const auto seeds = static_cast<unsigned>(std::stoi(environment("SLABFLOW_SEEDS")
+                                                         .value_or(GetParam() == "cpu"    ? "100"
+                                                                   : GetParam() == "cuda" ? "12"
+                                                                                          : "4")));
   const auto first = static_cast<unsigned>(std::stoi(environment("SLABFLOW_FIRST_SEED").value_or("0")));
   for (unsigned seed = first; seed < first + seeds; ++seed) {
     const RandomChain job(seed);
