@@ -1,6 +1,7 @@
 // slabflow check
 #include <nlohmann/json.hpp>
 
+#include "cli/annotation_json.hpp"
 #include "cli/commands.hpp"
 #include "cli/log.hpp"
 #include "cluster/slurm/allocation.hpp"
@@ -54,6 +55,7 @@ void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
     all["arrays"][name] = {{"shape", list_of(domain.shape)},
                            {"dtype", name_of(graph[id].dtype)},
                            {"shape_is_bound", !domain.same_as(Domain::fixed(domain.bound))}};
+    add_annotation(graph[id].annotation, all["arrays"][name]);
   }
   for (const auto& [name, files] : stacks_of(graph))
     all["arrays"][name]["files"] = {{"count", files->size()}, {"first", files->front()}, {"last", files->back()}};
@@ -109,8 +111,11 @@ void print_pass(size_t number, const Pass& pass, const PassSummary& summary, boo
 void print_text(const Graph& graph, const Plan& plan, bool explains) {
   size_t width = 0;
   for (const NamedNode& named : graph.names) width = std::max(width, named.name.size());
-  for (const auto& [name, id] : graph.names)
-    fmt::print("{:<{}}  {:<8} {}\n", name, width, name_of(graph[id].dtype), describe(graph[id].domain));
+  for (const auto& [name, id] : graph.names) {
+    const std::string meaning = describe(graph[id].annotation);
+    fmt::print("{:<{}}  {:<8} {}{}{}\n", name, width, name_of(graph[id].dtype), describe(graph[id].domain),
+               meaning.empty() ? "" : "  ", meaning);
+  }
   for (const auto& [name, files] : stacks_of(graph))
     fmt::print("\n{} stacks {}, from {} to {}\n", name, counted(std::ssize(*files), "file"), files->front(),
                files->back());

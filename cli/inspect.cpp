@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/annotation_json.hpp"
 #include "cli/commands.hpp"
 #include "cli/log.hpp"
 #include "core/base/text.hpp"
@@ -24,6 +25,7 @@ void print_json(const std::vector<Listing>& listings) {
                       {"compression", listing.compression},
                       {"note", listing.note},
                       {"problem", listing.problem}});
+    add_annotation(listing.annotation, arrays.back());
   }
   fmt::print("{}\n", Json{{"arrays", arrays}}.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
@@ -31,11 +33,13 @@ void print_json(const std::vector<Listing>& listings) {
 void print_text(const std::string& file, const std::vector<Listing>& listings) {
   std::vector<std::vector<std::string>> rows{{"path", "shape", "type", "chunks", "compression", "note"}};
   for (const Listing& listing : listings) {
+    const std::string meaning = describe(listing.annotation);
+    const std::string note = listing.note + (listing.note.empty() || meaning.empty() ? "" : "; ") + meaning;
     const bool is_scalar = listing.shape.empty() && !listing.type.empty();
     rows.push_back({listing.dataset.empty() ? file : listing.dataset,
                     is_scalar ? "scalar" : fmt::to_string(fmt::join(listing.shape, "x")), listing.type,
                     fmt::to_string(fmt::join(listing.chunks, "x")), listing.compression,
-                    listing.problem.empty() ? listing.note : "unreadable: " + listing.problem});
+                    listing.problem.empty() ? note : "unreadable: " + listing.problem});
   }
   fmt::print("{}", table_of(rows));
 }

@@ -38,11 +38,13 @@ Json values_of(const slabflow_option& option) {
   if (std::isfinite(option.maximum)) value["maximum"] = option.maximum;
   if ((option.flags & SLABFLOW_OPTION_PER_END) != 0) value = any_of({value, {{"type", "array"}, {"items", value}}});
   if ((option.flags & (SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END | SLABFLOW_OPTION_LIST)) == 0) return value;
-  return any_of({value, {{"type", "array"}, {"items", value}}});
+  if ((option.flags & SLABFLOW_OPTION_LIST) != 0) return any_of({value, {{"type", "array"}, {"items", value}}});
+  return any_of({value, {{"type", "array"}, {"items", value}}, {{"type", "object"}, {"additionalProperties", value}}});
 }
 
 Json step_with(const OperationManual& manual) {
-  Json step = with_keys(manual.name == "iterate" ? keys::List{"op"} : keys::List{"op", "dtype"});
+  Json step =
+      with_keys(manual.name == "iterate" || manual.name == "calendar" ? keys::List{"op"} : keys::List{"op", "dtype"});
   step["description"] = manual.help + " Result: " + manual.result;
   for (const OperationManual::Entry& entry : manual.options) {
     Json& option = step["properties"][entry.name] = entry.option != nullptr ? values_of(*entry.option) : Json::object();
@@ -76,7 +78,7 @@ std::string job_schema(const std::vector<OperationManual>& manuals) {
   keys::List input_keys = keys::file_input;
   for (const Option& option : formats.input_options()) input_keys.emplace_back(option.name);
   keys::List output_keys = formats.output_keys();
-  output_keys.insert(output_keys.begin(), "save");
+  output_keys.insert(output_keys.begin(), keys::any_output.begin(), keys::any_output.end());
   Json job{{"$schema", "http://json-schema.org/draft-07/schema#"}, {"title", "slabflow job"}, {"type", "object"}};
   job.update(with_keys(keys::job));
   Json& sections = job["properties"];

@@ -7,7 +7,8 @@ target_compile_options(slabflow_sdk INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-ffp-c
   $<$<COMPILE_LANGUAGE:CUDA>:-fmad=false --expt-relaxed-constexpr -Xcompiler=-ffp-contract=off>)
 
 slabflow_library(base base
-  SOURCES array_in_file.cpp boundary.cpp box.cpp box_set.cpp checksum.cpp copy.cpp encoding.cpp file.cpp hash.cpp host_array.cpp
+  SOURCES annotation.cpp array_in_file.cpp boundary.cpp box.cpp box_set.cpp cf_time.cpp checksum.cpp
+    copy.cpp encoding.cpp file.cpp hash.cpp host_array.cpp
     name_order.cpp patterns.cpp region.cpp source.cpp text.cpp version.cpp view.cpp
   USES slabflow_sdk fmt::fmt $<$<BOOL:${SLABFLOW_ICONV}>:${SLABFLOW_ICONV}>)
 target_link_libraries(slabflow_base PRIVATE PkgConfig::xxhash)
@@ -32,12 +33,13 @@ slabflow_embed(slabflow_fusion slabflow::fusion fusion_headers core/fusion/strip
   core/formula/kernel.cuh core/formula/element_math.hpp core/sdk/slabflow/element.hpp core/sdk/slabflow/private/rows.cuh)
 
 slabflow_library(graph graph
-  SOURCES access.cpp builder.cpp expansion.cpp graph.cpp invocation.cpp lengths.cpp loops.cpp operations.cpp
+  SOURCES access.cpp annotations.cpp builder.cpp calendar.cpp
+    expansion.cpp graph.cpp invocation.cpp lengths.cpp loops.cpp operations.cpp
     registry.cpp select.cpp selection.cpp shapes.cpp
   USES slabflow_formula ${CMAKE_DL_LIBS})
 
 slabflow_library(load load
-  SOURCES inputs.cpp manual.cpp names.cpp options.cpp outputs.cpp steps.cpp
+  SOURCES axes.cpp inputs.cpp manual.cpp names.cpp options.cpp outputs.cpp steps.cpp
   USES slabflow_job slabflow_graph)
 
 slabflow_library(plan plan
@@ -84,7 +86,8 @@ slabflow_library(session session
 foreach(target job fusion graph load plan comm machine execute publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()
-slabflow_compile_together(slabflow_base base/array_in_file.cpp base/boundary.cpp base/box.cpp base/box_set.cpp
+slabflow_compile_together(slabflow_base base/annotation.cpp base/cf_time.cpp
+  base/array_in_file.cpp base/boundary.cpp base/box.cpp base/box_set.cpp
   base/encoding.cpp base/file.cpp base/host_array.cpp base/name_order.cpp base/patterns.cpp base/region.cpp base/source.cpp
   base/text.cpp base/view.cpp)
 slabflow_optimize_only(slabflow_device)

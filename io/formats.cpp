@@ -10,6 +10,7 @@
 #include "io/shared_file.hpp"
 #include "io/text/text.hpp"
 #include "io/tiff/tiff.hpp"
+#include "io/zarr/zarr.hpp"
 
 namespace slabflow {
 namespace {
@@ -26,12 +27,18 @@ struct Writer {
 const std::vector<Writer>& writers() {
   static const std::vector<Writer> all{
       {{".h5", ".hdf5", ".nxs"}, hdf5::output_options(), hdf5::lay_out, hdf5::create, false, true},
+      {{".nc"}, hdf5::output_options(), hdf5::lay_out_for_netcdf, hdf5::create},
+      {{".ome.zarr"}, zarr::image_options(), zarr::lay_out_image, zarr::create_image},
+      {{".zarr"}, zarr::output_options(), zarr::lay_out, zarr::create, false, true},
       {{".vtkhdf"}, hdf5::vtk_options(), hdf5::lay_out_for_vtk, hdf5::create_for_vtk},
-      {{".csv"}, {SharedFile::write_option}, text_file::lay_out_csv, text_file::create_csv},
+      {{".csv"},
+       {text_file::coordinates_option, SharedFile::write_option},
+       text_file::lay_out_csv,
+       text_file::create_csv},
       {{".txt", ".dat"}, {SharedFile::write_option}, nullptr, text_file::create_plain, true},
       {{".npy"}, {SharedFile::write_option}, nullptr, npy::create, true, true},
 #ifdef SLABFLOW_WITH_TIFF
-      {{".tif", ".tiff"}, {SharedFile::write_option}, tif::lay_out, tif::create, true},
+      {{".tif", ".tiff"}, tif::output_options(), tif::lay_out, tif::create, true},
 #endif
 #ifdef SLABFLOW_WITH_PNG
       {{".png"}, {png::colormap_option, png::labels_option}, png::lay_out, png::create},
@@ -44,10 +51,22 @@ const Writer& writer_for(const std::filesystem::path& path) {
   const std::string extension = lower_case(path.extension().string());
   std::vector<std::string> known;
   for (const Writer& writer : writers()) {
-    if (std::ranges::count(writer.extensions, extension) > 0) return writer;
+    if (std::ranges::any_of(writer.extensions, [&](const std::string& own) {
+          return !extension.empty() && lower_case(path.string()).ends_with(own);
+        }))
+      return writer;
     known.insert(known.end(), writer.extensions.begin(), writer.extensions.end());
   }
   throw UserError(unknown_name("output extension", extension, known));
+}
+
+/// Whether other programs would put a number into this name, as in `s_%04d.tif`, `s_{n}.tif` or `s_####.tif`.
+bool looks_numbered(const std::string& name) {
+  const size_t percent = name.find('%');
+  const size_t letter = percent == std::string::npos ? percent : name.find_first_not_of("0123456789.", percent + 1);
+  return (letter != std::string::npos && (name[letter] == 'd' || name[letter] == 'i')) ||
+         name.find('}', name.find('{')) != std::string::npos || name.find('*') != std::string::npos ||
+         name.find("##") != std::string::npos;
 }
 
 }  // namespace
@@ -84,6 +103,9 @@ void FileFormats::lay_out(OutputSpec& output) const {
              array.name, output.path.extension().string());
   }
   if (writer.lay_out != nullptr) writer.lay_out(output);
+  if (looks_numbered(output.path.filename()))
+    output.warnings.emplace_back(
+        "this is one file of that very name, and no series of numbered files; s_{index:04}.tif makes those");
 }
 
 std::unique_ptr<Sink> FileFormats::create(const OutputSpec& output, const SinkContext& context) const {

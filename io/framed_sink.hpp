@@ -13,10 +13,10 @@ struct Frame {
 /// Writes a file that is one dense array in a frame.
 class FramedSink : public Sink {
  public:
-  using Framer = Frame (*)(const SavedArray&);
+  using Framer = std::function<Frame(const SavedArray&)>;
 
   FramedSink(const OutputSpec& output, const SinkContext& context, Framer framer)
-      : comm_(context.comm), file_(output, context), framer_(framer) {}
+      : comm_(context.comm), file_(output, context), framer_(std::move(framer)) {}
 
   void begin(int entry, const SavedArray& array) override;
   void write(int entry, const Box& box, const std::byte* data) override { file_.write(entry, box, data); }

@@ -7,12 +7,15 @@
 #include "core/base/patterns.hpp"
 #include "core/base/text.hpp"
 #include "io/hdf5/hdf5.hpp"
+#include "io/mrc/mrc.hpp"
+#include "io/netcdf3/netcdf3.hpp"
 #include "io/npy/header.hpp"
 #include "io/npy/npy.hpp"
 #include "io/raw/raw.hpp"
 #include "io/read/frames.hpp"
 #include "io/text/text.hpp"
 #include "io/tiff/tiff.hpp"
+#include "io/zarr/zarr.hpp"
 
 namespace slabflow {
 namespace {
@@ -27,6 +30,8 @@ struct Reader {
 
 void check_readable(const fs::path& path) {
   std::error_code ignored;
+  if (fs::is_directory(path, ignored) && path.extension() == ".zarr")
+    refuse({}, "{} is no Zarr store: it has none of {}", path.string(), fmt::join(zarr::metadata_names, ", "));
   if (fs::is_directory(path, ignored))
     refuse({}, "{} is a folder, not a file; a pattern such as \"{}\" stacks files", path.string(),
            (path / "*.tif").string());
@@ -52,11 +57,7 @@ bool is_hdf5(const File& file) {
 }
 
 void refuse_other_formats(const std::string& name, std::string_view head) {
-  constexpr const char* netcdf = "netCDF-3, which is not HDF5; convert it with: nccopy -k nc4 OLD.nc NEW.nc";
-  constexpr std::array<std::pair<std::string_view, const char*>, 10> others{{
-      {"CDF\x01", netcdf},
-      {"CDF\x02", netcdf},
-      {"CDF\x05", netcdf},
+  constexpr std::array<std::pair<std::string_view, const char*>, 7> others{{
       {"\x0e\x03\x13\x01", "HDF4; convert it with h4toh5"},
       {"MATLAB 5.0", "a MATLAB file of before version 7.3; save it again with save(..., '-v7.3')"},
       {"PK\x03\x04", "a zip archive, such as .npz or .xlsx; unzip the .npy files, or save the sheet as .csv"},
@@ -76,6 +77,7 @@ void refuse_other_formats(const std::string& name, std::string_view head) {
 }
 
 Reader reader_for(const std::string& name) {
+  if (zarr::is_store(name)) return {zarr::open, zarr::list};
   check_readable(name);
   const File file(name, O_RDONLY);
   const std::string head = file.head(16);
@@ -89,6 +91,10 @@ Reader reader_for(const std::string& name) {
 #endif
   }
   if (is_hdf5(file)) return {hdf5::open, hdf5::list};
+  for (const char* start : {"CDF\x01", "CDF\x02", "CDF\x05"}) {
+    if (head.starts_with(start)) return {netcdf3::open, netcdf3::list};
+  }
+  if (mrc::is_mrc(file)) return {mrc::open, mrc::list};
   refuse_other_formats(name, head);
   return {text_file::open, text_file::list};
 }

@@ -33,7 +33,7 @@ endif()
 
 # Other builds only compile the harness.
 add_library(fuzz_harness OBJECT fuzz/parsers.cpp)
-target_link_libraries(fuzz_harness PUBLIC slabflow_load slabflow_io)
+target_link_libraries(fuzz_harness PUBLIC slabflow_load slabflow_io nlohmann_json::nlohmann_json)
 if(SLABFLOW_SANITIZE MATCHES fuzzer)
   add_executable(fuzz_parsers)
   target_link_libraries(fuzz_parsers PRIVATE fuzz_harness -fsanitize=fuzzer)

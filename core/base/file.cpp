@@ -22,9 +22,7 @@ File::File(const std::filesystem::path& path, int flags, std::string label)
 File File::scratch(const std::filesystem::path& folder) {
   File file;
   file.label_ = "a scratch file in " + folder.string();
-  // Other nodes may be making the same folders, so none is looked for first. mkostemp reports what matters.
-  std::filesystem::path above;
-  for (const std::filesystem::path& name : folder) ::mkdir((above /= name).c_str(), 0777);
+  make_folders(folder);
   std::string name = folder / ".slabflow-scratch-XXXXXX";
   file.descriptor_ = ::mkostemp(name.data(), O_CLOEXEC);
   if (file.descriptor_ < 0) file.fail_to("create");
@@ -126,6 +124,11 @@ void forget_absence(const std::filesystem::path& path) {
     above /= name;
     if (::mkdir(above.c_str(), 0777) == 0) return static_cast<void>(::rmdir(above.c_str()));
   }
+}
+
+void make_folders(const std::filesystem::path& folder) {
+  std::filesystem::path above;
+  for (const std::filesystem::path& name : folder) ::mkdir((above /= name).c_str(), 0777);
 }
 
 Index free_bytes_in(const std::filesystem::path& folder) {

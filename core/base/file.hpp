@@ -63,6 +63,9 @@ class HeldFile {
 /// absent, and this makes them look again.
 void forget_absence(const std::filesystem::path& path);
 
+/// Other nodes may be making the same folders, so none is looked for first. A failure shows when a file is made there.
+void make_folders(const std::filesystem::path& folder);
+
 /// What this process could write in a folder, which need not exist yet. Quotas are not seen.
 Index free_bytes_in(const std::filesystem::path& folder);
 

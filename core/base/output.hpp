@@ -19,6 +19,15 @@ inline std::string path_of(std::string name) {
   return "/" + name;
 }
 
+/// A step that makes an array which a format needs.
+struct Derivation {
+  std::string operation;
+  std::vector<std::string> inputs;  ///< the names of earlier arrays of the file, or of the job's
+  std::string option;
+  std::vector<double> numbers{};
+  std::string text{};
+};
+
 struct SavedArray {
   std::string name;  ///< `step` or `step.result`
   DType dtype = SLABFLOW_BOOL;
@@ -32,6 +41,12 @@ struct SavedArray {
   /// Set by the format: it takes only this part of the array, as a job's `select` would name it. Whether there is a
   /// selection must not depend on data.
   std::string selection{};
+  /// Set by the format: how the array is made, before any selection. It keeps the type of its first input.
+  std::optional<Derivation> derivation{};
+  Annotation annotation{};
+  std::string path{};  ///< in the file, if the job or the format chooses one
+
+  std::string stored_path() const { return path.empty() ? path_of(name) : path; }
 };
 
 /// Whether formats for images take its last axis for red, green and blue.
@@ -47,6 +62,7 @@ struct SavedStep {
   Coords input_shape;
   Index tile_edge = 1;
   bool has_table = false;
+  std::vector<Axis> input_axes{};
 
   bool has_results(std::initializer_list<std::string_view> names) const {
     return std::ranges::all_of(names, [&](std::string_view one) { return std::ranges::count(results, one) > 0; });
@@ -64,6 +80,10 @@ struct OutputSpec {
   /// These are set by the format.
   std::vector<std::string> warnings;
   std::vector<std::filesystem::path> files_read;
+  /// If there are any, the output is a folder. It replaces only a folder that holds a file with one of these names.
+  std::vector<std::string> folder_marks;
+  /// The names of further files beside it, which appear with it.
+  std::vector<std::string> companions;
 };
 
 class OutputChecker {

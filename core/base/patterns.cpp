@@ -43,6 +43,8 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   glob(with_folders_escaped(pattern).c_str(), GLOB_NOSORT | GLOB_MARK, nullptr, &found);
   std::vector<std::string> files;
   for (std::string name : std::span(found.gl_pathv, found.gl_pathc)) {
+    // Of folders, only Zarr stores hold arrays.
+    if (name.ends_with(".zarr/")) name.pop_back();
     if (!name.ends_with('/')) files.push_back(std::move(name));
   }
   if (files.empty()) refuse({}, "no file matches {}", pattern);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/annotation.hpp"
 #include "core/base/file.hpp"
 #include "core/base/format_options.hpp"
 #include "core/base/host_array.hpp"
@@ -50,6 +51,8 @@ struct SourceInfo {
   /// What a thread needs beside that while it decodes.
   Index decoder_bytes = 0;
   Packing packing;
+  /// It may have no axes. Coordinates may run on beyond the end of an axis.
+  Annotation annotation;
   /// Its files differ in their packing, so each is decoded as it is read. The job's `missing` is applied too.
   bool is_decoded = false;
   std::string dataset;
@@ -102,6 +105,7 @@ struct InputAddress {
   std::vector<std::string> listed{};
   /// The axis along which files are joined, as the job gives it. Without one, several files are stacked.
   std::optional<Index> join{};
+  std::string join_name{};             ///< if it is not empty, the name of that axis
   std::optional<HostArray> missing{};  ///< a stored value that stands for NaN
   FormatOptions options{};
 

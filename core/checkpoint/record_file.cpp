@@ -48,6 +48,7 @@ void check_saved_parts(const Record& record, const fs::path& folder) {
 
 void require_file(const fs::path& file, Index least_bytes) {
   std::error_code error;
+  if (fs::is_directory(file, error)) return;
   if (std::cmp_less(fs::file_size(file, error), least_bytes) || error)
     refuse({}, "it is damaged: {} is missing or cut short", file.string());
 }

@@ -58,8 +58,9 @@ class Sink {
 
 struct SinkContext {
   const Communicator& comm;
-  std::filesystem::path partial;  ///< the file to write, which exists; messages use the name in the OutputSpec
-  std::filesystem::path spare;    ///< a name for a second file, which lasts until the first is complete
+  std::filesystem::path
+      partial;                  ///< the file or folder to write, which exists; messages use the name in the OutputSpec
+  std::filesystem::path spare;  ///< a name for a second file, which lasts until the first is complete
   WriteBudget& budget;
   /// A job may have any number of outputs. Only the first few keep their descriptors between writes, and fewer still a
   /// library's caches. These are the same on every rank.
@@ -67,6 +68,11 @@ struct SinkContext {
   bool keeps_caches = true;
   /// On rank 0, what record() gave the run that this one continues. Empty for a fresh file.
   std::string_view recorded{};
+
+  /// The folder in which an output's companions wait under their own names. The sink makes it.
+  static std::filesystem::path companions_beside(const std::filesystem::path& partial) {
+    return partial.parent_path() / "companions";
+  }
 };
 
 class Formats : public SourceOpener, public OutputChecker {

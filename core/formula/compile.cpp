@@ -37,6 +37,7 @@ const std::map<std::string, Function>& functions() {
                                         {"random", {Family::special, 1}},
                                         {"fftfreq", {Family::special, 2}},
                                         {"complex", {Family::special, 2}},
+                                        {"coordinate", {Family::resolved, 2}},
                                         {"size", {Family::resolved, 2}}};
     for (const Op op : {Op::sqrt, Op::exp, Op::log, Op::log2, Op::log10, Op::sin, Op::cos, Op::tan, Op::asin, Op::acos,
                         Op::atan, Op::tanh}) {
@@ -94,7 +95,7 @@ class Compiler {
     if (symbol.kind == Symbol::Kind::constant) return build_.constant(symbol.constant, false);
     if (symbol.kind == Symbol::Kind::scalar) return build_.scalar(symbol.id, symbol.type.dtype);
     if (in_float64_) symbol.type.real = SLABFLOW_FLOAT64;
-    const Value array = build_.array(symbol.id, symbol.type);
+    Value array = build_.array(symbol.id, symbol.type);
     if (!in_float64_ || symbol.type.dtype == SLABFLOW_BOOL) return array;
     return build_.converted(array, is_complex(symbol.type.dtype) ? SLABFLOW_COMPLEX128 : SLABFLOW_FLOAT64);
   }
@@ -148,7 +149,7 @@ class Compiler {
     }
     const Function& function = found->second;
     const size_t given = expression.operands.size();
-    if (!expression.keywords.empty() && (function.family != Family::resolved || name == "size"))
+    if (!expression.keywords.empty() && (function.family != Family::resolved || function.operands == 2))
       refuse({}, "{}() takes no '{}='; equality is written ==", name, expression.keywords.begin()->first);
     if (name == "index" && given == 0) return build_.index(flat_index);
     if (given != function.operands) {
@@ -205,6 +206,12 @@ class Compiler {
 
 Compiled compile(const Expression& expression, const Resolver& resolve, std::optional<DType> dtype) {
   return Compiler(resolve, asks_for_float64(dtype)).run(expression, dtype);
+}
+
+bool is_resolved_call(const Expression& expression) {
+  const auto found = functions().find(expression.word);
+  return expression.kind == Expression::Kind::call && found != functions().end() &&
+         found->second.family == Family::resolved;
 }
 
 }  // namespace slabflow::formula

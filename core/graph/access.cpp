@@ -100,7 +100,9 @@ Access Access::layer(Index number, Index thickness) const {
 std::optional<Coords> Access::cell() const {
   Coords edges;
   for (const AxisAccess& axis : axes) {
-    if (support || axis.scale < 1 || axis != AxisAccess{edges.size(), axis.scale}) return std::nullopt;
+    // It may read only the beginning of its cell, as a selection with a step does.
+    const AxisAccess within{edges.size(), axis.scale, 0, std::min<Index>(axis.high, 0)};
+    if (support || axis.scale < 1 || axis != within) return std::nullopt;
     edges.push_back(axis.scale);
   }
   return edges;

@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/formula/decoding.hpp"
 #include "core/formula/kernel.hpp"
+#include "core/graph/annotations.hpp"
 #include "core/graph/shapes.hpp"
 
 namespace slabflow {
@@ -40,6 +41,15 @@ NodeId GraphBuilder::add(Node node) {
   if (!is_addressable(node.domain.bound))
     refuse(node.where, "an array of {} has more than 2^56 elements", describe(node.domain));
   for (const NodeId dependency : node.dependencies()) node.loop = std::max(node.loop, graph_[dependency].loop);
+  if (node.kind.is<Node::Formula, Node::Kernel, Node::Reduce>() && !node.has_pattern(SLABFLOW_DECLARED)) {
+    std::vector<std::string> warnings;
+    node.annotation.axes = broadcast_axes(graph_, node, warnings);
+    for (const std::string& warning : warnings) {
+      if (std::ranges::count(graph_.remarks, warning, &Remark::text) == 0)
+        remark(Remark::Kind::warning, node.where, warning);
+    }
+  }
+  node.annotation.axes.resize(node.domain.axes());
   graph_.nodes.push_back(std::move(node));
   return id;
 }
@@ -50,6 +60,20 @@ NodeId GraphBuilder::file_input(std::shared_ptr<Source> source, Selection select
   if (info.is_corrected) graph_.corrected.push_back(step_.label);
   const std::optional<std::string> reversal = selection.turn_forwards();
   const Domain domain = Domain::fixed(selection.shape);
+  Annotation annotation = info.annotation;
+  annotation.axes.assign(domain.axes(), {});
+  annotation.is_coordinate = annotation.is_coordinate && domain.axes() == 1;
+  for (size_t axis = 0; axis < info.annotation.axes.size(); ++axis) {
+    const AxisAccess& along = selection.access.axes[axis];
+    if (along.from < 0) continue;
+    Axis own = info.annotation.axes[axis];
+    if (own.listed && own.listed->shape()[0] < info.shape[static_cast<int>(axis)]) own = own.name_only();
+    // A name becomes a path in the files that are written.
+    if (own.name.find('/') != std::string::npos || own.name.starts_with('.') || own.name == "zarr.json")
+      own.name.clear();
+    annotation.axes[along.from] =
+        own.sampled(static_cast<double>(along.low), static_cast<double>(along.scale), domain.shape[along.from]);
+  }
   NodeId id = add({.kind = Node::FileInput{std::move(source), std::move(selection)},
                    .dtype = info.packing.type_read(info.dtype),
                    .domain = domain});
@@ -59,6 +83,7 @@ NodeId GraphBuilder::file_input(std::shared_ptr<Source> source, Selection select
     }
     id = add_program(step);
   }
+  annotate(id, std::move(annotation));
   return reversal ? select(id, *reversal) : settled(id);
 }
 
@@ -78,8 +103,26 @@ const HostArray* GraphBuilder::constant_value(NodeId id) const {
 
 NodeId GraphBuilder::formula(const formula::Expression& expression, const Resolver& resolve, std::optional<DType> dtype,
                              const Domain* shape) {
-  const auto symbol = [&](const formula::Expression& part) { return symbol_of(graph_, resolve(part)); };
-  return add_program(formula::compile(expression, symbol, dtype), shape);
+  std::map<const formula::Expression*, std::string> units;
+  NodeId whole = no_node;
+  const auto symbol = [&](const formula::Expression& part) {
+    const NodeId id = resolve(part);
+    units[&part] = graph_[id].annotation.units;
+    if (&part == &expression) whole = id;
+    return symbol_of(graph_, id);
+  };
+  const formula::Compiled compiled = formula::compile(expression, symbol, dtype);
+  const auto first_new = static_cast<NodeId>(graph_.nodes.size());
+  const NodeId id = add_program(compiled, shape);
+  if (id < first_new) return id;
+  Annotation& annotation = graph_.nodes[id].annotation;
+  if (whole == no_node) {
+    annotation.units = units_of(expression, units);
+  } else {
+    const Annotation& own = graph_[whole].annotation;
+    annotation = {std::move(annotation.axes), own.units, own.long_name, own.calendar};
+  }
+  return id;
 }
 
 NodeId GraphBuilder::add_program(const formula::Compiled& compiled, const Domain* shape) {
@@ -112,8 +155,10 @@ NodeId GraphBuilder::add_program(const formula::Compiled& compiled, const Domain
 NodeId GraphBuilder::formula(const std::string& text, const std::vector<NodeId>& arrays, std::optional<DType> dtype,
                              const Domain* shape) {
   const Resolver resolve = [&](const formula::Expression& part) {
-    if (part.word == "size" && part.operands.size() == 2)
-      return length_of(formula(part.operands[0], resolve), formula(part.operands[1], resolve));
+    if (part.word == "size" && part.operands.size() == 2) {
+      const NodeId array = formula(part.operands[0], resolve);
+      return length_of(array, axis_of(array, formula(part.operands[1], resolve), part.word));
+    }
     const auto position = static_cast<size_t>(part.word[0] - 'a');
     if (part.word.size() != 1 || position >= arrays.size())
       refuse({}, "a plugin is faulty: its formula uses '{}', which is no array of the step", part.word);
@@ -126,25 +171,55 @@ NodeId GraphBuilder::converted(NodeId id, DType dtype) {
   return graph_[id].dtype == dtype ? id : formula("a", {id}, dtype);
 }
 
-NodeId GraphBuilder::length_of(NodeId array, NodeId axis) {
-  const Domain domain = graph_[array].domain;
+int GraphBuilder::axis_of(NodeId array, NodeId axis, const std::string& function) const {
+  const int axes = graph_[array].domain.axes();
   const HostArray* number = constant_value(axis);
-  if (number == nullptr || is_real(number->dtype()) || number->exact() < -domain.axes() ||
-      number->exact() >= domain.axes()) {
-    refuse({}, "the second argument of size() must be an axis of the first, which has {}",
-           counted(domain.axes(), "axis", "axes"));
+  if (number == nullptr || is_real(number->dtype()) || number->exact() < -axes || number->exact() >= axes) {
+    refuse({}, "the second argument of {}() must be an axis of the first, which has {}", function,
+           counted(axes, "axis", "axes"));
   }
-  const int which = (number->get<int>() + domain.axes()) % domain.axes();
-  if (!domain.is_open(which)) return constant(HostArray::scalar(domain.shape[which]));
-  return add({.kind = Node::Length{array, which},
+  return (number->get<int>() + axes) % axes;
+}
+
+NodeId GraphBuilder::coordinates_of(NodeId array, int axis, bool broadcasts) {
+  const Axis own = graph_[array].annotation.axes[axis];
+  const Domain domain = graph_[array].domain;
+  if (!own.has_coordinates() || domain.is_open(axis)) {
+    refuse({}, "axis {} of '{}' has no coordinates that are known before the run",
+           own.name.empty() ? std::to_string(axis) : own.name, graph_[array].label);
+  }
+  Coords shape = Coords::filled(broadcasts ? domain.axes() - axis : 1, 1);
+  shape[0] = domain.shape[axis];
+  NodeId id = no_node;
+  if (own.even) {
+    const Domain line = Domain::fixed(shape);
+    id = formula(fmt::format("{:#} + index(0) * {:#}", own.even->origin, own.even->spacing), {}, SLABFLOW_FLOAT64,
+                 &line);
+  } else {
+    HostArray values(own.listed->dtype(), shape);
+    values.words() = own.listed->words();
+    id = constant(std::move(values));
+  }
+  const auto attribute = [&](const char* name) { return own.attributes.contains(name) ? own.attributes.at(name) : ""; };
+  Annotation annotation{{own}, own.unit, attribute("long_name"), attribute("calendar"), shape.size() == 1};
+  annotation.axes.resize(shape.size());
+  annotate(id, std::move(annotation));
+  return id;
+}
+
+NodeId GraphBuilder::length_of(NodeId array, int axis) {
+  const Domain domain = graph_[array].domain;
+  if (!domain.is_open(axis)) return constant(HostArray::scalar(domain.shape[axis]));
+  return add({.kind = Node::Length{array, axis},
               .dtype = SLABFLOW_INT64,
-              .after = {static_cast<NodeId>(domain.length_source[which])}});
+              .after = {static_cast<NodeId>(domain.length_source[axis])}});
 }
 
 NodeId GraphBuilder::gathered(NodeId id, Node::Gather::Use use) {
   return add({.kind = Node::Gather{use},
               .dtype = graph_[id].dtype,
-              .arrays = {{id, Access::same_place(graph_[id].domain.axes())}}});
+              .arrays = {{id, Access::same_place(graph_[id].domain.axes())}},
+              .annotation = graph_[id].annotation});
 }
 
 NodeId GraphBuilder::replicated(NodeId id) {
@@ -168,18 +243,41 @@ void GraphBuilder::name(const NamedNode& named, bool is_step) {
   if (is_step && graph_[named.node].domain.axes() == 0) graph_.scalars.push_back(named);
 }
 
+NodeId GraphBuilder::saved_node(const Output& output, const std::string& name) const {
+  for (size_t entry = 0; entry < output.nodes.size(); ++entry) {
+    if (output.spec.arrays[entry].name == name && output.spec.arrays[entry].selection.empty())
+      return output.nodes[entry];
+  }
+  const std::vector<SavedArray>& asked = output.request.spec.arrays;
+  const auto own = std::ranges::find(asked, name, &SavedArray::name);
+  // The format may have chosen other results of a saved step.
+  return own != asked.end() ? output.request.arrays[own - asked.begin()]
+                            : std::ranges::find(graph_.names, name, &NamedNode::name)->node;
+}
+
+NodeId GraphBuilder::derived(const Output& output, const Derivation& derivation) {
+  std::vector<NodeId> inputs;
+  for (const std::string& name : derivation.inputs) inputs.push_back(saved_node(output, name));
+  enter({graph_[inputs[0]].label, output.spec.where});
+  const OptionValue value{.given = true,
+                          .where = step_.where,
+                          .shape = {std::ssize(derivation.numbers)},
+                          .numbers = derivation.numbers,
+                          .text = derivation.text};
+  return at_location(step_.where, [&] {
+    const NodeId result = operation(derivation.operation, inputs, {{derivation.option, value}})[0].node;
+    return converted(result, graph_[inputs[0]].dtype);
+  });
+}
+
 void GraphBuilder::add_output(Output::Request request) {
   Output output{{}, {}, std::move(request)};
   lay_out(graph_, {}, formats_, output);
   const OutputSpec& spec = output.spec;
   for (const std::string& warning : spec.warnings)
     remark(Remark::Kind::warning, spec.where, spec.path.string() + ": " + warning);
-  const std::vector<SavedArray>& asked = output.request.spec.arrays;
   for (const SavedArray& array : spec.arrays) {
-    // The format may have chosen other results of a saved step.
-    const auto own = std::ranges::find(asked, array.name, &SavedArray::name);
-    NodeId id = own != asked.end() ? output.request.arrays[own - asked.begin()]
-                                   : std::ranges::find(graph_.names, array.name, &NamedNode::name)->node;
+    NodeId id = array.derivation ? derived(output, *array.derivation) : saved_node(output, array.name);
     if (!array.selection.empty()) {
       enter({graph_[id].label, spec.where});
       output.selections[static_cast<int>(output.nodes.size())] = static_cast<NodeId>(graph_.nodes.size());

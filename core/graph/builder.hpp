@@ -44,8 +44,13 @@ class GraphBuilder {
   NodeId formula(const std::string& text, const std::vector<NodeId>& arrays, std::optional<DType> dtype = {},
                  const Domain* shape = nullptr);
   NodeId converted(NodeId id, DType dtype);
-  /// `axis` is a constant.
-  NodeId length_of(NodeId array, NodeId axis);
+  /// The axis that a constant names, as the second argument of a function.
+  int axis_of(NodeId array, NodeId axis, const std::string& function) const;
+  NodeId length_of(NodeId array, int axis);
+  /// With `broadcasts`, it has as many axes of length 1 as follow that axis in the array.
+  NodeId coordinates_of(NodeId array, int axis, bool broadcasts);
+  /// For a node that nothing uses yet.
+  void annotate(NodeId id, Annotation annotation) { graph_.nodes[id].annotation = std::move(annotation); }
   /// The array as a value that every rank holds.
   NodeId replicated(NodeId id);
   /// Makes the elements of an array the values of an option. They are late, and their number must be known.
@@ -65,6 +70,10 @@ class GraphBuilder {
   /// The positions along an axis of `array` at which a mask is true. Their number depends on data.
   NodeId true_positions(NodeId mask, NodeId array, int axis);
 
+  // calendar.cpp
+  /// The dates of an array that counts time, or else of its one axis that does.
+  Results calendar(NodeId input);
+
   // loops.cpp
   /// Begins a loop whose states have these first values. It gives the loop's index, and appends the states as a round
   /// finds them to `current`. Nodes that depend on those make the loop's body.
@@ -83,6 +92,8 @@ class GraphBuilder {
   NodeId add(Node node);
   NodeId add_program(const formula::Compiled& compiled, const Domain* shape = nullptr);
   NodeId gathered(NodeId id, Node::Gather::Use use);
+  NodeId derived(const Output& output, const Derivation& derivation);
+  NodeId saved_node(const Output& output, const std::string& name) const;
   /// An array with no axes becomes a scalar.
   NodeId settled(NodeId id);
 

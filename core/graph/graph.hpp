@@ -130,6 +130,7 @@ struct Node {
   std::string label{};          ///< the step that it belongs to
   Location where{};
   int loop = no_loop;  ///< the innermost loop whose state it depends on
+  Annotation annotation{};
 
   bool is_streamed() const { return kind.is<FileInput, BoundInput, Formula, Kernel>(); }
   /// Each rank works it out for itself, with no pass.
@@ -201,6 +202,8 @@ struct Output {
     OutputSpec spec;
     std::vector<NodeId> arrays;
     std::vector<NodeId> steps;  ///< for each the node that has the shape of its input
+    /// What the job says of the axes of each array, and then of each step's input.
+    std::vector<StatedAxes> stated;
   } request;
   /// The nodes that select the parts which the format takes, by entry.
   std::map<int, NodeId> selections{};

@@ -36,7 +36,9 @@ int GraphBuilder::begin_loop(const Results& firsts, Index times, Index every, Re
                            .dtype = graph_[first].dtype,
                            .real = graph_[first].real,
                            .label = step_.label + "." + name,
-                           .loop = index});
+                           .loop = index,
+                           .annotation = graph_[first].annotation});
+    graph_.nodes[id].annotation.is_coordinate = false;
     loop.states.push_back({first, id, no_node, no_node});
     current.push_back({name, id});
   }
@@ -98,10 +100,18 @@ Results GraphBuilder::end_loop(int loop, const Results& firsts, const std::vecto
   own.iterations = add_result("iterations", {.kind = Node::Result{}, .dtype = SLABFLOW_INT64});
   if (own.until != no_node) own.converged = add_result("converged", {.kind = Node::Result{}});
   for (const auto& [value, every] : records) {
+    Annotation annotation = graph_[value.node].annotation;
+    const auto rounds = static_cast<double>(every);
+    // Only an array whose axes have names gains one more, so that the files of other jobs hold nothing new.
+    const bool is_named = !std::ranges::all_of(annotation.axes, &Axis::is_blank);
+    annotation.axes.insert(annotation.axes.begin(),
+                           is_named ? Axis{.name = "round", .even = EvenSpacing{rounds, rounds}} : Axis{});
+    annotation.is_coordinate = false;
     own.records.push_back(add_result(value.name, {.kind = Node::Recorded{value.node, every},
                                                   .dtype = graph_[value.node].dtype,
                                                   .real = graph_[value.node].real,
-                                                  .label = step_.label + "." + value.name}));
+                                                  .label = step_.label + "." + value.name,
+                                                  .annotation = annotation}));
   }
   return results;
 }

@@ -1,5 +1,6 @@
 // Operations as nodes, by what they declare.
 #include "core/base/text.hpp"
+#include "core/graph/annotations.hpp"
 #include "core/graph/builder.hpp"
 #include "core/graph/shapes.hpp"
 
@@ -99,15 +100,21 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
     if (in_float64 && part_type_of(own) == SLABFLOW_FLOAT32)
       input = converted(input, is_complex(own) ? SLABFLOW_COMPLEX128 : SLABFLOW_FLOAT64);
   }
-  invocation->input_nodes = std::move(inputs);
+  invocation->input_nodes = inputs;
   prepare_invocation(graph_, *invocation);
   const Prepared& prepared = invocation->prepared;
   std::ranges::copy(prepared.warnings, std::back_inserter(graph_.remarks));
   if (prepared.given.empty()) settle_inputs(*invocation);
   if (prepared.unstable.is_corrected != 0) graph_.corrected.push_back(step_.label);
 
-  if (!prepared.given.empty()) return converted_results(name, expand(*invocation), dtype);
-  return converted_results(name, prepared.reduces() ? add_reduction(invocation) : add_kernels(invocation), dtype);
+  const auto first_new = static_cast<NodeId>(graph_.nodes.size());
+  const Results results = !prepared.given.empty() ? expand(*invocation)
+                          : prepared.reduces()    ? add_reduction(invocation)
+                                                  : add_kernels(invocation);
+  for (const NamedNode& result : results) {
+    if (result.node >= first_new) annotate(result.node, annotation_of_result(graph_, *invocation, inputs, result.node));
+  }
+  return converted_results(name, results, dtype);
 }
 
 Results GraphBuilder::converted_results(const std::string& name, Results results, std::optional<DType> dtype) {

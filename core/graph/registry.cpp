@@ -71,8 +71,8 @@ slabflow_plugin enter(const fs::path& path) {
   return widened(plugin);
 }
 
-constexpr slabflow_option unlimited_option{0,       nullptr, SLABFLOW_OPTION_REAL, 0, nullptr, -HUGE_VAL, HUGE_VAL,
-                                           nullptr, nullptr};
+constexpr slabflow_option unlimited_option{
+    0, nullptr, SLABFLOW_OPTION_REAL, 0, nullptr, -HUGE_VAL, HUGE_VAL, nullptr, nullptr, nullptr};
 
 /// An operation's table with all its options, among them those that the runtime gives a window.
 class OperationTable : public slabflow_operation {
@@ -104,7 +104,8 @@ class OperationTable : public slabflow_operation {
                          -HUGE_VAL,
                          HUGE_VAL,
                          mode_names,
-                         "What lies beyond the edge of the array."};
+                         "What lies beyond the edge of the array.",
+                         nullptr};
     const auto listed = std::ranges::find_if(own_, [&](const slabflow_option& option) {
       return option.name != nullptr && option.name == std::string_view(mode.name) && option.kind == mode.kind &&
              option.choices == nullptr;
@@ -116,7 +117,7 @@ class OperationTable : public slabflow_operation {
     }
     own_.push_back(mode);
     own_.push_back({sizeof(mode), "cval", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LATE | SLABFLOW_OPTION_PER_END, "0",
-                    -HUGE_VAL, HUGE_VAL, nullptr, "The value beyond the edge in the mode constant."});
+                    -HUGE_VAL, HUGE_VAL, nullptr, "The value beyond the edge in the mode constant.", nullptr});
   }
 
   void check_options(const fs::path& path) const {

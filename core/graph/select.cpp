@@ -41,6 +41,7 @@ class Select {
     result.ndim = selection.shape.size();
     std::ranges::copy(selection.shape, result.shape);
     std::ranges::copy(widest.shape, result.bound);
+    signature.keep_units();
     signature.access(access_);
     signature.result(result);
   }

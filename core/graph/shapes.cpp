@@ -1,6 +1,7 @@
 #include "core/graph/shapes.hpp"
 
 #include "core/base/text.hpp"
+#include "core/graph/annotations.hpp"
 
 namespace slabflow {
 
@@ -239,12 +240,19 @@ void lay_out(const Graph& graph, const FoundLengths& found, const OutputChecker&
     const Node& node = graph[output.request.arrays[i]];
     spec.arrays[i].dtype = node.dtype;
     spec.arrays[i].shape = node.domain.shape;
+    spec.arrays[i].annotation = with_found_coordinates(graph, found, node.annotation);
+    output.request.stated[i].apply_to(spec.arrays[i].annotation);
     if (node.domain.is_open()) spec.arrays[i].bound = node.domain.bound;
     for (int axis = 0; axis < node.domain.axes(); ++axis)
       spec.arrays[i].awaits_length = spec.arrays[i].awaits_length || !is_found(found, node.domain, axis);
   }
-  for (size_t i = 0; i < spec.steps.size(); ++i)
-    spec.steps[i].input_shape = graph[output.request.steps[i]].domain.shape;
+  for (size_t i = 0; i < spec.steps.size(); ++i) {
+    const Node& maker = graph[output.request.steps[i]];
+    Annotation input = with_found_coordinates(graph, found, maker.annotation);
+    output.request.stated[spec.arrays.size() + i].apply_to(input);
+    spec.steps[i].input_shape = maker.domain.shape;
+    spec.steps[i].input_axes = input.axes;
+  }
   at_location(spec.where, [&] { formats.lay_out(spec); });
 }
 

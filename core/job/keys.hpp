@@ -13,8 +13,10 @@ inline const List job{"version", "params", "plugins", "inputs", "steps", "output
 inline const List slurm{"nodes",     "gpus_per_node", "ranks_per_node", "cpus_per_rank", "time",
                         "partition", "account",       "memory",         "options",       "setup",
                         "mpi",       "stop_before",   "requeues"};
-inline const List file_input{"file", "dataset", "select", "dtype", "missing", "decode", "join", "formula"};
-inline const List generated_input{"formula", "shape", "dtype"};
+inline const List file_input{"file", "dataset", "select", "dtype",   "missing", "decode",
+                             "join", "formula", "dims",   "spacing", "unit"};
+inline const List generated_input{"formula", "shape", "dtype", "dims", "spacing", "unit"};
+inline const List any_output{"save", "dims", "spacing", "unit"};
 inline const List formula_step{"formula", "dtype"};
 
 }  // namespace slabflow::keys

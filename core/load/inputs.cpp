@@ -29,7 +29,16 @@ NodeId JobLoader::build_input(const Tree& entry) {
   if (entry.find("formula") == nullptr) return build_read(entry);
   entry.allow_only(keys::generated_input, "key of a generated input");
   const Domain domain = Domain::fixed(read_shape(entry.require("shape", "a generated input")));
-  const NodeId id = build_formula(*entry.find("formula"), read_dtype(entry), &domain);
+  Annotation own{std::vector<Axis>(domain.axes())};
+  const StatedAxes stated = read_stated_axes(entry, own);
+  stated.apply_to(own);
+  const NodeId id = build_formula(*entry.find("formula"), read_dtype(entry), &domain, &own);
+  // A formula that only names another array has no node of its own.
+  if (graph_[id].label != entry.key && !std::ranges::all_of(own.axes, &Axis::is_blank))
+    refuse(entry.where, "this is only another name for '{}', so give that one 'dims' and 'spacing'", graph_[id].label);
+  own = graph_[id].annotation;
+  stated.apply_to(own);
+  graph_.annotate(id, own);
   return domain.axes() == 0 ? graph_.replicated(id) : id;
 }
 
@@ -55,7 +64,10 @@ InputAddress JobLoader::read_address(const Tree& entry) {
   }
   if (is_list && address.listed.empty()) refuse(files.where, "the list of files is empty");
   if (const Tree* decode = entry.find("decode")) address.decoding = read_decoding(*decode);
-  if (const Tree* join = entry.find("join")) address.join = read_integer(*join, "join", -max_axes, max_axes - 1);
+  if (const Tree* join = entry.find("join")) {
+    if (is_identifier(join->text) && job_.params.find(join->text) == nullptr) address.join_name = join->text;
+    address.join = address.join_name.empty() ? read_integer(*join, "join", -max_axes, max_axes - 1) : 0;
+  }
   if (const Tree* missing = entry.find("missing")) address.missing = read_missing(*missing);
   address.options = read_format_options(schema, entry);
   return address;
@@ -76,6 +88,9 @@ NodeId JobLoader::build_read(const Tree& entry) {
   }
   const NodeId id = at_location(address.missing ? entry.find("missing")->where : where,
                                 [&] { return graph_.file_input(source, selection, address.missing); });
+  Annotation annotation = graph_[id].annotation;
+  read_stated_axes(entry, annotation).apply_to(annotation);
+  graph_.annotate(id, annotation);
   return graph_.converted(id, read_dtype(entry).value_or(graph_[id].dtype));
 }
 

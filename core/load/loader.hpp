@@ -31,6 +31,7 @@ class JobLoader {
   // names.cpp
   void declare(Scope& scope, const Tree& entries, Binding::Kind kind);
   const Results& results_of(const std::string& name, const Location& where);
+  bool is_declared(const std::string& name) const;
   Results build_binding(const Binding& binding);
   /// For `name` or `name.result`.
   NodeId node_named(const std::string& name, const Location& where);
@@ -43,12 +44,24 @@ class JobLoader {
   Results build_operation(const std::string& name, const std::vector<NodeId>& inputs, const Tree& step);
   /// For what `input` holds: a name or a formula.
   NodeId build_operand(const Tree& text);
-  NodeId build_formula(const Tree& text, std::optional<DType> dtype = {}, const Domain* shape = nullptr);
+  NodeId build_formula(const Tree& text, std::optional<DType> dtype = {}, const Domain* shape = nullptr,
+                       const Annotation* own = nullptr);
   NodeId build_expression(const formula::Expression& expression, const Location& where, std::optional<DType> dtype = {},
                           const Domain* shape = nullptr);
   NodeId build_call(const formula::Expression& call, const Location& where);
   Results build_iterate(const Tree& step);
   GraphBuilder::Recording build_record(const Tree& entry, const std::vector<std::string>& states);
+
+  // axes.cpp
+  /// A number, or the name of an axis. The annotations given to these must not be the graph's own, which may move.
+  int read_axis(const Tree& tree, const Annotation& array);
+  /// For one value, a list or a map. It gives null for the axes that a map leaves out.
+  std::vector<const Tree*> read_per_axis(const char* option, const Tree& tree, const Annotation& array);
+  StatedAxes read_stated_axes(const Tree& entry, Annotation array);
+  /// For size() and coordinate().
+  NodeId build_axis_call(const formula::Expression& call, NodeId array, const Location& where);
+  /// Replaces the names in index() by numbers. They are those of the formula's arrays, or of its `own` axes.
+  formula::Expression with_axes_numbered(formula::Expression expression, const Location& where, const Annotation* own);
 
   // inputs.cpp
   NodeId build_input(const Tree& entry);
@@ -56,21 +69,22 @@ class JobLoader {
   InputAddress read_address(const Tree& entry);
 
   // options.cpp
-  OptionValue read_option(const slabflow_option& option, const Tree& given, int axes);
+  OptionValue read_option(const slabflow_option& option, const Tree& given, const Annotation& array);
   FormatOptions read_format_options(const FormatSchema& schema, const Tree& entry);
-  void read_item(const slabflow_option& option, const Tree& item, int axes, OptionValue& value);
+  void read_item(const slabflow_option& option, const Tree& item, const Annotation& array, OptionValue& value);
   NodeId read_input_option(const slabflow_option& option, const Tree& tree);
   void read_array(const slabflow_option& option, const Tree& tree, OptionValue& value);
   void read_nested(const slabflow_option& option, const Tree& tree, int depth, OptionValue& value);
   void read_number(const slabflow_option& option, const Tree& tree, OptionValue& value);
   Index read_integer(const Tree& tree, const char* name, Index minimum, Index maximum = Index{1} << 53);
-  int read_axis(const Tree& tree, int axes);
   Coords read_shape(const Tree& tree);
   static std::optional<DType> read_dtype(const Tree& step);
 
   // outputs.cpp
   void build_output(const Tree& entry);
   void save(const Tree& name, Output::Request& request);
+  void save_at_paths(const Tree& names, Output::Request& request);
+  void state_axes(const Tree& entry, Output::Request& request);
 
   const Job& job_;
   const GraphContext& context_;

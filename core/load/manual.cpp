@@ -61,10 +61,21 @@ OperationManual manual_of_iterate() {
             "Keeps a value from each round. Written {value: FORMULA, every: N}, it keeps one from every Nth."}}};
 }
 
+OperationManual manual_of_calendar() {
+  return {
+      "calendar",
+      "",
+      "Finds the dates of times that are counted as in the CF conventions, in any of their calendars.",
+      ".year, .month, .day, .hour and .dayofyear, as int32. Months and days count from 1, and a missing time gives -1.",
+      {{"input", "name or formula", "required",
+        "An array with units such as days since 2000-01-01, or one that has such an axis."}}};
+}
+
 }  // namespace
 
 std::vector<OperationManual> manuals_of(const Registry& registry) {
-  std::vector<OperationManual> manuals{manual_of_iterate(), manual_of("select", *registry.find("select"))};
+  std::vector<OperationManual> manuals{manual_of_calendar(), manual_of_iterate(),
+                                       manual_of("select", *registry.find("select"))};
   for (const LoadedPlugin& plugin : registry.plugins()) {
     for (const std::string& name : plugin.operations) manuals.push_back(manual_of(name, *registry.find(name)));
   }

@@ -81,6 +81,12 @@ const Results& JobLoader::results_of(const std::string& name, const Location& wh
   return results;
 }
 
+bool JobLoader::is_declared(const std::string& name) const {
+  const Scope* owner = scope_;
+  while (owner != nullptr && !owner->bindings.contains(name)) owner = owner->outer;
+  return owner != nullptr;
+}
+
 Results JobLoader::build_binding(const Binding& binding) {
   const Tree& entry = *binding.entry;
   if (binding.kind == Binding::Kind::input) return {{"", build_input(entry)}};

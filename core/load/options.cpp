@@ -25,7 +25,7 @@ void split_ends(const slabflow_option& option, std::vector<const Tree*>& items) 
 
 }  // namespace
 
-OptionValue JobLoader::read_option(const slabflow_option& option, const Tree& given, int axes) {
+OptionValue JobLoader::read_option(const slabflow_option& option, const Tree& given, const Annotation& array) {
   OptionValue value{.given = true, .where = given.where};
   if (option.kind == SLABFLOW_OPTION_TEXT) {
     value.text = given.as_text(fmt::format("text in quotes for '{}'", option.name));
@@ -49,12 +49,14 @@ OptionValue JobLoader::read_option(const slabflow_option& option, const Tree& gi
   }
 
   std::vector<const Tree*> items{&tree};
-  if (has(option, SLABFLOW_OPTION_PER_AXIS) || (has(option, SLABFLOW_OPTION_PER_END) && tree.is_list())) {
-    items = tree.is_list() ? tree.as_list() : std::vector<const Tree*>(axes, &tree);
-    if (std::ssize(items) != axes) {
-      refuse(value.where, "'{}' has {}, but the array has {}; give one value, or one for each axis", option.name,
-             counted(std::ssize(items), "value"), counted(axes, "axis", "axes"));
-    }
+  const char* neutral_text = option.neutral_text != nullptr ? option.neutral_text : option.default_text;
+  const Tree neutral = Tree::of_text(neutral_text != nullptr ? neutral_text : "", given.where);
+  if (has(option, SLABFLOW_OPTION_PER_AXIS) ||
+      (has(option, SLABFLOW_OPTION_PER_END) && (tree.is_list() || tree.is_map()))) {
+    items = read_per_axis(option.name, tree, array);
+    if (neutral_text == nullptr && std::ranges::count(items, nullptr) > 0)
+      refuse(given.where, "'{}' needs a value for every axis", option.name);
+    std::ranges::replace(items, nullptr, &neutral);
     if (has(option, SLABFLOW_OPTION_PER_END)) split_ends(option, items);
   } else if (option.kind == SLABFLOW_OPTION_ARRAY) {
     read_array(option, tree, value);
@@ -62,8 +64,8 @@ OptionValue JobLoader::read_option(const slabflow_option& option, const Tree& gi
   } else if (has(option, SLABFLOW_OPTION_LIST)) {
     items = tree.as_list();
   }
-  for (const Tree* item : items) read_item(option, *item, axes, value);
-  if (tree.is_list() || items.size() != 1) value.shape = {std::ssize(items)};
+  for (const Tree* item : items) read_item(option, *item, array, value);
+  if (tree.is_list() || tree.is_map() || items.size() != 1) value.shape = {std::ssize(items)};
   return value;
 }
 
@@ -74,7 +76,7 @@ FormatOptions JobLoader::read_format_options(const FormatSchema& schema, const T
     if (tree == nullptr) continue;
     FormatValue& value = options[option.name] = {tree->where, {}, std::make_shared<Tree>(*tree), tree->text};
     if (option.kind == SLABFLOW_OPTION_TEXT) continue;
-    value.numbers = read_option(option.table(), *tree, 0).numbers;
+    value.numbers = read_option(option.table(), *tree, {}).numbers;
     value.spelling = fmt::to_string(fmt::join(value.numbers, " "));
   }
   return options;
@@ -93,23 +95,25 @@ NodeId JobLoader::read_input_option(const slabflow_option& option, const Tree& t
   return graph_.constant(std::move(array));
 }
 
-void JobLoader::read_item(const slabflow_option& option, const Tree& item, int axes, OptionValue& value) {
+void JobLoader::read_item(const slabflow_option& option, const Tree& item, const Annotation& array,
+                          OptionValue& value) {
+  const auto axes = static_cast<int>(array.axes.size());
   if (option.kind == SLABFLOW_OPTION_FLAG) {
     const Tree* param = item.is_text() ? job_.params.find(item.text) : nullptr;
     value.numbers.push_back((param != nullptr ? *param : item).as_flag() ? 1 : 0);
   } else if (option.kind == SLABFLOW_OPTION_CHOICE) {
     value.numbers.push_back(static_cast<double>(item.as_choice(option.name, split(option.choices, ' '))));
   } else if (option.kind == SLABFLOW_OPTION_ARRAY) {
-    OptionValue& array = value.items.emplace_back();
-    array.where = item.where;
-    read_array(option, item, array);
+    OptionValue& numbers = value.items.emplace_back();
+    numbers.where = item.where;
+    read_array(option, item, numbers);
   } else if (option.kind != SLABFLOW_OPTION_AXIS) {
     read_number(option, item, value);
   } else if (has(option, SLABFLOW_OPTION_LIST) && item.text == "all" && value.numbers.empty()) {
     for (int axis = 0; axis < axes; ++axis) value.numbers.push_back(axis);
     value.shape = {axes};
   } else {
-    const int axis = read_axis(item, axes);
+    const int axis = read_axis(item, array);
     if (std::ranges::count(value.numbers, axis) > 0) refuse(item.where, "'{}' names axis {} twice", option.name, axis);
     value.numbers.push_back(axis);
   }
@@ -174,13 +178,6 @@ Index JobLoader::read_integer(const Tree& tree, const char* name, Index minimum,
   OptionValue value;
   read_number(option.table(), tree, value);
   return static_cast<Index>(value.numbers[0]);
-}
-
-int JobLoader::read_axis(const Tree& tree, int axes) {
-  const Index axis = read_integer(tree, "axis", lowest<int32_t>);
-  if (axis < -axes || axis >= axes)
-    refuse(tree.where, "there is no axis {}: the array has {}", axis, counted(axes, "axis", "axes"));
-  return static_cast<int>(axis < 0 ? axis + axes : axis);
 }
 
 Coords JobLoader::read_shape(const Tree& tree) {

@@ -1,27 +1,19 @@
 // The outputs of a job: what each file holds. How it does so is up to its format.
 #include "core/base/text.hpp"
+#include "core/job/keys.hpp"
 #include "core/load/loader.hpp"
 
 namespace slabflow {
 namespace {
 
-/// Whether other programs would put a number into this name, as in `s_%04d.tif`, `s_{index}.tif` or `s_####.tif`.
-bool looks_numbered(const std::string& name) {
-  const size_t percent = name.find('%');
-  const size_t letter = percent == std::string::npos ? percent : name.find_first_not_of("0123456789.", percent + 1);
-  return (letter != std::string::npos && (name[letter] == 'd' || name[letter] == 'i')) ||
-         name.find('}', name.find('{')) != std::string::npos || name.find('*') != std::string::npos ||
-         name.find("##") != std::string::npos;
-}
-
 /// A key that only other formats have gets a message of its own.
 void check_keys(const Tree& entry, const FormatSchema& schema, std::vector<std::string> all_keys) {
-  all_keys.insert(all_keys.begin(), "save");
+  all_keys.insert(all_keys.begin(), keys::any_output.begin(), keys::any_output.end());
   entry.allow_only(all_keys, "output key");
   std::vector<std::string> own;
   for (const Option& option : schema) own.emplace_back(option.name);
   for (const Tree& option : entry.items) {
-    if (option.key == "save" || std::ranges::count(own, option.key) > 0) continue;
+    if (std::ranges::count(keys::any_output, option.key) > 0 || std::ranges::count(own, option.key) > 0) continue;
     refuse(entry.key_where, "'{}' means nothing for a {} file, which takes {}", option.key,
            std::filesystem::path(entry.key).extension().string(), fmt::join(own, ", "));
   }
@@ -46,10 +38,43 @@ void JobLoader::build_output(const Tree& entry) {
   if (names.kind == Tree::Kind::empty || names.as_list().empty()) {
     refuse(entry.key_where, "the output '{}' names nothing to save", entry.key);
   }
-  for (const Tree* name : names.as_list()) save(*name, request);
-  if (looks_numbered(spec.path.filename()))
-    spec.warnings.emplace_back("this is one file of that very name, and no series of numbered files");
+  for (const Tree* name : names.as_list()) name->is_map() ? save_at_paths(*name, request) : save(*name, request);
+  state_axes(entry, request);
   graph_.add_output(std::move(request));
+}
+
+void JobLoader::save_at_paths(const Tree& names, Output::Request& request) {
+  if (names.items.empty()) refuse(names.where, "this names nothing to save");
+  for (const Tree& name : names.items) {
+    const std::filesystem::path path = (std::filesystem::path("/") / name.key).lexically_normal();
+    if (!path.has_filename() || name.key.find("..") != std::string::npos)
+      refuse(name.key_where, "'{}' is no path for an array; write it as /entry/data", name.key);
+    const size_t before = request.spec.arrays.size();
+    save(name, request);
+    if (request.spec.arrays.size() == before) refuse(name.where, "'{}' is saved in this file already", name.text);
+    for (SavedArray& array : std::span(request.spec.arrays).subspan(before))
+      array.path = path.string() + path_of(array.name).substr(std::min(name.text.size(), array.name.size()) + 1);
+  }
+}
+
+/// Lists and maps are for the arrays that they fit, of which there must be one.
+void JobLoader::state_axes(const Tree& entry, Output::Request& request) {
+  std::vector<NodeId> nodes = request.arrays;
+  nodes.insert(nodes.end(), request.steps.begin(), request.steps.end());
+  request.stated.resize(nodes.size());
+  std::exception_ptr misfit;
+  bool fits = false;
+  for (size_t i = 0; i < nodes.size() && entry.is_map(); ++i) {
+    const Node& node = graph_[nodes[i]];
+    if (node.domain.axes() == 0 || node.kind.is<Node::Column>()) continue;
+    try {
+      request.stated[i] = read_stated_axes(entry, node.annotation);
+      fits = true;
+    } catch (const UserError&) {
+      if (!misfit) misfit = std::current_exception();
+    }
+  }
+  if (misfit && !fits) std::rethrow_exception(misfit);
 }
 
 void JobLoader::save(const Tree& name, Output::Request& request) {

@@ -32,7 +32,7 @@ Tree options_in(const Expression& call, const Location& where) {
   const auto outside =
       std::ranges::find_if(names, [&](const std::string& full) { return full.ends_with("." + op.text); });
   if (outside != names.end()) refuse(op.where, "unknown operation '{}'; did you mean '{}'?", op.text, *outside);
-  names.emplace_back("iterate");
+  names.insert(names.end(), {"calendar", "iterate"});
   throw UserError(op.where, unknown_name("operation", op.text, names, "slabflow ops lists them"));
 }
 
@@ -49,6 +49,10 @@ Results JobLoader::build_step(const Tree& step) {
   }
   const std::string& name = op->as_text("the name of an operation");
   if (name == "iterate") return build_iterate(step);
+  if (name == "calendar") {
+    step.allow_only({"op", "input"}, "calendar option");
+    return graph_.calendar(build_operand(step.require("input", name)));
+  }
   const slabflow_operation* operation = context_.registry.find(name);
   if (operation == nullptr || context_.registry.is_private(name)) refuse_operation(*op, context_.registry.names());
   keys::List allowed{"op", "input", "dtype"};
@@ -65,11 +69,12 @@ Results JobLoader::build_operation(const std::string& name, const std::vector<No
   const slabflow_operation* operation = context_.registry.find(name);
   if (operation == nullptr) refuse(step.where, "no loaded plugin offers the operation '{}'", name);
   const int axes = graph_[inputs[0]].domain.axes();
+  const Annotation array = graph_[inputs[0]].annotation;
   Settings settings;
   for (const slabflow_option* option : options_of(*operation)) {
     const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
     if (const Tree* tree = required ? &step.require(option->name, name) : step.find(option->name))
-      settings[option->name] = read_option(*option, *tree, axes);
+      settings[option->name] = read_option(*option, *tree, array);
   }
   // A mask stands for the list of its true positions, whose length only the graph can leave open.
   if (name == "take" && settings.contains("where") && !settings.contains("indices") && axes > 0) {
@@ -85,9 +90,11 @@ NodeId JobLoader::build_operand(const Tree& text) {
   return is_name ? node_named(text) : build_formula(text);
 }
 
-NodeId JobLoader::build_formula(const Tree& text, std::optional<DType> dtype, const Domain* shape) {
+NodeId JobLoader::build_formula(const Tree& text, std::optional<DType> dtype, const Domain* shape,
+                                const Annotation* own) {
   return at_location(text.where, [&] {
-    return build_expression(formula::parse(text.as_text("a formula")), text.where, dtype, shape);
+    return build_expression(with_axes_numbered(formula::parse(text.as_text("a formula")), text.where, own), text.where,
+                            dtype, shape);
   });
 }
 
@@ -107,12 +114,11 @@ NodeId JobLoader::build_call(const Expression& call, const Location& where) {
     return scope_->shared[key] = id;
   };
   return shared(call, [&] {
-    std::vector<NodeId> arguments;
-    for (const Expression& operand : call.operands) {
-      arguments.push_back(shared(operand, [&] { return build_expression(operand, where); }));
-    }
-    if (call.word == "size") return graph_.length_of(arguments[0], arguments[1]);
-    return build_operation(call.word, arguments, options_in(call, where))[0].node;
+    const Expression& operand = call.operands[0];
+    const NodeId array =
+        shared(operand, [&] { return build_expression(with_axes_numbered(operand, where, nullptr), where); });
+    if (call.operands.size() == 2) return build_axis_call(call, array, where);
+    return build_operation(call.word, {array}, options_in(call, where))[0].node;
   });
 }
 

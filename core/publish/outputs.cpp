@@ -80,6 +80,38 @@ void rename_file(const OutputPaths& paths, bool force) {
     File(paths.destination.parent_path(), O_RDONLY | O_DIRECTORY).sync();
 }
 
+bool is_marked(const fs::path& folder, const std::vector<std::string>& marks) {
+  std::error_code ignored;
+  return std::ranges::any_of(marks,
+                             [&](const std::string& mark) { return fs::is_regular_file(folder / mark, ignored); });
+}
+
+/// The companions go first, so that the output's own name shows that all are there.
+void publish_output(const OutputPaths& paths, const std::vector<std::string>& folder_marks, bool force) {
+  std::error_code absent;
+  const std::vector<fs::path> companions(fs::directory_iterator(SinkContext::companions_beside(paths.partial), absent),
+                                         {});
+  for (const fs::path& companion : companions) {
+    const fs::path destination = paths.destination.parent_path() / companion.filename();
+    if (!force && fs::exists(destination))
+      fail("cannot create {}: it exists; the rest of the result is in {}", destination.string(),
+           companion.parent_path().string());
+    fs::rename(companion, destination);
+  }
+  // A folder cannot be renamed over one that holds files. The old one goes with the work folder.
+  if (force && is_marked(paths.destination, folder_marks)) {
+    fs::remove_all(paths.folder / "replaced");
+    fs::rename(paths.destination, paths.folder / "replaced");
+  }
+  rename_file(paths, force);
+}
+
+bool lies_in(const fs::path& file, const fs::path& folder) {
+  std::error_code ignored;
+  const fs::path place = fs::weakly_canonical(fs::absolute(file), ignored);
+  return std::mismatch(folder.begin(), folder.end(), place.begin(), place.end()).first == folder.end();
+}
+
 }  // namespace
 
 OutputPaths::OutputPaths(const OutputSpec& output) : OutputPaths(destination_of(output)) {}
@@ -91,18 +123,36 @@ std::vector<std::string> check_output_paths(std::span<const OutputSpec> outputs,
   std::optional<std::set<std::pair<dev_t, ino_t>>> read;
   std::set<fs::path> seen;
   std::vector<std::string> existing;
-  for (const OutputSpec& output : outputs) {
-    const fs::path path = destination_of(output);
-    const std::string name = output.path;
+  const auto check = [&](const OutputSpec& output, const fs::path& path, const std::string& name) {
     if (!seen.insert(path).second) refuse(output.where, "{} is named by two outputs", name);
-    check_folder(output, path, missing_folders(path));
     const auto file = identity_of(path);
-    if (!file) continue;
-    if (std::error_code ignored; !fs::is_regular_file(path, ignored))
+    if (!file) return;
+    const bool is_folder = !output.folder_marks.empty();
+    if (is_folder && !is_marked(path, output.folder_marks))
+      refuse(output.where, "{} exists, and is never replaced, since it is not a folder with a {}", name,
+             fmt::join(output.folder_marks, " or "));
+    if (std::error_code ignored; !is_folder && !fs::is_regular_file(path, ignored))
       refuse(output.where, "{} exists, and is not a plain file", name);
     if (!read) read = identities_of(inputs);
-    if (read->contains(*file)) refuse(output.where, "{} is an input of this job, and is never replaced", name);
+    if (read->contains(*file) ||
+        (is_folder && std::ranges::any_of(inputs, [&](const fs::path& input) { return lies_in(input, path); })))
+      refuse(output.where, "{} is an input of this job, and is never replaced", name);
     existing.push_back(fmt::format("{}{} exists; --force replaces it", output.where.prefix(), name));
+  };
+  for (const OutputSpec& output : outputs) {
+    const fs::path path = destination_of(output);
+    check_folder(output, path, missing_folders(path));
+    const size_t most_messages = existing.size() + 1;
+    check(output, path, output.path);
+    for (const std::string& name : output.companions)
+      check(output, path.parent_path() / name, output.path.parent_path() / name);
+    existing.resize(std::min(existing.size(), most_messages));
+  }
+  for (const OutputSpec& folder : outputs) {
+    for (const OutputSpec& other : folder.folder_marks.empty() ? outputs.first(0) : outputs) {
+      if (&other != &folder && lies_in(other.path, destination_of(folder)))
+        refuse(other.where, "{} would lie inside the output {}", other.path.string(), folder.path.string());
+    }
   }
   return existing;
 }
@@ -124,7 +174,7 @@ OutputFiles::OutputFiles(std::span<const OutputSpec> outputs, const Communicator
   comm.together([&] {
     for (const OutputSpec& output : outputs) {
       const std::span<const std::string> own = std::span(words).subspan(2 * files_.size(), 2);
-      files_.push_back({OutputPaths(own[1].empty() ? as_named(output) : fs::path(own[1]))});
+      files_.push_back({OutputPaths(own[1].empty() ? as_named(output) : fs::path(own[1])), output.folder_marks});
       check_folder(output, files_.back().paths.destination, std::stoi(own[0]));
     }
   });
@@ -152,7 +202,9 @@ void OutputFiles::open(std::span<const OutputSpec> outputs, const Formats& forma
     if (on_cleanup_) on_cleanup_(cleanup_paths);
   }
   on_first_rank([&](Unfinished& file) {
-    file.file.emplace(File(file.paths.partial, O_RDWR | O_CREAT, outputs[&file - files_.data()].path));
+    if (!file.folder_marks.empty()) fs::create_directory(file.paths.partial);
+    file.file.emplace(File(file.paths.partial, file.folder_marks.empty() ? O_RDWR | O_CREAT : O_RDONLY,
+                           outputs[&file - files_.data()].path));
   });
   budget_.emplace(queue_bytes);
   const Index most_with_descriptors = comm_.all_reduce(most_descriptors, Combine::min) / descriptors_for_each_output;
@@ -174,7 +226,7 @@ std::vector<OutputProgress> OutputFiles::record() {
   for (const Unfinished& file : files_) progress.push_back({file.sink->record()});
   on_first_rank([&](const Unfinished& file) {
     OutputProgress& own = progress[&file - files_.data()];
-    own.bytes = static_cast<Index>(fs::file_size(file.paths.partial));
+    if (file.folder_marks.empty()) own.bytes = static_cast<Index>(fs::file_size(file.paths.partial));
     if (&file != files_.data()) write_file(file.paths.folder / (own.mark = mark_), "");
     File(file.paths.folder, O_RDONLY | O_DIRECTORY).sync();
   });
@@ -208,7 +260,7 @@ void OutputFiles::complete(std::span<const OutputSpec> outputs, const Provenance
 void OutputFiles::publish(bool force, const std::vector<bool>& published) {
   if (comm_.rank() == 0) keep();
   on_first_rank([&](const Unfinished& file) {
-    if (published.empty() || !published[&file - files_.data()]) rename_file(file.paths, force);
+    if (published.empty() || !published[&file - files_.data()]) publish_output(file.paths, file.folder_marks, force);
   });
   on_first_rank([](const Unfinished& file) { file.folder->keep(false); });
 }

@@ -61,6 +61,7 @@ class OutputFiles {
  private:
   struct Unfinished {
     OutputPaths paths;
+    std::vector<std::string> folder_marks;
     std::unique_ptr<WorkFolder> folder{};  ///< on rank 0, as is `file`
     std::optional<HeldFile> file{};
     std::unique_ptr<Sink> sink{};

@@ -53,7 +53,7 @@ void WorkFolder::clear_but(const std::vector<std::string>& names) const {
   if (std::ranges::count(names, record_name) == 0) fs::remove(path_ / record_name, ignored);
   for (const fs::directory_entry& entry : fs::directory_iterator(path_, ignored)) {
     const std::string name = entry.path().filename();
-    if (name != lock_name && std::ranges::find(names, name) == names.end()) fs::remove(entry.path(), ignored);
+    if (name != lock_name && std::ranges::find(names, name) == names.end()) fs::remove_all(entry.path(), ignored);
   }
 }
 

@@ -12,8 +12,12 @@ struct Compression {
   int level = 0;
 };
 
-/// A chunk as it lies in an HDF5 file: padded to its full shape and, if it is compressed, shuffled before that.
+/// HDF5 shuffles the bytes before it compresses them. Zarr's gzip has the header of gzip, and the others' that of zlib.
+enum class Container { hdf5, tiff, zarr };
+
+/// A chunk as it lies in a file, padded to its full shape.
 /// `part` begins where the chunk does. All threads can encode at once.
-std::vector<std::byte> encode_chunk(const View& part, const Coords& chunk, const Compression& compression);
+std::vector<std::byte> encode_chunk(const View& part, const Coords& chunk, const Compression& compression,
+                                    Container container);
 
 }  // namespace slabflow

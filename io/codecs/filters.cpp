@@ -54,13 +54,14 @@ class Framing {
   const char* codec_;
 };
 
+template <auto Decompress = libdeflate_zlib_decompress>
 Index undo_gzip(Bytes from, Settings /*settings*/, Room to) {
   thread_local const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> decompressor(
       libdeflate_alloc_decompressor(), &libdeflate_free_decompressor);
   if (!decompressor) throw std::bad_alloc();
   size_t size = 0;
   const libdeflate_result result =
-      libdeflate_zlib_decompress(decompressor.get(), from.data(), from.size(), to.data(), to.size(), &size);
+      Decompress(decompressor.get(), from.data(), from.size(), to.data(), to.size(), &size);
   if (result == LIBDEFLATE_INSUFFICIENT_SPACE) return no_room;
   require(result == LIBDEFLATE_SUCCESS, "gzip");
   return static_cast<Index>(size);
@@ -95,6 +96,15 @@ Index undo_fletcher32(Bytes from, Settings /*settings*/, Room to) {
   return std::ssize(data);
 }
 
+Index undo_crc32c(Bytes from, Settings /*settings*/, Room to) {
+  require(from.size() >= 4, "crc32c");
+  const Bytes data = from.first(from.size() - 4);
+  if (data.size() > to.size()) return no_room;
+  if (!std::ranges::equal(crc32c_of(data), from.last(4))) fail("its crc32c checksum is wrong");
+  std::ranges::copy(data, to.begin());
+  return std::ssize(data);
+}
+
 #ifdef SLABFLOW_WITH_ZSTD
 Index undo_zstd(Bytes from, Settings /*settings*/, Room to) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), &ZSTD_freeDCtx);
@@ -112,6 +122,14 @@ void undo_lz4_block(Bytes from, Room to) {
               LZ4_decompress_safe(reinterpret_cast<const char*>(from.data()), reinterpret_cast<char*>(to.data()),
                                   static_cast<int>(from.size()), static_cast<int>(to.size())) == std::ssize(to),
           "LZ4");
+}
+
+/// numcodecs puts the length before a single block.
+Index undo_sized_lz4(Bytes from, Settings /*settings*/, Room to) {
+  const uint32_t total = __builtin_bswap32(Framing(from, "LZ4").big_endian(4));
+  if (total > to.size()) return no_room;
+  undo_lz4_block(from.subspan(4), to.first(total));
+  return total;
 }
 
 Index undo_lz4(Bytes from, Settings /*settings*/, Room to) {
@@ -201,7 +219,7 @@ Index undo_lzf(Bytes from, Settings /*settings*/, Room to) {
 
 std::span<const Codec> codecs() {
   static const std::vector<Codec> all{
-      {gzip_filter, "gzip", undo_gzip},
+      {gzip_filter, "gzip", undo_gzip<>},
       {shuffle_filter, "shuffle", undo_shuffle},
       {fletcher32_filter, "fletcher32", undo_fletcher32},
       {bitshuffle_filter, "bitshuffle", undo_bitshuffle},
@@ -217,6 +235,43 @@ std::span<const Codec> codecs() {
       {lzf_filter, "lzf", undo_lzf},
   };
   return all;
+}
+
+std::span<const Codec> zarr_codecs() {
+  static const std::vector<Codec> all{
+      {0, "gzip", undo_gzip<libdeflate_gzip_decompress>},
+      {0, "zlib", undo_gzip<>},
+      {0, "shuffle", undo_shuffle},
+      {0, "crc32c", undo_crc32c},
+#ifdef SLABFLOW_WITH_ZSTD
+      {0, "zstd", undo_zstd},
+#endif
+#ifdef SLABFLOW_WITH_LZ4
+      {0, "lz4", undo_sized_lz4},
+#endif
+#ifdef SLABFLOW_WITH_BLOSC
+      {0, "blosc", undo_blosc},
+#endif
+  };
+  return all;
+}
+
+/// None of the libraries that every build has offers it.
+std::array<std::byte, 4> crc32c_of(std::span<const std::byte> bytes) {
+  static constexpr auto table = [] {
+    constexpr uint32_t castagnoli = 0x82f63b78;
+    std::array<uint32_t, 256> remainders{};
+    for (uint32_t byte = 0; byte < remainders.size(); ++byte) {
+      uint32_t& rest = remainders.at(byte) = byte;
+      for (int bit = 0; bit < 8; ++bit) rest = rest >> 1 ^ (rest & 1) * castagnoli;
+    }
+    return remainders;
+  }();
+  uint32_t rest = ~0U;
+  for (const std::byte byte : bytes) rest = rest >> 8 ^ table[(rest ^ std::to_integer<uint32_t>(byte)) & 0xff];
+  std::array<std::byte, 4> sum{};
+  for (size_t i = 0; i < sum.size(); ++i) sum.at(i) = static_cast<std::byte>(~rest >> 8 * i);
+  return sum;
 }
 
 const Codec* codec_for(int id) {

@@ -1,4 +1,4 @@
-// HDF5's common filters, undone without the library, so that all threads can do it at once.
+// The common filters of HDF5 and the codecs of Zarr, undone so that all threads can do it at once.
 #pragma once
 
 #include <vector>
@@ -26,7 +26,12 @@ struct Codec {
   Index (*undo)(std::span<const std::byte> from, std::span<const unsigned> settings, std::span<std::byte> to);
 };
 
-/// Those of this build.
+/// Those of this build that Zarr has, by its names. They have no numbers.
+std::span<const Codec> zarr_codecs();
+/// As Zarr appends it to its bytes.
+std::array<std::byte, 4> crc32c_of(std::span<const std::byte> bytes);
+
+/// Those of this build that HDF5 has.
 std::span<const Codec> codecs();
 /// Null if there is none.
 const Codec* codec_for(int id);

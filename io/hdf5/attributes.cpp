@@ -147,6 +147,20 @@ Handle text_type() {
   return type;
 }
 
+void write_characters(hid_t object, const std::string& name, const std::string& text) {
+  const std::string context = "cannot write the attribute " + name;
+  const Handle type(H5Tcopy(H5T_C_S1), context);
+  check(H5Tset_size(type, std::max<size_t>(text.size(), 1)), context);
+  check(H5Tset_strpad(type, H5T_STR_NULLPAD), context);
+  write_raw(object, name, type, {}, text.c_str());
+}
+
+void write_texts(hid_t object, const std::string& name, const std::vector<std::string>& texts) {
+  std::vector<const char*> characters;
+  for (const std::string& text : texts) characters.push_back(text.c_str());
+  write_raw(object, name, text_type(), {std::ssize(texts)}, static_cast<const void*>(characters.data()));
+}
+
 void write_attribute(hid_t object, const std::string& name, const HostArray& value) {
   write_raw(object, name, type_of(value.dtype()), value.shape(), value.data());
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/host_array.hpp"
 #include "io/hdf5/handle.hpp"
+#include "io/read/cf.hpp"
 
 namespace slabflow::hdf5 {
 
@@ -25,6 +26,15 @@ std::vector<std::string> read_texts(hid_t object, const char* name);
 /// Nothing unless it holds exactly one text.
 std::optional<std::string> read_text(hid_t object, const char* name);
 
+/// It lasts as long as the object is open.
+inline Attributes attributes_on(hid_t object) {
+  return {[=](const char* name) { return read_numbers(object, name); },
+          [=](const char* name) { return read_texts(object, name); }};
+}
+
+/// As text of a fixed length, which is the only kind that VTK and the older interfaces of netCDF read.
+void write_characters(hid_t object, const std::string& name, const std::string& text);
+void write_texts(hid_t object, const std::string& name, const std::vector<std::string>& texts);
 void write_attribute(hid_t object, const std::string& name, const HostArray& value);
 void write_attribute(hid_t object, const std::string& name, const std::string& text);
 

@@ -28,6 +28,8 @@ std::string joined(const std::string& group, const std::string& name) {
 struct Contents {
   std::vector<std::string> arrays;
   std::vector<std::string> scalars;
+  /// Those that only give other arrays their coordinates.
+  std::vector<std::string> scales;
   /// The first dataset that is not numeric.
   std::string other;
 };
@@ -44,15 +46,23 @@ Contents contents_of(hid_t file) {
     if (!dataset || is_bookkeeping(*dataset, link.path)) continue;
     if (const std::optional<DType> dtype = array_type(Handle(H5Dget_type(*dataset), cannot_list))) {
       const bool has_axes = H5Sget_simple_extent_ndims(Handle(H5Dget_space(*dataset), cannot_list)) > 0;
-      (is_complex(*dtype) ? complex : (has_axes ? contents.arrays : contents.scalars))
+      const bool is_scale = H5Aexists(*dataset, "REFERENCE_LIST") > 0;
+      (is_scale             ? contents.scales
+       : is_complex(*dtype) ? complex
+                            : (has_axes ? contents.arrays : contents.scalars))
           .push_back(variable_path_of(link.path));
     } else if (contents.other.empty()) {
       contents.other = link.path;
     }
   }
+  if (contents.arrays.empty() && complex.empty()) std::swap(contents.arrays, contents.scales);
   // Jobs of format 1 name no dataset where all others are complex.
   if (contents.arrays.size() > 1 || (contents.arrays.empty() && contents.scalars.size() != 1))
     std::ranges::copy(complex, std::back_inserter(contents.arrays));
+  if (contents.arrays.size() > 1) {
+    std::ranges::copy(std::exchange(contents.scales, {}), std::back_inserter(contents.arrays));
+    std::ranges::sort(contents.arrays);
+  }
   return contents;
 }
 
@@ -88,15 +98,6 @@ std::optional<std::string> default_signal(hid_t file, std::string path) {
     if (const std::optional<std::string> signal = signal_of(*data, below)) signals.push_back(*signal);
   }
   return signals.size() == 1 ? std::optional(signals[0]) : std::nullopt;
-}
-
-[[noreturn]] void refuse_several(const std::string& name, const std::string& what, std::vector<std::string> paths) {
-  constexpr size_t most_listed = 20;
-  const size_t count = paths.size();
-  if (count == 0) refuse({}, "{} holds no numeric array", what);
-  paths.resize(std::min(count, most_listed));
-  refuse({}, "{} holds {}; name one, as in {}:{}. They are {}{}", what, counted(static_cast<Index>(count), "array"),
-         name, paths[0], fmt::join(paths, ", "), count > most_listed ? ", ..." : "");
 }
 
 }  // namespace
@@ -155,6 +156,7 @@ Handle open_object(hid_t file, const std::string& name, const std::string& path)
     refuse({}, "{}:{} is a broken link: it leads to {}, which is missing", name, reached, target);
   }
   Contents contents = contents_of(file);
+  std::ranges::copy(contents.scales, std::back_inserter(contents.arrays));
   std::ranges::copy(contents.scalars, std::back_inserter(contents.arrays));
   refuse({}, "{}: {}", name, unknown_name("dataset", path, contents.arrays));
 }
@@ -194,13 +196,12 @@ std::string choose_dataset(hid_t file, const std::string& name, const std::strin
   Contents contents = contents_of(file);
   if (path != "/") {
     std::erase_if(contents.arrays, [&](const std::string& array) { return !array.starts_with(path + "/"); });
-    refuse_several(name, fmt::format("{}:{} is a group, not a dataset. It", name, path), contents.arrays);
+    return only_array(name, contents.arrays, fmt::format("{}:{} is a group, not a dataset. It", name, path));
   }
   const std::vector<std::string>& candidates = contents.arrays.empty() ? contents.scalars : contents.arrays;
-  if (candidates.size() == 1) return candidates[0];
   // Opening that one will say what is wrong with it.
   if (candidates.empty() && !contents.other.empty()) return contents.other;
-  refuse_several(name, name, candidates);
+  return only_array(name, candidates);
 }
 
 }  // namespace slabflow::hdf5

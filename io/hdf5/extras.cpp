@@ -58,7 +58,7 @@ void check_extras(const OutputSpec& output) {
   std::vector<std::string> taken{"/slabflow", "/VTKHDF"};
   std::set<std::string> objects;
   for (const SavedArray& array : output.arrays) {
-    taken.push_back(path_of(array.name));
+    taken.push_back(array.stored_path());
     objects.insert(taken.back());
   }
   for (const CopiedObject& copy : copies_of(output)) {

@@ -21,7 +21,6 @@ void describe_dataset(hid_t dataset, Listing& listing) {
   listing.chunks = chunk_of(creation);
   listing.compression = Pipeline(creation).names;
   if (H5Pget_layout(creation) == H5D_VIRTUAL) add_note(listing, "virtual");
-  if (const std::optional<std::string> units = read_text(dataset, "units")) add_note(listing, "in " + *units);
 }
 
 }  // namespace
@@ -53,6 +52,7 @@ std::vector<Listing> list(const Opening& opening) {
         listing.type = Listing::of(info).type;
         listing.shape = Listing::of(info).shape;
         listing.remarks = info.remarks;
+        listing.annotation = info.annotation;
         if (info.packing.scale || info.packing.offset) add_note(listing, "packed");
         if (listing.dataset == chosen) add_note(listing, "the default");
       }

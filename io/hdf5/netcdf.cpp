@@ -3,52 +3,17 @@
 #include "core/base/error.hpp"
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/catalog.hpp"
+#include "io/read/cf.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
 
 constexpr std::string_view stored_prefix = "_nc4_non_coord_";
 
-/// NC_FILL_BYTE and its kin in netcdf.h.
-HostArray default_fill(DType dtype) {
-  if (is_real(dtype)) return HostArray::scalar(9.9692099683868690e+36).converted(dtype);
-  if (dtype == SLABFLOW_INT64) return HostArray::scalar(lowest<int64_t> + 2);
-  if (dtype == SLABFLOW_UINT64) return HostArray::scalar(highest<uint64_t> - 1);
-  const Index values = Index{1} << (8 * bytes_of(dtype));
-  return HostArray::scalar(dtype >= SLABFLOW_UINT8 ? values - 1 : 1 - values / 2).converted(dtype);
-}
-
 /// Invalid where the reference leads nowhere, as after a dataset was copied from another file.
 Handle referred_to(hid_t from, const void* reference) {
   const hid_t object = H5Rdereference2(from, H5P_DEFAULT, H5R_OBJECT, reference);
   return object < 0 ? Handle() : Handle(object, "");
-}
-
-/// Empty for an object that has been deleted.
-std::string path_in_its_file(hid_t object) {
-  std::string path(std::max<ssize_t>(H5Iget_name(object, nullptr, 0), 0), '\0');
-  H5Iget_name(object, path.data(), path.size() + 1);
-  return path;
-}
-
-/// The first dimension scale of each axis; an invalid handle where there is none.
-std::vector<Handle> scales_of(hid_t dataset, const std::string& context) {
-  std::vector<Handle> scales(lengths_of(Handle(H5Dget_space(dataset), context)).size());
-  if (!scales.empty() && read_text(dataset, "CLASS") == "DIMENSION_SCALE")
-    scales[0] = Handle(H5Oopen(dataset, ".", H5P_DEFAULT), context);
-  if (H5Aexists(dataset, "DIMENSION_LIST") <= 0) return scales;
-  const Handle attribute(H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT), context);
-  const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ), context);
-  std::vector<hvl_t> lists(scales.size());
-  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)) != std::ssize(lists) ||
-      H5Aread(attribute, type, lists.data()) < 0)
-    return scales;
-  for (size_t axis = 0; axis < scales.size(); ++axis) {
-    const std::unique_ptr<void, decltype(&H5free_memory)> list(lists[axis].p, &H5free_memory);
-    Handle scale = lists[axis].len == 0 ? Handle() : referred_to(dataset, list.get());
-    if (H5Iget_type(scale) == H5I_DATASET) scales[axis] = std::move(scale);
-  }
-  return scales;
 }
 
 /// The greatest length of a dimension scale and of the axes that it is attached to.
@@ -96,6 +61,31 @@ bool is_in_netcdf_file(const Dataset& dataset) {
 
 }  // namespace
 
+std::string path_in_its_file(hid_t object) {
+  std::string path(std::max<ssize_t>(H5Iget_name(object, nullptr, 0), 0), '\0');
+  H5Iget_name(object, path.data(), path.size() + 1);
+  return path;
+}
+
+std::vector<Handle> scales_of(hid_t dataset, const std::string& context) {
+  std::vector<Handle> scales(lengths_of(Handle(H5Dget_space(dataset), context)).size());
+  if (!scales.empty() && read_text(dataset, "CLASS") == "DIMENSION_SCALE")
+    scales[0] = Handle(H5Oopen(dataset, ".", H5P_DEFAULT), context);
+  if (H5Aexists(dataset, "DIMENSION_LIST") <= 0) return scales;
+  const Handle attribute(H5Aopen(dataset, "DIMENSION_LIST", H5P_DEFAULT), context);
+  const Handle type(H5Tvlen_create(H5T_STD_REF_OBJ), context);
+  std::vector<hvl_t> lists(scales.size());
+  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute), context)) != std::ssize(lists) ||
+      H5Aread(attribute, type, lists.data()) < 0)
+    return scales;
+  for (size_t axis = 0; axis < scales.size(); ++axis) {
+    const std::unique_ptr<void, decltype(&H5free_memory)> list(lists[axis].p, &H5free_memory);
+    Handle scale = lists[axis].len == 0 ? Handle() : referred_to(dataset, list.get());
+    if (H5Iget_type(scale) == H5I_DATASET) scales[axis] = std::move(scale);
+  }
+  return scales;
+}
+
 bool is_bare_dimension(hid_t dataset) {
   return read_text(dataset, "NAME").value_or("").starts_with("This is a netCDF dimension but not");
 }
@@ -117,7 +107,7 @@ std::string variable_path_of(const std::string& stored_path) {
 
 HostArray netcdf_fill(const Dataset& dataset) {
   const std::vector<HostArray> own = read_numbers(dataset.handle, "_FillValue");
-  return own.empty() ? default_fill(dataset.info.dtype) : own[0].converted(dataset.info.dtype);
+  return own.empty() ? netcdf_default_fill(dataset.info.dtype) : own[0].converted(dataset.info.dtype);
 }
 
 Coords read_as_netcdf(const Dataset& dataset, const Conventions& conventions) {
@@ -135,13 +125,9 @@ Coords read_as_netcdf(const Dataset& dataset, const Conventions& conventions) {
   conventions.info().is_corrected = conventions.info().is_corrected || is_short;
   if (conventions.decoding() == Decoding::none || H5Aexists(dataset.handle, "_FillValue") > 0) return shape;
 
-  // A missing value would turn plain integers into reals. Bytes use all their values, so netCDF reserves none of them.
+  assume_netcdf_fill(conventions);
   Packing& packing = conventions.packing();
-  const bool gives_reals = is_real(dtype) || packing.scale || packing.offset || !packing.missing.empty();
-  const bool is_reserved = bytes_of(dtype) > 1 && packing.type_read(dtype) == dtype;
-  if (is_reserved && (gives_reals || conventions.decoding() == Decoding::all))
-    packing.default_fill = default_fill(dtype);
-  if (is_short && !packing.default_fill) packing.missing.push_back(default_fill(dtype));
+  if (is_short && !packing.default_fill) packing.missing.push_back(netcdf_default_fill(dtype));
   return shape;
 }
 

@@ -6,6 +6,11 @@
 
 namespace slabflow::hdf5 {
 
+/// Empty for an object that has been deleted.
+std::string path_in_its_file(hid_t object);
+/// The first dimension scale of each axis; an invalid handle where there is none.
+std::vector<Handle> scales_of(hid_t dataset, const std::string& context);
+
 /// Whether the dataset holds no values, and only stands for a dimension.
 bool is_bare_dimension(hid_t dataset);
 

@@ -8,9 +8,6 @@ namespace slabflow::hdf5 {
 
 namespace {
 
-constexpr int default_gzip_level = 2;
-constexpr int default_zstd_level = 3;
-
 std::vector<CopiedObject> read_copies(const Tree& tree) {
   std::vector<const Tree*> items = tree.as_list();
   if (tree.is_map()) items.clear();
@@ -42,15 +39,18 @@ std::variant<std::string, HostArray> read_attribute(const Tree& tree) {
   return list;
 }
 
-std::vector<SavedAttribute> read_attributes(const Tree& objects) {
+std::vector<SavedAttribute> read_attributes(const Tree& objects, const std::vector<SavedArray>& arrays) {
+  const auto path_for = [&](const std::string& key) {
+    const auto saved = std::ranges::find(arrays, key, &SavedArray::name);
+    return saved != arrays.end() ? saved->stored_path() : (key.starts_with('/') ? key : path_of(key));
+  };
   std::vector<SavedAttribute> attributes;
   for (const Tree& object : objects.as_map("the attributes of each array")) {
     if (!object.is_map())
       refuse(object.where, "attributes stand under the array that they belong to, as in smooth: {{units: K}}");
     for (const Tree& attribute : object.items) {
       object.refuse_if_cut(attribute);
-      attributes.push_back(
-          {object.key.starts_with('/') ? object.key : path_of(object.key), attribute.key, read_attribute(attribute)});
+      attributes.push_back({path_for(object.key), attribute.key, read_attribute(attribute)});
     }
   }
   return attributes;
@@ -59,35 +59,15 @@ std::vector<SavedAttribute> read_attributes(const Tree& objects) {
 }  // namespace
 
 FormatSchema storage_options() {
-  return {{.name = "compression", .kind = SLABFLOW_OPTION_CHOICE, .choices = "none gzip zstd"},
-          {.name = "level", .kind = SLABFLOW_OPTION_INTEGER, .minimum = 1},
-          {.name = "chunks", .kind = SLABFLOW_OPTION_INTEGER, .flags = SLABFLOW_OPTION_LIST, .minimum = 1},
-          SharedFile::write_option};
+  FormatSchema schema = compression_options();
+  schema.push_back(SharedFile::write_option);
+  return schema;
 }
 
 FormatSchema output_options() {
   FormatSchema schema = storage_options();
   for (const char* name : {"copy", "attributes"}) schema.push_back({.name = name, .kind = SLABFLOW_OPTION_TEXT});
   return schema;
-}
-
-Compression compression_of(const OutputSpec& output) {
-  const auto method = static_cast<Compression::Method>(output.options.number("compression", Compression::none));
-  const FormatValue* level = output.options.given("level");
-  if (level == nullptr) return {method, std::array{0, default_gzip_level, default_zstd_level}.at(method)};
-  if (method == Compression::none) refuse(level->tree->key_where, "'level' needs 'compression: gzip' or zstd");
-  const int highest_level = method == Compression::gzip ? 9 : 22;
-  if (level->numbers[0] > highest_level)
-    refuse(level->where, "'level' must be at most {}, not {}", highest_level, level->numbers[0]);
-  return {method, static_cast<int>(level->numbers[0])};
-}
-
-Coords chunks_of(const OutputSpec& output) {
-  const FormatValue* chunks = output.options.given("chunks");
-  if (chunks == nullptr) return {};
-  if (chunks->numbers.size() > max_axes)
-    refuse(chunks->where, "'chunks' has {} axes; the most is {}", chunks->numbers.size(), max_axes);
-  return Coords(std::vector<Index>(chunks->numbers.begin(), chunks->numbers.end()));
 }
 
 std::vector<CopiedObject> copies_of(const OutputSpec& output) {
@@ -97,7 +77,7 @@ std::vector<CopiedObject> copies_of(const OutputSpec& output) {
 
 std::vector<SavedAttribute> attributes_of(const OutputSpec& output) {
   const FormatValue* objects = output.options.given("attributes");
-  return objects == nullptr ? std::vector<SavedAttribute>{} : read_attributes(*objects->tree);
+  return objects == nullptr ? std::vector<SavedAttribute>{} : read_attributes(*objects->tree, output.arrays);
 }
 
 }  // namespace slabflow::hdf5

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/base/output.hpp"
-#include "io/codecs/encoder.hpp"
+#include "io/storage_options.hpp"
 
 namespace slabflow::hdf5 {
 
@@ -22,9 +22,6 @@ struct SavedAttribute {
 FormatSchema storage_options();
 FormatSchema output_options();
 
-Compression compression_of(const OutputSpec& output);
-/// Empty if the job gives none.
-Coords chunks_of(const OutputSpec& output);
 std::vector<CopiedObject> copies_of(const OutputSpec& output);
 std::vector<SavedAttribute> attributes_of(const OutputSpec& output);
 

@@ -1,8 +1,5 @@
 #include "io/hdf5/result_file.hpp"
 
-#include <fmt/chrono.h>
-#include <sys/stat.h>
-
 #include "core/base/error.hpp"
 #include "core/base/version.hpp"
 #include "io/codecs/filters.hpp"
@@ -11,11 +8,10 @@
 #include "io/hdf5/driver.hpp"
 #include "io/hdf5/extras.hpp"
 #include "io/hdf5/snapshot.hpp"
+#include "io/provenance.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
-
-constexpr int32_t format_version = 1;
 
 /// Large arrays begin on a page, so that no page holds both one rank's elements and the structure.
 constexpr hsize_t page_bytes = 4096;
@@ -29,16 +25,25 @@ HostArray array_of_lengths(const Coords& shape) {
 
 }  // namespace
 
-ResultFile::ResultFile(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
+ResultFile::ResultFile(const OutputSpec& output, const SinkContext& context, Flavour flavour)
     : context_("cannot write " + output.path.string()),
       output_(output),
-      bools_as_bytes_(bools_as_bytes),
+      flavour_(flavour),
       path_(context.partial),
       stays_open_(context.keeps_caches) {
   const auto held = lock();
-  file_ = context.recorded.empty() ? Handle(H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, access()), context_)
-                                   : reopen(path_, restore(path_, context.recorded), access(), context_);
+  file_ = context.recorded.empty()
+              ? Handle(H5Fcreate(path_.c_str(), H5F_ACC_TRUNC, group_creation(H5P_FILE_CREATE), access()), context_)
+              : reopen(path_, restore(path_, context.recorded), access(), context_);
   rest();
+}
+
+Handle ResultFile::group_creation(hid_t kind) const {
+  Handle creation(H5Pcreate(kind), context_);
+  // netCDF adds only to files whose groups know the order of their members.
+  if (flavour_ == Flavour::netcdf)
+    check(H5Pset_link_creation_order(creation, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED), context_);
+  return creation;
 }
 
 Handle ResultFile::access() const {
@@ -91,7 +96,7 @@ Index ResultFile::create(int entry, const SavedArray& array) {
     if (method == Compression::zstd)
       check(H5Pset_filter(creation, zstd_filter, H5Z_FLAG_OPTIONAL, 1, &setting), context_);
   }
-  const std::string& path = dataset_paths_[entry] = path_of(array.name);
+  const std::string& path = dataset_paths_[entry] = array.stored_path();
   const bool is_resumed = H5Lexists(file_, path.c_str(), H5P_DEFAULT) > 0;
   datasets_[entry] = Handle(is_resumed ? H5Dopen2(file_, path.c_str(), H5P_DEFAULT)
                                        : H5Dcreate2(file_, path.c_str(), stored_type(array.dtype),
@@ -121,7 +126,7 @@ void ResultFile::seal(int entry, uint64_t checksum) {
 }
 
 Handle ResultFile::make_group(hid_t parent, const std::string& name) const {
-  return {H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), context_};
+  return {H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, group_creation(H5P_GROUP_CREATE), H5P_DEFAULT), context_};
 }
 
 void ResultFile::write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const {
@@ -131,28 +136,22 @@ void ResultFile::write_inputs(hid_t group, const std::vector<Provenance::Input>&
     write_attribute(own, "shape", array_of_lengths(input.shape));
     // It is in a calling program's memory.
     if (input.files.empty()) continue;
-    Index bytes = 0;
-    std::time_t modified = 0;
-    for (const std::filesystem::path& file : input.files) {
-      struct stat status {};
-      if (stat(file.c_str(), &status) != 0) continue;
-      bytes += status.st_size;
-      modified = std::max(modified, status.st_mtime);
-    }
-    write_attribute(own, "file", std::filesystem::absolute(input.files.at(0)).lexically_normal().string());
+    const InputFiles files(input);
+    write_attribute(own, "file", files.first);
     write_attribute(own, "dataset", input.dataset);
-    write_attribute(own, "bytes", HostArray::scalar(bytes));
-    write_attribute(own, "modified", fmt::format("{:%FT%TZ}", fmt::gmtime(modified)));
+    write_attribute(own, "bytes", HostArray::scalar(files.bytes));
+    write_attribute(own, "modified", files.modified);
   }
 }
 
-void ResultFile::close(const Provenance& provenance) {
+void ResultFile::close(const OutputSpec& output, const Provenance& provenance) {
   const auto held = lock();
   {
     datasets_.clear();
     // Only now, since text goes to heaps that a snapshot does not hold.
     copy_objects(output_, file_);
     set_attributes(output_, file_);
+    if (flavour_ != Flavour::vtk) describe_arrays(output, flavour_, file_);
     write_attribute(file_, "slabflow_format", HostArray::scalar(format_version));
     const Handle group = make_group(file_, "slabflow");
     const Handle job(H5Dcreate2(group, "job", text_type(), space_of({}), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),

@@ -5,6 +5,7 @@
 #include "core/comm/sink.hpp"
 #include "io/hdf5/handle.hpp"
 #include "io/hdf5/options.hpp"
+#include "io/hdf5/scales.hpp"
 
 namespace slabflow::hdf5 {
 
@@ -12,7 +13,7 @@ namespace slabflow::hdf5 {
 class ResultFile {
  public:
   /// Errors call the file by the name in `output`.
-  ResultFile(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes);
+  ResultFile(const OutputSpec& output, const SinkContext& context, Flavour flavour);
 
   /// Runs `body`, which may call the other methods. An open file costs the library most of a megabyte, so unless the
   /// output keeps its caches, the file is open only meanwhile.
@@ -27,12 +28,15 @@ class ResultFile {
   std::string snapshot() const;
   /// The file's root group, for a format that builds on HDF5. The caller holds the lock.
   hid_t root() const { return file_; }
-  void close(const Provenance& provenance);
+  /// `output` has the shapes and the coordinates that were found.
+  void close(const OutputSpec& output, const Provenance& provenance);
 
  private:
   Handle stored_type(DType dtype) const {
-    return type_of(bools_as_bytes_ && dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : dtype);
+    if (dtype == SLABFLOW_BOOL && flavour_ == Flavour::netcdf) return type_of(SLABFLOW_INT8);
+    return type_of(dtype == SLABFLOW_BOOL && flavour_ == Flavour::vtk ? SLABFLOW_UINT8 : dtype);
   }
+  Handle group_creation(hid_t kind) const;
   Handle access() const;
   void rest();
   const Handle& dataset(int entry);
@@ -41,7 +45,7 @@ class ResultFile {
 
   std::string context_;
   OutputSpec output_;
-  bool bools_as_bytes_;
+  Flavour flavour_;
   std::filesystem::path path_;
   bool stays_open_;
   Handle file_;

@@ -1,11 +1,10 @@
 #include "io/hdf5/sink.hpp"
 
-#include <bit>
-
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "io/codecs/encoder.hpp"
 #include "io/codecs/filters.hpp"
+#include "io/dimensions.hpp"
 #include "io/hdf5/extras.hpp"
 #include "io/hdf5/hdf5.hpp"
 
@@ -13,26 +12,15 @@ namespace slabflow::hdf5 {
 namespace {
 
 constexpr Index default_chunk_bytes = 512 << 10;
-constexpr Index largest_chunk_bytes = Index{1} << 30;
 
 /// A chunk's entry, its length in bytes, and its origin.
 constexpr size_t header_words = 2 + max_axes;
 
-/// The axis that is cut gets a power of two. A block is made of whole chunks and tiles of everything that its pass
-/// writes, so lengths that do not divide one another would make it huge.
-Coords default_chunk(const Coords& shape, DType dtype) {
-  Coords chunk = contiguous_cell(shape, Coords::filled(shape.size(), 1), default_chunk_bytes / bytes_of(dtype));
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (chunk[axis] < shape[axis]) chunk[axis] = static_cast<Index>(std::bit_floor<uint64_t>(chunk[axis]));
-  }
-  return chunk;
-}
-
 }  // namespace
 
-FileSink::FileSink(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes)
+FileSink::FileSink(const OutputSpec& output, const SinkContext& context, Flavour flavour)
     : comm_(context.comm), compression_(compression_of(output)), chunks_(context.budget) {
-  comm_.on_first_rank([&] { structure_.emplace(output, context, bools_as_bytes); });
+  comm_.on_first_rank([&] { structure_.emplace(output, context, flavour); });
   elements_.emplace(output, context);
 }
 
@@ -54,7 +42,7 @@ void FileSink::write(int entry, const Box& box, const std::byte* data) {
   const View view = View::dense(const_cast<std::byte*>(data), array.dtype, box);
   const BoxGrid chunks(box, array.chunk);
   for (Index i = 0; i < chunks.size(); ++i)
-    chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, compression_)});
+    chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, compression_, Container::hdf5)});
 }
 
 void FileSink::pump(StickyError& error) {
@@ -84,9 +72,9 @@ std::string FileSink::record() {
   return snapshot;
 }
 
-void FileSink::close(const OutputSpec& /*output*/, const Provenance& provenance) {
+void FileSink::close(const OutputSpec& output, const Provenance& provenance) {
   elements_->sync();
-  on_first_rank([&](ResultFile& file) { file.close(provenance); });
+  on_first_rank([&](ResultFile& file) { file.close(output, provenance); });
   elements_->sync();
 }
 
@@ -118,29 +106,31 @@ void FileSink::pump_chunks(StickyError& error) {
 
 void lay_out(OutputSpec& output) {
   const Compression compression = compression_of(output);
-  const Coords chunks = chunks_of(output);
+  const Coords chunks = lengths_option(output, "chunks");
   for (const CopiedObject& copy : copies_of(output)) output.files_read.emplace_back(copy.from.file);
-  if (compression.method == Compression::zstd && codec_for(zstd_filter) == nullptr)
-    refuse({}, "this slabflow was built without zstd; use gzip");
+  check_paths(output);
   check_extras(output);
-  bool chunks_used = chunks.empty();
+  require_array_for(output, chunks);
   for (SavedArray& array : output.arrays) {
     const int axes = array.shape.size();
-    const bool given = axes > 0 && chunks.size() == axes;
-    chunks_used = chunks_used || given;
+    const bool given = chunks.size() == axes;
     if (axes == 0 || array.shape.product() == 0 || (!given && compression.method == Compression::none)) continue;
-    array.chunk = given ? chunks : default_chunk(array.bound.value_or(array.shape), array.dtype);
+    array.chunk =
+        given ? chunks : default_chunk(array.bound.value_or(array.shape), default_chunk_bytes / bytes_of(array.dtype));
     for (int axis = 0; axis < axes; ++axis) array.chunk[axis] = std::min(array.chunk[axis], array.shape[axis]);
-    if (array.chunk.product() * bytes_of(array.dtype) > largest_chunk_bytes) {
-      refuse({}, "chunks of {} are more than {} each", describe(array.chunk), describe_bytes(largest_chunk_bytes));
-    }
+    check_chunk_size(array.chunk, array.dtype);
   }
-  if (!chunks_used)
-    refuse({}, "'chunks' has {}, but no array in this file has", counted(chunks.size(), "axis", "axes"));
+}
+
+void lay_out_for_netcdf(OutputSpec& output) {
+  flatten_paths(output);
+  lay_out(output);
 }
 
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
-  return std::make_unique<FileSink>(output, context);
+  const std::string extension = lower_case(output.path.extension().string());
+  return std::make_unique<FileSink>(
+      output, context, extension == ".nc" ? Flavour::netcdf : (extension == ".nxs" ? Flavour::nexus : Flavour::plain));
 }
 
 }  // namespace slabflow::hdf5

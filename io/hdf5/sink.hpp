@@ -9,8 +9,7 @@ namespace slabflow::hdf5 {
 
 class FileSink : public Sink {
  public:
-  /// With `bools_as_bytes`, a bool is stored as a uint8.
-  FileSink(const OutputSpec& output, const SinkContext& context, bool bools_as_bytes = false);
+  FileSink(const OutputSpec& output, const SinkContext& context, Flavour flavour);
 
   void begin(int entry, const SavedArray& array) override;
   void write(int entry, const Box& box, const std::byte* data) override;

@@ -2,6 +2,7 @@
 // since that serves one thread at a time.
 #include "core/base/error.hpp"
 #include "io/codecs/shuffle.hpp"
+#include "io/hdf5/axes.hpp"
 #include "io/hdf5/catalog.hpp"
 #include "io/hdf5/conventions.hpp"
 #include "io/hdf5/external_storage.hpp"
@@ -114,6 +115,7 @@ std::shared_ptr<Source> open(const Opening& opening) {
   Dataset dataset(file, opening.file, choose_dataset(file, opening.file, opening.dataset));
   const Conventions conventions(opening.decoding, opening.file + ':' + dataset.info.dataset, dataset.info);
   read_conventions(file, dataset, conventions);
+  if (opening.wants_axes) read_axes(file, opening, dataset);
   const Coords shape = read_as_netcdf(dataset, conventions);
   if (shape == dataset.info.shape) return open_elements(opening, std::move(dataset));
   if (!is_addressable(shape)) refuse({}, "{}: its dimensions have more than 2^56 elements", dataset.context);

@@ -1,9 +1,10 @@
 // VTKHDF: arrays as the points of an image, or the leaves of a tree as the cells of an unstructured grid.
-// VTK's x is the last axis. Element i spans [i, i + 1) times the spacing, so arrays and trees lie over one another.
+// VTK's x is the last axis. A point lies in the middle of its element, so arrays and trees lie over one another.
 #include <fcntl.h>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
+#include "core/job/tree.hpp"
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/hdf5/sink.hpp"
@@ -27,6 +28,40 @@ HostArray list_of(const std::vector<T>& elements) {
   return list;
 }
 
+/// Where the elements lie. Without coordinates, or with the output's own `spacing`, the array's corner is at 0.
+std::vector<Axis> places_of(const OutputSpec& output) {
+  const SavedStep* tree = tree_of(output);
+  std::vector<Axis> axes = tree != nullptr ? tree->input_axes : output.arrays[0].annotation.axes;
+  const FormatValue* origin = output.options.given("origin");
+  if (origin != nullptr && origin->numbers.size() != 1 && origin->numbers.size() != axes.size())
+    refuse(origin->where, "'origin' has {}, but there are {}", counted(std::ssize(origin->numbers), "value"),
+           counted(std::ssize(axes), "axis", "axes"));
+  for (size_t number = 0; number < axes.size(); ++number) {
+    Axis& axis = axes[number];
+    const bool is_placed = axis.has_coordinates() && !(axis.even && output.options.contains("spacing"));
+    std::optional<EvenSpacing> even = axis.as_even();
+    if (axis.listed && axis.listed->shape()[0] > 1 && !even) {
+      if (origin != nullptr)
+        refuse(origin->where, "axis {} has coordinates of its own, so it takes no 'origin'", number);
+      continue;
+    }
+    if (!even) even = {1, is_placed && axis.listed->shape()[0] > 0 ? axis.coordinate(0) : 0};
+    if (origin != nullptr || !is_placed)
+      even->origin =
+          even->spacing / 2 + (origin != nullptr ? origin->numbers[std::min(number, origin->numbers.size() - 1)] : 0);
+    axis = {.even = even};
+  }
+  return axes;
+}
+
+/// The place of the face before an element, which may be the one after the last.
+double face_of(const Axis& axis, Index index, Index length) {
+  if (axis.even) return static_cast<double>(index) * axis.even->spacing + (axis.even->origin - axis.even->spacing / 2);
+  const Index upper = std::clamp<Index>(index, 1, length - 1);
+  const double step = axis.coordinate(upper) - axis.coordinate(upper - 1);
+  return axis.coordinate(upper) + (static_cast<double>(index - upper) - 0.5) * step;
+}
+
 /// Writes the group /VTKHDF. The caller holds the lock.
 class VtkGroup {
  public:
@@ -36,21 +71,15 @@ class VtkGroup {
                            : H5Gcreate2(root_, "VTKHDF", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT),
                     context_);
     data_ = Handle(H5Gcreate2(group_, data, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT), context_);
-    set("Version", list_of<int64_t>({1, 0}));
-    // VTK reads only ASCII of a fixed length here.
-    const Handle text(H5Tcopy(H5T_C_S1), context_);
-    check(H5Tset_size(text, type.size()), context_);
-    check(H5Tset_strpad(text, H5T_STR_NULLPAD), context_);
-    check(H5Awrite(Handle(H5Acreate2(group_, "Type", text, space_of({}), H5P_DEFAULT, H5P_DEFAULT), context_), text,
-                   type.data()),
-          context_);
+    set("Version", type == "RectilinearGrid" ? list_of<int64_t>({2, 7}) : list_of<int64_t>({1, 0}));
+    write_characters(group_, "Type", type);
   }
 
   void set(const std::string& name, const HostArray& value) const { write_attribute(group_, name, value); }
 
   /// Shows a saved array to VTK, with no copy.
   void show(const std::string& saved, const std::string& name) const {
-    check(H5Lcreate_hard(root_, path_of(saved).c_str(), data_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT), context_);
+    check(H5Lcreate_hard(root_, saved.c_str(), data_, name.c_str(), H5P_DEFAULT, H5P_DEFAULT), context_);
   }
 
  private:
@@ -63,21 +92,21 @@ class VtkGroup {
 class VtkSink : public FileSink {
  public:
   VtkSink(const OutputSpec& output, const SinkContext& context)
-      : FileSink(output, context, true),
-        output_(output),
-        spacing_(output.options.at("spacing").numbers),
-        partial_(context.partial) {}
+      : FileSink(output, context, Flavour::vtk), output_(output), partial_(context.partial) {}
 
   void close(const OutputSpec& output, const Provenance& provenance) override {
+    places_ = places_of(output);
     const SavedStep* tree = tree_of(output);
     if (tree != nullptr) write_cells(tree->input_shape);
-    on_first_rank([&](const ResultFile& file) {
+    on_first_rank([&](ResultFile& file) {
       const auto held = lock();
-      if (tree == nullptr) return describe_image(file);
+      if (tree == nullptr)
+        return std::ranges::any_of(places_, [](const Axis& axis) { return !axis.even; }) ? describe_stretched(file)
+                                                                                         : describe_image(file);
       const VtkGroup group(file, "UnstructuredGrid", "CellData");
-      for (const std::string name : {"value", "size"}) group.show(tree->name + "." + name, name);
+      for (const std::string name : {"value", "size"}) group.show(path_of(tree->name + "." + name), name);
       for (auto field = std::ranges::find(tree->results, "level") + 1; field != tree->results.end(); ++field)
-        group.show(tree->name + "." + *field, *field);
+        group.show(path_of(tree->name + "." + *field), *field);
     });
     FileSink::close(output, provenance);
   }
@@ -87,7 +116,7 @@ class VtkSink : public FileSink {
     // The axes that were kept become the image's first, and its direction turns each to its place in space.
     const Coords& shape = array(0).shape;
     const std::vector<std::string> selection = split(array(0).selection, ',');
-    const int axes = static_cast<int>(spacing_.size());
+    const int axes = static_cast<int>(places_.size());
     std::array in_space{0, 1, 2};
     std::ranges::stable_partition(
         in_space, [&](int x) { return x < axes && (selection[0].empty() || selection[axes - 1 - x] == ":"); });
@@ -100,19 +129,48 @@ class VtkSink : public FileSink {
       direction[3 * x + own] = 1;
       if (own < shape.size()) extent[2 * own + 1] = shape[shape.size() - 1 - own] - 1;
       if (x >= axes) continue;
-      spacing[own] = spacing_[axes - 1 - x];
-      origin[x] = spacing[own] / 2;
+      const EvenSpacing& even = *places_[axes - 1 - x].even;
+      spacing[own] = std::abs(even.spacing);
+      direction[3 * x + own] = even.spacing < 0 ? -1 : 1;
+      origin[x] = even.origin;
     }
     const VtkGroup group(file, "ImageData", "PointData");
     group.set("WholeExtent", list_of(extent));
     group.set("Spacing", list_of(spacing));
     group.set("Origin", list_of(origin));
     group.set("Direction", list_of(direction));
+    show_arrays(group);
+  }
+
+  /// An axis of length 1 has been dropped, so the others move up.
+  void describe_stretched(ResultFile& file) const {
+    const std::vector<std::string> selection = split(array(0).selection, ',');
+    const Coords& shape = array(0).shape;
+    std::vector<HostArray> coordinates;
+    for (size_t axis = 0; axis < places_.size(); ++axis) {
+      if (selection[0].empty() || selection[axis] == ":")
+        coordinates.push_back(places_[axis].coordinates(shape[static_cast<int>(coordinates.size())]));
+    }
+    std::ranges::reverse(coordinates);
+    coordinates.resize(3, list_of<double>({0}));
+    const VtkGroup group(file, "RectilinearGrid", "PointData");
+    std::vector<int64_t> lengths;
+    for (int x = 0; x < 3; ++x) {
+      const HostArray& values = coordinates[x];
+      lengths.push_back(values.shape()[0]);
+      file.create(first_count + x, {fmt::format("VTKHDF.{}Coordinates", "XYZ"[x]), values.dtype(), values.shape()});
+      file.write_whole(first_count + x, values);
+    }
+    group.set("Dimensions", list_of(lengths));
+    show_arrays(group);
+  }
+
+  void show_arrays(const VtkGroup& group) const {
     for (const SavedArray& saved : output_.arrays) {
       // VTK takes a dot for a part of a path.
       std::string name = saved.name;
       std::ranges::replace(name, '.', '_');
-      group.show(saved.name, name);
+      group.show(saved.stored_path(), name);
     }
   }
 
@@ -175,19 +233,20 @@ class VtkSink : public FileSink {
         const int axis = axes - 1 - x;
         const Index index =
             std::min(firsts.words()[leaf * axes + axis] + (corner >> x & 1) * edges.words()[leaf], shape[axis]);
-        places[3 * corner + x] = static_cast<double>(index) * spacing_[axis];
+        places[3 * corner + x] = face_of(places_[axis], index, shape[axis]);
       }
     }
     return places;
   }
 
   OutputSpec output_;
-  std::vector<double> spacing_;
+  std::vector<Axis> places_;
   std::filesystem::path partial_;
 };
 
 /// VTK reads no array that has an axis of length 1 before its last, and no empty one.
 void drop_single_axes(OutputSpec& output) {
+  const int last = output.arrays[0].shape.size() - 1;
   for (SavedArray& array : output.arrays) {
     if (array.shape.product() == 0)
       refuse({}, "'{}' is {}, and VTK reads no empty image", array.name, describe(array.shape));
@@ -195,7 +254,7 @@ void drop_single_axes(OutputSpec& output) {
     Coords chunk;
     std::string selection;
     for (int axis = 0; axis < array.shape.size(); ++axis) {
-      const bool keeps = array.shape[axis] > 1 || axis + 1 == array.shape.size();
+      const bool keeps = array.shape[axis] > 1 || axis >= last;
       if (keeps) kept.push_back(array.shape[axis]);
       if (keeps && !array.chunk.empty()) chunk.push_back(array.chunk[axis]);
       selection += keeps ? ":," : "0,";
@@ -205,11 +264,40 @@ void drop_single_axes(OutputSpec& output) {
   }
 }
 
+/// Each vector is one more array, whose last axis has the components.
+void add_vectors(OutputSpec& output, const Tree& vectors) {
+  for (const Tree& vector : vectors.as_map("the components of each vector, as in velocity: [u, v, w]")) {
+    if (!is_identifier(vector.key) || std::ranges::count(output.arrays, vector.key, &SavedArray::name) > 0)
+      refuse(vector.key_where, "'{}' cannot name a vector: use letters, digits and _, and no name of a saved array",
+             vector.key);
+    if (vector.as_list().size() != 3) refuse(vector.where, "a vector has three components: along x, y and z");
+    SavedArray whole;
+    Derivation stack{"stack", {}, "axis", {-1}};
+    for (const Tree* name : vector.as_list()) {
+      const auto part = std::ranges::find(output.arrays, name->as_text("a name"), &SavedArray::name);
+      if (part == output.arrays.end() || part->derivation)
+        refuse(name->where, "the component '{}' must be among the saved arrays", name->text);
+      if (!stack.inputs.empty() && part->dtype != whole.dtype)
+        refuse(name->where, "the components of a vector must have one type");
+      stack.inputs.push_back(part->name);
+      whole = *part;
+    }
+    whole.name = vector.key;
+    whole.path.clear();
+    whole.derivation = stack;
+    whole.shape.push_back(3);
+    if (whole.bound) refuse(vector.where, "the shape of a vector must be known before the run");
+    output.arrays.push_back(whole);
+  }
+}
+
 }  // namespace
 
 FormatSchema vtk_options() {
   FormatSchema schema = storage_options();
-  schema.push_back({.name = "spacing", .flags = SLABFLOW_OPTION_LIST, .minimum = 1e-300, .maximum = 1e300});
+  schema.push_back({.name = "origin", .flags = SLABFLOW_OPTION_LIST, .minimum = -1e300, .maximum = 1e300});
+  // Every output takes a spacing. This format also needs to know whether it was given.
+  for (const char* name : {"spacing", "vectors"}) schema.push_back({.name = name, .kind = SLABFLOW_OPTION_TEXT});
   return schema;
 }
 
@@ -226,15 +314,17 @@ void lay_out_for_vtk(OutputSpec& output) {
              array.name, describe(array.shape));
     if (split(array.name, '.')[0] == "VTKHDF") refuse({}, "the name VTKHDF belongs to the format; choose another");
   }
-  if (tree != nullptr && (compression_of(output).method != Compression::none || !chunks_of(output).empty()))
+  if (tree != nullptr && (compression_of(output).method != Compression::none || output.options.contains("chunks")))
     refuse({}, "a tree in a .vtkhdf file takes no compression and no chunks");
   if (tree != nullptr && output.arrays[origins].name != tree->name + ".origin")
     refuse({}, "name the step '{}' before any of its results", tree->name);
-  std::vector<double>& spacing = output.options["spacing"].numbers;
-  if (spacing.size() <= 1) spacing.assign(shape.size(), spacing.empty() ? 1 : double{spacing[0]});
-  if (std::ssize(spacing) != shape.size()) {
-    refuse({}, "'spacing' has {}, but there are {}", counted(std::ssize(spacing), "value"),
-           counted(shape.size(), "axis", "axes"));
+  if (tree != nullptr &&
+      std::ranges::any_of(output.arrays, [](const SavedArray& array) { return !array.path.empty(); }))
+    refuse({}, "a tree in a .vtkhdf file cannot have another path");
+  places_of(output);
+  if (const FormatValue* vectors = output.options.given("vectors")) {
+    if (tree != nullptr) refuse(vectors->where, "a tree has no vectors; give refine the components as 'fields'");
+    add_vectors(output, *vectors->tree);
   }
   lay_out(output);
   if (tree == nullptr) drop_single_axes(output);

@@ -8,6 +8,7 @@
 #include "core/base/patterns.hpp"
 #include "core/base/text.hpp"
 #include "io/read/decoded_source.hpp"
+#include "io/read/joined_axis.hpp"
 #include "io/read/mosaic.hpp"
 #include "io/read/plain_source.hpp"
 
@@ -63,8 +64,9 @@ struct Survey {
   std::vector<Index> lengths;  ///< of each along the axis that they are joined on
   bool are_alike = true;       ///< in their type and packing
   bool need_float64 = false;
+  JoinedAnnotation annotation;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, lengths, are_alike, need_float64)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, lengths, are_alike, need_float64, annotation)
 
 SourceInfo info_of_series(const Opening& pattern, const NameOrder& order, const SourceInfo& first, int axis,
                           const Survey& survey) {
@@ -77,6 +79,7 @@ SourceInfo info_of_series(const Opening& pattern, const NameOrder& order, const 
   info.files.clear();
   info.chunk_bytes = 0;
   info.frames = order.names;
+  info.annotation = survey.annotation.of_whole(first.annotation, pattern.join ? axis : -1);
   if (!survey.are_alike) {
     info.dtype = survey.need_float64 ? SLABFLOW_FLOAT64 : SLABFLOW_FLOAT32;
     info.packing = {};
@@ -111,6 +114,7 @@ void add_to_survey(const Opening& series, int axis, const SourceInfo& first, con
   Packing stated = other.packing;
   if (!series.join) stated.default_fill = first.packing.default_fill;
   survey.lengths.push_back(series.join ? other.shape[axis] : 1);
+  survey.annotation.add_file(first.annotation, other.annotation, series.join ? axis : -1, survey.lengths.back());
   survey.are_alike = survey.are_alike && stated == first.packing && other.dtype == first.dtype &&
                      other.stored_as_half == first.stored_as_half;
   survey.need_float64 = survey.need_float64 || real_type_of(decoded_type(other, series.missing)) == SLABFLOW_FLOAT64;
@@ -143,8 +147,9 @@ std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, 
   const Index count = std::ssize(order.names);
   const auto common = std::make_shared<Opening>(pattern);
   common->listed.clear();
-  const auto opening_of = [common](const std::string& name) {
+  const auto opening_of = [common](const std::string& name, bool wants_axes = true) {
     Opening opening = *common;
+    opening.wants_axes = wants_axes;
     opening.file = name;
     return opening;
   };
@@ -152,7 +157,10 @@ std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, 
   const int axes = first.shape.size();
   if (pattern.join && (*pattern.join < -axes || *pattern.join >= axes))
     refuse({}, "'join' names axis {}, but {} has {}", *pattern.join, order.names[0], counted(axes, "axis", "axes"));
-  const auto axis = static_cast<int>(pattern.join ? (*pattern.join + axes) % axes : 0);
+  const int named = first.annotation.axis_named(pattern.join_name);
+  if (!pattern.join_name.empty() && named < 0)
+    refuse({order.names[0]}, "{}", unknown_name("axis", pattern.join_name, first.annotation.names()));
+  const auto axis = static_cast<int>(pattern.join && named < 0 ? (*pattern.join + axes) % axes : std::max(named, 0));
 
   const auto check_share = [&](int member, int members) {
     SourceInfo share;
@@ -172,6 +180,7 @@ std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, 
   for (const std::string& share : shares) {
     const Survey part = Json::from_cbor(share).back();
     survey.lengths.insert(survey.lengths.end(), part.lengths.begin(), part.lengths.end());
+    survey.annotation.append(part.annotation);
     survey.are_alike = survey.are_alike && part.are_alike;
     survey.need_float64 = survey.need_float64 || part.need_float64;
   }
@@ -183,7 +192,7 @@ std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, 
   for (Index frame = 0, start = 0; frame < count; start += survey.lengths[frame++]) {
     const Index length = survey.lengths[frame];
     const auto open = [=, name = order.names[frame], decodes = info.is_decoded, dtype = info.dtype] {
-      std::shared_ptr<Source> stored = open_file(opening_of(name));
+      std::shared_ptr<Source> stored = open_file(opening_of(name, false));
       return decodes ? decoded(std::move(stored), common->missing, dtype) : stored;
     };
     series->add({whole.with_range(axis, start, start + length),

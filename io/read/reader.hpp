@@ -8,6 +8,8 @@ namespace slabflow {
 /// One file's array, and the cache of the input that it belongs to.
 struct Opening : InputAddress {
   std::shared_ptr<ChunkCache> cache;
+  /// False where only the elements are wanted, so that no coordinates need be read.
+  bool wants_axes = true;
 };
 
 /// One array of a file, as `slabflow inspect` shows it.
@@ -21,13 +23,19 @@ struct Listing {
   /// Why it cannot be an input, if it cannot.
   std::string problem{};
   std::vector<Remark> remarks{};
+  Annotation annotation{};
 
   static Listing of(const SourceInfo& info) {
     Listing listing{info.dataset, {info.shape.begin(), info.shape.end()}, name_of(info.dtype)};
     if (info.stored_as_half) listing.type = "float16";
     listing.remarks = info.remarks;
+    listing.annotation = info.annotation;
     return listing;
   }
 };
+
+/// For an input that names no array in its file. It refuses unless there is just one. With `holder`, which is what
+/// messages call a group that the input names, it always refuses.
+std::string only_array(const std::string& file, std::vector<std::string> paths, std::string holder = {});
 
 }  // namespace slabflow

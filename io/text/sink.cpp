@@ -15,13 +15,22 @@ namespace {
 
 constexpr Index values_at_once = 1 << 15;
 
-/// The step whose table the file holds, if it is such a file.
+/// The step whose table the file holds, if there is one. Other arrays may stand beside its columns.
 const SavedStep* table_of(const OutputSpec& output) {
   if (output.steps.size() != 1) return nullptr;
   const SavedStep& step = output.steps[0];
-  const bool alone = std::ranges::all_of(
-      output.arrays, [&](const SavedArray& array) { return array.name.starts_with(step.name + "."); });
-  return alone && (step.has_table || step.has_results({"counts", "edges"})) ? &step : nullptr;
+  return step.has_table || step.has_results({"counts", "edges"}) ? &step : nullptr;
+}
+
+/// The axis along the rows, if its coordinates are to be the first column.
+const Axis* leading_axis(const OutputSpec& output) {
+  if (output.options.number(coordinates_option.name, 0) == 0) return nullptr;
+  const auto placed = std::ranges::find_if(output.arrays, [](const SavedArray& array) {
+    return !array.shape.empty() && (array.annotation.axes[0].has_coordinates() || array.awaits_length);
+  });
+  if (placed == output.arrays.end())
+    refuse({}, "the first axis of '{}' has no coordinates; 'spacing' gives it some", output.arrays[0].name);
+  return placed->annotation.axes.data();
 }
 
 Index width_of(const SavedArray& array) { return array.shape.size() < 2 ? 1 : array.shape.back(); }
@@ -29,7 +38,7 @@ Index rows_of(const SavedArray& array) { return array.shape.product() / std::max
 
 /// A histogram has one more edge than it has rows, and each row shows two.
 bool holds_edges(const OutputSpec& output, const SavedArray& array) {
-  return table_of(output) != nullptr && array.name.ends_with(".edges");
+  return table_of(output) != nullptr && array.name == table_of(output)->name + ".edges";
 }
 
 /// numpy.loadtxt reads no `true`.
@@ -79,7 +88,8 @@ class TextSink : public Sink {
     columns_.put_whole(entry, value);
   }
 
-  void close(const OutputSpec& /*output*/, const Provenance& /*provenance*/) override {
+  void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
+    leading_ = leading_axis(output);
     columns_.sync();
     const std::string names = is_csv_ ? header() : shape_line();
     const std::vector<Span> spans = lay_out_row();
@@ -117,15 +127,24 @@ class TextSink : public Sink {
     Index end;
   };
 
-  /// Names are identifiers, so they need no quotes.
+  static std::string quoted(const std::string& name) {
+    if (name.find_first_of(",\"\r\n") == std::string::npos) return name + ",";
+    return fmt::format("\"{}\",", fmt::join(split(name, '"'), "\"\""));
+  }
+
+  /// The columns of a table that stands alone are named without their step.
   std::string header() const {
-    std::string text;
+    std::string text = leading_ == nullptr ? "" : quoted(leading_->name.empty() ? "coordinate" : leading_->name);
     const SavedStep* table = table_of(output_);
+    const bool is_alone = table != nullptr && std::ranges::all_of(output_.arrays, [&](const SavedArray& array) {
+                            return array.name.starts_with(table->name + ".");
+                          });
     for (const SavedArray& array : output_.arrays) {
-      const std::string name = array.name.substr(table == nullptr ? 0 : table->name.size() + 1);
-      if (array.shape.size() < 2) text += holds_edges(output_, array) ? "low,high," : name + ",";
+      const std::string name =
+          array.path.empty() ? array.name.substr(is_alone ? table->name.size() + 1 : 0) : array.path.substr(1);
+      if (array.shape.size() < 2) text += holds_edges(output_, array) ? "low,high," : quoted(name);
       for (Index column = 0; array.shape.size() == 2 && column < array.shape[1]; ++column)
-        text += fmt::format("{}_{},", name, column);
+        text += quoted(fmt::format("{}_{}", name, column));
     }
     text.back() = '\n';
     return text;
@@ -162,6 +181,11 @@ class TextSink : public Sink {
     std::string text;
     for (Index row = first / row_length; row * row_length < end; ++row) {
       const Index row_start = row * row_length;
+      if (leading_ != nullptr && row_start >= first) {
+        const HostArray* listed = leading_->listed.get();
+        listed != nullptr ? append_value(text, *listed, row, true)
+                          : append_value(text, HostArray::scalar(leading_->coordinate(row)), 0, true);
+      }
       for (size_t entry = 0; entry < spans.size(); ++entry) {
         const auto& [values, from] = arrays[entry];
         const Index shift = row * width_of(output_.arrays[entry]) - from - row_start - spans[entry].start;
@@ -177,6 +201,7 @@ class TextSink : public Sink {
   const Communicator& comm_;
   bool is_csv_;
   OutputSpec output_;
+  const Axis* leading_ = nullptr;  ///< while the file is closed
   std::filesystem::path spare_;
   SharedFile text_;
   SharedFile columns_;
@@ -193,6 +218,7 @@ void lay_out_csv(OutputSpec& output) {
       return step.has_table && array.shape.empty() && array.name.starts_with(step.name + ".");
     });
   }
+  leading_axis(output);
   const SavedArray& first = output.arrays[0];
   for (const SavedArray& array : output.arrays) {
     if (array.shape.size() > 2 || (array.shape.size() == 2 && array.shape[1] == 0))

@@ -12,6 +12,7 @@ std::shared_ptr<Source> open(const Opening& opening);
 std::vector<Listing> list(const Opening& opening);
 
 /// Scalars as one row, or arrays as columns, under a header.
+inline constexpr Option coordinates_option{.name = "coordinates", .kind = SLABFLOW_OPTION_FLAG};
 void lay_out_csv(OutputSpec& output);
 std::unique_ptr<Sink> create_csv(const OutputSpec& output, const SinkContext& context);
 /// One array, with a line for each run of its last axis.

@@ -45,6 +45,8 @@ class OmeImage {
     }
     Series series = Series::of(stacked(lengths, form), form, shown.empty() ? "OME" : "OME, stacked along " + shown);
     if (!series.problem.empty()) return series;
+    for (const char name : shown) series.axes.push_back(axis_named(name));
+    add_page_axes(form, axis_named('Y'), axis_named('X'), series.axes);
     if (!std::ranges::all_of(runs, [&](const pugi::xml_node& run) { return is_here(run); })) {
       series.problem = "its OME image lies in several files";
     } else if (series.page_count() > std::ssize(pages) || !place_pages(runs, lengths, pages.size(), series)) {
@@ -54,6 +56,12 @@ class OmeImage {
   }
 
  private:
+  Axis axis_named(char capital) const {
+    const std::string field = capital == 'T' ? "TimeIncrement" : std::string("PhysicalSize") + capital;
+    return image_axis(lower_case({&capital, 1})[0], pixels_.attribute(field.c_str()).as_double(),
+                      pixels_.attribute((field + "Unit").c_str()).as_string(capital == 'T' ? "s" : "µm"));
+  }
+
   bool is_here(const pugi::xml_node& run) const {
     const std::vector<pugi::xml_node> file = children(run, "UUID");
     return file.empty() || (!uuid_.empty() && file[0].text().get() == uuid_) ||

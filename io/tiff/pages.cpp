@@ -161,6 +161,8 @@ Page TiffFile::describe_page() {
                               : std::min<Index>(field<uint32_t>(file, TIFFTAG_ROWSPERSTRIP), form.height);
   page.segment_width = tiled ? field<uint32_t>(file, TIFFTAG_TILEWIDTH) : form.width;
   page.description = field<const char*>(file, TIFFTAG_IMAGEDESCRIPTION, "");
+  TIFFGetField(file, TIFFTAG_YRESOLUTION, page.resolution.data());
+  TIFFGetField(file, TIFFTAG_XRESOLUTION, &page.resolution[1]);
   page.is_preview = (field<uint32_t>(file, TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
   page.no_data = text_field(file, TIFFTAG_GDAL_NODATA);
   page.gdal_metadata = text_field(file, TIFFTAG_GDAL_METADATA);

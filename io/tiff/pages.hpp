@@ -43,6 +43,7 @@ struct Page {
   /// Some strips or tiles are absent.
   bool is_sparse = false;
   std::string description;
+  std::array<float, 2> resolution{};  ///< along y and x; 0 if it is not stated
   /// GDAL's tags: the value that marks a gap, which absent strips and tiles hold too, and its XML.
   std::string no_data;
   std::string gdal_metadata;

@@ -51,6 +51,21 @@ std::vector<Series> noted_series(const std::vector<Page>& pages) {
   return all;
 }
 
+Axis imagej_axis(char name, const Page& page, std::map<std::string, std::string>& fields) {
+  const auto number = [&](const std::string& field, double otherwise) {
+    return parse_number(fields[field]).value_or(HostArray::scalar(otherwise)).get<double>();
+  };
+  std::string unit = fields[name + std::string("unit")];
+  if (name == 't') return image_axis(name, number("finterval", 0), unit.empty() ? "s" : unit);
+  if (unit.empty()) unit = fields["unit"];
+  if (name == 'c' || unit.empty() || unit == "pixel" || unit == "pixels") return image_axis(name, 0, "");
+  // libtiff gives a resolution as a float32, which has only the first six digits of the spacing right.
+  const std::string spacing = name == 'z' ? fmt::to_string(number("spacing", 1))
+                                          : fmt::format("{:.6g}", 1.0 / page.resolution.at(name == 'x' ? 1 : 0));
+  const double step = parse_number(spacing).value_or(HostArray::scalar(0.0)).get<double>();
+  return image_axis(name, step, unit, 0 - step * number(name + std::string("origin"), 0));
+}
+
 std::vector<Series> imagej_series(const std::vector<Page>& pages) {
   std::map<std::string, std::string> fields = imagej_fields(pages[0].description);
   if (fields.empty()) return {};
@@ -67,6 +82,10 @@ std::vector<Series> imagej_series(const std::vector<Page>& pages) {
   if (axes.empty() && !form.planar) lengths = {counts["images"]};
 
   Series series = Series::of(stacked(lengths, form), form, axes.empty() ? "ImageJ" : "ImageJ, stacked along " + axes);
+  for (size_t i = 0; i < lengths.size(); ++i) {
+    if (lengths[i] > 1) series.axes.push_back(imagej_axis(lengths.size() == 1 ? 'z' : "tzc"[i], pages[0], fields));
+  }
+  add_page_axes(form, imagej_axis('y', pages[0], fields), imagej_axis('x', pages[0], fields), series.axes);
   size_t next = 0;
   take_pages(series, pages, next, true);
   // Pages have been added by a tool that left the description alone.

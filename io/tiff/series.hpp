@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "io/tiff/pages.hpp"
+#include "io/tiff/calibration.hpp"
 
 namespace slabflow::tif {
 
@@ -14,7 +14,8 @@ struct Series {
   /// In C order. If one stands for several, the others follow its elements in the file.
   std::vector<size_t> pages;
   std::string note;
-  std::string problem;  ///< why it cannot be read, if it cannot
+  std::string problem;       ///< why it cannot be read, if it cannot
+  std::vector<Axis> axes{};  ///< none if they have no names
 
   /// `lengths` end with the shape of a page. If they do not, it has a problem.
   static Series of(const std::vector<Index>& lengths, const PageForm& form, std::string note);

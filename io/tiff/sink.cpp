@@ -1,143 +1,191 @@
-// The elements come first, in one piece, and then a directory for each page. libtiff could only write them itself.
-#include <tiff.h>
+// All ranks write a plain file at once. Pages that are compressed, or get a file each, first wait in a spare file.
+#include <fcntl.h>
 
-#include <bit>
+#include <numeric>
 
-#include "core/base/error.hpp"
-#include "io/framed_sink.hpp"
-#include "io/tiff/pages.hpp"
+#include "core/base/text.hpp"
+#include "io/storage_options.hpp"
+#include "io/tiff/directories.hpp"
 #include "io/tiff/tiff.hpp"
 
 namespace slabflow::tif {
 namespace {
 
-constexpr Index head_bytes = 256;
 /// Their directories are made in memory.
 constexpr Index most_pages = 1 << 22;
-constexpr Index longest_directory = 512;
+constexpr Index most_files = 1 << 20;
+constexpr Index strip_bytes = 256 << 10;
 
-/// The last two axes make a page. Three bytes or words along the last of three are colours.
-PageForm form_of(const SavedArray& array) {
-  Coords shape{1, 1};
-  if (array.shape.size() >= 2) shape = array.shape;
-  if (array.shape.size() == 1) shape[1] = array.shape[0];
-  const bool colour = has_colours(array);
-  const int last = shape.size() - (colour ? 2 : 1);
-  const bool is_signed = array.dtype >= SLABFLOW_INT8 && array.dtype <= SLABFLOW_INT64;
-  return {shape[last - 1],
-          shape[last],
-          colour ? 3 : 1,
-          false,
-          static_cast<int>(8 * bytes_of(array.dtype)),
-          is_real(array.dtype) ? SAMPLEFORMAT_IEEEFP : (is_signed ? SAMPLEFORMAT_INT : SAMPLEFORMAT_UINT)};
-}
-
-template <class T>
-std::string bytes_in(T value) {
-  return {reinterpret_cast<const char*>(&value), sizeof(value)};
-}
-
-/// Lays out directories from an offset on, in the machine's byte order.
-class Directories {
- public:
-  Directories(Index start, bool big) : start_(start), big_(big) {}
-
-  std::string offset(Index value) const { return big_ ? bytes_in<uint64_t>(value) : bytes_in<uint32_t>(value); }
-
-  /// Tags come in rising order.
-  void add(uint16_t tag, uint16_t type, Index count, std::string value) {
-    entries_.push_back({tag, type, count, std::move(value)});
-  }
-  void add_long(uint16_t tag, Index value) { add(tag, TIFF_LONG, 1, bytes_in<uint32_t>(value)); }
-  void add_offset(uint16_t tag, Index value) { add(tag, big_ ? TIFF_LONG8 : TIFF_LONG, 1, offset(value)); }
-  void add_shorts(uint16_t tag, Index value, Index count = 1) {
-    std::string values;
-    for (Index i = 0; i < count; ++i) values += bytes_in<uint16_t>(value);
-    add(tag, TIFF_SHORT, count, values);
-  }
-
-  void end_page(bool is_last) {
-    const Index word = std::ssize(offset(0));
-    bytes_ += big_ ? offset(std::ssize(entries_)) : bytes_in<uint16_t>(entries_.size());
-    const Index after = start_ + std::ssize(bytes_) + std::ssize(entries_) * (4 + 2 * word) + word;
-    std::string long_values;
-    for (Entry& entry : entries_) {
-      entry.value.resize(round_up(std::ssize(entry.value), word));
-      const bool fits = std::ssize(entry.value) == word;
-      bytes_ += bytes_in(entry.tag) + bytes_in(entry.type) + offset(entry.count) +
-                (fits ? entry.value : offset(after + std::ssize(long_values)));
-      if (!fits) long_values += entry.value;
-    }
-    bytes_ += offset(is_last ? 0 : after + std::ssize(long_values)) + long_values;
-    entries_.clear();
-  }
-
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  struct Entry {
-    uint16_t tag;
-    uint16_t type;
-    Index count;
-    std::string value;
-  };
-
-  Index start_;
-  bool big_;
-  std::vector<Entry> entries_;
-  std::string bytes_;
-};
+Index pages_of(const SavedArray& array) { return array.shape.product() / form_of(array).shape().product(); }
+bool is_ome(const OutputSpec& output) { return lower_case(output.path.stem().extension().string()) == ".ome"; }
 
 void check_shape(const SavedArray& array) {
   const PageForm form = form_of(array);
   if (array.shape.product() == 0)
     refuse({}, "'{}' is {}, and TIFF has no empty images", array.name, describe(array.shape));
-  if (std::max(form.height, form.width) > highest<uint32_t> ||
-      array.shape.product() / form.shape().product() > most_pages)
+  if (std::max(form.height, form.width) > highest<uint32_t> || pages_of(array) > most_pages)
     refuse({}, "'{}' is {}, which is too much for the pages of a TIFF file; use .h5 or .npy", array.name,
            describe(array.shape));
 }
 
-Frame frame_of(const SavedArray& array) {
-  check_shape(array);
-  const PageForm form = form_of(array);
-  const Index page_bytes = form.shape().product() * bytes_of(array.dtype);
-  const Index pages = array.shape.product() / form.shape().product();
-  const Index end = head_bytes + pages * page_bytes;
-  const Index start = round_up(end, 8);
-  const bool big = start + pages * longest_directory > highest<uint32_t>;
-  // tifffile and slabflow take the shape from this.
-  const std::string description = fmt::format("{{\"shape\": [{}]}}", fmt::join(array.shape, ", ")) + '\0';
-
-  Directories directories(start, big);
-  for (Index page = 0; page < pages; ++page) {
-    directories.add_long(TIFFTAG_IMAGEWIDTH, form.width);
-    directories.add_long(TIFFTAG_IMAGELENGTH, form.height);
-    directories.add_shorts(TIFFTAG_BITSPERSAMPLE, form.bits, form.samples);
-    directories.add_shorts(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
-    directories.add_shorts(TIFFTAG_PHOTOMETRIC, form.samples == 1 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
-    if (page == 0) directories.add(TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, std::ssize(description), description);
-    directories.add_offset(TIFFTAG_STRIPOFFSETS, head_bytes + page * page_bytes);
-    directories.add_shorts(TIFFTAG_SAMPLESPERPIXEL, form.samples);
-    directories.add_long(TIFFTAG_ROWSPERSTRIP, form.height);
-    directories.add_offset(TIFFTAG_STRIPBYTECOUNTS, page_bytes);
-    directories.add_shorts(TIFFTAG_SAMPLEFORMAT, form.format, form.samples);
-    directories.end_page(page + 1 == pages);
-  }
-
-  std::string head = std::endian::native == std::endian::little ? "II" : "MM";
-  head += big ? bytes_in<uint16_t>(TIFF_VERSION_BIG) + bytes_in<uint16_t>(8) + bytes_in<uint16_t>(0)
-              : bytes_in<uint16_t>(TIFF_VERSION_CLASSIC);
-  head += directories.offset(start);
-  head.resize(head_bytes);
-  return {head, std::string(start - end, '\0') + directories.bytes()};
+/// One page of an array, with the axes that it has there.
+SavedArray page_of(const SavedArray& array) {
+  SavedArray page = array;
+  page.shape = form_of(array).shape();
+  std::vector<Axis>& axes = page.annotation.axes;
+  axes.erase(axes.begin(), axes.end() - std::min<Index>(page.shape.size(), std::ssize(axes)));
+  axes.resize(page.shape.size());
+  return page;
 }
 
+/// Gives the output the name of its first page, and the other pages their own.
+void number_pages(OutputSpec& output) {
+  const std::string name = output.path.filename();
+  const size_t begin = name.find("{index");
+  const size_t end = name.find('}', begin);
+  if (end == std::string::npos) return;
+  const std::string form = name.substr(begin + 6, end - begin - 6);
+  const std::string digits = form.empty() ? "0" : form.substr(1, form.size() - (form.ends_with('d') ? 2 : 1));
+  const std::optional<HostArray> width = parse_number(digits);
+  if ((!form.empty() && form[0] != ':') || !digits.starts_with('0') || !width || width->get<Index>() > 20)
+    refuse({}, "the number in a name is written {{index}}, or {{index:04}} for four digits");
+  const SavedArray& array = output.arrays[0];
+  if (array.bound || pages_of(array) > most_files)
+    refuse({}, "the number of files must be known before the run, and be at most 2^20, but '{}' is {}", array.name,
+           describe(array.shape));
+  const auto name_of_page = [&](Index page) {
+    return fmt::format("{}{:0{}}{}", name.substr(0, begin), page, std::max(width->get<int>(), 1), name.substr(end + 1));
+  };
+  output.path.replace_filename(name_of_page(0));
+  for (Index page = 1; page < pages_of(array); ++page) output.companions.push_back(name_of_page(page));
+}
+
+bool has_file_for_each_page(const OutputSpec& output) { return !output.companions.empty(); }
+
+class StagedSink : public Sink {
+ public:
+  StagedSink(const OutputSpec& output, const SinkContext& context)
+      : comm_(context.comm),
+        partial_(context.partial),
+        spare_(context.spare),
+        compression_(compression_of(output)),
+        file_(output, context),
+        waiting_(SharedFile::spare_of(output, context)) {}
+
+  void begin(int entry, const SavedArray& array) override { waiting_.place(entry, array, 0); }
+  void write(int entry, const Box& box, const std::byte* data) override { waiting_.write(entry, box, data); }
+  bool needs_pumping() const override { return waiting_.needs_pumping(); }
+  void pump(StickyError& error) override { waiting_.pump(error); }
+  void end(int /*entry*/, uint64_t /*checksum*/) override {}
+  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
+    begin(entry, array);
+    waiting_.put_whole(entry, value);
+  }
+  std::string record() override {
+    waiting_.sync();
+    return "spare";
+  }
+
+  void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
+    waiting_.sync();
+    form_ = form_of(output.arrays[0]);
+    row_bytes_ = form_.width * form_.samples * form_.bits / 8;
+    // Readers take a plain page of one strip in one piece.
+    rows_ = compression_.method == Compression::none ? form_.height
+                                                     : std::clamp<Index>(strip_bytes / row_bytes_, 1, form_.height);
+    has_file_for_each_page(output) ? write_files(output) : write_one_file(output);
+    file_.sync();
+  }
+
+ private:
+  Index strips_in_page() const { return ceil_div(form_.height, rows_); }
+
+  /// Gives the bytes of some strips, which are counted through all pages, and notes their lengths.
+  std::string encoded(const File& waiting, Index first, std::span<Index> lengths) const {
+    std::string all;
+    for (Index strip = first; strip < first + std::ssize(lengths); ++strip) {
+      const Index top = strip % strips_in_page() * rows_;
+      HostArray rows(SLABFLOW_UINT8, {std::min(rows_, form_.height - top) * row_bytes_});
+      waiting.read(rows.data(), rows.shape()[0], (strip / strips_in_page() * form_.height + top) * row_bytes_);
+      const std::vector<std::byte> bytes = encode_chunk(rows.view(), rows.shape(), compression_, Container::tiff);
+      all.append(reinterpret_cast<const char*>(bytes.data()), lengths[strip - first] = std::ssize(bytes));
+    }
+    return all;
+  }
+
+  /// The ranks take turns in rounds. In each they compress a few strips, and then learn where those go.
+  void write_one_file(const OutputSpec& output) {
+    constexpr Index strips_at_once = 16;
+    Strips strips{rows_, std::vector<Index>(pages_of(output.arrays[0]) * strips_in_page()), true};
+    std::optional<File> waiting;
+    comm_.together([&] { waiting.emplace(spare_, O_RDONLY, output.path); });
+    StickyError error;
+    Index end = head_bytes;
+    for (Index first = 0; first < std::ssize(strips.bytes); first += strips_at_once * comm_.size()) {
+      const std::span round =
+          std::span(strips.bytes)
+              .subspan(first, std::min(strips_at_once * comm_.size(), std::ssize(strips.bytes) - first));
+      const Index own = std::min(strips_at_once * comm_.rank(), std::ssize(round));
+      std::string bytes;
+      error.attempt([&] {
+        bytes = encoded(*waiting, first + own, round.subspan(own, std::min(strips_at_once, std::ssize(round) - own)));
+      });
+      comm_.all_reduce(round, Combine::sum);
+      const Index at = std::reduce(round.begin(), round.begin() + own);
+      const Index total = std::reduce(round.begin(), round.end());
+      file_.place(0, {"", SLABFLOW_UINT8, {total}}, std::exchange(end, end + total));
+      file_.put(0, {{at}, {at + std::ssize(bytes)}}, reinterpret_cast<const std::byte*>(bytes.data()), error);
+      comm_.agree(error.error());
+    }
+    Frame frame;
+    comm_.on_first_rank([&] { frame = frame_of(form_, strips, description_of(output.arrays[0], is_ome(output))); });
+    file_.put_once(-1, frame.head, 0);
+    file_.put_once(-2, frame.tail, end);
+  }
+
+  void write_files(const OutputSpec& output) const {
+    const Description description = description_of(page_of(output.arrays[0]), is_ome(output));
+    const std::filesystem::path folder = SinkContext::companions_beside(partial_);
+    const RowBatches pages(comm_, pages_of(output.arrays[0]), 1);
+    comm_.together([&] {
+      make_folders(folder);
+      const File waiting(spare_, O_RDONLY, output.path);
+      for (Index page = pages.start(0); page < pages.start(pages.size()); ++page) {
+        Strips strips{rows_, std::vector<Index>(strips_in_page()), compression_.method != Compression::none};
+        const std::string bytes = encoded(waiting, page * strips_in_page(), strips.bytes);
+        const Frame frame = frame_of(form_, strips, description);
+        write_file(page == 0 ? partial_ : folder / output.companions[page - 1], frame.head + bytes + frame.tail);
+      }
+    });
+  }
+
+  const Communicator& comm_;
+  std::filesystem::path partial_;
+  std::filesystem::path spare_;
+  Compression compression_;
+  SharedFile file_;
+  SharedFile waiting_;
+  PageForm form_;
+  Index row_bytes_ = 0;
+  Index rows_ = 0;  ///< of a strip
+};
+
 }  // namespace
+
+FormatSchema output_options() {
+  return {{.name = "compression", .kind = SLABFLOW_OPTION_CHOICE, .choices = "none gzip"},
+          {.name = "level", .kind = SLABFLOW_OPTION_INTEGER, .minimum = 1},
+          SharedFile::write_option};
+}
 
 void lay_out(OutputSpec& output) {
   const SavedArray& array = output.arrays[0];
   check_shape(array);
+  compression_of(output);
+  number_pages(output);
+  if (std::string loss = description_of(has_file_for_each_page(output) ? page_of(array) : array, is_ome(output)).loss;
+      !loss.empty())
+    output.warnings.push_back(std::move(loss));
   if (bytes_of(array.dtype) < 8) return;
   output.warnings.push_back(
       fmt::format("'{}' is {}, and ImageJ does not open such a TIFF; for ImageJ, give the step dtype: float32",
@@ -145,7 +193,14 @@ void lay_out(OutputSpec& output) {
 }
 
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {
-  return std::make_unique<FramedSink>(output, context, frame_of);
+  if (has_file_for_each_page(output) || compression_of(output).method != Compression::none)
+    return std::make_unique<StagedSink>(output, context);
+  return std::make_unique<FramedSink>(output, context, [as_ome = is_ome(output)](const SavedArray& array) {
+    check_shape(array);
+    const PageForm form = form_of(array);
+    const Strips strips{form.height, std::vector(pages_of(array), form.shape().product() * bytes_of(array.dtype))};
+    return frame_of(form, strips, description_of(array, as_ome));
+  });
 }
 
 }  // namespace slabflow::tif

@@ -123,6 +123,7 @@ class Contents {
     info.dtype = type.dtype;
     info.stored_as_half = type.half;
     info.shape = series.shape;
+    info.annotation.axes = series.axes;
     info.dataset = opening_.dataset;
     info.files = {opening_.file};
     info.is_corrected =

@@ -1,4 +1,4 @@
-// TIFF: read through libtiff, and written plain, so that all ranks can write at once.
+// TIFF: read through libtiff, and written by all ranks at once.
 #pragma once
 
 #include "core/comm/sink.hpp"
@@ -10,6 +10,7 @@ namespace slabflow::tif {
 std::shared_ptr<Source> open(const Opening& opening);
 std::vector<Listing> list(const Opening& opening);
 
+FormatSchema output_options();
 void lay_out(OutputSpec& output);
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);
 

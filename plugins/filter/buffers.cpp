@@ -51,7 +51,8 @@ Option size_option() {
           .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
           .minimum = 1,
           .maximum = largest_size,
-          .help = "The length of the window."};
+          .help = "The length of the window.",
+          .neutral_text = "1"};
 }
 
 void declare_real_result(const Request& request, Signature& signature) {

@@ -155,6 +155,7 @@ Schema MeanFilter::schema() {
 }
 
 MeanFilter::MeanFilter(const Request& request, Signature& signature) : Cascade(request.input(), mean_recipe(request)) {
+  signature.keep_units();
   if (weigh_without_nan(request, signature, reach(), "mean_filter", {Setting::own("size")})) return;
   declare_real(*this, request, signature);
   // The mean of integers is their exact sum, divided once.
@@ -170,7 +171,8 @@ Schema GaussianFilter::schema() {
           .options = {{.name = "sigma",
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
                        .minimum = 0,
-                       .help = "The standard deviation, in elements. 0 skips the axis."},
+                       .help = "The standard deviation, in elements. 0 skips the axis.",
+                       .neutral_text = "0"},
                       {.name = "order",
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .flags = SLABFLOW_OPTION_PER_AXIS,
@@ -191,6 +193,7 @@ GaussianFilter::GaussianFilter(const Request& request, Signature& signature)
   if (derives && request.flag("skip_nan"))
     throw OptionError("skip_nan",
                       "the weights of a derivative cannot be scaled to sum to 1; smooth with 'skip_nan' first");
+  if (!derives) signature.keep_units();
   if (!derives && weigh_without_nan(request, signature, reach(), "gaussian_filter",
                                     {Setting::own("sigma"), Setting::own("truncate")}))
     return;

@@ -24,6 +24,7 @@ MedianFilter::MedianFilter(const Request& request, Signature& signature)
       window_(footprint_.reach),
       skips_nan_(request.flag("skip_nan") && is_real(input_.dtype)),
       maximum_(input_, footprint_.extreme(input_, Join::greatest)) {
+  signature.keep_units();
   if (!footprint_.members &&
       window_.volume() * std::max<Index>(bytes_of(input_.dtype), sizeof(float)) > largest_network_bytes)
     ranks_.emplace(input_, window_);

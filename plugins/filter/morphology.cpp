@@ -48,6 +48,7 @@ Schema morphology_schema(Morphology kind) {
 
 ExtremeFilter::ExtremeFilter(Morphology kind, const Request& request, Signature& signature)
     : Cascade(request.input(), footprint_of(kind, request).extreme(request.input(), join_of(kind))) {
+  signature.keep_units();
   if (request.flag("skip_nan") && is_real(request.input().dtype)) {
     expand_without_nan(kind, request, signature);
     return;
@@ -61,6 +62,7 @@ ExtremeFilter::ExtremeFilter(Morphology kind, const Request& request, Signature&
 }
 
 CompoundFilter::CompoundFilter(Morphology kind, const Request& request, Signature& signature) {
+  signature.keep_units();
   Footprint::of(request);
   std::vector<Setting> settings = Footprint::own_settings();
   settings.push_back(Setting::own("skip_nan"));

@@ -174,6 +174,7 @@ Schema RichardsonLucy::schema() {
 }
 
 RichardsonLucy::RichardsonLucy(const Request& request, Signature& signature) {
+  signature.keep_units();
   // Up to here, plain sums are as fast on either back end.
   constexpr Index most_direct_taps = 81;
   const Array& input = request.input();

@@ -138,6 +138,7 @@ void expand_fft(Direction direction, const Request& request, Signature& signatur
     length = request.given("length") ? request.integer("length") : 2 * (length - 1);
   if (length == 0) throw OptionError("length", "the last of the axes has one point, so the result needs a 'length'");
 
+  for (const double axis : axes) signature.new_axis(static_cast<int>(axis));
   FftSteps steps(input, signature);
   if (complex_direction(direction) == Direction::inverse && !is_complex(input.dtype)) steps.make_complex();
   const bool shares = axes.size() > 1 && steps.can_share(direction, static_cast<int>(axes[axes.size() - 2]),

@@ -92,6 +92,7 @@ Schema Cumsum::schema() {
 }
 
 Cumsum::Cumsum(const Request& request, Signature& signature) : Cumsum(request) {
+  for (int axis = 0; axis < request.input().ndim; ++axis) signature.sample_axis(axis, axis);
   constexpr Index longest_line = 1 << 16;
   const Index length = request.input().bound[axis_];
   declare_lines(request, signature, sum_type(request), length);

@@ -103,6 +103,8 @@ Sort::Sort(const Request& request, Signature& signature, bool gives_positions)
     : axis_(axis_of(request)),
       gives_positions_(gives_positions),
       key_bytes_(key_bytes_of(request.input().dtype, gives_positions)) {
+  if (!gives_positions) signature.keep_units();
+  signature.drop_coordinates(axis_);
   declare_lines(request, signature, gives_positions ? SLABFLOW_INT32 : request.input().dtype,
                 request.input().bound[axis_]);
 }

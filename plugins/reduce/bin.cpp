@@ -14,11 +14,13 @@ Schema Bin::schema() {
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
                        .minimum = 1,
-                       .help = "The edge of a block."},
+                       .help = "The edge of a block.",
+                       .neutral_text = "1"},
                       ReducedAxes::skip_nan_option()}};
 }
 
 Bin::Bin(const Request& request, Signature& signature) {
+  signature.keep_units();
   Array result = request.input();
   result.dtype = result.real_dtype;
   if (result.ndim == 0) throw std::invalid_argument("it needs an array, not a scalar");

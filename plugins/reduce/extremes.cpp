@@ -33,6 +33,7 @@ Extreme::Extreme(End end, const Request& request, Signature& signature)
       axes_(request, least_terms_for_extremes),
       dtype_(request.input().dtype),
       skip_nan_(request.flag("skip_nan")) {
+  signature.keep_units();
   if (expand_groups(request, signature, folding().options.fold)) return;
   refuse_if_empty(axes_.terms());
   axes_.declare(signature, dtype_);

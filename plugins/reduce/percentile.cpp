@@ -76,6 +76,7 @@ Percentile::Percentile(double q, const Request& request, Signature& signature)
       folding_{{Fold::percentile, request.flag("skip_nan"), q}, axes_.removes_last_axis()},
       dtype_(request.input().dtype),
       digit_bits_(digit_bits_for(request)) {
+  signature.keep_units();
   axes_.declare(signature, axes_.real_dtype());
   if (axes_.folds()) return;
   signature.state(axes_.slices() * slice_words(), SLABFLOW_MERGE_SUM);

@@ -52,6 +52,7 @@ Sums::Sums(Statistic statistic, const Request& request, Signature& signature)
     : statistic_(statistic),
       axes_(statistic == Statistic::dot ? ReducedAxes(request.input()) : ReducedAxes(request, least_terms_per_slice)),
       result_(axes_.real_dtype()) {
+  if (statistic == Statistic::mean || statistic == Statistic::std) signature.keep_units();
   const DType first = request.input().dtype;
   const DType last = request.input(statistic == Statistic::dot ? 1 : 0).dtype;
   const bool spread = statistic == Statistic::var || statistic == Statistic::std;

@@ -24,7 +24,8 @@ Schema FindPeaks::schema() {
                    .default_text = "1",
                    .minimum = 0,
                    .maximum = 1 << 20,
-                   .help = "How far the window reaches, within the array."}}};
+                   .help = "How far the window reaches, within the array.",
+                   .neutral_text = "0"}}};
 }
 
 FindPeaks::FindPeaks(const Request& request, Signature& signature)

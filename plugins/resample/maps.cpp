@@ -22,7 +22,8 @@ Schema Shift::schema() {
   return resampling_schema("shift", "Moves an array by any distance, and interpolates.",
                            {{.name = "shift",
                              .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
-                             .help = "In elements, towards greater indices."}},
+                             .help = "In elements, towards greater indices.",
+                             .neutral_text = "0"}},
                            "constant");
 }
 
@@ -30,6 +31,8 @@ Shift::Shift(const Request& request, Signature& signature) {
   AffineMap map = AffineMap::identity(request.input());
   for (int axis = 0; axis < request.input().ndim; ++axis) map.offsets[axis] = -request.number("shift", axis);
   add_resampling(request, signature, map);
+  // The contents move over a grid that stays.
+  for (int axis = 0; axis < request.input().ndim; ++axis) signature.sample_axis(axis, axis);
 }
 
 Schema Zoom::schema() {
@@ -38,7 +41,8 @@ Schema Zoom::schema() {
                              .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
                              .minimum = 0,
                              .maximum = 1e9,
-                             .help = "The factor for each length, which is then rounded."}},
+                             .help = "The factor for each length, which is then rounded.",
+                             .neutral_text = "1"}},
                            "nearest");
 }
 
@@ -89,6 +93,8 @@ Rotate::Rotate(const Request& request, Signature& signature) {
     map.offsets[axis] =
         middle(axis) - (map.matrix[axis][plane[0]] * middle(plane[0]) + map.matrix[axis][plane[1]] * middle(plane[1]));
   add_resampling(request, signature, map);
+  // The contents turn over a grid that stays.
+  for (int axis = 0; axis < input.ndim; ++axis) signature.sample_axis(axis, axis);
 }
 
 Schema AffineTransform::schema() {

@@ -71,6 +71,7 @@ Schema resampling_schema(const char* name, const char* help, std::vector<Option>
 }
 
 void add_resampling(const Request& request, Signature& signature, AffineMap map) {
+  signature.keep_units();
   const Array& input = request.input();
   const Index order = request.integer("order");
   if (order != 0 && order != 1 && order != 3)
@@ -90,6 +91,10 @@ void add_resampling(const Request& request, Signature& signature, AffineMap map)
       throw std::invalid_argument(joined("the positions along axis ", axis, " must be finite, and less than 2^50"));
     if (length == 0 && element_count(map.shape.data(), input.ndim) > 0)
       throw std::invalid_argument(joined("axis ", axis, " of its input is empty"));
+    const double scale = map.matrix[axis][axis];
+    signature.sample_axis(axis, axis, scale, map.offsets[axis] + scale * map.centre);
+    if (std::ranges::count(map.matrix[axis], 0) + (scale == 0 ? 0 : 1) < std::ssize(map.matrix[axis]) || scale == 0)
+      signature.drop_coordinates(axis);
     // The kernel knows only the modes that do not repeat. For the others, the array is padded as far as it is read.
     const double period = period_of(mode, input.bound[axis]);
     const auto [least, greatest] = span_of(map, axis);

@@ -11,6 +11,7 @@ constexpr const char* joined_type = "The type that where() gives for the inputs.
 
 /// The first input, with the widest real type of all. Their lengths must agree, except along `free_axis`.
 Array common_form(const Request& request, Signature& signature, int free_axis) {
+  signature.keep_units();
   signature->joins_types = 1;
   Array form = request.input();
   for (int i = 0; i < request.input_count(); ++i) {

@@ -65,7 +65,8 @@ Schema Pad::schema() {
           .options = {{.name = "width",
                        .kind = SLABFLOW_OPTION_ARRAY,
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
-                       .help = "The elements to add at each end, or [before, after]."},
+                       .help = "The elements to add at each end, or [before, after].",
+                       .neutral_text = "0"},
                       {.name = "mode",
                        .kind = SLABFLOW_OPTION_CHOICE,
                        .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END,
@@ -80,6 +81,7 @@ Schema Pad::schema() {
 }
 
 Pad::Pad(const Request& request, Signature& signature) {
+  signature.keep_units();
   const Array& input = request.input();
   Array result = input;
   std::vector<std::vector<Stretch>> by_axis;
@@ -93,6 +95,7 @@ Pad::Pad(const Request& request, Signature& signature) {
     if (before + after > 0) require_known_length(input, axis);
     if (before + after > 0 && length == 0 && std::ranges::count(modes, Extension::constant) < 2)
       throw OptionError("mode", joined("axis ", axis, " is empty, so only a constant can extend it"));
+    signature.sample_axis(axis, axis, 1, -static_cast<double>(before));
     result.shape[axis] += before + after;
     result.bound[axis] += before + after;
     by_axis.push_back(stretches_of(modes, length, before, result.bound[axis], most_pieces));

@@ -19,6 +19,7 @@ Schema Transpose::schema() {
 }
 
 Transpose::Transpose(const Request& request, Signature& signature) {
+  signature.keep_units();
   const Array& input = request.input();
   if (request.given("axes") && std::ssize(request.numbers("axes")) != input.ndim)
     throw OptionError("axes", joined("'axes' must name each of the ", input.ndim, " axes once"));
@@ -48,6 +49,7 @@ Schema Flip::schema() {
 }
 
 Flip::Flip(const Request& request, Signature& signature) {
+  signature.keep_units();
   const Array& input = request.input();
   InputAccess access(0, input);
   for (int axis = 0; axis < input.ndim; ++axis) {
@@ -66,11 +68,13 @@ Schema Roll::schema() {
           .options = {{.name = "shift",
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
-                       .help = "How far, towards greater indices."}},
+                       .help = "How far, towards greater indices.",
+                       .neutral_text = "0"}},
           .complex_use = SLABFLOW_TAKES_COMPLEX};
 }
 
 Roll::Roll(const Request& request, Signature& signature) {
+  signature.keep_units();
   const Array& input = request.input();
   std::vector<std::vector<Stretch>> by_axis;
   for (int axis = 0; axis < input.ndim; ++axis) {

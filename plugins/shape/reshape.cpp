@@ -42,11 +42,13 @@ Schema Reshape::schema() {
 }
 
 Reshape::Reshape(const Request& request, Signature& signature) : input_(request.input()) {
+  signature.keep_units();
   for (int axis = 0; axis < input_.ndim; ++axis) require_known_length(input_, axis);
   result_ = reshaped(input_, request.numbers("shape"));
   if (element_count(input_.shape, input_.ndim) > 0) find_groups();
   InputAccess access(0, input_);
   for (const Group& group : groups_) {
+    if (result_step(group) != 1) signature.new_axis(group.result_begin);
     access.follow(group.input_begin, group.result_begin, result_step(group), 0, result_step(group));
     access.axes[group.input_begin].divisor = input_step(group);
   }

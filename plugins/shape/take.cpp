@@ -61,6 +61,7 @@ Schema Take::schema() {
 }
 
 Take::Take(const Request& request, Signature& signature) : axis_(static_cast<int>(request.integer("axis"))) {
+  signature.keep_units();
   if (request.given("where") || !request.given("indices"))
     throw std::invalid_argument("it needs 'indices' or 'where', and not both");
   const Array& table = request.input();

@@ -59,6 +59,8 @@ Fbp::Fbp(const Request& request, Signature& signature) {
   const int filtered = signature.step(
       "correlate", {padded},
       {Setting::array("weights", weights), Setting::words("mode", "constant"), Setting::words("method", "fft")});
+  signature.sample_axis(0, 1);
+  for (const int axis : {1, 2}) signature.new_axis(axis);
   const int angles = add_angles(request, signature);
   signature.give(
       signature.step("tomo._backproject", {filtered},

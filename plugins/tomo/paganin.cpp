@@ -30,6 +30,7 @@ Schema Paganin::schema() {
 }
 
 Paganin::Paganin(const Request& request, Signature& signature) {
+  signature.keep_units();
   // The filter's response falls by e over its decay length. What wraps around from this far away no longer matters.
   constexpr double decay_lengths = 12;
   const Scan scan(request);
@@ -58,6 +59,7 @@ Paganin::Paganin(const Request& request, Signature& signature) {
     widths[3 + axis] = static_cast<double>(lengths.at(axis) - length - before);
     inside += text(",", before, ":", before + length);
   }
+  for (const int axis : {0, 1, 2}) signature.sample_axis(axis, axis);
   const Setting axes = Setting::list("axes", {1, 2});
   const int padded = signature.step("pad", {0}, {Setting::list("width", widths), Setting::words("mode", "nearest")});
   const int damping = signature.formula(

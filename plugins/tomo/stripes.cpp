@@ -37,6 +37,7 @@ Schema RemoveStripes::schema() {
 }
 
 RemoveStripes::RemoveStripes(const Request& request, Signature& signature) {
+  signature.keep_units();
   const Scan scan(request);
   const int order = signature.step("argsort", {0}, {{"axis", {0}}});
   const int sorted = signature.step("tomo._shuffle", {0, order}, {{"goes_back", {0}}});

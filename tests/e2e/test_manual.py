@@ -78,12 +78,15 @@ SMALLER = {
     "cliffs.py": "--only '^mean' --repeat 1",
     "objects.py": "--shape 24 64 64",
     "reconstruction.py": "--shape 180 8 256 --repeats 1",
+    "stores.py": "--frames 2 --years 1 --repeats 1",
     "scaling.py": "--frames 8 --edge 2048",
 }
 
 
 def backend_for(command):
-    return "cpu" if re.search(r"--backend cpu|--model|formats\.py|objects\.py|cliffs\.py$", command) else "cuda"
+    return (
+        "cpu" if re.search(r"--backend cpu|--model|formats\.py|stores\.py|objects\.py|cliffs\.py$", command) else "cuda"
+    )
 
 
 @pytest.mark.skipif(SANITIZED, reason="timing a sanitized build tells nothing")

@@ -92,6 +92,9 @@ typedef struct slabflow_option {
   double maximum;
   const char* choices; /* separated by spaces; for an array option, words that may stand in place of an array */
   const char* help;
+  /* For an option that is per axis: the value that leaves an axis alone, as a user would type it. NULL means the
+   * default. */
+  const char* neutral_text;
 } slabflow_option;
 
 /* The value of an option. */
@@ -257,6 +260,24 @@ typedef enum slabflow_merge {
   SLABFLOW_MERGE_CUSTOM /* the operation's own function: exactly associative and commutative */
 } slabflow_merge;
 
+/* Where an axis of a result gets its name and its coordinates. */
+typedef enum slabflow_axis_source_kind {
+  /* From the axes that follow it, where an element lies in the middle of what it reads; or from the steps. */
+  SLABFLOW_AXIS_BY_ACCESS,
+  SLABFLOW_AXIS_NEW,       /* it has neither */
+  SLABFLOW_AXIS_NAME_ONLY, /* it has the name of the input's axis, whose coordinates no longer hold */
+  SLABFLOW_AXIS_SAMPLED,   /* index i lies at the position offset + scale * i of the input's axis */
+  SLABFLOW_AXIS_OF_VALUES  /* index i stands for the value i of the input, after which it is named */
+} slabflow_axis_source_kind;
+
+typedef struct slabflow_axis_source {
+  slabflow_axis_source_kind kind;
+  int32_t input;
+  int32_t axis;
+  double scale;
+  double offset;
+} slabflow_axis_source;
+
 /* What one use of an operation touches and gives. The runtime zeroes it, and prepare fills it. */
 typedef struct slabflow_signature {
   uint32_t size;
@@ -285,6 +306,8 @@ typedef struct slabflow_signature {
   /* The CUDA kernel only launches kernels in the call's stream: it allocates nothing, copies nothing from the host and
    * waits for nothing. A loop may then record one call in a CUDA graph, and replay that in place of later calls. */
   int32_t replayable;
+  slabflow_axis_source axis_sources[SLABFLOW_MAX_AXES]; /* for each axis of the results */
+  int32_t keeps_units; /* the results measure what the first input does, and have its units and long name */
 } slabflow_signature;
 
 /* One kernel call. Many run at once on one instance, each with its own workspace, state and stream. */

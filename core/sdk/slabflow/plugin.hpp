@@ -47,9 +47,10 @@ struct Option {
   double maximum = std::numeric_limits<double>::infinity();
   const char* choices = nullptr;
   const char* help = "";
+  const char* neutral_text = nullptr;
 
   slabflow_option table() const {
-    return {sizeof(slabflow_option), name, kind, flags, default_text, minimum, maximum, choices, help};
+    return {sizeof(slabflow_option), name, kind, flags, default_text, minimum, maximum, choices, help, neutral_text};
   }
 };
 
@@ -198,6 +199,17 @@ class Signature {
   }
   void access(const slabflow_access& access) { whole().add_access(&raw_, &access); }
   void granule(int axis, Index length) { whole().granule[axis] = length; }
+  /// These five say what becomes of names, coordinates and units. A slabflow that has none of those ignores them.
+  void keep_units() {
+    if (knows_axes()) raw_.keeps_units = 1;
+  }
+  void new_axis(int axis) { set_source(axis, {SLABFLOW_AXIS_NEW, 0, 0, 1, 0}); }
+  void drop_coordinates(int axis) { set_source(axis, {SLABFLOW_AXIS_NAME_ONLY, 0, axis, 1, 0}); }
+  /// Index i of the result's axis lies at offset + scale * i along an axis of the first input.
+  void sample_axis(int axis, int input_axis, double scale = 1, double offset = 0) {
+    set_source(axis, {SLABFLOW_AXIS_SAMPLED, 0, input_axis, scale, offset});
+  }
+  void axis_of_values(int axis, int input) { set_source(axis, {SLABFLOW_AXIS_OF_VALUES, input, 0, 1, 0}); }
   /// The next five add a step, and give the number of its array. The inputs are the arrays from 0 on.
   int step(const char* operation, const std::vector<int>& inputs, const std::vector<Setting>& settings = {},
            const char* result = nullptr) {
@@ -230,6 +242,11 @@ class Signature {
   }
 
  private:
+  bool knows_axes() const { return raw_.size > offsetof(slabflow_signature, keeps_units); }
+  void set_source(int axis, const slabflow_axis_source& source) {
+    if (knows_axes()) raw_.axis_sources[axis] = source;
+  }
+
   static slabflow_step step_of(slabflow_step_kind kind) {
     slabflow_step step{};
     step.size = sizeof(step);

@@ -77,6 +77,7 @@ bool expand_groups(const Request& request, Signature& signature, Fold fold, cons
   const Array& by = request.input(keys);
   const Array slice = reduced_part(request);
   check_keys(request, by, slice);
+  signature.axis_of_values(static_cast<int>(std::ranges::min(request.numbers("axes"))), keys);
   const bool is_open = !request.given("groups");
   const Setting groups{"groups",
                        {is_open ? static_cast<double>(most_groups(input, by, slice)) : request.number("groups")}};

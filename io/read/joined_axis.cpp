@@ -1,0 +1,68 @@
+#include "io/read/joined_axis.hpp"
+
+#include "core/base/cf_time.hpp"
+#include "core/base/error.hpp"
+
+namespace slabflow {
+namespace {
+
+CfTime time_of(const Axis& axis) {
+  return CfTime::parse(axis.unit, axis.attributes.contains("calendar") ? axis.attributes.at("calendar") : "");
+}
+
+/// Gives false if they cannot be put in the unit of `first`.
+bool append_coordinates(const Axis& first, const Axis& own, Index length, std::vector<double>& all) {
+  if (!first.listed || !own.listed || own.listed->shape()[0] < length || std::ssize(all) + length > most_coordinates)
+    return false;
+  const size_t start = all.size();
+  for (Index i = 0; i < length; ++i) all.push_back(own.coordinate(i));
+  if (own.unit == first.unit && own.attributes == first.attributes) return true;
+  if (!CfTime::is_time(first.unit)) return own.unit == first.unit;
+  try {
+    const CfTime from = time_of(own);
+    const CfTime to = time_of(first);
+    for (double& count : std::span(all).subspan(own.unit == first.unit ? all.size() : start))
+      count = to.converted(count, from);
+    // The two count days alike, since the days of their dates have the same numbers.
+    return from.calendar == to.calendar || std::max(from.calendar, to.calendar) == Calendar::gregorian;
+  } catch (const UserError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void JoinedAnnotation::add_file(const Annotation& first, const Annotation& own, int joint, Index length) {
+  have_one_unit = have_one_unit && own.units == first.units;
+  for (int axis = 0; axis < std::ssize(first.axes); ++axis) {
+    const Axis& theirs = axis < std::ssize(own.axes) ? own.axes[axis] : Axis{};
+    const bool holds = axis == joint && first.axes[axis].listed
+                           ? append_coordinates(first.axes[axis], theirs, length, coordinates)
+                           : first.axes[axis].has_coordinates_of(theirs);
+    differing_axes |= holds ? 0 : 1U << axis;
+  }
+}
+
+void JoinedAnnotation::append(const JoinedAnnotation& later) {
+  coordinates.insert(coordinates.end(), later.coordinates.begin(), later.coordinates.end());
+  differing_axes |= later.differing_axes;
+  have_one_unit = have_one_unit && later.have_one_unit;
+}
+
+Annotation JoinedAnnotation::of_whole(Annotation first, int joint) const {
+  if (!have_one_unit) first = {std::move(first.axes)};
+  for (int number = 0; number < std::ssize(first.axes); ++number) {
+    Axis& axis = first.axes[number];
+    if ((differing_axes >> number & 1) != 0 || (number == joint && std::ssize(coordinates) > most_coordinates))
+      axis = axis.name_only();
+    if (number != joint || !axis.listed) continue;
+    HostArray values(SLABFLOW_FLOAT64, {std::ssize(coordinates)});
+    std::ranges::transform(coordinates, values.words().begin(), [](double x) { return bits_as<Index>(x); });
+    axis.listed = std::make_shared<HostArray>(std::move(values));
+  }
+  if (joint < 0 && !first.axes.empty()) first.axes.insert(first.axes.begin(), Axis{});
+  first.is_coordinate = first.is_coordinate && joint >= 0;
+  return first;
+}
+
+}  // namespace slabflow

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/annotation.hpp"
+
+namespace slabflow {
+
+/// What holds of the annotations of all files of a series, as far as they have been opened.
+struct JoinedAnnotation {
+  /// Along the axis that they are joined on, in the first file's unit.
+  std::vector<double> coordinates;
+  unsigned differing_axes = 0;  ///< a bit for each axis whose coordinates do not hold for the whole
+  bool have_one_unit = true;    ///< their values do
+
+  /// `joint` is -1 for files that are stacked.
+  void add_file(const Annotation& first, const Annotation& own, int joint, Index length);
+  void append(const JoinedAnnotation& later);
+  Annotation of_whole(Annotation first, int joint) const;
+};
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JoinedAnnotation, coordinates, differing_axes, have_one_unit)
+
+}  // namespace slabflow

@@ -1,0 +1,61 @@
+#include "io/storage_options.hpp"
+
+#include <bit>
+
+#include "core/base/text.hpp"
+#include "core/job/tree.hpp"
+#include "io/codecs/filters.hpp"
+
+namespace slabflow {
+
+FormatSchema compression_options() {
+  return {{.name = "compression", .kind = SLABFLOW_OPTION_CHOICE, .choices = "none gzip zstd"},
+          {.name = "level", .kind = SLABFLOW_OPTION_INTEGER, .minimum = 1},
+          {.name = "chunks", .kind = SLABFLOW_OPTION_INTEGER, .flags = SLABFLOW_OPTION_LIST, .minimum = 1}};
+}
+
+Compression compression_of(const OutputSpec& output, Compression::Method usual) {
+  constexpr std::array default_levels{0, 2, 3};
+  const auto method = static_cast<Compression::Method>(output.options.number("compression", usual));
+  if (method == Compression::zstd && codec_for(zstd_filter) == nullptr)
+    refuse({}, "this slabflow was built without zstd; use gzip");
+  const FormatValue* level = output.options.given("level");
+  if (level == nullptr) return {method, default_levels.at(method)};
+  if (method == Compression::none) refuse(level->tree->key_where, "'level' needs 'compression: gzip' or zstd");
+  const int highest_level = method == Compression::gzip ? 9 : 22;
+  if (level->numbers[0] > highest_level)
+    refuse(level->where, "'level' must be at most {}, not {}", highest_level, level->numbers[0]);
+  return {method, static_cast<int>(level->numbers[0])};
+}
+
+Coords lengths_option(const OutputSpec& output, const char* name) {
+  const FormatValue* lengths = output.options.given(name);
+  if (lengths == nullptr) return {};
+  if (lengths->numbers.size() > max_axes)
+    refuse(lengths->where, "'{}' has {} axes; the most is {}", name, lengths->numbers.size(), max_axes);
+  return Coords(std::vector<Index>(lengths->numbers.begin(), lengths->numbers.end()));
+}
+
+Coords default_chunk(const Coords& shape, Index elements) {
+  // The axis that is cut gets a power of two. A block is made of whole chunks and tiles of everything that its pass
+  // writes, so lengths that do not divide one another would make it huge.
+  Coords chunk = contiguous_cell(shape, Coords::filled(shape.size(), 1), elements);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (chunk[axis] < shape[axis]) chunk[axis] = static_cast<Index>(std::bit_floor<uint64_t>(chunk[axis]));
+  }
+  return chunk;
+}
+
+void check_chunk_size(const Coords& chunk, DType dtype) {
+  constexpr Index largest_bytes = Index{1} << 30;
+  if (chunk.product() * bytes_of(dtype) > largest_bytes)
+    refuse({}, "chunks of {} are more than {} each", describe(chunk), describe_bytes(largest_bytes));
+}
+
+void require_array_for(const OutputSpec& output, const Coords& chunks) {
+  const auto fits = [&](const SavedArray& array) { return array.shape.size() == chunks.size(); };
+  if (!chunks.empty() && std::ranges::none_of(output.arrays, fits))
+    refuse({}, "'chunks' has {}, but no array in this file has", counted(chunks.size(), "axis", "axes"));
+}
+
+}  // namespace slabflow
