@@ -53,9 +53,8 @@ def zarr(frames: int, repeats: int) -> None:
     frame = (
         np.random.default_rng(0).poisson(200 + 150 * np.sin(np.arange(2048) / 100), (2048 + frames, 2048)).astype("u2")
     )
-    counts = np.lib.format.open_memmap("counts.npy", "w+", "u2", (frames, 2048, 2048))
-    for number in range(frames):
-        counts[number] = frame[number : number + 2048]
+    counts = np.stack([frame[number : number + 2048] for number in range(frames)])
+    np.save("counts.npy", counts)
     total = int(counts.sum(dtype="i8"))
 
     def read_by_slabflow(store: str, ranks: int) -> float:

@@ -43,13 +43,14 @@ def test_imagej_opens_it(on_cpu, hyperstack):
     on_cpu.run(
         hyperstack | {"steps": steps, "outputs": {"out.tif": "b", "small.tif": {"save": "b", "compression": "gzip"}}}
     )
-    (
-        on_cpu.folder / "Show.java"
-    ).write_text("""class Show { public static void main(String[] names) { for (String name : names) {
-        ij.ImagePlus image = new ij.io.Opener().openImage(name);
-        ij.measure.Calibration size = image.getCalibration();
-        System.out.printf(java.util.Locale.ROOT, "%d %d %d %.4f %.4f %.4f %.1f %.1f%n", image.getNChannels(), image.getNSlices(), image.getNFrames(),
-            size.pixelWidth, size.pixelHeight, size.pixelDepth, size.frameInterval, image.getStack().getVoxel(3, 2, 39)); } } }""")
+    (on_cpu.folder / "Show.java").write_text("""class Show { public static void main(String[] names) {
+        for (String name : names) {
+            ij.ImagePlus image = new ij.io.Opener().openImage(name);
+            ij.measure.Calibration size = image.getCalibration();
+            System.out.printf(java.util.Locale.ROOT, "%d %d %d %.4f %.4f %.4f %.1f %.1f%n",
+                image.getNChannels(), image.getNSlices(), image.getNFrames(), size.pixelWidth, size.pixelHeight,
+                size.pixelDepth, size.frameInterval, image.getStack().getVoxel(3, 2, 39));
+        } } }""")
     command = ["java", "-Djava.awt.headless=true", "-cp", IMAGEJ, "Show.java", "out.tif", "small.tif"]
     said = subprocess.check_output(command, cwd=on_cpu.folder, text=True)
     assert said == f"2 5 4 0.6500 0.5000 2.5000 30.0 {STACK[3, 4, 1, 2, 6:8].mean():.1f}\n" * 2
