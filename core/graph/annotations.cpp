@@ -89,6 +89,8 @@ class ResultAxes {
     if (source.kind == SLABFLOW_AXIS_NEW || source.input < 0 || source.input >= std::ssize(inputs_)) return {};
     const Node& from = input(source.input);
     if (source.kind == SLABFLOW_AXIS_OF_VALUES) {
+      // The files of a job that names no axis are to hold nothing but its arrays.
+      if (std::ranges::all_of(input(0).annotation.axes, &Axis::is_blank)) return {};
       const std::string& meaning = from.annotation.long_name;
       const std::string name = is_identifier(meaning)        ? meaning
                                : from.label == result_.label ? "group"

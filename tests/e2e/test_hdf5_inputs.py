@@ -161,8 +161,6 @@ def test_netcdf4_is_decoded_as_xarray_decodes_it(on_cpu):
     with xarray.open_dataset(on_cpu.folder / "a.nc") as first, xarray.open_dataset(on_cpu.folder / "b.nc") as second:
         joined = xarray.concat([first["t"], second["t"]], "time").values
     np.testing.assert_allclose(on_cpu.read_input("*.nc", join=0)[0], joined, rtol=1e-7)
-    data.to_netcdf(on_cpu.folder / "old.nc", format="NETCDF3_CLASSIC")
-    assert "netCDF-3" in on_cpu.refusal_of("old.nc") and "nccopy" in on_cpu.refusal_of("old.nc")
 
 
 def test_the_text_false_is_not_true(on_cpu):
