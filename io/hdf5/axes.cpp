@@ -16,6 +16,18 @@ Axis axis_at(const std::string& file, const std::filesystem::path& path, hid_t c
   return axis_of(path.filename(), open(opening), attributes_on(coordinates));
 }
 
+/// The library finds the path of a scale by searching the whole file.
+Axis axis_of_scale(const Opening& opening, const Dataset& dataset, hid_t scale) {
+  hobj_ref_t address{};
+  check(H5Rcreate(&address, scale, ".", H5R_OBJECT, -1), dataset.context);
+  const std::string key = fmt::format("{} {}", address, dataset.holder);
+  if (opening.known_axes && opening.known_axes->contains(key)) return opening.known_axes->at(key);
+  const std::string path = path_in_its_file(scale);
+  Axis axis = path.empty() ? Axis{} : axis_at(dataset.holder, path, scale);
+  if (opening.known_axes) opening.known_axes->emplace(key, axis);
+  return axis;
+}
+
 /// A group's `axes` are those of its signals.
 std::vector<std::string> nexus_axes(hid_t group, const Dataset& dataset, const std::string& name) {
   std::vector<std::string> names = read_texts(dataset.handle, "axes");
@@ -51,8 +63,7 @@ void read_axes(hid_t file, const Opening& opening, Dataset& dataset) {
   try {
     const std::vector<Handle> scales = scales_of(dataset.handle, dataset.context);
     for (size_t axis = 0; axis < axes.size(); ++axis) {
-      const std::string path = scales[axis] < 0 ? "" : path_in_its_file(scales[axis]);
-      if (!path.empty()) axes[axis] = axis_at(dataset.holder, path, scales[axis]);
+      if (scales[axis] >= 0) axes[axis] = axis_of_scale(opening, dataset, scales[axis]);
     }
     annotation.is_coordinate = axes.size() == 1 && read_text(dataset.handle, "CLASS") == "DIMENSION_SCALE";
     add_nexus_axes(file, opening, dataset, axes);

@@ -36,6 +36,7 @@ std::vector<Listing> list(const Opening& opening) {
   }
 
   std::vector<Listing> listings;
+  const auto known_axes = std::make_shared<std::map<std::string, Axis>>();
   for (const Link& link : links_below(file)) {
     Listing listing{variable_path_of(link.path), {}, ""};
     try {
@@ -48,6 +49,7 @@ std::vector<Listing> list(const Opening& opening) {
         describe_dataset(object, listing);
         Opening one = opening;
         one.dataset = link.path;
+        one.known_axes = known_axes;
         const SourceInfo info = open(one)->info();
         listing.type = Listing::of(info).type;
         listing.shape = Listing::of(info).shape;
