@@ -118,7 +118,7 @@ void DistanceAlong::transform(const Call& call) const {
     const From* from = element_at<const From>(input, at);
     T* to = element_at<T>(output, at);
     if (is_along_rows()) {
-      std::transform(from, from + length, to, as_square<T, From>);
+      std::transform(from, from + length, to, [](From x) { return as_square<T>(x); });
       return transform_line<T>(to, length, spacing_, sites);
     }
     for (Index done = 0; done < output.shape[last]; done += abreast) {
