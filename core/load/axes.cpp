@@ -54,7 +54,8 @@ StatedAxes JobLoader::read_stated_axes(const Tree& entry, Annotation array) {
     std::set<std::string> seen;
     for (size_t axis = 0; axis < names.size(); ++axis) {
       std::string& name = stated.names[axis];
-      if (names[axis] != nullptr && !is_identifier(name = names[axis]->as_text("the name of an axis")))
+      if (names[axis] != nullptr) name = names[axis]->as_text("the name of an axis");
+      if (names[axis] != nullptr && !is_identifier(name))
         refuse(names[axis]->where, "'{}' cannot name an axis: use letters, digits and _, and start with no digit",
                name);
       if (!name.empty() && !seen.insert(name).second) refuse(dims->where, "'dims' gives two axes the name '{}'", name);
