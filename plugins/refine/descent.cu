@@ -28,7 +28,7 @@ __global__ void list_leaf_counts(const __grid_constant__ Descent descent, int32_
 }
 
 template <int Axes>
-__global__ void __launch_bounds__(grid_threads)
+__global__ void __launch_bounds__(grid_threads, 4)
     open_listed_bricks(const __grid_constant__ Descent descent, uint32_t count) {
   open_bricks<Axes>(descent, descent.branches_of(descent.brick_level), count);
 }

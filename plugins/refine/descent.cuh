@@ -135,6 +135,12 @@ SLABFLOW_INLINE unsigned blocks_for_bricks(uint32_t count) {
   return blocks_for((int64_t{count} + bricks_per_warp - 1) / bricks_per_warp * 32);
 }
 
+/// A leaf that a lane has found: its cell of level 1 begins the leaf, or the leaf is this child of that cell.
+struct alignas(2) ListedLeaf {
+  uint8_t lane;
+  uint8_t child;
+};
+
 /// Writes or paints the leaves that begin in a lane's cell of level 1, and gives their greatest error.
 template <int Axes>
 __device__ __forceinline__ int64_t open_cell(const Descent& descent, const Branch* brick, Tally& tally) {
@@ -153,11 +159,15 @@ __device__ __forceinline__ int64_t open_cell(const Descent& descent, const Branc
   };
   Cell summary;
   double elements[1 << Axes];
-  for_each_element([&](Triple at, int child) {
-    const Cell element = leaves.element(at);
-    elements[child] = element.sum;
-    summary.absorb(element);
+  // The type is chosen once, so that all loads are under way before the first is used.
+  with_type(leaves.input.dtype, [&](auto zero) {
+    using T = decltype(zero);
+    T stored[1 << Axes]{};
+    for_each_element([&](Triple at, int child) { stored[child] = leaves.input.at<T>(at); });
+#pragma unroll
+    for (int child = 0; child < 1 << Axes; ++child) elements[child] = static_cast<double>(stored[child]);
   });
+  for_each_element([&](Triple at, int child) { summary.absorb(Cell::of(elements[child], leaves.is_tagged(at))); });
   const Enclosing leaf = find_enclosing<Axes>(descent, summary);
   const int shift = max(leaf.level - 1, 0);
   const Triple cell{{own.at[0] >> shift, own.at[1] >> shift, own.at[2] >> shift}};
@@ -171,19 +181,44 @@ __device__ __forceinline__ int64_t open_cell(const Descent& descent, const Branc
   }
   const bool begins_leaf = summary.leaves > 0 && (lane & ((1 << Axes * shift) - 1)) == 0;
   const uint32_t rows = leaf.level == 0 ? summary.leaves : (begins_leaf ? 1 : 0);
-  uint32_t row = rows;
-  for (int distance = 1; distance < lanes; distance *= 2) {
-    const uint32_t earlier = __shfl_up_sync(~0U, row, distance, lanes);
-    row += lane >= distance ? earlier : 0;
+  uint32_t before = rows;
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const uint32_t earlier = __shfl_up_sync(~0U, before, distance);
+    before += threadIdx.x % 32 >= distance ? earlier : 0;
   }
-  if (rows == 0) return 0;
-  row += brick->first_leaf - rows;
-  atomicAdd(tally.leaves + levels - leaf.level, rows);
-  if (leaf.level > 0) return leaves.write(row, leaf.level, cell, leaf.summary);
-  int64_t error = 0;
-  for_each_element(
-      [&](Triple at, int child) { error = max(error, leaves.write(row++, 0, at, Cell::of(elements[child], false))); });
-  return error;
+  const uint32_t of_warp = __shfl_sync(~0U, before, 31);
+  before -= rows;
+  const uint32_t row_offset = (brick != nullptr ? brick->first_leaf : 0) - __shfl_sync(~0U, before, 0, lanes);
+  const double value = leaves.value_of(max(leaf.level, 1), cell, leaf.summary);
+  if (rows > 0) atomicAdd(tally.leaves + levels - leaf.level, rows);
+
+  // The lanes list their leaves, and then each takes one from the list, so that neighbours write neighbouring rows.
+  __shared__ ListedLeaf lists[grid_threads / 32][32 << Axes];
+  ListedLeaf* list = lists[threadIdx.x / 32];
+  const auto own_lane = static_cast<uint8_t>(threadIdx.x % 32);
+  __syncwarp();
+  if (leaf.level == 0) {
+    for_each_element([&](Triple, int child) { list[before++] = {own_lane, static_cast<uint8_t>(child)}; });
+  } else if (begins_leaf) {
+    list[before] = {own_lane, 0};
+  }
+  __syncwarp();
+  for (uint32_t first = 0; first < of_warp; first += 32) {
+    const ListedLeaf listed = list[min(first + own_lane, of_warp - 1)];
+    const auto of_owner = [=](auto field) { return __shfl_sync(~0U, field, listed.lane); };
+    const int level = of_owner(leaf.level);
+    const uint32_t row = of_owner(row_offset) + first + own_lane;
+    double mean = of_owner(value);
+    Triple at{};
+#pragma unroll
+    for (int axis = 3 - Axes; axis < 3; ++axis) at.at[axis] = of_owner(cell.at[axis]);
+    if (level == 0) {
+      at = child_of(at, listed.child);
+      mean = leaves.value_of(0, at, leaves.element(at));
+    }
+    if (first + own_lane < of_warp) leaves.fill_row(row, level, at, mean);
+  }
+  return leaf.level > 0 && begins_leaf ? Leaves::error_of(value, leaf.summary) : 0;
 }
 
 /// Writes or paints all leaves of these bricks.

@@ -37,11 +37,12 @@ struct Leaves {
 
   SLABFLOW_INLINE bool paints() const { return dense_result >= 0; }
 
+  SLABFLOW_INLINE bool is_tagged(Triple at) const { return tags.data != nullptr && tags.at<bool>(at); }
+
   SLABFLOW_INLINE Cell element(Triple at) const {
-    const double value = with_type(input.dtype, [&](auto zero) {
-      return static_cast<double>(static_cast<const decltype(zero)*>(input.data)[input.offset_of(at)]);
-    });
-    return Cell::of(value, tags.data != nullptr && static_cast<const bool*>(tags.data)[tags.offset_of(at)]);
+    const double value =
+        with_type(input.dtype, [&](auto zero) { return static_cast<double>(input.at<decltype(zero)>(at)); });
+    return Cell::of(value, is_tagged(at));
   }
 
   /// The cell's elements along an axis.
@@ -59,18 +60,27 @@ struct Leaves {
     return real == SLABFLOW_FLOAT32 ? static_cast<float>(kept) : kept;
   }
 
-  /// Fills a row of the table, and gives the bits of the leaf's error, which sort as errors do.
-  SLABFLOW_INLINE int64_t write(int64_t row, int level, Triple cell, const Cell& summary) const {
-    const double value = value_of(level, cell, summary);
+  /// The bits of a leaf's error, which sort as errors do.
+  static SLABFLOW_INLINE int64_t error_of(double value, const Cell& summary) {
+    const double above = summary.high > value ? summary.high - value : 0;
+    const double below = summary.low < value ? value - summary.low : 0;
+    return bits_as<int64_t>(above > below ? above : below);
+  }
+
+  SLABFLOW_INLINE void fill_row(int64_t row, int level, Triple cell, double value) const {
     for (int axis = 0; axis < 3; ++axis) {
       const int own = axis + input.axes - 3;
       if (own >= 0) origins[row * input.axes + own] = input.origin[axis] + (int64_t{cell.at[axis]} << level);
     }
     sizes[row] = int64_t{1} << level;
     put_real(values, row, value);
-    const double above = summary.high > value ? summary.high - value : 0;
-    const double below = summary.low < value ? value - summary.low : 0;
-    return bits_as<int64_t>(above > below ? above : below);
+  }
+
+  /// Fills a leaf's row of the table, and gives the bits of its error.
+  SLABFLOW_INLINE int64_t write(int64_t row, int level, Triple cell, const Cell& summary) const {
+    const double value = value_of(level, cell, summary);
+    fill_row(row, level, cell, value);
+    return error_of(value, summary);
   }
 
   SLABFLOW_INLINE void paint_element(Triple at, int level, double value) const {

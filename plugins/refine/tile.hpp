@@ -32,6 +32,11 @@ struct Tile {
     return at.at[0] * strides[0] + at.at[1] * strides[1] + at.at[2] * strides[2];
   }
 
+  template <class T>
+  SLABFLOW_INLINE T at(Triple position) const {
+    return static_cast<const T*>(data)[offset_of(position)];
+  }
+
   /// Of the last axes, the first that the tile does not span from end to end. Its stretches of that axis and all after
   /// it are unbroken in the C order of the whole array.
   int first_unbroken_axis() const {
