@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 
 namespace slabflow {
 
@@ -15,10 +16,12 @@ struct DisjointSets {
     return member;
   }
 
+  /// Rem's algorithm, which climbs both paths at once and stops where they meet.
   void join(uint32_t a, uint32_t b) const {
-    a = root_of(a);
-    b = root_of(b);
-    parents[a > b ? a : b] = a > b ? b : a;
+    while (parents[a] != parents[b]) {
+      if (parents[a] < parents[b]) std::swap(a, b);
+      a = std::exchange(parents[a], parents[b]);
+    }
   }
 };
 

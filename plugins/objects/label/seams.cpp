@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstring>
-#include <map>
 #include <numeric>
 
 #include "plugins/objects/label/disjoint_sets.hpp"
@@ -34,22 +33,28 @@ struct Member {
 /// Names with the same upper bits are numbered together.
 constexpr int numbered_together_bits = 16;
 
-template <class Record>
-void emit_records(RowEmitter& emitter, int shuffle, Index key, RowKind kind, const std::vector<Record>& records) {
-  if (records.empty()) return;
-  std::vector<Index> words(1 + records.size() * sizeof(Record) / sizeof(Index), kind);
-  std::memcpy(&words[1], records.data(), records.size() * sizeof(Record));
+void emit_records(RowEmitter& emitter, int shuffle, Index key, RowKind kind, const auto& records) {
+  const std::span bytes = std::as_bytes(std::span(records));
+  if (bytes.empty()) return;
+  std::vector<Index> words(1 + bytes.size() / sizeof(Index), kind);
+  std::memcpy(&words[1], bytes.data(), bytes.size());
   emitter.emit(shuffle, key, words);
+}
+
+/// Gives the records of a row, after any `earlier` ones.
+template <class Record>
+std::vector<Record> records_in(RowWords row, std::vector<Record> earlier = {}) {
+  const size_t count = row.subspan(1).size_bytes() / sizeof(Record);
+  earlier.resize(earlier.size() + count);
+  std::memcpy(&earlier[earlier.size() - count], &row[1], count * sizeof(Record));
+  return earlier;
 }
 
 template <class Record>
 std::vector<Record> records_of(const KeyGroup& group, RowKind kind) {
   std::vector<Record> records;
   for (const RowWords row : group.rows) {
-    if (row[0] != kind) continue;
-    const size_t count = row.subspan(1).size_bytes() / sizeof(Record);
-    records.resize(records.size() + count);
-    std::memcpy(&records[records.size() - count], &row[1], count * sizeof(Record));
+    if (row[0] == kind) records = records_in(row, std::move(records));
   }
   return records;
 }
@@ -170,12 +175,17 @@ void SeamMerge::join_group(int level, const KeyGroup& group, RowEmitter& later) 
   // The objects of the level below are the parts of this one.
   std::vector<Pair> parts;  // name, and weight or in the end the name of its object
   NameTable part_of_object(all.size());
-  for (const Member& member : all) {
-    if (part_of_object.insert(member.object, std::ssize(parts)) == std::ssize(parts))
-      parts.push_back({member.object, member.weight});
-  }
   NameTable part_of_member(all.size());
-  for (const Member& member : all) part_of_member.insert(member.name, part_of_object.at(member.object));
+  std::vector<size_t> first_parts{0};
+  for (const RowWords row : group.rows) {
+    if (row[0] != members) continue;
+    for (const Member& member : records_in<Member>(row)) {
+      const Index part = part_of_object.insert(member.object, std::ssize(parts));
+      if (part == std::ssize(parts)) parts.push_back({member.object, member.weight});
+      part_of_member.insert(member.name, part);
+    }
+    first_parts.push_back(parts.size());
+  }
 
   std::vector<uint32_t> parents(parts.size());
   std::iota(parents.begin(), parents.end(), 0);
@@ -207,7 +217,12 @@ void SeamMerge::join_group(int level, const KeyGroup& group, RowEmitter& later) 
   std::ranges::sort(names);
   if (numbers_) ask_for_numbers(level, names, later);
   if (!numbers_) emit_records(later, down(level), group.key, object_values, complete);
-  if (later.used()[0]) emit_records(later, down(level), group.key, renamings, parts);
+  if (!later.used()[0]) return;
+  // Each group of the level below sent its members in one row, and gets its renamings in one.
+  for (size_t i = 0; i + 1 < first_parts.size(); ++i) {
+    emit_records(later, down(level), group.key, renamings,
+                 std::span(parts).subspan(first_parts[i], first_parts[i + 1] - first_parts[i]));
+  }
 }
 
 // A request has the number of its names, which the shuffle counts, then the level, and then the names.
@@ -252,10 +267,12 @@ void SeamMerge::hand_down(int level, const KeyGroup& group, RowEmitter& later) c
   const std::vector<Pair> values = records_of<Pair>(group, object_values);
   NameTable value_of(values.size());
   for (const auto& [object, value] : values) value_of.insert(object, value);
-  std::map<Index, std::vector<Pair>> by_part;
-  for (const auto& [name, object] : records_of<Pair>(group, renamings))
-    by_part[group_of(tiling_.tile_holding(name), level - 1)].push_back({name, value_of.at(object)});
-  for (const auto& [part, theirs] : by_part) emit_records(later, down(level - 1), part, object_values, theirs);
+  for (const RowWords row : group.rows) {
+    if (row[0] != renamings) continue;
+    std::vector<Pair> parts = records_in<Pair>(row);
+    for (Pair& part : parts) part[1] = value_of.at(part[1]);
+    emit_records(later, down(level - 1), group_of(tiling_.tile_holding(parts[0][0]), level - 1), object_values, parts);
+  }
 }
 
 void SeamMerge::read_values(const Point& tile, TileComponents& components, const RowReader& reader) const {

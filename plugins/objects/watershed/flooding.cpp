@@ -1,5 +1,6 @@
 #include "plugins/objects/watershed/flooding.hpp"
 
+#include <bit>
 #include <cstring>
 #include <optional>
 #include <tuple>
@@ -28,7 +29,10 @@ bool lower_row(T* least, const T* values, const T* ground, Index length, std::sp
       Lanes here;
       load(own, values + i);
       load(here, ground + i);
-      for (size_t n = 0; n < value_offsets.size(); ++n) {
+      // Nothing lowers a level below its ground or steps below 0, nor an element outside the mask.
+      const Lanes open = CountsSteps ? (own != 0) & (here != highest<T>) : own != here;
+      const auto words = std::bit_cast<std::array<uint64_t, 4>>(open);
+      for (size_t n = 0; (words[0] | words[1] | words[2] | words[3]) != 0 && n < value_offsets.size(); ++n) {
         Lanes their_value;
         Lanes their_ground;
         load(their_value, values + i + value_offsets[n]);
@@ -40,6 +44,18 @@ bool lower_row(T* least, const T* values, const T* ground, Index length, std::sp
     is_lowered = !std::equal(values, values + length, least);
   });
   return is_lowered;
+}
+
+/// Whether an element of a row has a way downhill, but no label yet.
+template <class Label>
+bool any_waits(const Label* labels, const int16_t* ways, Index length) {
+  Label waiting = 0;
+  vectorized([=, &waiting] {
+    Label found = 0;
+    for (Index i = 0; i < length; ++i) found |= static_cast<Label>((labels[i] == 0) & (ways[i] != nowhere));
+    waiting = found;
+  });
+  return waiting != 0;
 }
 
 }  // namespace
@@ -213,15 +229,9 @@ void Descend::run_cpu(const Call& call) const {
 template <class Label>
 void Descend::descend(const Call& call) const {
   const Block& input = call.input();
+  const Index length = input.shape[input.ndim - 1];
   const bool is_done = PointBox::within(input).rows().all_of([&](const Point& at) {
-    Label waiting = 0;
-    vectorized([&waiting, labels = element_at<const Label>(input, at),
-                ways = element_at<const int16_t>(call.input(1), at), length = input.shape[input.ndim - 1]] {
-      Label found = 0;
-      for (Index i = 0; i < length; ++i) found |= static_cast<Label>((labels[i] == 0) & (ways[i] != nowhere));
-      waiting = found;
-    });
-    return waiting == 0;
+    return !any_waits(element_at<const Label>(input, at), element_at<const int16_t>(call.input(1), at), length);
   });
   if (is_done) return call.copy(input, call.output());
   const Block labelled = padded(call, 0);
@@ -233,7 +243,8 @@ void Descend::descend(const Call& call) const {
   std::vector<Index> path;
   PointBox::within(labelled).rows().for_each([&](const Point& at) {
     const Index start = offset_of(at, labelled.strides, labelled.ndim);
-    for (Index first = start, end = start + labelled.shape[labelled.ndim - 1]; first < end; ++first) {
+    if (!any_waits(labels + start, ways + start, length)) return;
+    for (Index first = start; first < start + length; ++first) {
       if ((ways[first] == nowhere) | (labels[first] != 0)) continue;
       // A way is forgotten once it is taken, so that one which leaves the block unlabelled is not taken again.
       Index place = first;
