@@ -133,7 +133,8 @@ void print_text(const Graph& graph, const Plan& plan, bool explains) {
 int check(const JobArguments& job, int ranks, bool explains) {
   const MachineOptions wishes = job.machine_options();
   const FileFormats formats;
-  const CheckedJob checked(parse_job(read_job_text(job.file), job.file, job.settings), built_in_plugins(), formats);
+  const CheckedJob checked(parse_job(read_job_text(job.file), job.file, job.settings), Registry(built_in_plugins()),
+                           formats);
   const cluster::Allocation valid(checked.job());
   const Resources resources = estimate_resources(ranks, wishes);
   const Plan plan = checked.plan(resources);

@@ -74,7 +74,7 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
     wishes = arguments.machine_options();
     Job parsed = parse_job(text, arguments.file, arguments.settings);
     if (!more.output_folder.empty()) redirect_outputs(parsed, more.output_folder);
-    job.emplace(std::move(parsed), built_in_plugins(), formats, team);
+    job.emplace(std::move(parsed), Registry(built_in_plugins()), formats, team);
     wishes.expects_gpus = cluster::gpus_asked_by(job->job()) > 0;
   });
   const Machine machine = claim_machine(comm, wishes);

@@ -40,7 +40,7 @@ Study checked_study(const Job& job, const JobArguments& arguments, const ScaleAr
     Resources resources = more.submit ? Allocation(job).resources(arguments.machine_options())
                                       : estimate_resources(ranks, arguments.machine_options());
     resources.ranks = ranks;
-    CheckedJob(parse_job(job.text, job.file, settings), built_in_plugins(), formats).plan(resources);
+    CheckedJob(parse_job(job.text, job.file, settings), Registry(built_in_plugins()), formats).plan(resources);
   }
   return study;
 }

@@ -27,8 +27,8 @@ constexpr std::array trials{Trial{3, 1, 0}, Trial{1, 1, 50'000}, Trial{2, 2, 100
 int verify(const JobArguments& arguments) {
   if (launcher_rank()) refuse({}, "verify starts its own ranks; run it without mpirun or srun");
   const FileFormats formats;
-  const CheckedJob job(parse_job(read_job_text(arguments.file), arguments.file, arguments.settings), built_in_plugins(),
-                       formats);
+  const CheckedJob job(parse_job(read_job_text(arguments.file), arguments.file, arguments.settings),
+                       Registry(built_in_plugins()), formats);
   job.plan(estimate_resources(1, arguments.machine_options()));
   const Launcher launcher(Allocation(job.job()), std::ranges::max(trials, {}, &Trial::ranks).ranks);
   const auto outputs = std::filesystem::path(arguments.scratch) / fmt::format(".slabflow-verify-{}", getpid());

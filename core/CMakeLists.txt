@@ -47,7 +47,7 @@ slabflow_library(plan plan
     regions.cpp rounds.cpp schedule.cpp split.cpp summary.cpp tasks.cpp traffic.cpp
   USES slabflow_graph slabflow_fusion)
 
-slabflow_library(device device SOURCES cpu.cpp device.cpp meter.cpp USES slabflow_base)
+slabflow_library(device device SOURCES cpu.cpp device.cpp meter.cpp pooled_device.cpp USES slabflow_base)
 if(SLABFLOW_WITH_CUDA)
   target_sources(slabflow_device PRIVATE device/box_kernels.cu device/compiler.cpp device/cuda.cpp device/modules.cpp)
   target_compile_definitions(slabflow_device PRIVATE SLABFLOW_CUDA_LIBRARY_FOLDER="${CUDAToolkit_LIBRARY_DIR}")
@@ -59,11 +59,11 @@ endif()
 slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp rank_team.cpp USES slabflow_base MPI::MPI_CXX)
 
 slabflow_library(machine machine
-  SOURCES device_messages.cpp limits.cpp machine.cpp placement.cpp thread_pool.cpp
+  SOURCES device_messages.cpp limits.cpp machine.cpp placement.cpp shared_machine.cpp thread_pool.cpp
   USES slabflow_device slabflow_comm Threads::Threads)
 
 slabflow_library(data data
-  SOURCES exchange.cpp keyed_state.cpp mover.cpp progress.cpp sorted_rows.cpp store.cpp table.cpp
+  SOURCES caller_array.cpp exchange.cpp keyed_state.cpp mover.cpp progress.cpp sorted_rows.cpp store.cpp table.cpp
   USES slabflow_machine)
 
 slabflow_library(execute execute

@@ -4,7 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/comm/rank_team.hpp"
-#include "core/device/cuda.hpp"
+#include "core/device/callers_context.hpp"
 #include "core/session/same_job.hpp"
 #include "io/formats.hpp"
 
@@ -34,39 +34,6 @@ void apply_option(const std::string& name, const std::string& value, MachineOpti
   wishes.threads = count->get<int>();
 }
 
-/// A rank with arrays on a GPU runs on that GPU.
-void follow_device_memory(const CallerArrays& arrays, MachineOptions& wishes) {
-  for (const auto& entry : arrays) {
-    if (!entry.second.on_device) continue;
-    const Location where{fmt::format("the bound array '{}'", entry.first)};
-    if (wishes.backend == Backend::cpu) refuse(where, "it is in device memory, which the back end cpu cannot use");
-    const int gpu = at_location(where, [&] { return settled_gpu_of(entry.second.own.data); });
-    if (wishes.gpu.value_or(gpu) != gpu) refuse(where, "it is on GPU {}, but another is on GPU {}", gpu, *wishes.gpu);
-    wishes.gpu = gpu;
-  }
-}
-
-/// Gives the thread back the CUDA context that it had, so that the caller's current device does not change.
-class CallersContext {
- public:
-  CallersContext() { call("cuCtxGetCurrent", &context_); }
-  CallersContext(const CallersContext&) = delete;
-  CallersContext& operator=(const CallersContext&) = delete;
-  ~CallersContext() {
-    call("cuCtxSetCurrent", context_);
-    if (driver_ != nullptr) dlclose(driver_);
-  }
-
- private:
-  void call(const char* name, void* argument) const {
-    if (void* function = driver_ != nullptr ? dlsym(driver_, name) : nullptr)
-      reinterpret_cast<int (*)(void*)>(function)(argument);
-  }
-
-  void* driver_ = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  void* context_ = nullptr;
-};
-
 }  // namespace
 
 Report Session::run(const Communicator& comm, std::vector<std::string>& warnings) const {
@@ -91,12 +58,9 @@ Report Session::run(const Communicator& comm, std::vector<std::string>& warnings
     Job parsed = parse_job(yaml, file, words);
     for (const auto& [name, array] : how.inputs) bind_input(parsed, name, {array.own.dtype, array.shape});
     for (const auto& entry : outputs) parsed.delivered.push_back(entry.first);
-    job.emplace(std::move(parsed), plugin_folder, files.emplace(FileFormats::Role::guest), team);
+    job.emplace(std::move(parsed), Registry(plugin_folder), files.emplace(FileFormats::Role::guest), team);
   });
-  const auto backend = static_cast<Index>(wishes.backend);
-  if (comm.all_reduce(backend, Combine::min) != comm.all_reduce(backend, Combine::max))
-    throw AgreedError("the ranks ask for different back ends", ErrorKind::mistake);
-  if (comm.all_reduce(wishes.gpu ? 1 : 0, Combine::max) == 1) wishes.backend = Backend::cuda;
+  agree_on_backend(comm, wishes);
   how.force = comm.all_reduce(how.force ? 1 : 0, Combine::min) == 1;
   return run_job(*job, comm, claim_machine(comm, wishes), how);
 }

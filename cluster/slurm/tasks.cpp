@@ -19,7 +19,7 @@ fs::path resolved(const fs::path& path) {
 
 bool TaskChecker::is_to_run(Job job) const {
   const Resources resources = Allocation(job).resources(wishes);
-  const CheckedJob checked(std::move(job), built_in_plugins, formats);
+  const CheckedJob checked(std::move(job), Registry(built_in_plugins), formats);
   checked.plan(resources);
   on_remarks(checked.graph().remarks);
   const std::vector<std::string> existing = checked.existing_outputs();

@@ -47,9 +47,12 @@ Communicator::Communicator(MPI_Comm comm, Adopt /*tag*/) : comm_(comm) {
   MPI_Comm_size(comm_, &size_);
 }
 
-Communicator::~Communicator() { MPI_Comm_free(&comm_); }
+Communicator::~Communicator() {
+  if (comm_ != MPI_COMM_NULL) MPI_Comm_free(&comm_);
+}
 
 Communicator Communicator::node() const {
+  if (size_ == 1) return {};
   MPI_Comm local = MPI_COMM_NULL;
   MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &local);
   return {local, Adopt{}};
@@ -80,10 +83,11 @@ void Communicator::all_reduce(std::span<Index> words, const std::function<void(I
     transfer({}, std::array{Message{rank_ + distance, std::as_writable_bytes(std::span(received))}});
     merge(words.data(), received.data());
   }
-  MPI_Bcast(words.data(), static_cast<int>(words.size()), MPI_INT64_T, 0, comm_);
+  if (size_ > 1) MPI_Bcast(words.data(), static_cast<int>(words.size()), MPI_INT64_T, 0, comm_);
 }
 
 std::vector<std::vector<Index>> Communicator::all_gather(std::span<const Index> words) const {
+  if (size_ == 1) return {{words.begin(), words.end()}};
   std::vector<int> counts(size_);
   const auto own = static_cast<int>(words.size());
   MPI_Allgather(&own, 1, MPI_INT, counts.data(), 1, MPI_INT, comm_);
@@ -116,11 +120,12 @@ bool Communicator::all_have(uint64_t number) const {
 
 std::string Communicator::broadcast(std::string text, int root) const {
   text.resize(all_reduce(rank_ == root ? std::ssize(text) : 0, Combine::max));
-  MPI_Bcast(text.data(), static_cast<int>(text.size()), MPI_CHAR, root, comm_);
+  if (size_ > 1) MPI_Bcast(text.data(), static_cast<int>(text.size()), MPI_CHAR, root, comm_);
   return text;
 }
 
 void Communicator::transfer(std::span<const Message> sends, std::span<const Message> receives) const {
+  if (sends.empty() && receives.empty()) return;
   std::vector<MPI_Request> requests(sends.size() + receives.size());
   MPI_Request* request = requests.data();
   for (const Message& in : receives)

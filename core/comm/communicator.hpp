@@ -55,6 +55,8 @@ struct Message {
 
 class Communicator {
  public:
+  /// For a process that works alone. It never calls MPI, which therefore need not have started.
+  Communicator() = default;
   /// Works on a duplicate of `comm`.
   explicit Communicator(MPI_Comm comm);
   Communicator(const Communicator&) = delete;
@@ -113,7 +115,7 @@ class Communicator {
   struct Adopt {};
   Communicator(MPI_Comm comm, Adopt);
 
-  MPI_Comm comm_;
+  MPI_Comm comm_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 1;
 };

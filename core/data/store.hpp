@@ -15,6 +15,8 @@ class Holder {
   virtual ~Holder() = default;
   /// The whole, if kernels can use it where it lies.
   virtual const View* in_backend() const { return nullptr; }
+  /// Whether kernels may read this box where it lies, with the slack and the alignment that they count on.
+  virtual bool lends(const Box& /*box*/) const { return in_backend() != nullptr; }
   /// Fills a dense buffer on the host. It is not for a holder that is in_backend().
   virtual void get(Mover& mover, const Box& box, std::byte* dense) const = 0;
   /// Fills a view in the back end's memory.

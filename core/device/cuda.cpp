@@ -7,6 +7,7 @@
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/device/box_kernels.hpp"
+#include "core/device/callers_context.hpp"
 #include "core/device/modules.hpp"
 
 namespace slabflow {
@@ -209,8 +210,13 @@ class CudaDevice : public Device {
   Index free_bytes() const override {
     size_t free = 0;
     size_t total = 0;
+    check(cudaSetDevice(gpu_.ordinal), "attach a thread");
     check(cudaMemGetInfo(&free, &total), "report its memory");
     return static_cast<Index>(free);
+  }
+  void wait_until_idle() override {
+    const CallersContext context;
+    if (cudaSetDevice(gpu_.ordinal) == cudaSuccess) cudaDeviceSynchronize();
   }
 
   Memory allocate(Index bytes) override {

@@ -53,6 +53,8 @@ class Device {
   /// 90 for sm_90.
   virtual int capability() const { return 0; }
   virtual Index free_bytes() const { return 0; }
+  /// Waits for all work on the device, whoever has queued it. Any thread may call it.
+  virtual void wait_until_idle() {}
 
   /// Memory that kernels use.
   virtual Memory allocate(Index bytes) { return allocate_host(bytes); }

@@ -77,7 +77,7 @@ void Lane::load(size_t index, const TaskRegion& region) {
   const Task& task = bound_->pass.tasks[index];
   const Node& node = bound_->graph[task.node];
   const Holder* holder = bound_->tasks[index].holder;
-  if (holder != nullptr && holder->in_backend() != nullptr && (task.borrows || region.room == region.box)) {
+  if (holder != nullptr && holder->lends(region.box) && (task.borrows || region.room == region.box)) {
     views_[index] = holder->in_backend()->at(region.box);
     return;
   }

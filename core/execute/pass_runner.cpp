@@ -102,6 +102,31 @@ void PassRunner::plan_import(size_t task) {
   imports_.push_back(std::move(import));
 }
 
+std::vector<Box> PassRunner::around_lent_middle(const Box& part) const {
+  // Below this, the launches for the edges take longer than copying the whole on an H100.
+  constexpr Index least_elements = Index{1} << 24;
+  constexpr Index aligned_columns = 32;
+  if (!run_.plan.resources.on_gpu || !pass_.resident || pass_.granule.product() > 1 || part.volume() < least_elements)
+    return {part};
+  Box middle = part;
+  for (const auto& [task, source] : sources_) {
+    const Coords& shape = pass_.domain.shape;
+    if (!pass_.tasks[task].aligned || run_.graph[pass_.tasks[task].node].domain.shape != shape) continue;
+    const Coords& halo = pass_.tasks[task].halo;
+    Coords edge = halo;
+    edge[0] += ceil_div(SLABFLOW_READ_SLACK, shape.product() / shape[0]);
+    edge[edge.size() - 1] = round_up(edge.back(), aligned_columns);
+    Box inner = Box::whole(shape);
+    for (int axis = 0; axis < shape.size(); ++axis)
+      inner = inner.with_range(axis, edge[axis], shape[axis] - edge[axis]);
+    if (!inner.empty() && source->lends(inner.grown(halo, halo))) middle = intersection(middle, inner);
+  }
+  if (middle.empty() || 2 * middle.volume() < part.volume()) return {part};
+  std::vector<Box> boxes = difference(part, middle);
+  boxes.insert(boxes.begin(), middle);
+  return boxes;
+}
+
 void PassRunner::divide_work() {
   interior_.clear();
   rest_.clear();
@@ -118,7 +143,8 @@ void PassRunner::divide_work() {
       }
     }
     if (overlaps_ && !interior.empty()) interior_.emplace_back(interior, pass_.block);
-    for (const Box& box : overlaps_ ? difference(part, interior) : std::vector{part}) add_blocks(pass_, box, rest_);
+    for (const Box& box : overlaps_ ? difference(part, interior) : around_lent_middle(part))
+      add_blocks(pass_, box, rest_);
   }
   lane_count_ =
       static_cast<int>(std::clamp<Index>(std::max(count_blocks(interior_), count_blocks(rest_)), 1, pass_.lanes));
@@ -253,7 +279,7 @@ void PassRunner::bind_tasks(BoundPass& bound) {
     if (task.watches_nan) bound.first_nan_filter = run_.held.nan_watch.first_filter(run_.rank);
     if (task.origin.is<Task::FromValue>()) own.value = &run_.held.known_values(task.round)(task.node);
     if (task.origin.is<Task::FromStore>()) own.holder = run_.held.stores[task.store()].get();
-    if (task.origin.is<Task::FromTable>()) own.holder = sources_.at(i).get();
+    if (task.origin.is<Task::FromTable, Task::FromCaller>()) own.holder = sources_.at(i).get();
   }
   bind_fusions(bound, needed);
 }

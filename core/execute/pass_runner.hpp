@@ -41,6 +41,9 @@ class PassRunner {
   /// Plans the imports of a portion, and divides it into blocks.
   void prepare_portion(Index number);
   void plan_import(size_t task);
+  /// A block that touches an edge of a caller's array must be copied, for the sake of its ghost cells. This cuts a part
+  /// into a middle that needs no copy, and thin boxes around it.
+  std::vector<Box> around_lent_middle(const Box& part) const;
   void divide_work();
   void run_portion(BoundPass& bound, const Progress& progress);
   void bind_roots(BoundPass& bound);

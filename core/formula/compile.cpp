@@ -208,6 +208,14 @@ Compiled compile(const Expression& expression, const Resolver& resolve, std::opt
   return Compiler(resolve, asks_for_float64(dtype)).run(expression, dtype);
 }
 
+std::map<std::string, size_t> elementwise_functions() {
+  std::map<std::string, size_t> operands;
+  for (const auto& [name, function] : functions()) {
+    if (function.family != Family::resolved && name != "index" && name != "random") operands[name] = function.operands;
+  }
+  return operands;
+}
+
 bool is_resolved_call(const Expression& expression) {
   const auto found = functions().find(expression.word);
   return expression.kind == Expression::Kind::call && found != functions().end() &&

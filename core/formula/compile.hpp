@@ -29,6 +29,9 @@ inline bool asks_for_float64(std::optional<DType> dtype) { return dtype && part_
 /// Throws UserError, without a place.
 Compiled compile(const Expression& expression, const Resolver& resolve, std::optional<DType> dtype = {});
 
+/// The functions that work on each element by itself, with the number of their operands.
+std::map<std::string, size_t> elementwise_functions();
+
 /// Whether it is a call whose value the resolver gives, as that of a reduction is.
 bool is_resolved_call(const Expression& expression);
 

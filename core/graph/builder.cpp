@@ -87,8 +87,12 @@ NodeId GraphBuilder::file_input(std::shared_ptr<Source> source, Selection select
   return reversal ? select(id, *reversal) : settled(id);
 }
 
-NodeId GraphBuilder::bound_input(DType dtype, const Coords& shape) {
-  return add({.kind = Node::BoundInput{}, .dtype = dtype, .domain = Domain::fixed(shape)});
+NodeId GraphBuilder::bound_input(const BoundArray& array) {
+  return settled(add({.kind = Node::BoundInput{array.holding},
+                      .dtype = array.dtype,
+                      .real = array.real,
+                      .domain = Domain::fixed(array.shape),
+                      .annotation = array.annotation}));
 }
 
 NodeId GraphBuilder::constant(HostArray value) {
@@ -294,6 +298,12 @@ void GraphBuilder::deliver(const NamedNode& array) {
     refuse({}, "it is a scalar, which is asked for after the run and not bound");
   enter({array.name, graph_[array.node].where});
   graph_.delivered.push_back({array.name, graph_[array.node].is_streamed() ? array.node : select(array.node, "...")});
+}
+
+void GraphBuilder::keep(const NamedNode& value) {
+  const bool is_scalar = graph_[value.node].domain.axes() == 0;
+  if (std::ranges::count(is_scalar ? graph_.scalars : graph_.delivered, value.name, &NamedNode::name) > 0) return;
+  is_scalar ? graph_.scalars.push_back(value) : deliver(value);
 }
 
 }  // namespace slabflow

@@ -33,7 +33,7 @@ class GraphBuilder {
   // builder.cpp
   /// The physical values of a selection of a file's array.
   NodeId file_input(std::shared_ptr<Source> source, Selection selection, const std::optional<HostArray>& missing);
-  NodeId bound_input(DType dtype, const Coords& shape);
+  NodeId bound_input(const BoundArray& array);
   NodeId constant(HostArray value);
   /// Null unless it is known before the run.
   const HostArray* constant_value(NodeId id) const;
@@ -60,6 +60,8 @@ class GraphBuilder {
   void name(const NamedNode& named, bool is_step);
   void add_output(Output::Request request);
   void deliver(const NamedNode& array);
+  /// Delivers an array, or reports a scalar, unless that is so already.
+  void keep(const NamedNode& value);
   Graph finish() { return std::move(graph_); }
 
   // operations.cpp

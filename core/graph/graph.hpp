@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/bound_array.hpp"
 #include "core/base/boundary.hpp"
 #include "core/base/one_of.hpp"
 #include "core/base/output.hpp"
@@ -55,8 +56,10 @@ struct Node {
     std::shared_ptr<Source> source;
     Selection selection;
   };
-  /// A calling program's ranks each hold a box of it, under the node's label.
-  struct BoundInput {};
+  /// A calling program holds it, under the node's label.
+  struct BoundInput {
+    BoundArray::Holding holding;
+  };
   struct Formula {
     formula::Program program;  ///< its payloads are nodes
     Domain least_domain;       ///< what its arrays are broadcast with

@@ -29,6 +29,8 @@ class Registry {
 
   /// Loads an outside plugin. A bare file name is also looked for in SLABFLOW_PLUGIN_PATH. Throws UserError.
   void load(const std::filesystem::path& path);
+  /// Adds the operations of a plugin that is part of the calling program, and lasts as long as that.
+  void adopt(const slabflow_plugin& plugin) { add(plugin, {}, false); }
 
   /// By name or alias; null if there is none.
   const slabflow_operation* find(const std::string& name) const;

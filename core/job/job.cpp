@@ -214,8 +214,9 @@ std::string read_job_text(const std::filesystem::path& path) {
   return text;
 }
 
-void bind_input(Job& job, const std::string& name, const Job::BoundArray& array) {
-  Tree input = Tree::of_text("", {job.file});
+void bind_input(Job& job, const std::string& name, const BoundArray& array) {
+  const Tree* written = job.inputs.find(name);
+  Tree input = written != nullptr ? *written : Tree::of_text("", {job.file});
   input.key = name;
   input.key_where = input.where;
   check_name(input);

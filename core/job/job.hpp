@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/base/box.hpp"
+#include "core/base/bound_array.hpp"
 #include "core/job/tree.hpp"
 
 namespace slabflow {
@@ -20,14 +20,12 @@ struct Job {
   Tree outputs;
   Tree slurm;
   std::vector<Tree> plugins;
-  struct BoundArray {
-    DType dtype;
-    Coords shape;
-  };
   /// The inputs that a calling program holds, in place of what the file says of them.
   std::map<std::string, BoundArray> bound_inputs{};
-  /// Arrays that a calling program takes, beside the outputs.
+  /// Arrays that a calling program takes into its own memory, beside the outputs.
   std::vector<std::string> delivered{};
+  /// Steps or results that the report of the run hands back whole.
+  std::vector<std::string> kept{};
 };
 
 /// `settings` are the `name=value` words of `--set`. Throws UserError.
@@ -36,8 +34,8 @@ Job parse_job(std::string text, std::string file, const std::vector<std::string>
 /// Has every output written in `folder`. Where two have one name, the later gets a number before it.
 void redirect_outputs(Job& job, const std::filesystem::path& folder);
 
-/// Has the job take this input from a calling program. Throws UserError.
-void bind_input(Job& job, const std::string& name, const Job::BoundArray& array);
+/// Has the job take this input from a calling program. What the job says of its axes still holds. Throws UserError.
+void bind_input(Job& job, const std::string& name, const BoundArray& array);
 
 /// The text of a job file. Throws UserError.
 std::string read_job_text(const std::filesystem::path& path);

@@ -22,8 +22,12 @@ HostArray read_missing(const Tree& tree) {
 }  // namespace
 
 NodeId JobLoader::build_input(const Tree& entry) {
-  if (const auto bound = job_.bound_inputs.find(entry.key); bound != job_.bound_inputs.end())
-    return graph_.bound_input(bound->second.dtype, bound->second.shape);
+  if (const auto bound = job_.bound_inputs.find(entry.key); bound != job_.bound_inputs.end()) {
+    BoundArray array = bound->second;
+    array.annotation.axes.resize(array.shape.size());
+    read_stated_axes(entry, array.annotation).apply_to(array.annotation);
+    return graph_.bound_input(array);
+  }
   if (!entry.is_text() && !entry.is_map())
     refuse(entry.key_where, "the input '{}' must be FILE:DATASET, or a map with 'file' or 'formula'", entry.key);
   if (entry.find("formula") == nullptr) return build_read(entry);

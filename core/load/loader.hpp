@@ -31,6 +31,8 @@ class JobLoader {
   // names.cpp
   void declare(Scope& scope, const Tree& entries, Binding::Kind kind);
   const Results& results_of(const std::string& name, const Location& where);
+  /// A step with several results stands for all of them.
+  void keep(const std::string& name);
   bool is_declared(const std::string& name) const;
   Results build_binding(const Binding& binding);
   /// For `name` or `name.result`.

@@ -28,10 +28,14 @@ Graph JobLoader::load() {
     const Location where{fmt::format("the bound output '{}'", name)};
     at_location(where, [&] { graph_.deliver({name, node_named(name, where)}); });
   }
-  Graph graph = graph_.finish();
-  if (graph.outputs.empty() && graph.scalars.empty() && graph.delivered.empty())
-    refuse({job_.file}, "the job would do nothing: it has no outputs, and no step gives a scalar");
-  return graph;
+  for (const std::string& name : job_.kept) at_location({"keep"}, [&] { keep(name); });
+  return graph_.finish();
+}
+
+void JobLoader::keep(const std::string& name) {
+  if (!is_identifier(name)) return graph_.keep({name, node_named(name, {})});
+  for (const NamedNode& result : results_of(name, {}))
+    graph_.keep({result.name.empty() ? name : name + "." + result.name, result.node});
 }
 
 void JobLoader::declare(Scope& scope, const Tree& entries, Binding::Kind kind) {

@@ -4,7 +4,6 @@
 
 #include "core/base/text.hpp"
 #include "core/device/cpu.hpp"
-#include "core/device/cuda.hpp"
 #include "core/machine/device_messages.hpp"
 #include "core/machine/limits.hpp"
 #include "core/machine/placement.hpp"
@@ -73,8 +72,11 @@ std::optional<std::string> reason_for_cpu(const Communicator& comm, const Machin
   }
 }
 
-void claim_gpu(const Communicator& comm, const Placement& placement, const GpuSurvey& survey, Machine& machine) {
-  comm.together([&] { machine.device = open_gpu(survey.usable[placement.ranks[comm.rank()].gpu]); });
+void claim_gpu(const Communicator& comm, const Placement& placement, const GpuSurvey& survey, const DeviceOpener& open,
+               Machine& machine) {
+  const GpuInfo& gpu = survey.usable[placement.ranks[comm.rank()].gpu];
+  machine.gpu = gpu.ordinal;
+  comm.together([&] { machine.device = open(&gpu); });
   const int sharing = placement.sharers_of(comm.rank());
   // Room is left for kernels' code and the runtime's own pools.
   comm.together([&] {
@@ -106,18 +108,29 @@ const std::string& backend_name(bool on_gpu) {
   return backend_names[static_cast<size_t>(on_gpu ? Backend::cuda : Backend::cpu)];
 }
 
-Machine claim_machine(const Communicator& comm, const MachineOptions& options) {
+void agree_on_backend(const Communicator& comm, MachineOptions& wishes) {
+  if (!comm.all_have(static_cast<uint64_t>(wishes.backend)))
+    throw AgreedError("the ranks ask for different back ends", ErrorKind::mistake);
+  if (comm.all_reduce(wishes.gpu ? 1 : 0, Combine::max) == 1) wishes.backend = Backend::cuda;
+}
+
+std::shared_ptr<Device> open_device(const GpuInfo* gpu) {
+  if (gpu != nullptr) return open_gpu(*gpu);
+  return std::make_shared<CpuDevice>();
+}
+
+Machine claim_machine(const Communicator& comm, const MachineOptions& options, const DeviceOpener& open) {
   GpuSurvey survey = options.backend == Backend::cpu ? GpuSurvey{} : survey_gpus();
   if (options.gpu) std::erase_if(survey.usable, [&](const GpuInfo& gpu) { return gpu.ordinal != options.gpu; });
   std::vector<std::string> gpus;
   for (const GpuInfo& gpu : survey.usable) gpus.push_back(gpu.uuid);
   const Placement placement(comm, gpus);
-  Machine machine{std::make_shared<CpuDevice>(), {comm.size()}};
+  Machine machine{open(nullptr), {comm.size()}};
   Resources& resources = machine.resources;
   std::optional<std::string> why_cpu = "--backend cpu";
   if (options.backend != Backend::cpu) {
     why_cpu = reason_for_cpu(comm, options, survey);
-    if (!why_cpu) claim_gpu(comm, placement, survey, machine);
+    if (!why_cpu) claim_gpu(comm, placement, survey, open, machine);
   }
   resources.on_gpu = !why_cpu;
   resources.threads =

@@ -5,7 +5,7 @@
 
 #include "core/base/resources.hpp"
 #include "core/comm/communicator.hpp"
-#include "core/device/device.hpp"
+#include "core/device/cuda.hpp"
 
 namespace slabflow {
 
@@ -26,6 +26,8 @@ struct MachineOptions {
   bool expects_gpus = false;
   /// The ordinal of the only GPU that this rank may take.
   std::optional<int> gpu{};
+
+  bool operator==(const MachineOptions&) const = default;
 };
 
 struct Machine {
@@ -33,12 +35,20 @@ struct Machine {
   Resources resources;
   /// Which back end was chosen and why, and whatever else a user should know.
   std::vector<std::string> notices{};
+  int gpu = -1;  ///< the ordinal of this rank's
   bool shares_gpus = false;
   bool shares_cores = false;
 };
 
+/// Collective, for ranks whose wishes a program has set. A GPU that one rank must take has all run on GPUs.
+void agree_on_backend(const Communicator& comm, MachineOptions& wishes);
+
+/// Gives the device for a GPU, or for the CPU if that is null.
+using DeviceOpener = std::function<std::shared_ptr<Device>(const GpuInfo*)>;
+std::shared_ptr<Device> open_device(const GpuInfo* gpu);
+
 /// Collective. Throws AgreedError.
-Machine claim_machine(const Communicator& comm, const MachineOptions& options);
+Machine claim_machine(const Communicator& comm, const MachineOptions& options, const DeviceOpener& open = open_device);
 
 /// The host memory that a rank needs beside its buffers, and what it takes for those if it has `rank_bytes` in all.
 Index overhead_bytes(bool on_gpu);

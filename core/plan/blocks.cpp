@@ -219,7 +219,9 @@ bool is_resident(const Plan& plan, const Pass& pass) {
   const auto in_backend = [&](int store) { return store == none || plan.stores[store].place == Place::backend; };
   return std::ranges::all_of(pass.tasks,
                              [&](const Task& task) {
-                               return !task.origin.is<Task::FromFile, Task::FromTable, Task::FromCaller>() &&
+                               if (const auto* caller = task.origin.find<Task::FromCaller>())
+                                 return caller->whole == Place::backend;
+                               return !task.origin.is<Task::FromFile, Task::FromTable>() &&
                                       (task.import ? task.import == Place::backend : in_backend(task.store()));
                              }) &&
          std::ranges::all_of(

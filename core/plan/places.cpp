@@ -122,7 +122,8 @@ class Placer {
       }
       if (const NodeId reduce = graph_[task.node].keyed_source(); reduce != no_node && task.is_computed())
         std::ranges::find(plan_.tables, reduce, &TablePlan::reduce)->last_stage = until;
-      if (task.origin.is<Task::FromCaller>()) task.import = Place::scratch;
+      if (const auto* caller = task.origin.find<Task::FromCaller>(); caller != nullptr && !caller->whole)
+        task.import = Place::scratch;
       if (!task.origin.is<Task::FromStore>()) continue;
       StorePlan& store = pattern_of(task.store());
       store.last_stage = std::max(store.last_stage, until);

@@ -69,7 +69,10 @@ struct Task {
     int store;
   };
   struct FromTable {};
-  struct FromCaller {};
+  struct FromCaller {
+    /// Where every rank has all of it. Nothing if the ranks hold boxes, which the pass must import.
+    std::optional<Place> whole;
+  };
   using Origin = OneOf<Computed, FromFile, FromValue, FromStore, FromTable, FromCaller>;
   struct Input {
     int task = none;

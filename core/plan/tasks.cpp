@@ -119,7 +119,11 @@ class TaskBuilder {
     const auto next = plan_.next_values.find(id);
     if (next != plan_.next_values.end() && next->second.second < stage_ && pass_.loop == no_loop)
       return Task::FromStore{next->second.first};
-    if (node.kind.is<Node::BoundInput>()) return Task::FromCaller{};
+    if (const auto* bound = node.kind.find<Node::BoundInput>()) {
+      if (bound->holding == BoundArray::Holding::in_boxes) return Task::FromCaller{};
+      const bool is_apart = plan_.resources.on_gpu && bound->holding == BoundArray::Holding::whole_on_host;
+      return Task::FromCaller{is_apart ? Place::host : Place::backend};
+    }
     return node.kind.is<Node::FileInput>() ? Task::Origin(Task::FromFile{}) : Task::Computed{};
   }
 

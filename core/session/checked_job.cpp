@@ -11,14 +11,16 @@ std::shared_ptr<Source> CheckedJob::OpenSources::open(const InputAddress& addres
   return known != open_.end() ? known->second : open_.emplace_back(address, opener_.open(address, team)).second;
 }
 
-CheckedJob::CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats, const Team& team)
-    : job_(std::move(job)), formats_(formats), registry_(built_in_plugins), sources_(formats) {
+CheckedJob::CheckedJob(Job job, Registry registry, const Formats& formats, const Team& team)
+    : job_(std::move(job)), formats_(formats), registry_(std::move(registry)), sources_(formats) {
   for (const Tree& plugin : job_.plugins) at_location(plugin.where, [&] { registry_.load(plugin.text); });
   graph_ = load_graph(job_, {registry_, sources_, formats_, team});
   if (team.is_first()) files_ = WatchedFiles(graph_, registry_);
 }
 
 Plan CheckedJob::plan(const Resources& resources, std::vector<NodeId> pinned) const {
+  if (graph_.outputs.empty() && graph_.scalars.empty() && graph_.delivered.empty())
+    refuse({job_.file}, "the job would do nothing: it has no outputs, and no step gives a scalar");
   return at_location({job_.file}, [&] { return make_plan(graph_, resources, std::move(pinned)); });
 }
 

@@ -11,7 +11,7 @@ namespace slabflow {
 class CheckedJob {
  public:
   /// It needs no MPI. Only the first member of the team watches the files, and so has an identity. Throws UserError.
-  CheckedJob(Job job, const std::filesystem::path& built_in_plugins, const Formats& formats, const Team& team = {});
+  CheckedJob(Job job, Registry registry, const Formats& formats, const Team& team = {});
 
   const Job& job() const { return job_; }
   const Graph& graph() const { return graph_; }

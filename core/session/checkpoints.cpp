@@ -72,6 +72,7 @@ void Checkpoints::take_checkpoint() {
     if (run_.rank.comm.rank() == 0) inputs_.check();
   });
   run_.rank.agree();
+  if (stops && !options_.saves_on_stop) throw Stopped("the run was stopped");
   try {
     run_.rank.comm.on_first_rank([&] { claim_folder(); });
   } catch (const AgreedError&) {

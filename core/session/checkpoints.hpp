@@ -7,7 +7,7 @@
 
 namespace slabflow {
 
-/// Thrown on all ranks at once, after a checkpoint.
+/// Thrown on all ranks at once, when one of them should stop.
 class Stopped : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -18,6 +18,8 @@ struct CheckpointOptions {
   std::function<bool()> should_stop{};
   /// Between checkpoints; 0 for none. By default ten minutes, or longer if they would cost over 2% of the time.
   std::optional<double> seconds{};
+  /// Otherwise a run that stops leaves nothing behind.
+  bool saves_on_stop = true;
 };
 
 /// Where a run keeps its checkpoint, and what it goes on from.

@@ -10,6 +10,7 @@ namespace slabflow {
 /// The same on every rank.
 struct Report {
   Scalars scalars;
+  std::map<std::string, KeptArray> kept;
   std::map<std::string, uint64_t> checksums;
   Index rounds = 0;  ///< of all loops together
   /// The outputs were complete already, so nothing has run.

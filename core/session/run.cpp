@@ -90,7 +90,7 @@ class Run {
       });
     }
     // Last, so that a caller's arrays are as they were after any other failure.
-    deliver_outputs(run, options_.outputs);
+    report.kept = deliver_outputs(run, options_.outputs, options_.keeps_on_device);
     measure(run, start, report);
     return report;
   }

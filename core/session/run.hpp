@@ -19,6 +19,8 @@ struct RunOptions {
   /// Those that the job reads as distributed sources, and those that it delivers.
   CallerArrays inputs{};
   CallerArrays outputs{};
+  /// On a GPU, the arrays that the job keeps are to stay there.
+  bool keeps_on_device = false;
 };
 
 /// Collective. Throws Stopped, or AgreedError, which is a mistake only if the job, an input or a checkpoint is at

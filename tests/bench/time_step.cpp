@@ -78,7 +78,7 @@ void serve(Backend backend) {
   const FileFormats formats;
   for (std::string file; std::getline(std::cin, file);) {
     try {
-      const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
+      const CheckedJob job(parse_job(read_job_text(file), file), Registry(plugin_folder()), formats);
       run_job(job, comm, machine, {.force = true});
       const double seconds = time_step(job, comm, machine);
       std::cout << 1000 * seconds << std::endl;

@@ -102,7 +102,7 @@ Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Li
 
   Arrays results;
   const MemoryFormats formats(inputs, results);
-  const CheckedJob job(parse_job(text, "job.yaml"), plugin_folder(), formats);
+  const CheckedJob job(parse_job(text, "job.yaml"), Registry(plugin_folder()), formats);
   Machine machine = machines().at(limits.on_cpu ? "cpu" : GetParam());
   machine.resources.fuses = limits.fuses;
   machine.resources.ranks = comm.size();

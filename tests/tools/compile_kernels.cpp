@@ -45,7 +45,7 @@ struct CompilingDevice : Device {
 void compile_job(const std::string& file, const std::shared_ptr<CompilingDevice>& device) {
   constexpr Index memory = Index{4} << 30;
   const FileFormats formats;
-  const CheckedJob job(parse_job(read_job_text(file), file), plugin_folder(), formats);
+  const CheckedJob job(parse_job(read_job_text(file), file), Registry(plugin_folder()), formats);
   run_job(job, Communicator(MPI_COMM_WORLD), {device, {1, 1, true, memory, memory}}, {.force = true});
 }
 

@@ -15,7 +15,7 @@ Plan plan_for(const std::string& shape, const std::string& steps, const Resource
   const MemoryFormats formats(none, none);
   const std::string text =
       "inputs: {a: {formula: index() % 9, dtype: uint16, shape: [" + shape + "]}}\nsteps: {" + steps + "}";
-  return CheckedJob(parse_job(text, "job.yaml"), plugin_folder(), formats).plan(resources);
+  return CheckedJob(parse_job(text, "job.yaml"), Registry(plugin_folder()), formats).plan(resources);
 }
 
 constexpr const char* smoothing =
@@ -184,7 +184,7 @@ class DescribedStack : public Formats, public Source {
   Costs costs_of(const std::string& steps, const std::string& saved, const Resources& resources) const {
     const CheckedJob job(
         parse_job(fmt::format("inputs: {{a: a}}\nsteps: {{{}}}\noutputs: {{out: [{}]}}", steps, saved), "job.yaml"),
-        plugin_folder(), *this);
+        Registry(plugin_folder()), *this);
     const Plan plan = job.plan(resources);
     Costs costs{total_traffic(summarise(job.graph(), plan)), 0, {}, plan.peak_host_bytes};
     for (const Pass& pass : plan.passes) {

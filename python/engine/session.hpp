@@ -1,0 +1,53 @@
+// Checks and runs jobs for one Python process, and lasts from call to call.
+#pragma once
+
+#include "core/machine/shared_machine.hpp"
+#include "core/session/run.hpp"
+#include "python/engine/arrays.hpp"
+
+namespace slabflow::python {
+
+/// An array in Python's memory, with what is known of its axes.
+struct HeldArray {
+  Given given;
+  Description description;
+};
+
+struct RunRequest {
+  std::string file;
+  std::optional<std::string> text;  ///< in place of the file's
+  std::vector<std::string> settings;
+  std::map<std::string, HeldArray*> inputs;
+  std::vector<std::string> keep;
+  nb::list functions;  ///< for BlockFunctions
+  std::string backend;
+  std::optional<std::string> memory;
+  std::optional<int> threads;
+  std::string scratch;
+  bool force = false;
+  bool keeps_on_device = false;
+  std::optional<int> comm;  ///< a communicator's Fortran handle
+  /// It is called now and then with the share that is done and the position in a loop.
+  nb::callable on_progress;
+};
+
+/// It is for one thread at a time, which holds the GIL.
+class Session {
+ public:
+  explicit Session(const std::string& plugin_folder);
+
+  Registry& registry() { return registry_; }
+  /// Describes each input, step and result of a job, in which these inputs need no data. Throws UserError.
+  std::vector<std::pair<std::string, Description>> check(const std::string& text,
+                                                         const std::map<std::string, Description*>& inputs) const;
+  /// Releases the GIL while the job runs. It gives a list of the results, each as (name, array, description), and a
+  /// list of warnings.
+  nb::tuple run(const RunRequest& request);
+  void free_idle_buffers() { machine_.free_idle_buffers(); }
+
+ private:
+  Registry registry_;
+  SharedMachine machine_;
+};
+
+}  // namespace slabflow::python
