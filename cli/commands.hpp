@@ -29,6 +29,8 @@ struct JobArguments {
 
 struct RunArguments {
   std::string output_folder;
+  std::vector<std::string> sweeps;
+  std::string preview;
   bool resume = false;
   bool quiet = false;
 };

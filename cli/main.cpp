@@ -83,8 +83,17 @@ class CommandLine {
         add_with_job("run", "Runs a job, alone or under mpirun or srun", [this] { return run(job_, run_); });
     add_running_options(command);
     command.add_flag("--resume", run_.resume, "Goes on from the checkpoint, if there is one");
-    command.add_option("--output-dir", run_.output_folder, "Puts all outputs in this folder, under their own names")
-        ->type_name("DIR");
+    CLI::Option* folder =
+        command
+            .add_option("--output-dir", run_.output_folder, "Puts all outputs in this folder, under their own names")
+            ->type_name("DIR");
+    command.add_option("--sweep", run_.sweeps, "Runs each value of a param, or each combination of several sweeps")
+        ->type_name("NAME=A,B,C")
+        ->allow_extra_args(false)
+        ->needs(folder);
+    command.add_option("--preview", run_.preview, "Only draws this part of a step, in STEP.preview.png")
+        ->type_name("STEP[100]")
+        ->excludes("--resume");
     command.add_flag("--json", job_.json, json_help);
     command.add_flag("--quiet", run_.quiet, "Prints only results, warnings and errors");
   }
@@ -103,8 +112,9 @@ class CommandLine {
         add_with_job("submit", "Checks a job and submits it to Slurm", [this] { return submit(job_, submit_); });
     add_running_options(command);
     command.add_flag("--dry-run", submit_.dry_run, dry_run_help);
-    CLI::Option* array = command.add_option("--array", submit_.array, "Runs a task for each file that is not done yet")
-                             ->type_name("PARAM=GLOB");
+    CLI::Option* array =
+        command.add_option("--array", submit_.array, "Runs a task for each file or value that is not done yet")
+            ->type_name("PARAM=GLOB|A,B,C");
     command.add_option("--throttle", submit_.throttle, "The most tasks that run at once")
         ->check(CLI::Range(1, 1 << 20))
         ->needs(array);

@@ -11,6 +11,7 @@
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
 #include "core/comm/rank_team.hpp"
+#include "core/job/trials.hpp"
 #include "core/session/same_job.hpp"
 #include "io/formats.hpp"
 
@@ -64,6 +65,20 @@ void print_summary(const Report& report, const Graph& graph) {
       describe_bytes(report.peak_host_bytes), describe_bytes(report.peak_resident_bytes));
 }
 
+Job job_to_run(const std::string& text, const JobArguments& arguments, const RunArguments& more) {
+  const auto job_for = [&](const std::vector<std::string>& swept) {
+    std::vector<std::string> settings = arguments.settings;
+    settings.insert(settings.end(), swept.begin(), swept.end());
+    Job job = parse_job(text, arguments.file, settings);
+    if (!more.preview.empty()) make_preview(job, more.preview);
+    return job;
+  };
+  if (!more.sweeps.empty()) return sweep_of(more.sweeps, more.output_folder, job_for);
+  Job job = job_for({});
+  if (!more.output_folder.empty()) redirect_outputs(job, more.output_folder);
+  return job;
+}
+
 void run_on(const Communicator& comm, const Formats& formats, const JobArguments& arguments, const RunArguments& more) {
   const bool speaks = comm.rank() == 0;
   const std::string text = read_job_text(comm, arguments.file);
@@ -72,16 +87,18 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
   comm.together([&] {
     const RankTeam team(comm);
     wishes = arguments.machine_options();
-    Job parsed = parse_job(text, arguments.file, arguments.settings);
-    if (!more.output_folder.empty()) redirect_outputs(parsed, more.output_folder);
-    job.emplace(std::move(parsed), Registry(built_in_plugins()), formats, team);
+    job.emplace(job_to_run(text, arguments, more), Registry(built_in_plugins()), formats, team);
     wishes.expects_gpus = cluster::gpus_asked_by(job->job()) > 0;
   });
   const Machine machine = claim_machine(comm, wishes);
 
   ProgressDisplay progress;
-  RunOptions options{
-      arguments.scratch, arguments.force, {}, more.resume, {stop_was_asked, arguments.checkpoint_seconds}};
+  // A preview is made again and again, under a name that only previews have.
+  RunOptions options{arguments.scratch,
+                     arguments.force || !more.preview.empty(),
+                     {},
+                     more.resume,
+                     {stop_was_asked, arguments.checkpoint_seconds}};
   options.observer.on_cleanup = set_cleanup_paths;
   options.observer.on_warning = [&](const std::string& warning) {
     progress.clear();

@@ -16,19 +16,20 @@ using namespace cluster;
 std::vector<ArrayPart> parts_of(const ArrayTasks& tasks, int throttle) {
   const auto limit = static_cast<size_t>(array_limit());
   std::vector<ArrayPart> parts;
-  for (const std::string& file : tasks.files) {
+  for (const std::string& value : tasks.values) {
     if (parts.empty() || parts.back().values.size() == limit) parts.push_back({tasks.param, {}, throttle});
-    parts.back().values.push_back(file);
+    parts.back().values.push_back(value);
   }
   return parts;
 }
 
 void report(const ArrayTasks& tasks) {
+  const char* noun = tasks.are_files ? "file" : "value";
   for (const std::string& warning : tasks.warnings) say("warning: {}\n", warning);
-  if (tasks.files.empty() && tasks.bad > 0)
-    refuse({}, "nothing was submitted: {} cannot run, and {} complete", counted(tasks.bad, "file"),
+  if (tasks.values.empty() && tasks.bad > 0)
+    refuse({}, "nothing was submitted: {} cannot run, and {} complete", counted(tasks.bad, noun),
            counted(tasks.complete, "is", "are"));
-  say("slabflow: {} to run, {} complete already, {} left out\n", counted(std::ssize(tasks.files), "file"),
+  say("slabflow: {} to run, {} complete already, {} left out\n", counted(std::ssize(tasks.values), noun),
       tasks.complete, tasks.warnings.size());
 }
 
@@ -49,7 +50,7 @@ int submit(const JobArguments& arguments, const SubmitArguments& more) {
     const ArrayTasks tasks = find_tasks(text, arguments.file, settings, more.array, checker);
     report(tasks);
     parts = parts_of(tasks, more.throttle);
-    if (!parts.empty()) settings.push_back(tasks.param + "=" + tasks.files[0]);
+    if (!parts.empty()) settings.push_back(tasks.param + "=" + tasks.values[0]);
   }
   if (more.array.empty() ? !checker.is_to_run(parse_job(text, arguments.file, settings)) : parts.empty()) {
     say("slabflow: the outputs are complete already, so nothing was submitted; --force makes them again\n");

@@ -14,7 +14,9 @@ slabflow_library(base base
 target_link_libraries(slabflow_base PRIVATE PkgConfig::xxhash)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS SLABFLOW_VERSION="${PROJECT_VERSION}")
 
-slabflow_library(job job SOURCES job.cpp tree.cpp yaml.cpp USES slabflow_base)
+slabflow_library(chart chart SOURCES chart.cpp USES slabflow_base)
+
+slabflow_library(job job SOURCES job.cpp tree.cpp trials.cpp yaml.cpp USES slabflow_base)
 target_link_libraries(slabflow_job PRIVATE yaml-cpp::yaml-cpp)
 
 slabflow_library(formula formula
@@ -39,7 +41,7 @@ slabflow_library(graph graph
   USES slabflow_formula ${CMAKE_DL_LIBS})
 
 slabflow_library(load load
-  SOURCES axes.cpp inputs.cpp manual.cpp names.cpp options.cpp outputs.cpp steps.cpp
+  SOURCES axes.cpp inputs.cpp manual.cpp names.cpp options.cpp outputs.cpp steps.cpp sweep.cpp
   USES slabflow_job slabflow_graph)
 
 slabflow_library(plan plan
@@ -83,7 +85,7 @@ slabflow_library(session session
     remaining.cpp replay.cpp report.cpp run.cpp same_job.cpp stage_runner.cpp
   USES slabflow_load slabflow_execute slabflow_checkpoint)
 
-foreach(target job fusion graph load plan comm machine execute publish checkpoint session)
+foreach(target chart job fusion graph load plan comm machine execute publish checkpoint session)
   slabflow_optimize_only(slabflow_${target})
 endforeach()
 slabflow_compile_together(slabflow_base base/annotation.cpp base/cf_time.cpp

@@ -8,6 +8,7 @@
 #include "io/png/png.hpp"
 #include "io/readers.hpp"
 #include "io/shared_file.hpp"
+#include "io/svg/svg.hpp"
 #include "io/text/text.hpp"
 #include "io/tiff/tiff.hpp"
 #include "io/zarr/zarr.hpp"
@@ -22,6 +23,7 @@ struct Writer {
   std::unique_ptr<Sink> (*create)(const OutputSpec&, const SinkContext&);
   bool holds_one_array = false;
   bool holds_complex = false;
+  bool makes_sheets = false;
 };
 
 const std::vector<Writer>& writers() {
@@ -37,11 +39,16 @@ const std::vector<Writer>& writers() {
        text_file::create_csv},
       {{".txt", ".dat"}, {SharedFile::write_option}, nullptr, text_file::create_plain, true},
       {{".npy"}, {SharedFile::write_option}, nullptr, npy::create, true, true},
+      {{".svg"}, svg::output_options(), svg::lay_out, svg::create},
 #ifdef SLABFLOW_WITH_TIFF
       {{".tif", ".tiff"}, tif::output_options(), tif::lay_out, tif::create, true},
 #endif
 #ifdef SLABFLOW_WITH_PNG
-      {{".png"}, {png::colormap_option, png::labels_option}, png::lay_out, png::create},
+      {.extensions = {".png"},
+       .options = png::output_options(),
+       .lay_out = png::lay_out,
+       .create = png::create,
+       .makes_sheets = true},
 #endif
   };
   return all;
@@ -91,6 +98,8 @@ std::vector<std::string> FileFormats::output_keys() const {
   return keys;
 }
 
+bool FileFormats::makes_sheets(const std::filesystem::path& path) const { return writer_for(path).makes_sheets; }
+
 void FileFormats::lay_out(OutputSpec& output) const {
   const Writer& writer = writer_for(output.path);
   if (writer.holds_one_array && output.arrays.size() > 1) {
@@ -98,7 +107,7 @@ void FileFormats::lay_out(OutputSpec& output) const {
            output.path.extension().string(), output.arrays[0].name, output.arrays[1].name);
   }
   for (const SavedArray& array : output.arrays) {
-    if (is_complex(array.dtype) && !writer.holds_complex)
+    if (is_complex(array.dtype) && !writer.holds_complex && output.compared.empty())
       refuse({}, "'{}' is complex, which a {} file cannot hold; save abs() or real() of it, or use .h5 or .npy",
              array.name, output.path.extension().string());
   }

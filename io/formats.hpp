@@ -18,6 +18,7 @@ class FileFormats : public Formats {
   FormatSchema input_options() const override;
   FormatSchema output_options(const std::filesystem::path& path) const override;
   std::vector<std::string> output_keys() const override;
+  bool makes_sheets(const std::filesystem::path& path) const override;
   void lay_out(OutputSpec& output) const override;
   std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) const override;
 

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/site/slabflow)
-nanobind_add_module(_engine NOMINSIZE NB_SUPPRESS_WARNINGS
+nanobind_add_module(_engine NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS
   engine/arrays.cpp engine/blocks.cpp engine/module.cpp engine/session.cpp)
 slabflow_publish_folder(_engine PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(_engine PRIVATE slabflow_session slabflow_io)

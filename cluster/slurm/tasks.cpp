@@ -2,6 +2,8 @@
 
 #include "core/base/name_order.hpp"
 #include "core/base/patterns.hpp"
+#include "core/base/text.hpp"
+#include "core/job/trials.hpp"
 #include "core/publish/outputs.hpp"
 #include "core/session/earlier_run.hpp"
 
@@ -13,6 +15,11 @@ namespace fs = std::filesystem;
 fs::path resolved(const fs::path& path) {
   std::error_code unreadable;
   return fs::weakly_canonical(fs::absolute(path), unreadable);
+}
+
+/// Such as `1,2,4`, `[0,1],[0,2]` or one number. Anything else is a pattern of files.
+bool is_list_of_values(const std::string& text) {
+  return text.find_first_of("*?") == std::string::npos && (text.find(',') != std::string::npos || parse_number(text));
 }
 
 }  // namespace
@@ -39,7 +46,7 @@ ArrayTasks find_tasks(const std::string& text, const std::string& job_file, cons
                       const std::string& array, const TaskChecker& checker) {
   const size_t equals = array.find('=');
   if (equals == std::string::npos)
-    refuse({}, "--array {}: write it as PARAM=PATTERN, with the pattern in quotes", array);
+    refuse({}, "--array {}: write it as PARAM=PATTERN, with the pattern in quotes, or as PARAM=VALUE,VALUE", array);
   ArrayTasks tasks;
   tasks.param = array.substr(0, equals);
   const auto job_for = [&](const std::string& file) {
@@ -48,13 +55,22 @@ ArrayTasks find_tasks(const std::string& text, const std::string& job_file, cons
     return parse_job(text, job_file, all);
   };
 
-  const Words files = NameOrder(files_matching(array.substr(equals + 1))).names;
+  const std::string given = array.substr(equals + 1);
+  std::error_code unreadable;
+  tasks.are_files = fs::exists(given, unreadable) || !is_list_of_values(given);
+  const Words files = tasks.are_files ? NameOrder(files_matching(given)).names
+                                      : at_location({"--array " + array}, [&] { return values_in(given); });
   std::map<fs::path, const std::string*> writers;
   for (const std::string& file : files) {
     const Job job = job_for(file);
     for (const Tree& output : job.outputs.items) {
       const auto [first, is_new] = writers.emplace(resolved(output.key), &file);
       if (is_new || first->second == &file) continue;
+      if (!tasks.are_files) {
+        refuse(output.key_where,
+               "the tasks for {} and {} would both write {}; put ${{{}}} into the names of the outputs", *first->second,
+               file, output.key, tasks.param);
+      }
       refuse(output.key_where,
              "the tasks for {} and {} would both write {}; name outputs with ${{{}.stem}}, and give the files stems of "
              "their own",
@@ -69,7 +85,7 @@ ArrayTasks find_tasks(const std::string& text, const std::string& job_file, cons
     }
     try {
       const bool is_missing = checker.is_to_run(job_for(file));
-      if (is_missing) tasks.files.push_back(file);
+      if (is_missing) tasks.values.push_back(file);
       tasks.complete += is_missing ? 0 : 1;
     } catch (const UserError& error) {
       tasks.warnings.push_back(fmt::format("{} is left out: {}", file, error.what()));

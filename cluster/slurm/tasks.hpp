@@ -19,15 +19,16 @@ struct TaskChecker {
 
 struct ArrayTasks {
   std::string param;
-  /// Of the files that the pattern matches: those to run, and the number whose outputs are complete.
-  Words files;
+  bool are_files = true;
+  /// Of the param's values: those to run, and the number whose outputs are complete.
+  Words values;
   Index complete = 0;
-  /// A line for each file that is left out for another reason.
+  /// A line for each value that is left out for another reason.
   Words warnings;
   Index bad = 0;
 };
 
-/// `array` is PARAM=PATTERN. Throws UserError if the outputs of two tasks would collide.
+/// `array` is PARAM=PATTERN or PARAM=VALUE,VALUE. Throws UserError if the outputs of two tasks would collide.
 ArrayTasks find_tasks(const std::string& text, const std::string& job_file, const Words& settings,
                       const std::string& array, const TaskChecker& checker);
 

@@ -10,6 +10,7 @@
 
 #include "core/base/error.hpp"
 #include "core/base/source.hpp"
+#include "core/base/sweep_point.hpp"
 
 namespace slabflow {
 
@@ -44,7 +45,8 @@ struct SavedArray {
   /// Set by the format: how the array is made, before any selection. It keeps the type of its first input.
   std::optional<Derivation> derivation{};
   Annotation annotation{};
-  std::string path{};  ///< in the file, if the job or the format chooses one
+  std::string path{};          ///< in the file, if the job or the format chooses one
+  Index rounds_per_entry = 0;  ///< if it is a loop's record
 
   std::string stored_path() const { return path.empty() ? path_of(name) : path; }
 };
@@ -77,6 +79,11 @@ struct OutputSpec {
   std::vector<SavedArray> arrays;
   std::vector<SavedStep> steps;
   FormatOptions options;
+  /// In a sweep, the values that it is made for.
+  SweepPoint point;
+  /// If there are any, it compares these points. The names of each one's arrays and steps begin with its prefix.
+  std::vector<SweepPoint> compared;
+  std::vector<FormatOptions> compared_options;  ///< on a sheet, those of each point's own file
   /// These are set by the format.
   std::vector<std::string> warnings;
   std::vector<std::filesystem::path> files_read;
@@ -93,6 +100,8 @@ class OutputChecker {
   virtual FormatSchema output_options(const std::filesystem::path& /*path*/) const { return {}; }
   /// The options of all formats.
   virtual std::vector<std::string> output_keys() const { return {}; }
+  /// Whether this file's format can show all points of a sweep side by side.
+  virtual bool makes_sheets(const std::filesystem::path& /*path*/) const { return false; }
   /// Chooses how the arrays are stored, and may choose other results of the saved steps. Throws UserError if the file's
   /// format cannot hold what is asked. Writes no file.
   virtual void lay_out(OutputSpec& output) const = 0;

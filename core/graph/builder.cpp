@@ -242,11 +242,6 @@ void GraphBuilder::remark(Remark::Kind kind, const Location& where, const std::s
   graph_.remarks.push_back({kind, where.text(), text});
 }
 
-void GraphBuilder::name(const NamedNode& named, bool is_step) {
-  graph_.names.push_back(named);
-  if (is_step && graph_[named.node].domain.axes() == 0) graph_.scalars.push_back(named);
-}
-
 NodeId GraphBuilder::saved_node(const Output& output, const std::string& name) const {
   for (size_t entry = 0; entry < output.nodes.size(); ++entry) {
     if (output.spec.arrays[entry].name == name && output.spec.arrays[entry].selection.empty())
@@ -255,8 +250,9 @@ NodeId GraphBuilder::saved_node(const Output& output, const std::string& name) c
   const std::vector<SavedArray>& asked = output.request.spec.arrays;
   const auto own = std::ranges::find(asked, name, &SavedArray::name);
   // The format may have chosen other results of a saved step.
-  return own != asked.end() ? output.request.arrays[own - asked.begin()]
-                            : std::ranges::find(graph_.names, name, &NamedNode::name)->node;
+  return own != asked.end()
+             ? output.request.arrays[own - asked.begin()]
+             : std::ranges::find(graph_.names, output.spec.point.prefix() + name, &NamedNode::name)->node;
 }
 
 NodeId GraphBuilder::derived(const Output& output, const Derivation& derivation) {
@@ -303,7 +299,7 @@ void GraphBuilder::deliver(const NamedNode& array) {
 void GraphBuilder::keep(const NamedNode& value) {
   const bool is_scalar = graph_[value.node].domain.axes() == 0;
   if (std::ranges::count(is_scalar ? graph_.scalars : graph_.delivered, value.name, &NamedNode::name) > 0) return;
-  is_scalar ? graph_.scalars.push_back(value) : deliver(value);
+  is_scalar ? report(value) : deliver(value);
 }
 
 }  // namespace slabflow

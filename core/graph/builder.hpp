@@ -56,8 +56,9 @@ class GraphBuilder {
   /// Makes the elements of an array the values of an option. They are late, and their number must be known.
   void hold_in(OptionValue& value, NodeId id);
   void remark(Remark::Kind kind, const Location& where, const std::string& text);
-  /// A run prints the scalars that are results of steps.
-  void name(const NamedNode& named, bool is_step);
+  void name(const NamedNode& named) { graph_.names.push_back(named); }
+  /// Has a run compute a scalar, and tell its value.
+  void report(const NamedNode& scalar) { graph_.scalars.push_back(scalar); }
   void add_output(Output::Request request);
   void deliver(const NamedNode& array);
   /// Delivers an array, or reports a scalar, unless that is so already.

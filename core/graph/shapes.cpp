@@ -242,6 +242,7 @@ void lay_out(const Graph& graph, const FoundLengths& found, const OutputChecker&
     spec.arrays[i].shape = node.domain.shape;
     spec.arrays[i].annotation = with_found_coordinates(graph, found, node.annotation);
     output.request.stated[i].apply_to(spec.arrays[i].annotation);
+    if (const auto* record = node.kind.find<Node::Recorded>()) spec.arrays[i].rounds_per_entry = record->every;
     if (node.domain.is_open()) spec.arrays[i].bound = node.domain.bound;
     for (int axis = 0; axis < node.domain.axes(); ++axis)
       spec.arrays[i].awaits_length = spec.arrays[i].awaits_length || !is_found(found, node.domain, axis);

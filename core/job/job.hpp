@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/bound_array.hpp"
+#include "core/base/sweep_point.hpp"
 #include "core/job/tree.hpp"
 
 namespace slabflow {
@@ -26,6 +27,12 @@ struct Job {
   std::vector<std::string> delivered{};
   /// Steps or results that the report of the run hands back whole.
   std::vector<std::string> kept{};
+  /// Otherwise a scalar is computed only if an output needs it.
+  bool reports_scalars = true;
+  /// A sweep stands for these jobs, each with its point, and compares them in files in this folder.
+  std::vector<Job> variants{};
+  SweepPoint point{};
+  std::filesystem::path sweep_folder{};
 };
 
 /// `settings` are the `name=value` words of `--set`. Throws UserError.

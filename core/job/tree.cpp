@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/hash.hpp"
 #include "core/base/text.hpp"
 
 namespace slabflow {
@@ -81,6 +82,22 @@ void Tree::allow_only(const std::vector<std::string>& names, std::string_view wh
     refuse_if_cut(entry);
     throw UserError(entry.key_where, unknown_name(what, entry.key, names));
   }
+}
+
+uint64_t Tree::hash(uint64_t seed) const {
+  seed = hash_of(text, hash_of(key, seed + items.size()));
+  for (const Tree& item : items) seed = item.hash(seed);
+  return seed;
+}
+
+void Tree::collect_words(std::set<std::string>& words) const {
+  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  for (auto end = text.begin(); end != text.end();) {
+    const auto first = std::find_if(end, text.end(), is_letter);
+    end = std::find_if_not(first, text.end(), is_letter);
+    words.emplace(first, end);
+  }
+  for (const Tree& item : items) item.collect_words(words);
 }
 
 }  // namespace slabflow

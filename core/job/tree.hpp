@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,11 @@ struct Tree {
   /// Refuses an entry of this map that seems to be the rest of the value before it.
   void refuse_if_cut(const Tree& entry) const;
   void allow_only(const std::vector<std::string>& names, std::string_view what) const;
+
+  /// Of its keys and values, wherever they stand in the file. Checkpoints hold it.
+  uint64_t hash(uint64_t seed) const;
+  /// Adds each run of letters, digits and `_` in its values, and so every name that they may use.
+  void collect_words(std::set<std::string>& words) const;
 };
 
 /// Parses one YAML document within the limits stated in docs/job-format.md. `file` names it in messages.

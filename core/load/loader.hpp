@@ -6,12 +6,33 @@
 
 namespace slabflow {
 
+/// What the jobs of a sweep have in common.
+class SharedSteps {
+ public:
+  explicit SharedSteps(const std::vector<Job>& variants);
+
+  /// Whether a param, an input or a step is not the same in all variants.
+  bool varies(const std::string& name) const { return varying_.contains(name); }
+  /// Its results in this variant, if any variant in which it is the same has made them yet.
+  std::optional<Results>& results_of(const Job& variant, const std::string& name);
+
+ private:
+  std::set<std::string> varying_;
+  /// For each variant and name, a hash of all that differs from the first variant in it and in what it uses.
+  std::map<const Job*, std::map<std::string, uint64_t>> differences_;
+  std::map<std::pair<std::string, uint64_t>, std::optional<Results>> results_;
+};
+
 class JobLoader {
  public:
-  JobLoader(const Job& job, const GraphContext& context)
-      : job_(job), context_(context), graph_(context.registry, context.formats) {}
+  /// `shared` is for a variant of a sweep.
+  JobLoader(const Job& job, const GraphContext& context, GraphBuilder& graph, SharedSteps* shared = nullptr)
+      : job_(job), context_(context), graph_(graph), shared_(shared) {}
 
-  Graph load();
+  /// Adds the job to the graph, and gives what it has asked of each output.
+  std::vector<Output::Request> load();
+  /// The scalars that are results of its steps.
+  const Results& scalars() const { return scalars_; }
 
  private:
   struct Binding {
@@ -83,18 +104,23 @@ class JobLoader {
   static std::optional<DType> read_dtype(const Tree& step);
 
   // outputs.cpp
-  void build_output(const Tree& entry);
+  Output::Request read_output(const Tree& entry);
   void save(const Tree& name, Output::Request& request);
   void save_at_paths(const Tree& names, Output::Request& request);
   void state_axes(const Tree& entry, Output::Request& request);
 
   const Job& job_;
   const GraphContext& context_;
-  GraphBuilder graph_;
+  GraphBuilder& graph_;
+  SharedSteps* shared_;
+  Results scalars_;
   Scope top_;
   Scope* scope_ = &top_;
   /// The bindings that are being built, outermost first.
   std::vector<const Tree*> building_;
 };
+
+/// Adds all variants of a sweep to the graph, and the files that compare them.
+void load_sweep(const Job& sweep, const GraphContext& context, GraphBuilder& graph);
 
 }  // namespace slabflow

@@ -9,27 +9,39 @@ constexpr size_t deepest_forward_reference = 256;
 
 }  // namespace
 
-Graph load_graph(const Job& job, const GraphContext& context) { return JobLoader(job, context).load(); }
+Graph load_graph(const Job& job, const GraphContext& context) {
+  GraphBuilder graph(context.registry, context.formats);
+  if (job.variants.empty()) {
+    JobLoader(job, context, graph).load();
+  } else {
+    load_sweep(job, context, graph);
+  }
+  return graph.finish();
+}
 
-Graph JobLoader::load() {
+std::vector<Output::Request> JobLoader::load() {
   declare(top_, job_.params, Binding::Kind::param);
   declare(top_, job_.inputs, Binding::Kind::input);
   declare(top_, job_.steps, Binding::Kind::step);
   for (const Tree* section : {&job_.inputs, &job_.steps}) {
     for (const Tree& entry : section->items) {
       for (const NamedNode& result : results_of(entry.key, entry.key_where)) {
-        graph_.name({result.name.empty() ? entry.key : entry.key + "." + result.name, result.node},
-                    section == &job_.steps);
+        const NamedNode named{job_.point.prefix() + entry.key + (result.name.empty() ? "" : "." + result.name),
+                              result.node};
+        graph_.name(named);
+        if (section != &job_.steps || graph_[named.node].domain.axes() > 0 || !job_.reports_scalars) continue;
+        graph_.report(scalars_.emplace_back(named));
       }
     }
   }
-  for (const Tree& entry : job_.outputs.items) build_output(entry);
+  std::vector<Output::Request> requests;
+  for (const Tree& entry : job_.outputs.items) graph_.add_output(requests.emplace_back(read_output(entry)));
   for (const std::string& name : job_.delivered) {
     const Location where{fmt::format("the bound output '{}'", name)};
     at_location(where, [&] { graph_.deliver({name, node_named(name, where)}); });
   }
   for (const std::string& name : job_.kept) at_location({"keep"}, [&] { keep(name); });
-  return graph_.finish();
+  return requests;
 }
 
 void JobLoader::keep(const std::string& name) {
@@ -62,7 +74,9 @@ const Results& JobLoader::results_of(const std::string& name, const Location& wh
     throw UserError(where, unknown_name("name", name, names));
   }
   Binding& binding = owner->bindings[name];
-  if (binding.results) return *binding.results;
+  std::optional<Results>& made =
+      shared_ != nullptr && owner == &top_ ? shared_->results_of(job_, name) : binding.results;
+  if (made) return *made;
   if (binding.kind == Binding::Kind::param && binding.entry->is_list())
     refuse(where, "the param '{}' is a list, but is used as a number; make a param of each of its values", name);
 
@@ -76,9 +90,10 @@ const Results& JobLoader::results_of(const std::string& name, const Location& wh
   }
   building_.push_back(binding.entry);
   Scope* const user = std::exchange(scope_, owner);
-  const GraphBuilder::Step outer = graph_.enter({scope_->prefix + name, binding.entry->where});
-  const Results& results =
-      binding.results.emplace(at_location(binding.entry->where, [&] { return build_binding(binding); }));
+  const GraphBuilder::Step outer =
+      graph_.enter({(shared_ != nullptr && shared_->varies(name) ? job_.point.prefix() : "") + scope_->prefix + name,
+                    binding.entry->where});
+  const Results& results = made.emplace(at_location(binding.entry->where, [&] { return build_binding(binding); }));
   graph_.enter(outer);
   scope_ = user;
   building_.pop_back();

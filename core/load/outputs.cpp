@@ -21,11 +21,12 @@ void check_keys(const Tree& entry, const FormatSchema& schema, std::vector<std::
 
 }  // namespace
 
-void JobLoader::build_output(const Tree& entry) {
+Output::Request JobLoader::read_output(const Tree& entry) {
   Output::Request request;
   OutputSpec& spec = request.spec;
   spec.path = entry.key;
   spec.where = entry.key_where;
+  spec.point = job_.point;
   if (!spec.path.has_filename()) refuse(entry.key_where, "the output '{}' must be the name of a file", entry.key);
   if (entry.key.starts_with("~/") || entry.key.starts_with("$HOME/"))
     refuse(entry.key_where, "'{}' would make a folder of that very name; your home is ${{env.HOME}}", entry.key);
@@ -40,7 +41,7 @@ void JobLoader::build_output(const Tree& entry) {
   }
   for (const Tree* name : names.as_list()) name->is_map() ? save_at_paths(*name, request) : save(*name, request);
   state_axes(entry, request);
-  graph_.add_output(std::move(request));
+  return request;
 }
 
 void JobLoader::save_at_paths(const Tree& names, Output::Request& request) {

@@ -244,9 +244,10 @@ void OutputFiles::keep() {
   if (on_cleanup_) on_cleanup_({});
 }
 
-void OutputFiles::complete(std::span<const OutputSpec> outputs, const Provenance& provenance,
+void OutputFiles::complete(std::span<const OutputSpec> outputs,
+                           const std::function<Provenance(const OutputSpec&)>& provenance_for,
                            const std::function<void(const OutputPaths&)>& stamp) {
-  for (size_t i = 0; i < files_.size(); ++i) files_[i].sink->close(outputs[i], provenance);
+  for (size_t i = 0; i < files_.size(); ++i) files_[i].sink->close(outputs[i], provenance_for(outputs[i]));
   for (Unfinished& file : files_) file.sink.reset();
   comm_.all_reduce(0, Combine::sum);
   on_first_rank([&](const Unfinished& file) {

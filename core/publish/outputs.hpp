@@ -53,7 +53,7 @@ class OutputFiles {
   WorkFolder& first_folder() { return *files_.at(0).folder; }
 
   /// Completes every file. `outputs` have the shapes that were found. Rank 0 then calls `stamp` for each.
-  void complete(std::span<const OutputSpec> outputs, const Provenance& provenance,
+  void complete(std::span<const OutputSpec> outputs, const std::function<Provenance(const OutputSpec&)>& provenance_for,
                 const std::function<void(const OutputPaths&)>& stamp);
   /// Gives each complete file its name, but for those that `published` marks on rank 0.
   void publish(bool force, const std::vector<bool>& published = {});

@@ -28,7 +28,7 @@ fs::path checkpoint_folder(const Job& job, const Graph& graph) {
   // The tasks of an array differ only in their params.
   uint64_t params = 0;
   for (const Tree& param : job.params.items)
-    params = param.is_list() ? hash_tree(param, params) : hash_of(param.text, params);
+    params = param.is_list() ? param.hash(params) : hash_of(param.text, params);
   return hidden_beside(fs::absolute(fs::path(job.file).filename()), fmt::format("{:016x}.unfinished", params));
 }
 

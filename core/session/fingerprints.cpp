@@ -5,38 +5,18 @@
 
 namespace slabflow {
 
-namespace {
-
-bool mentions(const Tree& tree, const std::string& name) {
-  const auto is_letter = [&](size_t at) {
-    return at < tree.text.size() &&
-           (std::isalnum(static_cast<unsigned char>(tree.text[at])) != 0 || tree.text[at] == '_');
-  };
-  for (size_t at = tree.text.find(name); at != std::string::npos; at = tree.text.find(name, at + 1)) {
-    if (!is_letter(at - 1) && !is_letter(at + name.size())) return true;
-  }
-  return std::ranges::any_of(tree.items, [&](const Tree& item) { return mentions(item, name); });
-}
-
-}  // namespace
-
-uint64_t hash_tree(const Tree& tree, uint64_t hash) {
-  hash = hash_of(tree.text, hash_of(tree.key, hash + tree.items.size()));
-  for (const Tree& item : tree.items) hash = hash_tree(item, hash);
-  return hash;
-}
-
 uint64_t fingerprint_of(const Job& job) {
   uint64_t hash = 0;
   const auto sections = {&job.inputs, &job.steps, &job.outputs, &job.params};
+  std::set<std::string> words;
+  for (const Tree* section : sections) section->collect_words(words);
   for (const Tree* section : sections) {
     for (const Tree& entry : section->items) {
       // Where a param stood as ${name}, its text counts already.
-      const bool counts = section != &job.params ||
-                          std::ranges::any_of(sections, [&](const Tree* user) { return mentions(*user, entry.key); });
-      if (counts) hash = hash_tree(entry, hash);
+      if (section != &job.params || words.contains(entry.key)) hash = entry.hash(hash);
     }
   }
+  for (const Job& variant : job.variants) hash = hash_of(variant.point.prefix(), hash + fingerprint_of(variant));
   return hash;
 }
 

@@ -30,6 +30,5 @@ class WatchedFiles {
 };
 
 uint64_t fingerprint_of(const Job& job);
-uint64_t hash_tree(const Tree& tree, uint64_t hash);
 
 }  // namespace slabflow

@@ -23,10 +23,11 @@ std::string checksum_name(const Graph& graph, int output, int entry) {
   const OutputSpec& own = graph.outputs[output].spec;
   const SavedArray& array = own.arrays[entry];
   const auto saves_it = [&](const Output& other) {
-    return std::ranges::count(other.spec.arrays, array.name, &SavedArray::name) > 0;
+    return other.spec.point == own.point && std::ranges::count(other.spec.arrays, array.name, &SavedArray::name) > 0;
   };
-  if (array.selection.empty() || std::ranges::count_if(graph.outputs, saves_it) == 1) return array.name;
-  return own.path.filename().string() + ":" + array.name;
+  const bool is_plain =
+      array.selection.empty() || (own.compared.empty() && std::ranges::count_if(graph.outputs, saves_it) == 1);
+  return own.point.prefix() + (is_plain ? "" : own.path.filename().string() + ":") + array.name;
 }
 
 }  // namespace
@@ -53,14 +54,21 @@ Report collect_results(const PassContext& run) {
   return report;
 }
 
-Provenance provenance_of(const Job& job, const PassContext& run, const Report& report) {
+Provenance provenance_of(const Job& whole, const SweepPoint& point, const PassContext& run, const Report& report) {
+  const Job& job = point.empty() ? whole : *std::ranges::find(whole.variants, point, &Job::point);
+  // A step that several points share has the label of the first.
+  std::set<std::string> labels;
+  for (const auto& [name, id] : point.empty() ? std::span<const NamedNode>() : run.graph.names) {
+    if (name.starts_with(point.prefix())) labels.insert(run.graph[id].label);
+  }
   Provenance provenance{
       job.text, {}, {}, backend_name(run.rank.device.is_gpu()), run.rank.comm.size(), {{"total", report.seconds}}};
   for (const Tree& param : job.params.items) provenance.params.emplace_back(param.key, text_of(param));
   for (const Node& node : run.graph.nodes) {
-    if (!node.kind.is<Node::FileInput>()) continue;
+    const size_t own = node.label.find('/') + 1;
+    if (!node.kind.is<Node::FileInput>() || (own > 0 && !labels.contains(node.label))) continue;
     const SourceInfo& info = node.source()->info();
-    provenance.inputs.push_back({node.label, info.dataset, info.files, info.dtype, info.shape});
+    provenance.inputs.push_back({node.label.substr(own), info.dataset, info.files, info.dtype, info.shape});
   }
   for (size_t i = 0; i < phase_names.size(); ++i)
     provenance.seconds.emplace_back(phase_names.at(i), report.phases.at(i).seconds);

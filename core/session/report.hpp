@@ -31,6 +31,7 @@ struct Report {
 Report collect_results(const PassContext& run);
 /// Collective. Fills in the times since `start`, the bytes and the peaks.
 void measure(const PassContext& run, double start, Report& report);
-Provenance provenance_of(const Job& job, const PassContext& run, const Report& report);
+/// For an output that is made at this point of a sweep, or at none.
+Provenance provenance_of(const Job& whole, const SweepPoint& point, const PassContext& run, const Report& report);
 
 }  // namespace slabflow

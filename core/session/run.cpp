@@ -79,13 +79,15 @@ class Run {
       notify(options_.observer.on_warning, *warning);
     Report report = collect_results(run);
     report.rounds = executor.rounds_run();
-    measure(run, start, report);
+    if (!run.graph.outputs.empty()) measure(run, start, report);
     executor.discard_checkpoint();
     stamp.scalars = report.scalars;
     if (!run.graph.outputs.empty()) {
       rank_.meter.time(Phase::write, 0, [&] {
-        outputs_->complete(run.graph.output_specs(), provenance_of(job_.job(), run, report),
-                           [&](const OutputPaths& paths) { put_stamp(paths.partial, paths.destination, stamp); });
+        outputs_->complete(
+            run.graph.output_specs(),
+            [&](const OutputSpec& output) { return provenance_of(job_.job(), output.point, run, report); },
+            [&](const OutputPaths& paths) { put_stamp(paths.partial, paths.destination, stamp); });
         outputs_->publish(stamp.force);
       });
     }
@@ -142,11 +144,11 @@ class Run {
 
 }  // namespace
 
-Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options) {
-  RankContext rank{comm, *machine.device, scratch_folder(job.graph(), options)};
+Plan plan_run(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options) {
   Resources resources = machine.resources;
   // Only rank 0 looks, because another node that found the folder absent would go on believing so.
-  const Index free_bytes = comm.all_reduce(comm.rank() == 0 ? free_bytes_in(rank.scratch) : 0, Combine::max);
+  const Index free_bytes =
+      comm.all_reduce(comm.rank() == 0 ? free_bytes_in(scratch_folder(job.graph(), options)) : 0, Combine::max);
   resources.free_disk_bytes = 0.9 * static_cast<double>(free_bytes);
   Plan plan;
   comm.together([&] {
@@ -154,6 +156,16 @@ Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& m
     plan = job.plan(resources);
   });
   check_ranks_agree(comm, job.graph(), plan);
+  return plan;
+}
+
+Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options) {
+  return run_job(job, plan_run(job, comm, machine, options), comm, machine, options);
+}
+
+Report run_job(const CheckedJob& job, Plan plan, const Communicator& comm, const Machine& machine,
+               const RunOptions& options) {
+  RankContext rank{comm, *machine.device, scratch_folder(job.graph(), options)};
   Run run(job, rank, options);
   if (std::optional<Report> report = run.prepare()) return std::move(*report);
   comm.together([&] {

@@ -27,4 +27,9 @@ struct RunOptions {
 /// fault.
 Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options);
 
+/// Collective. These are its two halves, for a caller that runs one plan many times.
+Plan plan_run(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options);
+Report run_job(const CheckedJob& job, Plan plan, const Communicator& comm, const Machine& machine,
+               const RunOptions& options);
+
 }  // namespace slabflow

@@ -3,24 +3,46 @@
 #include <optional>
 
 #include "core/base/host_array.hpp"
+#include "io/value_scale.hpp"
 
 namespace slabflow::png {
 
-/// Samples of an array with one axis or two, `stride` elements apart. A third axis is red, green and blue.
+/// Rows of pixels, each with a byte of red, green and blue.
+struct Image {
+  Index width = 0;
+  Index height = 0;
+  std::vector<uint8_t> pixels{};
+
+  /// The bytes of the file.
+  std::vector<std::byte> encoded() const;
+};
+
+/// The values that get the darkest and the lightest colour.
+using Range = std::pair<double, double>;
+
+/// Samples of an array with one axis or two. A third axis is red, green and blue.
 struct Picture {
+  struct Tree {
+    HostArray levels;  ///< each sample's depth below its root
+    Index root_edge = 1;
+    Index stride = 1;  ///< the elements from one sample to the next
+  };
+
   HostArray values;
-  /// For a tree: each sample's depth below its root, and the edge of a root.
-  std::optional<HostArray> levels;
-  Index root_edge = 1;
-  Index stride = 1;
+  ValueScale scale;
   bool gray = false;
+  std::optional<Tree> tree{};
   /// Each but 0 has its own colour, through which the values show.
   std::optional<HostArray> labels{};
   /// Otherwise the labels lie on black.
   bool shows_values = true;
 
-  /// The bytes of the file.
-  std::vector<std::byte> encoded() const;
+  /// A small one is enlarged by a whole factor, up to an edge of so many pixels.
+  Image drawn(Range range, Index enlarged_edge) const;
 };
+
+/// The range that the job gives. Otherwise that of the finite values of all, but for the outermost thousandth at each
+/// end, so that a hot pixel does not flatten the rest.
+Range shown_range(std::span<const Picture> pictures);
 
 }  // namespace slabflow::png

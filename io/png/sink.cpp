@@ -2,40 +2,19 @@
 #include <fcntl.h>
 
 #include "core/base/error.hpp"
+#include "io/png/panel.hpp"
 #include "io/png/picture.hpp"
 #include "io/png/png.hpp"
+#include "io/png/sheet.hpp"
 #include "io/shared_file.hpp"
 
 namespace slabflow::png {
 namespace {
 
-constexpr Index longest_edge = 1536;
+/// A small array is enlarged by a whole factor, up to this many pixels.
+constexpr Index enlarged_edge = 1024;
 
-bool is_tree(const OutputSpec& output) { return output.steps.size() == 1 && output.steps[0].is_tree(); }
-
-bool has_labels(const OutputSpec& output) { return output.options.number(labels_option.name, 0) != 0; }
-
-/// The labels are the last array, and an image may come before them. The scalars of their step are left out.
-void check_labels(OutputSpec& output) {
-  if (!output.steps.empty())
-    std::erase_if(output.arrays, [](const SavedArray& array) { return array.name.ends_with(".count"); });
-  const SavedArray& labels = output.arrays.back();
-  if (is_tree(output) || output.arrays.size() > 2)
-    refuse({}, "with 'labels', a .png file shows an array of labels, or an image and then the labels that lie over it");
-  if (is_real(labels.dtype))
-    refuse({}, "labels are integers and come last, but '{}' is {}", labels.name, name_of(labels.dtype));
-  const SavedArray& image = output.arrays[0];
-  if (image.shape != labels.shape &&
-      !(has_colours(image) && Coords(std::span(image.shape.data(), image.shape.size() - 1)) == labels.shape))
-    refuse({}, "'{}' is {}, so it cannot lie over '{}', which is {}", labels.name, describe(labels.shape), image.name,
-           describe(image.shape));
-}
-
-Index stride_for(const Coords& shape) {
-  return std::max<Index>(ceil_div(std::max(shape.back(), shape[std::max(shape.size() - 2, 0)]), longest_edge), 1);
-}
-
-/// There may be two arrays of samples, and each has room for the largest picture.
+/// Each array of samples has room for the largest picture.
 Index offset_of(int entry) { return entry * longest_edge * longest_edge * Index{sizeof(double)}; }
 
 /// All that a checkpoint says of a picture.
@@ -90,18 +69,21 @@ class PngSink : public Sink {
         spare.read(samples.data(), samples.view().bytes(), offset_of(entry));
         return samples;
       };
-      Picture picture{samples_of(0), std::nullopt, 1, 1,
-                      output.options.number(colormap_option.name, has_labels(output) ? 1 : 0) == 1};
-      if (has_labels(output)) {
-        picture.shows_values = output.arrays.size() > 1;
-        picture.labels = samples_of(picture.shows_values ? 1 : 0);
+      std::vector<Picture> pictures;
+      for (int entry = 0; const Panel& panel : panels_of(output)) {
+        const bool is_gray = panel.options.number(colormap_option.name, panel.has_labels() ? 1 : 0) == 1;
+        Picture& picture = pictures.emplace_back(Picture{samples_of(entry), ValueScale(panel.options), is_gray});
+        if (panel.has_labels()) {
+          picture.shows_values = panel.arrays.size() > 1;
+          picture.labels = samples_of(entry + (picture.shows_values ? 1 : 0));
+        }
+        if (panel.is_tree()) picture.tree = {samples_of(entry + 1), panel.steps[0].tile_edge, panel.tree_stride()};
+        entry += static_cast<int>(panel.arrays.size());
       }
-      if (is_tree(output)) {
-        picture.levels = samples_of(1);
-        picture.root_edge = output.steps[0].tile_edge;
-        picture.stride = stride_for(output.steps[0].input_shape);
-      }
-      const std::vector<std::byte> bytes = picture.encoded();
+      const std::vector<std::byte> bytes =
+          (output.compared.empty() ? pictures[0].drawn(shown_range(pictures), enlarged_edge)
+                                   : sheet_of(pictures, output.compared, panels_of(output)[0].most_samples))
+              .encoded();
       const File file(partial_, O_WRONLY, output.path);
       file.write(bytes.data(), std::ssize(bytes), 0);
       file.sync();
@@ -117,26 +99,17 @@ class PngSink : public Sink {
 
 }  // namespace
 
+FormatSchema output_options() {
+  return {colormap_option, labels_option, ValueScale::range_option, ValueScale::scale_option, plane_option};
+}
+
 void lay_out(OutputSpec& output) {
-  if (has_labels(output)) check_labels(output);
-  const std::string owner = is_tree(output) ? output.steps[0].name + "." : output.arrays[0].name;
-  for (const SavedArray& array : output.arrays) {
-    if (has_labels(output) || (is_tree(output) ? array.name.starts_with(owner) : array.name == owner)) continue;
-    refuse({}, "a .png file shows one array or one refine step, so '{}' needs a file of its own", array.name);
+  std::vector<Panel> panels = panels_of(output);
+  output.arrays.clear();
+  for (Panel& panel : panels) {
+    panel.lay_out();
+    std::ranges::copy(panel.arrays, std::back_inserter(output.arrays));
   }
-  const Coords shape = is_tree(output) ? output.steps[0].input_shape : output.arrays[0].shape;
-  if (shape.empty() || shape.product() == 0)
-    refuse({}, "'{}' is {}, which makes no picture", output.arrays[0].name, describe(shape));
-  if (is_tree(output)) output.arrays = {{owner + "image", SLABFLOW_BOOL, {}}, {owner + "level", SLABFLOW_BOOL, {}}};
-  const bool is_rgb =
-      !is_tree(output) && has_colours(output.arrays[0]) && !(has_labels(output) && output.arrays.back().shape == shape);
-  const Coords plane(std::span(shape.data(), shape.size() - (is_rgb ? 1 : 0)));
-  std::string selection;
-  for (int axis = 0; axis < plane.size(); ++axis) {
-    selection +=
-        axis + 2 < plane.size() ? fmt::format("{},", plane[axis] / 2) : fmt::format("::{},", stride_for(plane));
-  }
-  for (SavedArray& array : output.arrays) array.selection = selection;
 }
 
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {

@@ -6,7 +6,8 @@
 #include <numeric>
 
 #include "core/base/error.hpp"
-#include "io/shared_file.hpp"
+#include "io/spooled_sink.hpp"
+#include "io/text/cells.hpp"
 #include "io/text/preamble.hpp"
 #include "io/text/text.hpp"
 
@@ -41,63 +42,26 @@ bool holds_edges(const OutputSpec& output, const SavedArray& array) {
   return table_of(output) != nullptr && array.name == table_of(output)->name + ".edges";
 }
 
-/// numpy.loadtxt reads no `true`.
-void append_value(std::string& text, const HostArray& values, Index position, bool is_csv) {
-  if (values.dtype() == SLABFLOW_BOOL && !is_csv) {
-    text += values.get<bool>(position) ? '1' : '0';
-  } else if (values.dtype() == SLABFLOW_FLOAT32 && std::isfinite(values.get<float>(position))) {
-    text += fmt::to_string(values.get<float>(position));
-  } else {
-    text += values.text(position);
-  }
-  text += is_csv ? ',' : ' ';
-}
-
-class TextSink : public Sink {
+class TextSink : public SpooledSink {
  public:
   TextSink(const OutputSpec& output, const SinkContext& context, bool is_csv)
-      : comm_(context.comm),
-        is_csv_(is_csv),
-        output_(output),
-        spare_(context.spare),
-        text_(output, context),
-        columns_(SharedFile::spare_of(output, context)),
-        offsets_(output.arrays.size() + 1, -1) {
-    offsets_.back() = 0;
-    const std::string recorded = comm_.broadcast(std::string(context.recorded));
-    recorded.copy(reinterpret_cast<char*>(offsets_.data()), offsets_.size() * sizeof(Index));
-  }
+      : SpooledSink(output, context), comm_(context.comm), is_csv_(is_csv), output_(output), text_(output, context) {}
 
   void begin(int entry, const SavedArray& array) override {
     output_.arrays[entry] = array;
-    if (offsets_[entry] < 0)
-      offsets_[entry] = std::exchange(offsets_.back(), offsets_.back() + array.shape.product() * bytes_of(array.dtype));
-    columns_.place(entry, array, offsets_[entry]);
-  }
-  std::string record() override {
-    columns_.sync();
-    return {reinterpret_cast<const char*>(offsets_.data()), offsets_.size() * sizeof(Index)};
-  }
-  void write(int entry, const Box& box, const std::byte* data) override { columns_.write(entry, box, data); }
-  bool needs_pumping() const override { return columns_.needs_pumping(); }
-  void pump(StickyError& error) override { columns_.pump(error); }
-  void end(int /*entry*/, uint64_t /*checksum*/) override {}
-
-  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
-    begin(entry, array);
-    columns_.put_whole(entry, value);
+    SpooledSink::begin(entry, array);
   }
 
   void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
     leading_ = leading_axis(output);
-    columns_.sync();
+    spool().sync();
     const std::string names = is_csv_ ? header() : shape_line();
     const std::vector<Span> spans = lay_out_row();
     const RowBatches batches(comm_, rows_of(output_.arrays[0]) * spans.back().end, values_at_once);
     std::optional<File> columns;
     std::vector<Index> lengths(comm_.size());
     comm_.together([&] {
-      columns.emplace(spare_, O_RDONLY, output_.path);
+      columns.emplace(spool_path(), O_RDONLY, output_.path);
       for (Index batch = 0; batch < batches.size(); ++batch)
         lengths[comm_.rank()] += std::ssize(cells(*columns, spans, batches.start(batch), batches.start(batch + 1)));
     });
@@ -127,14 +91,9 @@ class TextSink : public Sink {
     Index end;
   };
 
-  static std::string quoted(const std::string& name) {
-    if (name.find_first_of(",\"\r\n") == std::string::npos) return name + ",";
-    return fmt::format("\"{}\",", fmt::join(split(name, '"'), "\"\""));
-  }
-
   /// The columns of a table that stands alone are named without their step.
   std::string header() const {
-    std::string text = leading_ == nullptr ? "" : quoted(leading_->name.empty() ? "coordinate" : leading_->name);
+    std::string text = leading_ == nullptr ? "" : cell_of(leading_->name.empty() ? "coordinate" : leading_->name);
     const SavedStep* table = table_of(output_);
     const bool is_alone = table != nullptr && std::ranges::all_of(output_.arrays, [&](const SavedArray& array) {
                             return array.name.starts_with(table->name + ".");
@@ -142,9 +101,9 @@ class TextSink : public Sink {
     for (const SavedArray& array : output_.arrays) {
       const std::string name =
           array.path.empty() ? array.name.substr(is_alone ? table->name.size() + 1 : 0) : array.path.substr(1);
-      if (array.shape.size() < 2) text += holds_edges(output_, array) ? "low,high," : quoted(name);
+      if (array.shape.size() < 2) text += holds_edges(output_, array) ? "low,high," : cell_of(name);
       for (Index column = 0; array.shape.size() == 2 && column < array.shape[1]; ++column)
-        text += quoted(fmt::format("{}_{}", name, column));
+        text += cell_of(fmt::format("{}_{}", name, column));
     }
     text.back() = '\n';
     return text;
@@ -176,7 +135,7 @@ class TextSink : public Sink {
       };
       const Index from = elements_before(first);
       const Index shared = spans[entry].end - spans[entry].start - width;
-      arrays.emplace_back(columns_.read_flat(columns, entry, from, elements_before(end) + shared - from), from);
+      arrays.emplace_back(spool().read_flat(columns, entry, from, elements_before(end) + shared - from), from);
     }
     std::string text;
     for (Index row = first / row_length; row * row_length < end; ++row) {
@@ -202,16 +161,13 @@ class TextSink : public Sink {
   bool is_csv_;
   OutputSpec output_;
   const Axis* leading_ = nullptr;  ///< while the file is closed
-  std::filesystem::path spare_;
   SharedFile text_;
-  SharedFile columns_;
-  /// Where each array waits, and last the end of them all.
-  std::vector<Index> offsets_;
 };
 
 }  // namespace
 
 void lay_out_csv(OutputSpec& output) {
+  if (!output.compared.empty()) return;
   // The scalars of a table are no columns of it.
   for (const SavedStep& step : output.steps) {
     std::erase_if(output.arrays, [&](const SavedArray& array) {
@@ -235,6 +191,7 @@ void lay_out_csv(OutputSpec& output) {
 }
 
 std::unique_ptr<Sink> create_csv(const OutputSpec& output, const SinkContext& context) {
+  if (!output.compared.empty()) return create_sweep_table(output, context);
   return std::make_unique<TextSink>(output, context, true);
 }
 

@@ -16,6 +16,8 @@ inline constexpr Option coordinates_option{.name = "coordinates", .kind = SLABFL
 void lay_out_csv(OutputSpec& output);
 std::unique_ptr<Sink> create_csv(const OutputSpec& output, const SinkContext& context);
 /// One array, with a line for each run of its last axis.
+/// A row for each point of a sweep, with its params and its scalars.
+std::unique_ptr<Sink> create_sweep_table(const OutputSpec& output, const SinkContext& context);
 std::unique_ptr<Sink> create_plain(const OutputSpec& output, const SinkContext& context);
 
 }  // namespace slabflow::text_file

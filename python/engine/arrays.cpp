@@ -21,6 +21,21 @@ DType dtype_of_code(nb::dlpack::dtype code) {
 
 }  // namespace
 
+std::optional<std::string> Description::key() const {
+  const Annotation& own = array.annotation;
+  std::string text = fmt::format("{} {} {} {}", describe(array.shape), name_of(array.dtype), name_of(array.real),
+                                 static_cast<int>(array.holding) + 4 * static_cast<int>(own.is_coordinate));
+  const auto add = [&](std::initializer_list<std::string_view> parts) {
+    for (const std::string_view part : parts) text.append(1, '\0').append(part);
+  };
+  add({own.units, own.long_name, own.calendar});
+  for (const Axis& axis : own.axes) {
+    if (axis.listed || !axis.attributes.empty()) return std::nullopt;
+    add({axis.name, axis.unit, axis.even ? fmt::format("{} {}", axis.even->origin, axis.even->spacing) : ""});
+  }
+  return text;
+}
+
 Description Description::of(const Node& node) {
   Description description{
       {node.dtype, node.domain.shape, BoundArray::Holding::whole_on_host, node.real, node.annotation}};

@@ -19,6 +19,9 @@ struct Description {
   std::vector<bool> is_open{};
   bool is_constant = false;
 
+  /// The same for descriptions that give the same graph. Nothing if it has a list of coordinates.
+  std::optional<std::string> key() const;
+
   static Description of(const Node& node);
   /// Throws UserError if the engine cannot take it.
   static Description of(const Given& given);

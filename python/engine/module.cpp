@@ -52,6 +52,12 @@ void bind_description(nb::module_& module) {
                      }
                      return shape;
                    })
+      .def_prop_ro("key",
+                   [](const Description& self) -> nb::object {
+                     const std::optional<std::string> key = self.key();
+                     if (!key) return nb::none();
+                     return nb::bytes(key->data(), key->size());
+                   })
       .def_ro("is_constant", &Description::is_constant)
       .def_prop_ro("dims",
                    [](const Description& self) {
@@ -139,11 +145,12 @@ void bind_session(nb::module_& module) {
       .def_rw("scratch", &RunRequest::scratch)
       .def_rw("force", &RunRequest::force)
       .def_rw("keeps_on_device", &RunRequest::keeps_on_device)
+      .def_rw("is_self_contained", &RunRequest::is_self_contained)
       .def_rw("comm", &RunRequest::comm)
       .def_rw("on_progress", &RunRequest::on_progress);
   nb::class_<Session>(module, "Session")
       .def(nb::init<const std::string&>())
-      .def("load_plugin", [](Session& self, const std::string& path) { self.registry().load(path); })
+      .def("load_plugin", &Session::load_plugin)
       .def("schemas", [](Session& self) { return schemas_in(self.registry()); })
       .def("check", &Session::check)
       .def("run", &Session::run)

@@ -10,7 +10,6 @@
 #include "core/device/callers_context.hpp"
 #include "core/load/load.hpp"
 #include "core/session/same_job.hpp"
-#include "io/formats.hpp"
 #include "python/engine/blocks.hpp"
 
 namespace slabflow::python {
@@ -107,13 +106,55 @@ std::vector<std::pair<std::string, Description>> Session::check(
     const std::string& text, const std::map<std::string, Description*>& inputs) const {
   Job job = parse_job(text, "job");
   for (const auto& [name, description] : inputs) bind_input(job, name, description->array);
-  const FileFormats formats(FileFormats::Role::guest);
-  const Graph graph = load_graph(job, {registry_, formats, formats, {}});
+  const Graph graph = load_graph(job, {registry_, formats_, formats_, {}});
   std::vector<std::pair<std::string, Description>> described;
   for (const auto& [name, id] : graph.names) {
     if (!inputs.contains(name)) described.emplace_back(name, Description::of(graph[id]));
   }
   return described;
+}
+
+void Session::load_plugin(const std::string& path) {
+  registry_.load(path);
+  prepared_.clear();
+}
+
+std::shared_ptr<Session::Prepared> Session::prepared_for(const RunRequest& request) {
+  constexpr size_t most_jobs = 64;
+  // Ranks would have to agree on what each has kept.
+  if (!request.is_self_contained || request.comm) return std::make_shared<Prepared>();
+  std::string key = fmt::format("{}\n{}", request.text.value_or(""), fmt::join(request.keep, " "));
+  for (const auto& [name, held] : request.inputs) {
+    const std::optional<std::string> own = held->description.key();
+    if (!own) return std::make_shared<Prepared>();
+    key += fmt::format("\n{} {}", name, *own);
+  }
+  if (prepared_.size() == most_jobs && !prepared_.contains(key)) prepared_.clear();
+  return prepared_.try_emplace(std::move(key), std::make_shared<Prepared>()).first->second;
+}
+
+Report Session::run_without_gil(const RunRequest& request, Prepared& prepared, RunOptions& options, Machine& machine) {
+  const nb::gil_scoped_release others_may_run;
+  const CallersContext context;
+  const Communicator comm = communicator_for(request.comm);
+  std::string text = request.text ? *request.text : read_job_text(comm, request.file);
+  MachineOptions wishes;
+  comm.together([&] {
+    const RankTeam team(comm);
+    wishes = wishes_of(request);
+    for (const auto& [name, held] : request.inputs) options.inputs[name] = caller_array(held->given);
+    follow_device_memory(options.inputs, wishes);
+    if (!prepared.job) prepared.job.emplace(job_of(request, std::move(text)), registry_, formats_, team);
+  });
+  agree_on_backend(comm, wishes);
+  options.force = comm.all_reduce(request.force ? 1 : 0, Combine::min) == 1;
+  machine = machine_.claim(comm, wishes);
+  const auto room = [](const Resources& of) { return std::tie(of.on_gpu, of.threads, of.host_bytes, of.device_bytes); };
+  if (!prepared.is_planned || room(prepared.plan.resources) != room(machine.resources))
+    prepared.plan = plan_run(*prepared.job, comm, machine, options);
+  prepared.is_planned = prepared.plan.peak_scratch_bytes == 0;
+  const BlockFunctions functions(request.functions, machine.gpu);
+  return run_job(*prepared.job, prepared.plan, comm, machine, options);
 }
 
 nb::tuple Session::run(const RunRequest& request) {
@@ -127,27 +168,8 @@ nb::tuple Session::run(const RunRequest& request) {
   Machine machine;
   Report report;
   StickyError outcome;
-  outcome.attempt([&] {
-    const nb::gil_scoped_release others_may_run;
-    const CallersContext context;
-    const Communicator comm = communicator_for(request.comm);
-    std::string text = request.text ? *request.text : read_job_text(comm, request.file);
-    const FileFormats formats(FileFormats::Role::guest);
-    std::optional<CheckedJob> job;
-    MachineOptions wishes;
-    comm.together([&] {
-      const RankTeam team(comm);
-      wishes = wishes_of(request);
-      for (const auto& [name, held] : request.inputs) options.inputs[name] = caller_array(held->given);
-      follow_device_memory(options.inputs, wishes);
-      job.emplace(job_of(request, std::move(text)), registry_, formats, team);
-    });
-    agree_on_backend(comm, wishes);
-    options.force = comm.all_reduce(request.force ? 1 : 0, Combine::min) == 1;
-    machine = machine_.claim(comm, wishes);
-    const BlockFunctions functions(request.functions, machine.gpu);
-    report = run_job(*job, comm, machine, options);
-  });
+  const std::shared_ptr<Prepared> prepared = prepared_for(request);
+  outcome.attempt([&] { report = run_without_gil(request, *prepared, options, machine); });
   watcher.rethrow();
   if (outcome.failed()) std::rethrow_exception(outcome.error());
   return nb::make_tuple(results_of(report, machine), warnings);

@@ -11,6 +11,7 @@ class Description:
     dims: list[str]
     attributes: tuple[str, str, str]
     is_constant: bool
+    key: bytes | None
     def coordinates(self, axis: int, /) -> tuple[Any, dict[str, str]] | None: ...
 
 class HeldArray:
@@ -34,6 +35,7 @@ class RunRequest:
     scratch: str
     force: bool
     keeps_on_device: bool
+    is_self_contained: bool
     comm: int | None
     on_progress: Callable[[float, str], object]
 

@@ -30,8 +30,10 @@ def as_numpy(value: Any) -> Any:
     """An array with elements that the engine can read where they lie."""
     array = np.asarray(memoryview(value) if isinstance(value, bytes) else value)
     if array.dtype.kind not in "biufc" or array.dtype.char in "gG":
-        raise JobError(f"an array must hold numbers of up to 64 bits, but this {type(value).__name__} has {array.dtype}")
-    if isinstance(value, np.ma.MaskedArray):
+        raise JobError(
+            f"an array must hold numbers of up to 64 bits, but this {type(value).__name__} has {array.dtype}"
+        )
+    if type(value) is not np.ndarray and isinstance(value, np.ma.MaskedArray):
         raise JobError("a masked array would lose its mask; give it as array.filled(numpy.nan)")
     dtype = np.dtype("float32") if array.dtype.char == "e" else array.dtype.newbyteorder("=")
     has_whole_strides = all(stride % array.itemsize == 0 for stride in array.strides)

@@ -31,10 +31,10 @@ def as_text(value: Any) -> str:
 
 
 def results_of(
-    request: engine.RunRequest, held: Mapping[str, Held], options: RunOptions, taker: Taker, depth: int
+    request: engine.RunRequest, held: Mapping[str, Held], options: RunOptions, taker: Taker
 ) -> dict[str, Any]:
     request.keeps_on_device = taker.on_device
-    results = execute(request, {name: one.array for name, one in held.items()}, options, depth + 1)
+    results = execute(request, {name: one.array for name, one in held.items()}, options)
     return {name: taker.take(array, description) for name, array, description in results}
 
 
@@ -60,13 +60,14 @@ def run(
     request.settings = [f"{name}={as_text(value)}" for name, value in (params or {}).items()]
     request.keep = [keep] if isinstance(keep, str) else list(keep)
     held = {name: hold(array) for name, array in (inputs or {}).items()}
-    return results_of(request, held, options, Taker.of(options.get("into"), held.values()), 1)
+    return results_of(request, held, options, Taker.of(options.get("into"), held.values()))
 
 
 def run_written(writer: JobWriter, keep: list[str], options: RunOptions, for_dlpack: bool = False) -> dict[str, Any]:
     """With `for_dlpack`, arrays stay where the inputs are, and become those of no library."""
     request = engine.RunRequest()
     request.file, request.text, request.keep = "job", writer.text(), keep
+    request.is_self_contained = not writer.touches_files
     raised: list[BaseException] = []
     request.functions = [lambda *given, call=call: call(raised, *given) for call in writer.functions]
     taker = Taker.of(options.get("into"), writer.held.values())
@@ -74,7 +75,7 @@ def run_written(writer: JobWriter, keep: list[str], options: RunOptions, for_dlp
         on_device = any(one.array.gpu is not None for one in writer.held.values())
         taker = replace(taker, library="", is_labelled=False, on_device=on_device)
     try:
-        return results_of(request, writer.held, options, taker, 2)
+        return results_of(request, writer.held, options, taker)
     except (JobError, RunError) as error:
         failure = raised[0] if raised else type(error)(without_place(str(error)))
     raise failure

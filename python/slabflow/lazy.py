@@ -315,7 +315,9 @@ def term_of(value: Any) -> str | Result:
 
 def elementwise(name: str, *operands: Any) -> Array:
     terms = [term_of(operand) for operand in operands]
-    is_bool = [term in ("true", "false") if isinstance(term, str) else term.description.dtype == "bool" for term in terms]
+    is_bool = [
+        term in ("true", "false") if isinstance(term, str) else term.description.dtype == "bool" for term in terms
+    ]
     if name in BITWISE and not all(is_bool):
         raise JobError("& | ^ and ~ take bools; put brackets around each comparison, as in (a > 0) & (b > 0)")
     texts = TEMPLATES[name].split("{}")
@@ -327,6 +329,8 @@ def elementwise(name: str, *operands: Any) -> Array:
 
 def entry_of(value: Any, operands: list[Result]) -> Any:
     """An option's value as a job holds it. The lazy arrays in it are added to `operands`."""
+    if value is None or isinstance(value, int):
+        return value
     if isinstance(value, Array | Results):
         operands.append(only(value).result)
         return operands[-1]
@@ -358,7 +362,9 @@ def text_of_index(item: Any) -> str | None:
         return None
     try:
         if isinstance(item, slice):
-            return ":".join("" if end is None else str(operator.index(end)) for end in (item.start, item.stop, item.step))
+            return ":".join(
+                "" if end is None else str(operator.index(end)) for end in (item.start, item.stop, item.step)
+            )
         if not isinstance(item, bool):
             return str(operator.index(item))
     except TypeError:

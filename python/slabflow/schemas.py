@@ -46,7 +46,7 @@ class Option:
         if "scalar results" in self.takes and one != "Any":
             one += " | Array"
         if self.takes_several and one != "Any":
-            one += " | Sequence[Any] | Mapping[Any, Any]"
+            one += " | list[Any] | tuple[Any, ...] | Mapping[Any, Any]"
         if self.default == "required":
             return Parameter(self.keyword, kind, annotation=Source(one))
         shown: Any = {"": None, "true": True, "false": False}.get(self.default, self.default)
@@ -90,17 +90,18 @@ def function_for(name: str, about: str, result: str, inputs: range, options: lis
     def function(*arguments: Any, **keywords: Any) -> Any:
         if "axis" in keywords and "axis" not in by_keyword and "axes" in by_keyword and "axes" not in keywords:
             keywords["axes"] = keywords.pop("axis")
-        # The engine has better words for an unknown option, such as the one that may have been meant.
-        unknown = {key: keywords.pop(key) for key in keywords.keys() - signature.parameters.keys()}
-        try:
-            given = signature.bind_partial(*arguments, **keywords).arguments
-        except TypeError as mistake:
-            raise JobError(f"{name}: {mistake}") from None
-        arrays = [given.pop("input")] if "input" in given else list(given.pop("inputs", ()))
-        if not takes_one and len(arrays) == 1 and isinstance(arrays[0], list | tuple):
-            arrays = list(arrays[0])
-        values = {by_keyword[key].name: by_keyword[key].value_of(given[key]) for key in by_keyword if key in given}
-        return apply(name, arrays, {**values, **unknown, "dtype": given.get("dtype")})
+        # The engine finds options that are missing or unknown, and names the one that may have been meant.
+        if takes_one:
+            given = dict(zip(["input", *by_keyword], arguments, strict=False))
+            if len(given) < len(arguments) or given.keys() & keywords.keys():
+                raise JobError(f"{name} has been given too many arguments, or one twice; it is {name}{signature}")
+            keywords |= given
+            arguments = (keywords.pop("input"),) if "input" in keywords else ()
+        elif len(arguments) == 1 and isinstance(arguments[0], list | tuple):
+            arguments = tuple(arguments[0])
+        values = {key: value for key, value in keywords.items() if key not in by_keyword}
+        values |= {option.name: option.value_of(keywords[key]) for key, option in by_keyword.items() if key in keywords}
+        return apply(name, list(arguments), values)
 
     lines = [paragraph(about), "", "Parameters", "----------"]
     lines.append("input : array" if takes_one else f"inputs : {inputs[0]} to {inputs[-1]} arrays, or a list of them")

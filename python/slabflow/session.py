@@ -1,7 +1,9 @@
 """The engine of this process, which keeps its plugins, its GPU context, its kernels and its buffers between calls."""
 
 import os
+import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -50,10 +52,16 @@ def handle_of(comm: Any) -> int | None:
     return int(comm.py2f())
 
 
+def level_of_the_user() -> int:
+    """The stack level, for a warning in the caller, of the first code outside this package."""
+    modules = (frame.f_globals.get("__package__") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next((level for level, package in enumerate(modules, 1) if package != __package__), 1)
+
+
 def execute(
-    request: engine.RunRequest, inputs: Mapping[str, engine.HeldArray], options: RunOptions, depth: int
+    request: engine.RunRequest, inputs: Mapping[str, engine.HeldArray], options: RunOptions
 ) -> Sequence[tuple[str, Any, engine.Description | None]]:
-    """Completes a request and runs it. Warnings point at the code that is `depth` calls above the caller."""
+    """Completes a request and runs it."""
     if unknown := options.keys() - RunOptions.__optional_keys__:
         raise JobError(f"unknown option '{min(unknown)}' (valid: {', '.join(RunOptions.__annotations__)})")
     if getattr(inside_a_block, "running", False):
@@ -74,7 +82,7 @@ def execute(
         request.on_progress = progress if callable(progress) else line.show
         results, said = session.run(request)
     for warning in said if speaks else ():
-        warnings.warn(warning, JobWarning, stacklevel=depth + 2)
+        warnings.warn(warning, JobWarning, stacklevel=level_of_the_user())
     return results
 
 

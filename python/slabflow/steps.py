@@ -12,7 +12,11 @@ from .errors import JobError
 from .exchange import Held
 from .session import engine, session
 
+MOST_RECENT_CHECKS = 256
+
 serials = itertools.count()
+# What the engine has said of steps, by their text and their operands. A loop in Python asks the same again and again.
+recent_checks: dict[tuple[str | bytes | None, ...], list[tuple[str, engine.Description]]] = {}
 
 
 @dataclass(eq=False)
@@ -130,6 +134,10 @@ class JobWriter:
             else:
                 self.sections[step.section][self.name_of(step)] = step.entry
 
+    @property
+    def touches_files(self) -> bool:
+        return bool(self.sections["outputs"]) or any("file" in entry for entry in self.sections["inputs"].values())
+
     def text(self) -> str:
         lines = ["version: 1"]
         for section, entries in self.sections.items():
@@ -165,10 +173,17 @@ def checked(step: Step) -> Step:
     """Finds the step's mistakes, and fills in its results."""
     writer = CheckWriter(step)
     inputs = {name: operand.description for operand, name in writer.stand_ins.items()}
-    try:
-        described = session.check(writer.text(), inputs)
-    except JobError as mistake:
-        raise JobError(without_place(str(mistake))) from None
+    text, keys = writer.text(), [description.key for description in inputs.values()]
+    described = recent_checks.get((text, *keys))
+    if described is None:
+        try:
+            described = session.check(text, inputs)
+        except JobError as mistake:
+            raise JobError(without_place(str(mistake))) from None
+        if len(recent_checks) == MOST_RECENT_CHECKS:
+            recent_checks.clear()
+        if not writer.touches_files and None not in keys:
+            recent_checks[text, *keys] = described
     own = writer.name_of(step)
     step.results = {name[len(own) + 1 :]: one for name, one in described if name.partition(".")[0] == own}
     step.states = frozenset().union(*(operand.step.states for operand in step.operands))

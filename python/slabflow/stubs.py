@@ -12,7 +12,7 @@ from typing import Any
 
 from .plugins import functions
 
-HEAD = """from collections.abc import Mapping, Sequence
+HEAD = """from collections.abc import Mapping
 from typing import Any, Literal
 
 from numpy.typing import DTypeLike
