@@ -29,6 +29,9 @@ dependencies:
   - lz4-c
   - blosc
   - isa-l
+  - libhwloc
+  # Without this, pkg-config does not find hwloc.
+  - libxml2-devel
   # For the tests.
   - gtest
   - gmock

@@ -4,8 +4,10 @@
 #include "cli/annotation_json.hpp"
 #include "cli/commands.hpp"
 #include "cli/log.hpp"
+#include "cluster/probe/machine_file.hpp"
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
+#include "core/plan/prediction.hpp"
 #include "core/plan/summary.hpp"
 #include "core/session/checked_job.hpp"
 #include "io/formats.hpp"
@@ -45,7 +47,21 @@ std::vector<std::pair<std::string, const Names*>> stacks_of(const Graph& graph) 
   return stacks;
 }
 
-void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
+void add_prediction(const Prediction& prediction, const MachineModel& machine, Json& all) {
+  all["predicted_seconds"] = {{"total", prediction.seconds},
+                              {"passes", Json::array()},
+                              {"is_at_most", prediction.is_at_most},
+                              {"model", machine.name},
+                              {"assumed", machine.assumed}};
+  for (size_t i = 0; const PassTime& time : prediction.passes) {
+    all["predicted_seconds"]["passes"].push_back(time.seconds());
+    all["passes"][i]["predicted_seconds"] = time.seconds();
+    all["passes"][i++]["bound"] = time.bound;
+  }
+}
+
+void print_json(const Graph& graph, const Plan& plan, const Names& warnings,
+                const std::optional<MachineModel>& machine) {
   Json all{{"ranks", plan.resources.ranks},
            {"backend", backend_name(plan.resources.on_gpu)},
            {"arrays", Json::object()},
@@ -82,6 +98,7 @@ void print_json(const Graph& graph, const Plan& plan, const Names& warnings) {
   all["bytes"] = json_of(total_traffic(passes));
   all["peak_bytes"] = {
       {"host", plan.peak_host_bytes}, {"device", plan.peak_device_bytes}, {"scratch", plan.peak_scratch_bytes}};
+  if (machine) add_prediction(predict(graph, plan, *machine), *machine, all);
   all["warnings"] = warnings;
   fmt::print("{}\n", all.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
@@ -108,7 +125,7 @@ void print_pass(size_t number, const Pass& pass, const PassSummary& summary, boo
   for (const std::string& reason : summary.reasons) fmt::print("  ends     {}\n", reason);
 }
 
-void print_text(const Graph& graph, const Plan& plan, bool explains) {
+void print_text(const Graph& graph, const Plan& plan, bool explains, const std::optional<MachineModel>& machine) {
   size_t width = 0;
   for (const NamedNode& named : graph.names) width = std::max(width, named.name.size());
   for (const auto& [name, id] : graph.names) {
@@ -120,12 +137,26 @@ void print_text(const Graph& graph, const Plan& plan, bool explains) {
     fmt::print("\n{} stacks {}, from {} to {}\n", name, counted(std::ssize(*files), "file"), files->front(),
                files->back());
   const std::vector<PassSummary> passes = summarise(graph, plan);
-  for (size_t i = 0; i < passes.size(); ++i) print_pass(i, plan.passes[i], passes[i], explains);
+  const Prediction prediction = machine ? predict(graph, plan, *machine) : Prediction{};
+  for (size_t i = 0; i < passes.size(); ++i) {
+    print_pass(i, plan.passes[i], passes[i], explains);
+    if (machine && prediction.passes[i].seconds() > 0)
+      fmt::print("  time     {}, bound by {}\n", cluster::describe_seconds(prediction.passes[i].seconds()),
+                 prediction.passes[i].bound);
+  }
   fmt::print("\n{}, on {}\n", in_words(total_traffic(passes)), counted(plan.resources.ranks, "rank"));
   fmt::print("peak memory of a rank: {}{} in host buffers{}\n",
              plan.resources.on_gpu ? describe_bytes(plan.peak_device_bytes) + " on the device, " : "",
              describe_bytes(plan.peak_host_bytes),
              plan.peak_scratch_bytes > 0 ? ", and " + describe_bytes(plan.peak_scratch_bytes) + " of scratch" : "");
+  if (!machine) return;
+  fmt::print("the model {} ({}) predicts {}{}\n", machine->name, machine->hardware,
+             cluster::describe_seconds(prediction.seconds),
+             prediction.is_at_most ? ", if no loop ends before its 'times'" : "");
+  if (plan.resources.ranks > std::max(machine->gpus > 0 ? machine->gpus : machine->cores, 1) &&
+      !machine->assumed.empty())
+    fmt::print("it assumes these rates, which were not measured between nodes: {}\n",
+               fmt::join(machine->assumed, ", "));
 }
 
 }  // namespace
@@ -136,7 +167,10 @@ int check(const JobArguments& job, int ranks, bool explains) {
   const CheckedJob checked(parse_job(read_job_text(job.file), job.file, job.settings), Registry(built_in_plugins()),
                            formats);
   const cluster::Allocation valid(checked.job());
-  const Resources resources = estimate_resources(ranks, wishes);
+  const std::optional<MachineModel> machine =
+      job.machine.empty() ? std::nullopt : std::optional(cluster::read_machine(job.machine, false));
+  const Resources resources =
+      machine ? cluster::resources_on(*machine, ranks, wishes) : estimate_resources(ranks, wishes);
   const Plan plan = checked.plan(resources);
   Names warnings = checked.existing_outputs();
   if (job.force) warnings.clear();
@@ -149,9 +183,9 @@ int check(const JobArguments& job, int ranks, bool explains) {
     if (remark.kind == Remark::Kind::warning) warnings.push_back(remark.message());
   }
   if (job.json) {
-    print_json(checked.graph(), plan, warnings);
+    print_json(checked.graph(), plan, warnings, machine);
   } else {
-    print_text(checked.graph(), plan, explains);
+    print_text(checked.graph(), plan, explains, machine);
   }
   return done;
 }

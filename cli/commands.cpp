@@ -13,6 +13,7 @@ MachineOptions JobArguments::machine_options() const {
   MachineOptions options{parse_backend(backend)};
   if (memory) options.memory = at_location({"--memory"}, [&] { return parse_bytes(*memory); });
   options.threads = threads;
+  options.may_bind = true;
   return options;
 }
 

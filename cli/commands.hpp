@@ -17,13 +17,15 @@ struct JobArguments {
   std::optional<std::string> memory;
   std::optional<int> threads;
   std::string scratch;
+  std::string machine;
   std::optional<double> checkpoint_seconds;
   bool force = false;
   bool json = false;
 
   /// Throws UserError.
   MachineOptions machine_options() const;
-  /// The words that call this program with a command, a job file and these arguments, but for `force` and `json`.
+  /// The words that call this program with a command, a job file and these arguments, but for `machine`, `force` and
+  /// `json`.
   std::vector<std::string> command(const std::string& name, const std::string& job_file) const;
 };
 
@@ -48,6 +50,15 @@ struct ScaleArguments {
   std::string out = "scaling";
   bool submit = false;
   bool dry_run = false;
+  /// The Slurm jobs of a study leave their points in this folder. Each measures those of `only`, and the last none.
+  std::string points_folder;
+  int only = 0;
+};
+
+struct ProbeArguments {
+  std::string folder = ".";
+  std::string out = "machine.json";
+  double seconds = 60;
 };
 
 struct OpsArguments {
@@ -60,6 +71,7 @@ int run(const JobArguments& job, const RunArguments& arguments);
 int check(const JobArguments& job, int ranks, bool explains);
 int submit(const JobArguments& arguments, const SubmitArguments& more);
 int scale(const JobArguments& arguments, const ScaleArguments& more);
+int probe(const JobArguments& job, const ProbeArguments& arguments);
 int inspect(const std::string& file, bool json);
 int verify(const JobArguments& arguments);
 int ops(const std::string& name, const OpsArguments& arguments);

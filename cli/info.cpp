@@ -76,7 +76,9 @@ int info() {
   }
   const MpiSession session;
   const Communicator comm(MPI_COMM_WORLD);
-  const Placement placement(comm, visible_gpus());
+  std::vector<std::string> addresses;
+  for (const GpuInfo& gpu : survey_gpus().usable) addresses.push_back(gpu.pci_address);
+  const Placement placement(comm, visible_gpus(), addresses);
   if (comm.rank() != 0) return done;
   print_build();
   print_placement(placement);

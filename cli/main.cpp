@@ -27,6 +27,7 @@ class CommandLine {
     add_check();
     add_submit();
     add_scale();
+    add_probe();
     add_scratch(add_with_job("verify", "Runs a job whole and split in several ways, and compares the bits",
                              [this] { return verify(job_); }));
     add_queries();
@@ -57,11 +58,20 @@ class CommandLine {
     CLI::App& command = add(name, help, action);
     command.add_option("job", job_.file, "The job file")->required();
     command.add_option("--set", job_.settings, "Overrides a param")->type_name("NAME=VALUE")->allow_extra_args(false);
+    add_resources(command);
+    return command;
+  }
+
+  void add_machine(CLI::App& command) {
+    command.add_option("--machine", job_.machine, "Predicts times from a file of slabflow probe, or for h100 or xeon")
+        ->type_name("FILE");
+  }
+
+  void add_resources(CLI::App& command) {
     command.add_option("--backend", job_.backend, "Where kernels run")->check(CLI::IsMember(backend_names));
     command.add_option("--memory", job_.memory, "Bounds a rank's buffers, on host and device each: 256M, 8G")
         ->type_name("SIZE");
     command.add_option("--threads", job_.threads, "Threads of each rank")->check(CLI::Range(1, most_threads));
-    return command;
   }
 
   void add_scratch(CLI::App& command) {
@@ -102,6 +112,7 @@ class CommandLine {
     CLI::App& command = add_with_job("check", "Validates a job and prints its plan, reading no array data",
                                      [this] { return check(job_, ranks_, explains_); });
     command.add_option("--ranks", ranks_, "Plans for this many ranks")->check(CLI::Range(1, 1 << 20));
+    add_machine(command);
     command.add_flag("--explain", explains_, "Also tells what each pass moves, and why it ends where it does");
     command.add_flag("--force", job_.force, force_help);
     command.add_flag("--json", job_.json, json_help);
@@ -111,6 +122,7 @@ class CommandLine {
     CLI::App& command =
         add_with_job("submit", "Checks a job and submits it to Slurm", [this] { return submit(job_, submit_); });
     add_running_options(command);
+    add_machine(command);
     command.add_flag("--dry-run", submit_.dry_run, dry_run_help);
     CLI::Option* array =
         command.add_option("--array", submit_.array, "Runs a task for each file or value that is not done yet")
@@ -129,16 +141,32 @@ class CommandLine {
         ->delimiter(',')
         ->allow_extra_args(false)
         ->check(CLI::Range(1, 1 << 20));
-    command.add_option("--weak", scale_.weak, "Multiplies this param by the number of ranks")->type_name("PARAM");
+    command.add_option("--weak", scale_.weak, "Grows this param with the ranks; n^3 grows n so that its cube does")
+        ->type_name("PARAM[^POWER]");
+    add_machine(command);
+    CLI::Option* points = command.add_option("--points-folder", scale_.points_folder)->group("");
+    command.add_option("--only", scale_.only)->needs(points)->group("");
     command.add_option("--repeat", scale_.repeat, "Runs at each point")
         ->capture_default_str()
         ->check(CLI::Range(1, 1000));
     command.add_option("--out", scale_.out, "For the table, CSV, JSON and plot")
         ->capture_default_str()
         ->type_name("DIR");
-    CLI::Option* as_job = command.add_flag("--submit", scale_.submit, "Runs the study as a Slurm job");
+    CLI::Option* as_job = command.add_flag("--submit", scale_.submit, "Runs each point as a Slurm job of its own");
     command.add_flag("--dry-run", scale_.dry_run, dry_run_help)->needs(as_job);
     command.add_flag("--json", job_.json, json_help);
+  }
+
+  void add_probe() {
+    CLI::App& command = add("probe", "Tries and measures this machine, alone or under mpirun or srun",
+                            [this] { return probe(job_, probe_); });
+    command.add_option("folder", probe_.folder, "On the file system that jobs will write to")->capture_default_str();
+    command.add_option("--out", probe_.out, "The machine file")->capture_default_str()->type_name("FILE");
+    command.add_option("--seconds", probe_.seconds, "About how long to measure")
+        ->capture_default_str()
+        ->check(CLI::Range(1, 3600));
+    command.add_flag("--force", job_.force, "Lets the machine file replace another");
+    add_resources(command);
   }
 
   void add_queries() {
@@ -163,6 +191,7 @@ class CommandLine {
   RunArguments run_;
   SubmitArguments submit_;
   ScaleArguments scale_;
+  ProbeArguments probe_;
   std::string subject_;
   int ranks_ = 1;
   bool explains_ = false;

@@ -3,17 +3,17 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/all_ranks.hpp"
 #include "cli/commands.hpp"
 #include "cli/log.hpp"
-#include "cli/mpi_session.hpp"
 #include "cli/progress.hpp"
 #include "cli/signals.hpp"
 #include "cluster/slurm/allocation.hpp"
 #include "core/base/text.hpp"
 #include "core/comm/rank_team.hpp"
 #include "core/job/trials.hpp"
+#include "core/machine/limits.hpp"
 #include "core/session/same_job.hpp"
-#include "io/formats.hpp"
 
 namespace slabflow::cli {
 namespace {
@@ -42,8 +42,12 @@ void print_json(const Report& report, const Machine& machine) {
       {"host", report.peak_host_bytes}, {"device", report.peak_device_bytes}, {"resident", report.peak_resident_bytes}};
   all["checksums"] = report.checksums;
   all["rounds"] = report.rounds;
+  all["kept"] = report.kept_between_passes;
+  all["nodes"] = machine.nodes;
+  all["gpus"] = machine.gpus;
+  all["hardware"] = {{"cpu", cpu_name()}, {"gpu", resources.on_gpu ? machine.device->name() : ""}};
   all["shared"] = {{"gpus", machine.shares_gpus}, {"cores", machine.shares_cores}};
-  show("{}\n", all.dump());
+  show("{}\n", all.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 void print_summary(const Report& report, const Graph& graph) {
@@ -119,38 +123,10 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
   for (const auto& [name, value] : report.scalars) show("{} = {}\n", name, value.text());
 }
 
-/// Gives the status, which is the same on every rank.
-int run_and_report(const Communicator& comm, const Formats& formats, const JobArguments& job,
-                   const RunArguments& arguments) {
-  const auto report = [&](const std::string& message, int status) {
-    if (comm.rank() == 0) say("{}\n", message);
-    // A launcher ends all ranks as soon as one exits with an error, so none may leave before the first has spoken.
-    comm.all_reduce(0, Combine::sum);
-    return status;
-  };
-  try {
-    run_on(comm, formats, job, arguments);
-    return done;
-  } catch (const Stopped& stop) {
-    return report(fmt::format("slabflow: {}", stop.what()), stopped);
-  } catch (const AgreedError& error) {
-    return report(error.what(), error.is_mistake() ? mistake : failed);
-  } catch (const std::exception& error) {
-    say("{} (on rank {})\n", error.what(), comm.rank());
-    if (comm.size() > 1) MPI_Abort(MPI_COMM_WORLD, failed);
-    return failed;
-  }
-}
-
 }  // namespace
 
 int run(const JobArguments& job, const RunArguments& arguments) {
-  handle_signals();
-  const FileFormats formats;
-  MpiSession session;
-  const int status = run_and_report(Communicator(MPI_COMM_WORLD), formats, job, arguments);
-  set_cleanup_paths({});
-  return session.end_with(status);
+  return on_all_ranks([&](const Communicator& comm, const Formats& formats) { run_on(comm, formats, job, arguments); });
 }
 
 }  // namespace slabflow::cli

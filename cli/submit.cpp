@@ -42,7 +42,8 @@ int submit(const JobArguments& arguments, const SubmitArguments& more) {
   const auto on_remarks = [&](const std::vector<Remark>& remarks) {
     if (!std::exchange(has_remarked, has_remarked || !remarks.empty())) say(remarks);
   };
-  const TaskChecker checker{built_in_plugins(), formats, arguments.machine_options(), arguments.force, on_remarks};
+  const TaskChecker checker{built_in_plugins(), formats,    arguments.machine_options(),
+                            arguments.force,    on_remarks, arguments.machine};
   const std::string text = read_job_text(arguments.file);
   std::vector<ArrayPart> parts;
   Words settings = arguments.settings;

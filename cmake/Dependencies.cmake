@@ -50,6 +50,8 @@ pkg_check_modules(LZ4 IMPORTED_TARGET liblz4)
 pkg_check_modules(ZSTD IMPORTED_TARGET libzstd)
 # Without ISA-L, libdeflate also writes the lowest levels of gzip.
 pkg_check_modules(ISAL IMPORTED_TARGET libisal)
+# Without hwloc, ranks take GPUs with no regard to which are near.
+pkg_check_modules(hwloc IMPORTED_TARGET hwloc>=2.1)
 # Without SLEEF, exp, log and their kin use the C library, one element at a time.
 pkg_check_modules(sleef IMPORTED_TARGET sleef)
 

@@ -45,8 +45,8 @@ slabflow_library(load load
   USES slabflow_job slabflow_graph)
 
 slabflow_library(plan plan
-  SOURCES arena.cpp blocks.cpp cuts.cpp fused_terms.cpp fusions.cpp granules.cpp places.cpp plan.cpp readers.cpp
-    regions.cpp rounds.cpp schedule.cpp split.cpp summary.cpp tasks.cpp traffic.cpp
+  SOURCES arena.cpp blocks.cpp cuts.cpp fused_terms.cpp fusions.cpp granules.cpp machine_model.cpp places.cpp plan.cpp
+    prediction.cpp readers.cpp regions.cpp rounds.cpp schedule.cpp split.cpp summary.cpp tasks.cpp traffic.cpp
   USES slabflow_graph slabflow_fusion)
 
 slabflow_library(device device SOURCES cpu.cpp device.cpp meter.cpp pooled_device.cpp USES slabflow_base)
@@ -61,8 +61,12 @@ endif()
 slabflow_library(comm comm SOURCES collective_file.cpp communicator.cpp rank_team.cpp USES slabflow_base MPI::MPI_CXX)
 
 slabflow_library(machine machine
-  SOURCES device_messages.cpp limits.cpp machine.cpp placement.cpp shared_machine.cpp thread_pool.cpp
+  SOURCES device_messages.cpp limits.cpp machine.cpp placement.cpp shared_machine.cpp thread_pool.cpp topology.cpp
   USES slabflow_device slabflow_comm Threads::Threads)
+if(hwloc_FOUND)
+  target_compile_definitions(slabflow_machine PRIVATE SLABFLOW_WITH_HWLOC)
+  target_link_libraries(slabflow_machine PRIVATE PkgConfig::hwloc)
+endif()
 
 slabflow_library(data data
   SOURCES caller_array.cpp exchange.cpp keyed_state.cpp mover.cpp progress.cpp sorted_rows.cpp store.cpp table.cpp
@@ -70,10 +74,10 @@ slabflow_library(data data
 
 slabflow_library(execute execute
   SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp nan_watch.cpp operator.cpp pass_runner.cpp rehearsal.cpp
-    roots.cpp task_kernel.cpp
+    roots.cpp task_kernel.cpp totals.cpp
   USES slabflow_data slabflow_plan)
 
-slabflow_library(publish publish SOURCES outputs.cpp work_folder.cpp USES slabflow_comm)
+slabflow_library(publish publish SOURCES outputs.cpp stripes.cpp work_folder.cpp USES slabflow_comm)
 
 slabflow_library(checkpoint checkpoint
   SOURCES identity.cpp record.cpp record_file.cpp saved_array.cpp stamps.cpp

@@ -10,6 +10,8 @@ namespace slabflow {
 FormatSchema compression_options();
 
 Compression compression_of(const OutputSpec& output, Compression::Method usual = Compression::none);
+/// For SavedArray::encoding_cost.
+double encoding_cost_of(const Compression& compression);
 /// Empty if the job gives none.
 Coords lengths_option(const OutputSpec& output, const char* name);
 

@@ -18,6 +18,10 @@ slabflow_test_program(slabflow_tests
   mpi/iterate_test.cpp mpi/library_test.cpp mpi/objects_test.cpp mpi/refine_test.cpp mpi/split_test.cpp mpi/sum_test.cpp
   mpi/transforms_test.cpp)
 target_link_libraries(slabflow_tests PRIVATE GTest::gmock HDF5::HDF5 slabflow_cluster slabflow_shared)
+if(hwloc_FOUND)
+  target_sources(slabflow_tests PRIVATE unit/topology_test.cpp)
+  target_link_libraries(slabflow_tests PRIVATE PkgConfig::hwloc)
+endif()
 slabflow_embed(slabflow_tests slabflow::test emulation_headers tests/support/emulated_cuda.hpp)
 target_compile_definitions(slabflow_tests PRIVATE SLABFLOW_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
 slabflow_test_program(time_step bench/time_step.cpp)
@@ -43,7 +47,9 @@ slabflow_add_plugin(faulty tools/faulty_plugin.cpp)
 target_link_libraries(faulty PRIVATE slabflow_options)
 add_library(sized MODULE tools/sized_plugin.c)
 target_link_libraries(sized PRIVATE slabflow_sdk)
-set_target_properties(faulty sized PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
+add_library(other_site MODULE tools/other_site.cpp)
+target_link_libraries(other_site PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+set_target_properties(faulty other_site sized PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/tests)
 add_subdirectory(compat)
 
 set(outside_options -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
@@ -88,6 +94,10 @@ add_test(NAME end_to_end COMMAND ${SLABFLOW_PYTHON} -m pytest -q -rs -n auto ${C
 set_tests_properties(end_to_end PROPERTIES ENVIRONMENT "${settings}" RUN_SERIAL ON)
 if(SLABFLOW_SANITIZE)
   return()
+endif()
+if(SLABFLOW_PYTHON_PACKAGE)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -n auto ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT "${settings}" RUN_SERIAL ON)
 endif()
 # Each rank compiles the kernels for itself, which takes most of the time.
 slabflow_gtest(emulated.fusions 1 */emulated-Objects*:Transforms*)

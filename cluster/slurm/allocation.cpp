@@ -7,12 +7,18 @@ namespace {
 
 constexpr Index ample_bytes = Index{16} << 30;
 
-int read_count(const Job& job, const char* key, int least, int otherwise) {
+/// A value may be the name of a param.
+const std::string& text_of(const Job& job, const Tree& tree) {
+  const Tree* param = job.params.find(tree.as_text("a whole number"));
+  return (param != nullptr ? param : &tree)->text;
+}
+
+/// It leaves out the first `skipped` characters.
+int read_count(const Job& job, const char* key, int least, int otherwise, size_t skipped = 0) {
   constexpr int most = 1 << 15;
   const Tree* tree = job.slurm.find(key);
   if (tree == nullptr) return otherwise;
-  const Tree* param = job.params.find(tree->as_text("a whole number"));
-  const std::optional<HostArray> number = parse_number((param != nullptr ? param : tree)->text);
+  const std::optional<HostArray> number = parse_number(text_of(job, *tree).substr(skipped));
   if (!number || !number->fits(SLABFLOW_INT32) || number->get<int>() < least || number->get<int>() > most)
     refuse(tree->where, "'{}' must be a whole number from {} to {}, not '{}'", key, least, most, tree->text);
   return number->get<int>();
@@ -46,7 +52,8 @@ Index seconds_in(const Tree& time) {
 /// `-C h100` is two words, and `--comment=a b` is one.
 Words option_words(const Tree& tree) {
   const std::string text(trimmed(one_line(tree)));
-  if (!text.starts_with('-')) refuse(tree.where, "an option for sbatch begins with a dash, as --constraint=h100 does");
+  if (!text.starts_with('-'))
+    refuse(tree.where, "an option for sbatch or srun begins with a dash, as --constraint=h100 does");
   const size_t space = text.find(' ');
   if (space == std::string::npos || text.find('=') < space) return {text};
   return {text.substr(0, space), std::string(trimmed(text.substr(space)))};
@@ -56,9 +63,36 @@ std::vector<const Tree*> items_of(const Tree* tree) {
   return tree == nullptr || tree->kind == Tree::Kind::empty ? std::vector<const Tree*>{} : tree->as_list();
 }
 
+/// What stands before the colon in `a100:4`.
+std::string gpu_type_in(const Job& job) {
+  const Tree* gpus = job.slurm.find("gpus_per_node");
+  const size_t colon = gpus != nullptr ? text_of(job, *gpus).rfind(':') : std::string::npos;
+  if (colon == std::string::npos) return {};
+  std::string type = text_of(job, *gpus).substr(0, colon);
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.'; };
+  if (type.empty() || !std::ranges::all_of(type, is_plain))
+    refuse(gpus->where, "'gpus_per_node' is a number, or a type and a number as in a100:4, but not '{}'", gpus->text);
+  return type;
+}
+
+/// A list has a word in each item, and a single text is cut at its spaces.
+Words wrapper_in(const Tree* tree) {
+  Words words;
+  for (const Tree* item : items_of(tree)) words.push_back(one_line(*item));
+  if (words.empty() || tree->is_list()) return words;
+  if (words[0].find_first_of("'\"") != std::string::npos)
+    refuse(tree->where, "no shell reads a wrapper, so its quotes would stay; write it as a list of words");
+  words = split(words[0], ' ');
+  std::erase(words, "");
+  return words;
+}
+
 }  // namespace
 
-int gpus_asked_by(const Job& job) { return read_count(job, "gpus_per_node", 0, 0); }
+int gpus_asked_by(const Job& job) {
+  const std::string type = gpu_type_in(job);
+  return read_count(job, "gpus_per_node", 0, 0, type.empty() ? 0 : type.size() + 1);
+}
 
 std::string srun_plugin_for(std::string_view library_version) {
   const std::string text = lower_case(library_version);
@@ -69,13 +103,13 @@ std::string srun_plugin_for(std::string_view library_version) {
 Allocation::Allocation(const Job& job)
     : nodes(read_count(job, "nodes", 1, 1)),
       gpus_per_node(gpus_asked_by(job)),
+      gpu_type(gpu_type_in(job)),
       ranks_per_node(read_count(job, "ranks_per_node", 1, std::max(gpus_per_node, 1))),
       cpus_per_rank(read_count(job, "cpus_per_rank", 1, 0)),
       requeues(read_count(job, "requeues", 0, 10)) {
   const Tree& section = job.slurm;
   const Tree* limit = section.find("time");
-  const Index seconds = limit != nullptr ? seconds_in(*limit) : 0;
-  if (limit != nullptr) time = limit->text;
+  if (limit != nullptr) std::tie(time, seconds, time_where) = std::tuple(limit->text, seconds_in(*limit), limit->where);
   stop_before =
       read_count(job, "stop_before", 0, seconds == 0 ? 120 : static_cast<int>(std::clamp<Index>(seconds / 8, 15, 300)));
   if (section.find("stop_before") != nullptr && seconds > 0 && stop_before >= round_up(seconds, 60))
@@ -83,6 +117,11 @@ Allocation::Allocation(const Job& job)
            stop_before);
   mpi = srun_plugin_for(Communicator::library_version());
   if (const Tree* plugin = section.find("mpi")) mpi = one_line(*plugin);
+  if (mpi.find(' ') != std::string::npos)
+    refuse(section.find("mpi")->where, "'mpi' is one word, such as pmix; further options for srun go under 'srun'");
+  for (const Tree* option : items_of(section.find("srun")))
+    std::ranges::copy(option_words(*option), std::back_inserter(srun_options));
+  wrapper = wrapper_in(section.find("wrapper"));
 
   for (const std::string key : {"partition", "account"}) {
     if (const Tree* value = section.find(key)) options.push_back({fmt::format("--{}={}", key, one_line(*value))});
@@ -112,6 +151,7 @@ Resources Allocation::resources(const MachineOptions& wishes) const {
   Resources resources{ranks(), wishes.threads.value_or(std::max(cpus_per_rank, 1)), on_gpu, host,
                       wishes.memory.value_or(ample_bytes)};
   if (node_bytes > 0) resources.rank_bytes = share;
+  resources.ranks_per_node = ranks_per_node;
   return resources;
 }
 
@@ -120,6 +160,7 @@ Words Allocation::srun() const {
   Words words{"srun", "--mpi=" + mpi, "--kill-on-bad-exit", "--export=ALL"};
   // Not every version of srun takes this over from sbatch.
   if (cpus_per_rank > 0) words.push_back(fmt::format("--cpus-per-task={}", cpus_per_rank));
+  words.insert(words.end(), srun_options.begin(), srun_options.end());
   return words;
 }
 

@@ -19,7 +19,9 @@ Script opening(const Batch& batch, const char* log_name, const Words& more) {
   const Allocation& allocation = batch.allocation;
   Words options{"--job-name=" + batch.name, fmt::format("--nodes={}", allocation.nodes),
                 fmt::format("--ntasks-per-node={}", allocation.ranks_per_node)};
-  if (allocation.gpus_per_node > 0) options.push_back(fmt::format("--gpus-per-node={}", allocation.gpus_per_node));
+  if (allocation.gpus_per_node > 0)
+    options.push_back(fmt::format("--gpus-per-node={}{}{}", allocation.gpu_type, allocation.gpu_type.empty() ? "" : ":",
+                                  allocation.gpus_per_node));
   if (allocation.cpus_per_rank > 0) options.push_back(fmt::format("--cpus-per-task={}", allocation.cpus_per_rank));
   if (!allocation.time.empty()) options.push_back("--time=" + allocation.time);
   options.push_back("--output=" + (batch.log_folder / (batch.name + log_name)).string());
@@ -63,7 +65,9 @@ Script run_script(const Batch& batch, bool force, const ArrayPart* array) {
   script += array != nullptr ? "id=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID\n" : "id=$SLURM_JOB_ID\n";
   script += "restarts=${SLURM_RESTART_COUNT:-0}\n";
 
-  std::string command = shell_line(batch.allocation.srun()) + " \\\n  " + shell_line(batch.command);
+  Words launcher = batch.allocation.srun();
+  launcher.insert(launcher.end(), batch.allocation.wrapper.begin(), batch.allocation.wrapper.end());
+  std::string command = shell_line(launcher) + " \\\n  " + shell_line(batch.command);
   if (array != nullptr) {
     script += "files=(\n";
     for (const std::string& value : array->values) script += "  " + shell_quoted(value) + '\n';

@@ -1,9 +1,11 @@
 #include "cluster/slurm/tasks.hpp"
 
+#include "cluster/probe/machine_file.hpp"
 #include "core/base/name_order.hpp"
 #include "core/base/patterns.hpp"
 #include "core/base/text.hpp"
 #include "core/job/trials.hpp"
+#include "core/plan/prediction.hpp"
 #include "core/publish/outputs.hpp"
 #include "core/session/earlier_run.hpp"
 
@@ -17,6 +19,20 @@ fs::path resolved(const fs::path& path) {
   return fs::weakly_canonical(fs::absolute(path), unreadable);
 }
 
+std::optional<std::string> warning_of_time(const CheckedJob& job, const Allocation& allocation, Resources resources,
+                                           const MachineModel& named) {
+  if (allocation.seconds == 0) return std::nullopt;
+  const MachineModel& machine = (named.gpus > 0) == resources.on_gpu ? named : MachineModel::typical(resources.on_gpu);
+  // An allocation does not say how much memory a GPU has.
+  resources.device_bytes = std::max(resources.device_bytes, machine.device_bytes);
+  const Prediction prediction = predict(job.graph(), job.plan(resources), machine);
+  if (prediction.seconds < static_cast<double>(allocation.seconds - allocation.stop_before)) return std::nullopt;
+  return fmt::format(
+      "the model {} predicts {}{}, which is more than this time leaves; the job would then stop with a checkpoint{}",
+      machine.name, prediction.is_at_most ? "up to " : "", describe_seconds(prediction.seconds),
+      allocation.requeues > 0 ? ", and wait in the queue again" : "");
+}
+
 /// Such as `1,2,4`, `[0,1],[0,2]` or one number. Anything else is a pattern of files.
 bool is_list_of_values(const std::string& text) {
   return text.find_first_of("*?") == std::string::npos && (text.find(',') != std::string::npos || parse_number(text));
@@ -25,10 +41,14 @@ bool is_list_of_values(const std::string& text) {
 }  // namespace
 
 bool TaskChecker::is_to_run(Job job) const {
-  const Resources resources = Allocation(job).resources(wishes);
+  const Allocation allocation(job);
+  const Resources resources = allocation.resources(wishes);
   const CheckedJob checked(std::move(job), Registry(built_in_plugins), formats);
   checked.plan(resources);
-  on_remarks(checked.graph().remarks);
+  std::vector<Remark> remarks = checked.graph().remarks;
+  if (const auto warning = warning_of_time(checked, allocation, resources, read_machine(machine, resources.on_gpu)))
+    remarks.push_back({Remark::Kind::warning, allocation.time_where.text(), *warning});
+  on_remarks(remarks);
   const std::vector<std::string> existing = checked.existing_outputs();
   for (const Output& output : checked.graph().outputs) {
     if (WorkFolder::is_held(OutputPaths(output.spec).folder))

@@ -12,6 +12,8 @@ struct TaskChecker {
   MachineOptions wishes;
   bool force = false;
   std::function<void(const std::vector<Remark>&)> on_remarks;
+  /// For read_machine().
+  std::string machine{};
 
   /// False if the job's outputs are complete already. Throws UserError for whatever would end a run at its start.
   bool is_to_run(Job job) const;

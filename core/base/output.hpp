@@ -45,7 +45,9 @@ struct SavedArray {
   /// Set by the format: how the array is made, before any selection. It keeps the type of its first input.
   std::optional<Derivation> derivation{};
   Annotation annotation{};
-  std::string path{};          ///< in the file, if the job or the format chooses one
+  std::string path{};  ///< in the file, if the job or the format chooses one
+  /// Set by the format: the time that compressing a byte takes, where level 4 of gzip takes 1.
+  double encoding_cost = 0;
   Index rounds_per_entry = 0;  ///< if it is a loop's record
 
   std::string stored_path() const { return path.empty() ? path_of(name) : path; }
@@ -79,6 +81,8 @@ struct OutputSpec {
   std::vector<SavedArray> arrays;
   std::vector<SavedStep> steps;
   FormatOptions options;
+  /// On Lustre, the disks that the file is spread over. With 0 the site decides, and with nothing its size does.
+  std::optional<Index> stripes;
   /// In a sweep, the values that it is made for.
   SweepPoint point;
   /// If there are any, it compares these points. The names of each one's arrays and steps begin with its prefix.

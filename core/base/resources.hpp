@@ -21,6 +21,8 @@ struct Resources {
   double free_disk_bytes = HUGE_VAL;
   /// Without it, each window has a kernel, each round a sweep, and what is wrapped a pass. Tests compare the two.
   bool fuses = true;
+  /// So many consecutive ranks share each node; 1 if they are not placed so evenly.
+  int ranks_per_node = 1;
 };
 
 /// Where a kept array lies. `backend` is the memory that kernels use; `host` is thus used only beside a GPU.

@@ -50,6 +50,8 @@ struct SourceInfo {
   Index chunk_bytes = 0;
   /// What a thread needs beside that while it decodes.
   Index decoder_bytes = 0;
+  /// The time that decoding a byte takes, where gzip takes 1.
+  double decoding_cost = 1;
   Packing packing;
   /// It may have no axes. Coordinates may run on beyond the end of an axis.
   Annotation annotation;

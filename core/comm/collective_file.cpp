@@ -38,6 +38,21 @@ class Stretches {
   MPI_Datatype type_ = MPI_DATATYPE_NULL;
 };
 
+/// By default one rank of a node, or of all, would write for the others, and in small pieces. Collective.
+MPI_Info hints_for(const Communicator& comm) {
+  constexpr Index writers_per_node = 4;
+  constexpr Index piece_bytes = 16 << 20;
+  const Index writers = comm.all_reduce(comm.node().rank() < writers_per_node ? 1 : 0, Combine::sum);
+  MPI_Info hints = MPI_INFO_NULL;
+  MPI_Info_create(&hints);
+  MPI_Info_set(hints, "cb_nodes", std::to_string(writers).c_str());
+  MPI_Info_set(hints, "cb_config_list", fmt::format("*:{}", writers_per_node).c_str());
+  MPI_Info_set(hints, "cb_buffer_size", std::to_string(piece_bytes).c_str());
+  // Sieving would read and write again what lies between a rank's runs, under a lock.
+  MPI_Info_set(hints, "romio_ds_write", "disable");
+  return hints;
+}
+
 }  // namespace
 
 CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::path& path, std::string label)
@@ -46,7 +61,9 @@ CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::
   // ROMIO takes what stands before a colon for a file system. Both make files beside the one that they open.
   comm.together([&] { folder_.emplace(path.parent_path(), O_PATH | O_DIRECTORY, label_); });
   const std::string name = fmt::format("/proc/self/fd/{}/{}", folder_->descriptor(), path.filename().string());
-  const int status = MPI_File_open(comm.handle(), name.c_str(), MPI_MODE_RDWR, MPI_INFO_NULL, &file_);
+  MPI_Info hints = hints_for(comm);
+  const int status = MPI_File_open(comm.handle(), name.c_str(), MPI_MODE_RDWR, hints, &file_);
+  MPI_Info_free(&hints);
   comm.together([&] { check(status); });
 }
 

@@ -38,7 +38,32 @@ void wait_politely(std::span<MPI_Request> requests) {
   }
 }
 
+/// For begin_totals, whose words are one element of `type`, so that MPI does not cut them apart.
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI gives this function its type.
+void add_totals(void* theirs, void* own, int* /*count*/, MPI_Datatype* type) {
+  int bytes = 0;
+  MPI_Type_size(*type, &bytes);
+  const auto* from = static_cast<const Index*>(theirs);
+  auto* into = static_cast<Index*>(own);
+  for (Index i = 1; i < bytes / Index{sizeof(Index)}; ++i)
+    into[i] = i <= into[0] ? wrapping_add(into[i], from[i]) : std::max(into[i], from[i]);
+}
+
 }  // namespace
+
+Requests& Requests::operator=(Requests&& other) noexcept {
+  std::swap(requests_, other.requests_);
+  std::swap(operation_, other.operation_);
+  std::swap(type_, other.type_);
+  return *this;
+}
+
+void Requests::wait() {
+  if (!requests_.empty()) wait_politely(requests_);
+  requests_.clear();
+  if (operation_ != MPI_OP_NULL) MPI_Op_free(&operation_);
+  if (type_ != MPI_DATATYPE_NULL) MPI_Type_free(&type_);
+}
 
 Communicator::Communicator(MPI_Comm comm) : Communicator(duplicate(comm), Adopt{}) {}
 
@@ -56,6 +81,30 @@ Communicator Communicator::node() const {
   MPI_Comm local = MPI_COMM_NULL;
   MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &local);
   return {local, Adopt{}};
+}
+
+Communicator Communicator::by_node() const {
+  if (size_ == 1) return {};
+  MPI_Comm ordered = MPI_COMM_NULL;
+  MPI_Comm_split(comm_, 0, static_cast<int>(node().all_reduce(rank_, Combine::min)), &ordered);
+  return {ordered, Adopt{}};
+}
+
+Requests Communicator::begin_totals(std::span<Index> words) const {
+  Requests totals;
+  if (size_ == 1) return totals;
+  MPI_Request* request = &totals.requests_.emplace_back();
+  const auto count = static_cast<int>(words.size()) - 1;
+  if (words[0] == 0 || words[0] == count) {
+    // A network may do these two by itself.
+    MPI_Iallreduce(MPI_IN_PLACE, &words[1], count, MPI_INT64_T, words[0] == 0 ? MPI_MAX : MPI_SUM, comm_, request);
+    return totals;
+  }
+  MPI_Type_contiguous(count + 1, MPI_INT64_T, &totals.type_);
+  MPI_Type_commit(&totals.type_);
+  MPI_Op_create(add_totals, 1, &totals.operation_);
+  MPI_Iallreduce(MPI_IN_PLACE, words.data(), 1, totals.type_, totals.operation_, comm_, request);
+  return totals;
 }
 
 void Communicator::all_reduce(std::span<Index> words, Combine how) const {
@@ -125,14 +174,22 @@ std::string Communicator::broadcast(std::string text, int root) const {
 }
 
 void Communicator::transfer(std::span<const Message> sends, std::span<const Message> receives) const {
-  if (sends.empty() && receives.empty()) return;
-  std::vector<MPI_Request> requests(sends.size() + receives.size());
-  MPI_Request* request = requests.data();
+  post(sends, receives, 0).wait();
+}
+
+Requests Communicator::begin_transfer(std::span<const Message> sends, std::span<const Message> receives) const {
+  return post(sends, receives, 1);
+}
+
+Requests Communicator::post(std::span<const Message> sends, std::span<const Message> receives, int tag) const {
+  Requests all;
+  all.requests_.resize(sends.size() + receives.size());
+  MPI_Request* request = all.requests_.data();
   for (const Message& in : receives)
-    MPI_Irecv(in.bytes.data(), static_cast<int>(in.bytes.size()), MPI_BYTE, in.peer, 0, comm_, request++);
+    MPI_Irecv(in.bytes.data(), static_cast<int>(in.bytes.size()), MPI_BYTE, in.peer, tag, comm_, request++);
   for (const Message& out : sends)
-    MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, out.peer, 0, comm_, request++);
-  wait_politely(requests);
+    MPI_Isend(out.bytes.data(), static_cast<int>(out.bytes.size()), MPI_BYTE, out.peer, tag, comm_, request++);
+  return all;
 }
 
 std::string Communicator::library_version() {

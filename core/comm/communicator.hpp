@@ -53,6 +53,24 @@ struct Message {
   std::span<std::byte> bytes;
 };
 
+/// Messages or a collective that are under way. Their memory must last until wait(), which the destructor calls too.
+class Requests {
+ public:
+  Requests() = default;
+  Requests(Requests&& other) noexcept { *this = std::move(other); }
+  Requests& operator=(Requests&& other) noexcept;
+  ~Requests() { wait(); }
+
+  /// A rank that waits long for the others sleeps, and leaves its core to threads that work.
+  void wait();
+
+ private:
+  friend class Communicator;
+  std::vector<MPI_Request> requests_;
+  MPI_Op operation_ = MPI_OP_NULL;
+  MPI_Datatype type_ = MPI_DATATYPE_NULL;
+};
+
 class Communicator {
  public:
   /// For a process that works alone. It never calls MPI, which therefore need not have started.
@@ -69,11 +87,16 @@ class Communicator {
   /// The ranks that share this one's memory.
   Communicator node() const;
 
-  /// A rank that waits long for the others sleeps, and leaves its core to threads that work.
+  /// All ranks, numbered so that those of a node follow one another. The first stays the first.
+  Communicator by_node() const;
+
   void all_reduce(std::span<Index> words, Combine how) const;
   Index all_reduce(Index word, Combine how) const;
   /// `merge(into, from)` is exactly associative and commutative.
   void all_reduce(std::span<Index> words, const std::function<void(Index*, const Index*)>& merge) const;
+  /// Begins one collective for sums and maxima. The first word says how many after it are summed, and the rest take
+  /// their greatest.
+  Requests begin_totals(std::span<Index> words) const;
   std::vector<std::vector<Index>> all_gather(std::span<const Index> words) const;
   std::vector<std::string> all_gather(const std::string& bytes) const;
   /// The sum over all ranks, modulo 2^64.
@@ -84,6 +107,8 @@ class Communicator {
 
   /// Returns when all are done. Messages between two ranks keep their order.
   void transfer(std::span<const Message> sends, std::span<const Message> receives) const;
+  /// Only begins them. They never meet those of transfer().
+  Requests begin_transfer(std::span<const Message> sends, std::span<const Message> receives) const;
 
   /// Not collective. Whether the library says that the bytes of a Message may lie on a GPU. Open MPI 4 says so whenever
   /// it was built with CUDA, whatever its transports can do.
@@ -112,6 +137,7 @@ class Communicator {
 
  private:
   void agree(const std::exception_ptr& error, bool names_rank) const;
+  Requests post(std::span<const Message> sends, std::span<const Message> receives, int tag) const;
   struct Adopt {};
   Communicator(MPI_Comm comm, Adopt);
 

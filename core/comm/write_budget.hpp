@@ -15,7 +15,9 @@ class WriteBudget {
   /// Waits until there is room, or nothing else waits.
   void claim(Index bytes) {
     std::unique_lock lock(mutex_);
+    ++waiting_;
     released_.wait(lock, [&] { return claimed_ == 0 || claimed_ + bytes <= limit_; });
+    --waiting_;
     claimed_ += bytes;
   }
 
@@ -25,9 +27,16 @@ class WriteBudget {
     released_.notify_all();
   }
 
+  /// Whether so much has gathered that a pump should not wait for more.
+  bool holds_a_batch() {
+    const std::lock_guard lock(mutex_);
+    return waiting_ > 0 || claimed_ >= limit_ / 2;
+  }
+
  private:
   Index limit_;
   Index claimed_ = 0;
+  int waiting_ = 0;
   std::mutex mutex_;
   std::condition_variable released_;
 };

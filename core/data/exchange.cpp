@@ -46,8 +46,9 @@ void Exchange::add_pieces(const Redistribution& what, int sender, int receiver, 
 }
 
 void Exchange::run(RankContext& rank, ExchangeBuffers& buffers, const Holder* from, Store* to) const {
-  const TraceRange range("exchange");
-  for (size_t next = 0; next < pieces_.size();) next = run_batch(next, rank, buffers, from, to);
+  Transfer transfer(rank, buffers);
+  transfer.add(*this, from, to);
+  transfer.finish();
 }
 
 void Exchange::queue_copies(Queue& queue, const Holder& from, const Store& to) const {
@@ -55,50 +56,69 @@ void Exchange::queue_copies(Queue& queue, const Holder& from, const Store& to) c
     queue.copy(from.in_backend()->at(piece.place.inside), to.in_backend()->at(piece.place.extended));
 }
 
-size_t Exchange::run_batch(size_t first, RankContext& rank, ExchangeBuffers& buffers, const Holder* from,
-                           Store* to) const {
-  const double start = Meter::now();
-  Mover& mover = *buffers.mover;
-  const bool direct = buffers.on_device && (from == nullptr || from->in_backend() != nullptr) &&
-                      (to == nullptr || to->in_backend() != nullptr);
-  std::span<std::byte> buffer((direct ? buffers.on_device : buffers.staging).get(), buffers.bytes);
-  std::vector<Message> sends;
-  std::vector<Message> receives;
-  std::vector<View> arrivals;
-  Index bytes = 0;
-  size_t next = first;
-  for (; next < pieces_.size(); ++next) {
-    const Piece& piece = pieces_[next];
-    const auto size = static_cast<size_t>(piece.place.inside.volume() * bytes_of(dtype_));
-    if (size > buffer.size()) break;
-    const std::span<std::byte> dense = buffer.first(size);
-    const bool stays = piece.sender == piece.receiver;
-    if (stays && from->in_backend() != nullptr && to->in_backend() != nullptr) {
-      rank.error.attempt([&] {
-        mover.queue().copy(from->in_backend()->at(piece.place.inside), to->in_backend()->at(piece.place.extended));
-      });
-      continue;
-    }
-    buffer = buffer.subspan(std::min<size_t>(round_up(std::ssize(dense), sizeof(Index)), buffer.size()));
-    if (piece.sender != rank.comm.rank()) bytes += std::ssize(dense);
-    if (piece.receiver == rank.comm.rank()) arrivals.push_back(View::dense(dense.data(), dtype_, piece.place.extended));
-    if (piece.sender != rank.comm.rank()) {
-      receives.push_back({piece.sender, dense});
-      continue;
-    }
-    if (!stays) sends.push_back({piece.receiver, dense});
-    rank.error.attempt([&] {
-      if (from->in_backend() == nullptr) return from->get(mover, piece.place.inside, dense.data());
-      const View source = from->in_backend()->at(piece.place.inside);
-      if (direct) return mover.queue().copy(source, View::dense(dense.data(), dtype_, source.box));
-      mover.fetch(source, dense.data());
-    });
+void Transfer::add(const Exchange& exchange, const Holder* from, Store* to) {
+  if (!exchange.pieces_.empty()) legs_.push_back({&exchange, from, to});
+}
+
+bool Transfer::goes_from_device(const Leg& leg) const {
+  return buffers_.on_device && (leg.from == nullptr || leg.from->in_backend() != nullptr) &&
+         (leg.to == nullptr || leg.to->in_backend() != nullptr);
+}
+
+void Transfer::begin() {
+  if (batch_ || leg_ == legs_.size()) return;
+  const TraceRange range("exchange");
+  Batch& batch = batch_.emplace(Batch{.is_on_device = goes_from_device(legs_[leg_]), .start = Meter::now()});
+  batch.room = std::span((batch.is_on_device ? buffers_.on_device : buffers_.staging).get(), buffers_.bytes);
+  while (leg_ < legs_.size() && goes_from_device(legs_[leg_]) == batch.is_on_device &&
+         pack(legs_[leg_], legs_[leg_].exchange->pieces_[piece_], batch)) {
+    if (++piece_ == legs_[leg_].exchange->pieces_.size()) std::tie(leg_, piece_) = std::pair(leg_ + 1, 0);
   }
-  rank.error.attempt([&] { mover.queue().finish(); });
-  rank.comm.transfer(sends, receives);
-  rank.error.attempt([&] {
-    for (const View& arrival : arrivals) {
-      if (direct) {
+  rank_.error.attempt([&] { buffers_.mover->queue().finish(); });
+  batch.requests = rank_.comm.begin_transfer(batch.sends, batch.receives);
+}
+
+bool Transfer::pack(const Leg& leg, const Exchange::Piece& piece, Batch& batch) {
+  const DType dtype = leg.exchange->dtype_;
+  const PeriodicPiece& place = piece.place;
+  const auto size = static_cast<size_t>(place.inside.volume() * bytes_of(dtype));
+  if (size > batch.room.size()) return false;
+  Mover& mover = *buffers_.mover;
+  const bool stays = piece.sender == piece.receiver;
+  if (stays && leg.from->in_backend() != nullptr && leg.to->in_backend() != nullptr) {
+    rank_.error.attempt([&] {
+      mover.queue().copy(leg.from->in_backend()->at(place.inside), leg.to->in_backend()->at(place.extended));
+    });
+    return true;
+  }
+  // The next piece may have the widest type.
+  const std::span<std::byte> dense = batch.room.first(size);
+  batch.room = batch.room.subspan(
+      std::min<size_t>(round_up(std::ssize(dense), bytes_of(SLABFLOW_COMPLEX128)), batch.room.size()));
+  if (piece.receiver == rank_.comm.rank())
+    batch.arrivals.emplace_back(leg.to, View::dense(dense.data(), dtype, place.extended));
+  if (piece.sender != rank_.comm.rank()) {
+    batch.received_bytes += std::ssize(dense);
+    batch.receives.push_back({piece.sender, dense});
+    return true;
+  }
+  if (!stays) batch.sends.push_back({piece.receiver, dense});
+  rank_.error.attempt([&] {
+    if (leg.from->in_backend() == nullptr) return leg.from->get(mover, place.inside, dense.data());
+    const View source = leg.from->in_backend()->at(place.inside);
+    if (batch.is_on_device) return mover.queue().copy(source, View::dense(dense.data(), dtype, source.box));
+    mover.fetch(source, dense.data());
+  });
+  return true;
+}
+
+void Transfer::unpack(Batch& batch) {
+  const TraceRange range("exchange");
+  batch.requests.wait();
+  Mover& mover = *buffers_.mover;
+  rank_.error.attempt([&] {
+    for (const auto& [to, arrival] : batch.arrivals) {
+      if (batch.is_on_device) {
         mover.queue().copy(arrival, to->in_backend()->at(arrival.box));
       } else if (to->in_backend() != nullptr) {
         mover.deliver(arrival.data, to->in_backend()->at(arrival.box));
@@ -108,8 +128,14 @@ size_t Exchange::run_batch(size_t first, RankContext& rank, ExchangeBuffers& buf
     }
     mover.queue().finish();
   });
-  mover.meter().add(Phase::exchange, start, Meter::now(), bytes);
-  return next;
+  mover.meter().add(Phase::exchange, batch.start, Meter::now(), batch.received_bytes);
+}
+
+void Transfer::finish() {
+  for (begin(); batch_; begin()) {
+    unpack(*batch_);
+    batch_.reset();
+  }
 }
 
 }  // namespace slabflow

@@ -41,6 +41,7 @@ class Exchange {
   void queue_copies(Queue& queue, const Holder& from, const Store& to) const;
 
  private:
+  friend class Transfer;
   struct Piece {
     Index number = 0;  ///< among those from this sender to this receiver
     int sender = 0;
@@ -50,11 +51,50 @@ class Exchange {
 
   void add_pieces(const Redistribution& what, int sender, int receiver, const std::optional<Box>& wanted,
                   Index piece_bytes);
-  /// Gives the end of the batch.
-  size_t run_batch(size_t first, RankContext& rank, ExchangeBuffers& buffers, const Holder* from, Store* to) const;
 
   DType dtype_;
   std::vector<Piece> pieces_;
+};
+
+/// Runs exchanges in batches that fill the buffers, so that small ones share one wait for the network. Every rank adds
+/// the same exchanges in the same order. Errors go to the rank's context.
+class Transfer {
+ public:
+  Transfer(RankContext& rank, ExchangeBuffers& buffers) : rank_(rank), buffers_(buffers) {}
+
+  void add(const Exchange& exchange, const Holder* from, Store* to);
+  /// Sends the first batch on its way, unless one is. finish() must follow.
+  void begin();
+  void finish();
+
+ private:
+  struct Leg {
+    const Exchange* exchange;
+    const Holder* from;
+    Store* to;
+  };
+  struct Batch {
+    std::vector<Message> sends{};
+    std::vector<Message> receives{};
+    std::vector<std::pair<Store*, View>> arrivals{};
+    std::span<std::byte> room{};
+    bool is_on_device = false;
+    Index received_bytes = 0;
+    double start = 0;
+    Requests requests{};
+  };
+
+  bool goes_from_device(const Leg& leg) const;
+  /// False if the batch has no room for it.
+  bool pack(const Leg& leg, const Exchange::Piece& piece, Batch& batch);
+  void unpack(Batch& batch);
+
+  RankContext& rank_;
+  ExchangeBuffers& buffers_;
+  std::vector<Leg> legs_;
+  size_t leg_ = 0;
+  size_t piece_ = 0;  ///< the next of that leg
+  std::optional<Batch> batch_;
 };
 
 }  // namespace slabflow

@@ -264,8 +264,13 @@ GpuSurvey survey_gpus() {
     cudaDeviceProp properties{};
     if (cudaGetDeviceProperties(&properties, ordinal) != cudaSuccess) continue;
     const auto uuid = std::bit_cast<std::array<uint8_t, sizeof(cudaUUID_t)>>(properties.uuid);
-    const GpuInfo gpu{properties.name, fmt::format("{:02x}", fmt::join(uuid, "")),
-                      static_cast<Index>(properties.totalGlobalMem), properties.major * 10 + properties.minor, ordinal};
+    const GpuInfo gpu{
+        properties.name,
+        fmt::format("{:02x}", fmt::join(uuid, "")),
+        static_cast<Index>(properties.totalGlobalMem),
+        properties.major * 10 + properties.minor,
+        ordinal,
+        fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID, properties.pciDeviceID)};
     if (gpu.capability >= least_capability) survey.usable.push_back(gpu);
     if (gpu.capability < least_capability)
       survey.why_none = fmt::format("{} is older than sm_{}", gpu.name, least_capability);

@@ -13,6 +13,7 @@ struct GpuInfo {
   Index bytes = 0;
   int capability = 0;  ///< 90 for sm_90
   int ordinal = 0;
+  std::string pci_address{};
 };
 
 struct GpuSurvey {

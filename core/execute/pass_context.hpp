@@ -67,7 +67,8 @@ struct PassContext {
   Holdings& held;
   LanePool& lanes;
   ExchangeBuffers& buffers;
-  std::vector<Sink*> sinks;  ///< by output
+  std::vector<Sink*> sinks;             ///< by output
+  WriteBudget* write_budget = nullptr;  ///< of the sinks, if there are any
 };
 
 }  // namespace slabflow

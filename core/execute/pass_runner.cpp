@@ -61,7 +61,7 @@ void PassRunner::prepare_portion(Index number) {
     const bool fills_margin = task.store() != none && has_halo && (ranks > 1 || task.periodic.any());
     if (task.import || fills_margin) plan_import(i);
   }
-  overlaps_ = ranks > 1 && !imports_.empty() && pass_.granule.product() == 1 && !pass_.writes_files() &&
+  overlaps_ = ranks > 1 && !imports_.empty() &&
               std::ranges::none_of(pass_.tasks, [](const Task& task) { return task.import.has_value(); });
   divide_work();
   queues_imports_ = ranks == 1 && lane_count_ == 1 && pass_.resident &&
@@ -127,22 +127,33 @@ std::vector<Box> PassRunner::around_lent_middle(const Box& part) const {
   return boxes;
 }
 
+Box PassRunner::interior_of(const Box& part) const {
+  // Where a thin shell would make short writes or cut granules, it consists of the blocks that the part has anyway.
+  const bool keeps_blocks = pass_.writes_files() || pass_.granule.product() > 1;
+  Box interior = part;
+  for (int axis = 0; axis < part.axes(); ++axis) {
+    const Index unit = keeps_blocks ? std::max(pass_.block[axis], pass_.preferred_granule[axis]) : 1;
+    const Index anchor = keeps_blocks ? round_down(part.lo[axis], pass_.preferred_granule[axis]) : 0;
+    for (const Import& import : imports_) {
+      const Task& task = pass_.tasks[import.task];
+      if (task.halo[axis] == 0) continue;
+      if (part.lo[axis] > 0 || task.periodic[axis])
+        interior.lo[axis] =
+            std::max(interior.lo[axis], anchor + round_up(part.lo[axis] + task.halo[axis] - anchor, unit));
+      if (part.hi[axis] < pass_.domain.shape[axis] || task.periodic[axis])
+        interior.hi[axis] =
+            std::min(interior.hi[axis], anchor + round_down(part.hi[axis] - task.halo[axis] - anchor, unit));
+    }
+  }
+  return interior;
+}
+
 void PassRunner::divide_work() {
   interior_.clear();
   rest_.clear();
   for (const Box& part : portion_of(run_.rank.comm.rank())) {
-    Box interior = part;
-    for (const Import& import : imports_) {
-      const Task& task = pass_.tasks[import.task];
-      for (int axis = 0; overlaps_ && axis < part.axes(); ++axis) {
-        if (part.lo[axis] > 0 || task.periodic[axis])
-          interior.lo[axis] = std::max(interior.lo[axis], part.lo[axis] + task.halo[axis]);
-        if (part.hi[axis] < pass_.domain.shape[axis] || task.periodic[axis]) {
-          interior.hi[axis] = std::min(interior.hi[axis], part.hi[axis] - task.halo[axis]);
-        }
-      }
-    }
-    if (overlaps_ && !interior.empty()) interior_.emplace_back(interior, pass_.block);
+    const Box interior = overlaps_ ? interior_of(part) : part;
+    if (overlaps_ && !interior.empty()) add_blocks(pass_, interior, interior_);
     for (const Box& box : overlaps_ ? difference(part, interior) : around_lent_middle(part))
       add_blocks(pass_, box, rest_);
   }
@@ -152,19 +163,31 @@ void PassRunner::divide_work() {
   if (portions_ > 1) lane_count_ = pass_.lanes;
 }
 
-void PassRunner::run(Occasions due, const Progress& progress) {
+std::unique_ptr<Totals> PassRunner::run(Occasions due, const Progress& progress,
+                                        const std::function<void()>& await_scalars) {
   const TraceRange range("pass");
   BoundPass bound{run_.graph, pass_, due, std::vector<BoundTask>(pass_.tasks.size()),
                   std::vector<BoundRoot>(pass_.roots.size())};
   elements_done_ = 0;
   watched_ = progress || std::ranges::any_of(pass_.roots, [&](const Root& root) {
-               return root.store() == none && (root.occasions & due) != 0;
+               return root.store() == none && (root.occasions & due) != 0 &&
+                      !(root.kind.is<Root::ToReduce>() && Totals::is_trusted(run_.graph[root.node]));
              });
-  bind_roots(bound);
-  // A rank that could not prepare an operation would not know how many shuffles it has.
-  if (std::ranges::any_of(pass_.roots,
-                          [&](const Root& root) { return run_.graph[root.node].has_pattern(SLABFLOW_KEYED); }))
-    run_.rank.agree();
+  if (await_scalars && overlaps_) {
+    run_.rank.error.attempt([&] { run_.lanes.finish(); });
+    transfer().begin();
+  }
+  try {
+    if (await_scalars) await_scalars();
+    bind_roots(bound);
+    // A rank that could not prepare an operation would not know how many shuffles it has.
+    if (std::ranges::any_of(pass_.roots,
+                            [&](const Root& root) { return run_.graph[root.node].has_pattern(SLABFLOW_KEYED); }))
+      run_.rank.agree();
+  } catch (const AgreedError&) {
+    if (transfer_) finish_transfer();
+    throw;
+  }
   run_.rank.error.attempt([&] {
     if (idle_) return;
     bind_tasks(bound);
@@ -185,9 +208,14 @@ void PassRunner::run(Occasions due, const Progress& progress) {
     run_portion(bound, progress);
     if (portions_ > 1) earlier_portions_ = boxes_done(rest_);
   }
+  auto totals = std::make_unique<Totals>(run_);
   for (size_t i = 0; i < pass_.roots.size(); ++i) {
-    if (bound.roots[i].active) conclude_root(run_, journal_, pass_, i, idle_ ? 0 : lane_count_, bound.roots[i]);
+    if (bound.roots[i].active)
+      conclude_root(run_, journal_, pass_, i, idle_ ? 0 : lane_count_, bound.roots[i], *totals);
   }
+  if (totals->empty()) return nullptr;
+  totals->begin();
+  return totals;
 }
 
 bool PassRunner::only_queues() const {
@@ -209,7 +237,7 @@ void PassRunner::queue(Occasions due, const DeviceScalars& scalars) {
   }
   bind_tasks(bound);
   run_.lanes.begin(bound, 1, run_.plan.staging_bytes, true);
-  exchange();
+  finish_transfer();
   for (const BoxGrid& blocks : rest_) {
     for (Index i = 0; i < blocks.size(); ++i) run_.lanes[0].run(blocks[i]);
   }
@@ -229,8 +257,10 @@ void PassRunner::run_portion(BoundPass& bound, const Progress& progress) {
   }
   fetch_rows(bound);
   next_block_ = 0;
+  // A CPU may compute the interior on this very thread, so its halos must be on their way by then.
+  if (overlaps_ && !run_.plan.resources.on_gpu) transfer().begin();
   if (overlaps_) start(interior_);
-  exchange();
+  finish_transfer();
   if (overlaps_) supervise(bound, interior_, progress);
   next_block_ = 0;
   start(rest_);
@@ -296,7 +326,9 @@ void PassRunner::bind_fusions(BoundPass& bound, const std::vector<bool>& needed)
   }
 }
 
-void PassRunner::exchange() {
+Transfer& PassRunner::transfer() {
+  if (transfer_) return *transfer_;
+  Transfer& fresh = transfer_.emplace(run_.rank, run_.buffers);
   for (const Import& import : imports_) {
     const Task& task = pass_.tasks[import.task];
     Store* own = task.origin.is<Task::FromStore>() ? run_.held.stores[task.store()].get() : nullptr;
@@ -306,9 +338,15 @@ void PassRunner::exchange() {
         if (own != nullptr) import.exchange.queue_copies(run_.lanes[0].queue(), *own, *own);
       });
     } else {
-      import.exchange.run(run_.rank, run_.buffers, from, task.import ? import.store.get() : own);
+      fresh.add(import.exchange, from, task.import ? import.store.get() : own);
     }
   }
+  return fresh;
+}
+
+void PassRunner::finish_transfer() {
+  transfer().finish();
+  transfer_.reset();
 }
 
 void PassRunner::start(const std::vector<BoxGrid>& work) {
@@ -363,7 +401,10 @@ bool PassRunner::watch(const BoundPass& bound, const Progress& progress) {
   enum Field { working, failed, due, elements };
   std::array<Index, 4> all{1, 0, 0, 0};
   while (all[working] > 0) {
-    const bool idle = run_.lanes.threads().wait_for(pumped.empty() ? 100ms : 1ms);
+    bool idle = run_.lanes.threads().wait_for(pumped.empty() ? 100ms : 1ms);
+    // File systems like large pieces, so blocks gather for a moment before they are written.
+    for (int waits = 0; !pumped.empty() && !idle && !run_.write_budget->holds_a_batch() && waits < 20; ++waits)
+      idle = run_.lanes.threads().wait_for(1ms);
     for (Sink* sink : pumped) run_.rank.meter.time(Phase::write, 0, [&] { sink->pump(run_.rank.error); });
     run_.rank.error.attempt([&] {
       if (const std::exception_ptr thrown = run_.lanes.threads().error()) std::rethrow_exception(thrown);

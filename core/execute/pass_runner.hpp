@@ -1,7 +1,7 @@
 #pragma once
 
 #include <deque>
-#include "core/execute/pass_context.hpp"
+#include "core/execute/totals.hpp"
 
 namespace slabflow {
 
@@ -15,8 +15,12 @@ class PassRunner {
   PassRunner(const PassContext& run, Journal& journal, int index);
 
   /// Throws AgreedError or Stopped. Without `progress` it is unwatched: the ranks neither look out for checkpoints nor
-  /// agree on failures, which is left to the caller. Only a pass that just fills stores can be so.
-  void run(Occasions due, const Progress& progress);
+  /// agree on failures, which is left to the caller. Only a pass that just fills stores and has trusted totals can be
+  /// so.
+  ///
+  /// If the pass needs scalars that are still on their way, `await_scalars` waits for them, while its halos travel. Its
+  /// own totals have only begun when it returns, and are null if it has none.
+  std::unique_ptr<Totals> run(Occasions due, const Progress& progress, const std::function<void()>& await_scalars = {});
 
   /// Whether all that it does is to add work to the queue of the first lane.
   bool only_queues() const;
@@ -44,6 +48,8 @@ class PassRunner {
   /// A block that touches an edge of a caller's array must be copied, for the sake of its ghost cells. This cuts a part
   /// into a middle that needs no copy, and thin boxes around it.
   std::vector<Box> around_lent_middle(const Box& part) const;
+  /// The box of a part that needs nothing from other ranks.
+  Box interior_of(const Box& part) const;
   void divide_work();
   void run_portion(BoundPass& bound, const Progress& progress);
   void bind_roots(BoundPass& bound);
@@ -51,7 +57,9 @@ class PassRunner {
   void bind_fusions(BoundPass& bound, const std::vector<bool>& needed) const;
   /// Brings this rank the keyed state that the tasks read in the current portion.
   void fetch_rows(BoundPass& bound);
-  void exchange();
+  /// Gives the transfer of the current portion's imports, which may have begun.
+  Transfer& transfer();
+  void finish_transfer();
   void start(const std::vector<BoxGrid>& work);
   /// Returns when the work is done. It pauses the lanes for checkpoints.
   void supervise(BoundPass& bound, const std::vector<BoxGrid>& work, const Progress& progress);
@@ -73,6 +81,7 @@ class PassRunner {
   Index portion_ = 0;
   BoxSet earlier_portions_;
   std::vector<Import> imports_;
+  std::optional<Transfer> transfer_;
   /// Whether the interior, which needs nothing from other ranks, runs during the exchange. All ranks agree on it.
   bool overlaps_ = false;
   std::vector<BoxGrid> interior_;

@@ -81,12 +81,18 @@ void bind_reduction(const PassContext& run, const Journal& journal, NodeId id, B
     throw DamagedCheckpoint(journal.folder());
 }
 
-std::vector<Index> merged_state(const PassContext& run, size_t index, int lanes, const BoundRoot& bound) {
+std::vector<Index> state_of_rank(const PassContext& run, size_t index, int lanes, const BoundRoot& bound) {
   const Operator& reduction = *bound.reduction;
   std::vector<Index> total(reduction.signature().state_words, reduction.identity());
   run.rank.error.attempt([&] {
     for (int lane = 0; lane < lanes; ++lane) reduction.merge(total.data(), run.lanes[lane].state_of(index).data());
   });
+  return total;
+}
+
+std::vector<Index> merged_state(const PassContext& run, size_t index, int lanes, const BoundRoot& bound) {
+  const Operator& reduction = *bound.reduction;
+  std::vector<Index> total = state_of_rank(run, index, lanes, bound);
   if (reduction.signature().merge == SLABFLOW_MERGE_CUSTOM) {
     run.rank.comm.all_reduce(
         total, [&](Index* into, const Index* from) { run.rank.error.attempt([&] { reduction.merge(into, from); }); });
@@ -134,11 +140,7 @@ void conclude_reduction(const PassContext& run, const Journal& journal, NodeId i
                         BoundRoot& bound) {
   if (bound.keyed != nullptr) regroup_rows(run, id, total[0], bound);
   if (bound.table != nullptr) count_rows(run, journal, id, bound);
-  run.rank.error.attempt([&] {
-    std::vector<HostArray> results = bound.reduction->finish(total.data(), bound.carry->data(), run.held.notes[id]);
-    const std::vector<NodeId>& nodes = run.graph[id].kind.as<Node::Reduce>().results;
-    for (size_t i = 0; i < nodes.size(); ++i) run.held.values[nodes[i]] = std::move(results[i]);
-  });
+  run.rank.error.attempt([&] { keep_results(run, id, *bound.reduction, total); });
   run.rank.agree();
 }
 
@@ -168,6 +170,8 @@ void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_
     bound.sink = run.sinks[root.kind.as<Root::ToFile>().output];
     if (root.record == no_node) bound.sink->begin(root.kind.as<Root::ToFile>().entry, root.saved_in(run.graph));
   }
+  if (root.kind.is<Root::ToReduce>() && Totals::is_trusted(node))
+    return alike_on_all_ranks(run, [&] { bind_reduction(run, journal, root.node, bound); });
   run.rank.error.attempt([&] {
     if (root.kind.is<Root::ToReduce>()) bind_reduction(run, journal, root.node, bound);
     if (!root.kind.is<Root::ToGather>()) return;
@@ -198,9 +202,11 @@ void record_root(const PassContext& run, const Pass& pass, size_t index, int lan
 }
 
 void conclude_root(const PassContext& run, const Journal& journal, const Pass& pass, size_t index, int lanes,
-                   BoundRoot& bound) {
+                   BoundRoot& bound, Totals& totals) {
   const Root& root = pass.roots[index];
   if (root.kind.is<Root::ToStore>()) return;
+  if (root.kind.is<Root::ToReduce>() && Totals::takes(run.graph[root.node]))
+    return totals.add(root.node, bound, state_of_rank(run, index, lanes, bound), Box::whole(pass.domain.shape));
   std::vector<Index> words = words_so_far(run, root, index, lanes, bound);
   if (root.record != no_node) {
     run.held.entry_checksums[{root.kind.as<Root::ToFile>().output, root.kind.as<Root::ToFile>().entry}] =

@@ -1,7 +1,7 @@
 // What a pass gives: how each root starts, what of it a checkpoint has, and how it ends. All are collective.
 #pragma once
 
-#include "core/execute/pass_context.hpp"
+#include "core/execute/totals.hpp"
 
 namespace slabflow {
 
@@ -11,7 +11,8 @@ void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_
 /// Brings the root's progress up to date, when the first `lanes` lanes have paused after `own_done`.
 void record_root(const PassContext& run, const Pass& pass, size_t index, int lanes, const BoxSet& own_done,
                  BoundRoot& bound);
+/// A reduction that can share a collective is only added to `totals`.
 void conclude_root(const PassContext& run, const Journal& journal, const Pass& pass, size_t index, int lanes,
-                   BoundRoot& bound);
+                   BoundRoot& bound, Totals& totals);
 
 }  // namespace slabflow

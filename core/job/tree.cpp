@@ -84,6 +84,14 @@ void Tree::allow_only(const std::vector<std::string>& names, std::string_view wh
   }
 }
 
+std::string Tree::spelt() const {
+  if (is_text()) return text;
+  std::vector<std::string> texts;
+  texts.reserve(items.size());
+  for (const Tree& item : items) texts.push_back(item.spelt());
+  return fmt::format("[{}]", fmt::join(texts, ", "));
+}
+
 uint64_t Tree::hash(uint64_t seed) const {
   seed = hash_of(text, hash_of(key, seed + items.size()));
   for (const Tree& item : items) seed = item.hash(seed);

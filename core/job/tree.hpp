@@ -42,6 +42,8 @@ struct Tree {
   void refuse_if_cut(const Tree& entry) const;
   void allow_only(const std::vector<std::string>& names, std::string_view what) const;
 
+  /// A text as it is, and a list in brackets.
+  std::string spelt() const;
   /// Of its keys and values, wherever they stand in the file. Checkpoints hold it.
   uint64_t hash(uint64_t seed) const;
   /// Adds each run of letters, digits and `_` in its values, and so every name that they may use.

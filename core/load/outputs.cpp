@@ -34,6 +34,9 @@ Output::Request JobLoader::read_output(const Tree& entry) {
     const FormatSchema schema = at_location(spec.where, [&] { return context_.formats.output_options(spec.path); });
     check_keys(entry, schema, context_.formats.output_keys());
     spec.options = read_format_options(schema, entry);
+    constexpr Index most_of_lustre = 2000;
+    if (const Tree* stripes = entry.find("stripes"))
+      spec.stripes = read_integer(*stripes, "stripes", 0, most_of_lustre);
   }
   const Tree& names = entry.is_map() ? entry.require("save", "an output") : entry;
   if (names.kind == Tree::Kind::empty || names.as_list().empty()) {

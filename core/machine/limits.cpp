@@ -127,6 +127,14 @@ Index descriptor_limit() { return soft_limit(RLIMIT_NOFILE).value_or(highest<int
 // getrusage would also count what the process held before it became slabflow.
 Index peak_resident_bytes() { return static_cast<Index>(bytes_in("/proc/self/status", "VmHWM:").value_or(0)); }
 
+std::string cpu_name() {
+  std::ifstream cpus("/proc/cpuinfo");
+  for (std::string line; std::getline(cpus, line);) {
+    if (line.starts_with("model name")) return std::string(trimmed(line.substr(line.find(':') + 1)));
+  }
+  return {};
+}
+
 bool slurm_gave_gpus() {
   return number_in_environment("SLURM_GPUS_ON_NODE") > 0 || environment("SLURM_JOB_GPUS") ||
          environment("SLURM_STEP_GPUS");

@@ -27,6 +27,8 @@ Index addresses_of_a_thread();
 Index descriptor_limit();
 
 Index peak_resident_bytes();
+/// Such as `AMD EPYC 7763 64-Core Processor`, or empty if the system does not say.
+std::string cpu_name();
 
 /// Whether Slurm has given this job GPUs.
 bool slurm_gave_gpus();

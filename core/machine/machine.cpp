@@ -7,6 +7,7 @@
 #include "core/machine/device_messages.hpp"
 #include "core/machine/limits.hpp"
 #include "core/machine/placement.hpp"
+#include "core/machine/topology.hpp"
 
 namespace slabflow {
 namespace {
@@ -76,6 +77,7 @@ void claim_gpu(const Communicator& comm, const Placement& placement, const GpuSu
                Machine& machine) {
   const GpuInfo& gpu = survey.usable[placement.ranks[comm.rank()].gpu];
   machine.gpu = gpu.ordinal;
+  machine.gpus = placement.gpu_count();
   comm.together([&] { machine.device = open(&gpu); });
   const int sharing = placement.sharers_of(comm.rank());
   // Room is left for kernels' code and the runtime's own pools.
@@ -123,18 +125,26 @@ Machine claim_machine(const Communicator& comm, const MachineOptions& options, c
   GpuSurvey survey = options.backend == Backend::cpu ? GpuSurvey{} : survey_gpus();
   if (options.gpu) std::erase_if(survey.usable, [&](const GpuInfo& gpu) { return gpu.ordinal != options.gpu; });
   std::vector<std::string> gpus;
-  for (const GpuInfo& gpu : survey.usable) gpus.push_back(gpu.uuid);
-  const Placement placement(comm, gpus);
+  std::vector<std::string> addresses;
+  for (const GpuInfo& gpu : survey.usable) {
+    gpus.push_back(gpu.uuid);
+    addresses.push_back(gpu.pci_address);
+  }
+  const Placement placement(comm, gpus, comm.size() > 1 ? addresses : std::vector<std::string>{});
   Machine machine{open(nullptr), {comm.size()}};
   Resources& resources = machine.resources;
+  resources.ranks_per_node = placement.ranks_per_node();
+  resources.threads =
+      static_cast<int>(comm.all_reduce(options.threads.value_or(threads_of(placement, comm.rank())), Combine::min));
+  machine.nodes = placement.node_count();
   std::optional<std::string> why_cpu = "--backend cpu";
   if (options.backend != Backend::cpu) {
     why_cpu = reason_for_cpu(comm, options, survey);
+    const std::vector<Index> cpus = placement.cpus_to_stay_on(comm.rank(), resources.threads);
+    if (!why_cpu && options.may_bind && !cpus.empty()) bind_process(cpus);
     if (!why_cpu) claim_gpu(comm, placement, survey, open, machine);
   }
   resources.on_gpu = !why_cpu;
-  resources.threads =
-      static_cast<int>(comm.all_reduce(options.threads.value_or(threads_of(placement, comm.rank())), Combine::min));
   share_memory(ranks_beside(placement, comm.rank()), options, resources);
   std::array<Index, 3> least{resources.rank_bytes, resources.host_bytes, resources.device_bytes};
   comm.all_reduce(least, Combine::min);

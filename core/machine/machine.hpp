@@ -26,6 +26,8 @@ struct MachineOptions {
   bool expects_gpus = false;
   /// The ordinal of the only GPU that this rank may take.
   std::optional<int> gpu{};
+  /// The process is slabflow's own, and may be kept on the cores near its GPU.
+  bool may_bind = false;
 
   bool operator==(const MachineOptions&) const = default;
 };
@@ -36,6 +38,8 @@ struct Machine {
   /// Which back end was chosen and why, and whatever else a user should know.
   std::vector<std::string> notices{};
   int gpu = -1;  ///< the ordinal of this rank's
+  int nodes = 1;
+  int gpus = 0;  ///< that all ranks use together
   bool shares_gpus = false;
   bool shares_cores = false;
 };

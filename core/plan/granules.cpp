@@ -147,6 +147,7 @@ void choose_splits(const Graph& graph, Plan& plan) {
     const bool differs = may_differ(graph, plan, pass) && !shared->second.keeps_whole(pass.granule);
     pass.split =
         differs ? Split(pass.domain.shape, plan.resources.ranks, pass.granule, pass.preferred_granule) : shared->second;
+    pass.split = pass.split.grouped(plan.resources.ranks_per_node);
     for (const Root& root : pass.roots) {
       if (root.store() != none) plan.stores[root.store()].split = pass.split;
     }

@@ -32,7 +32,11 @@ Index plan_transfers(const Graph& graph, Plan& plan) {
     plan.most_lanes = (plan.most_lanes + 1) / 2;
   const Index usual = resources.on_gpu ? 2 << 20 : 512 << 10;
   plan.staging_bytes = round_up(std::max(least, std::min(usual, limit / 4 / buffers())), least_staging);
-  return buffers() * plan.staging_bytes;
+  // Ranks that write together gather large batches if they can. One batch is written while the next gathers.
+  const Index least_batch = plan.most_lanes * plan.staging_bytes / 2;
+  const Index large_batch = resources.ranks > 1 && !graph.outputs.empty() ? std::min<Index>(16 << 20, limit / 64) : 0;
+  plan.write_batch_bytes = std::max(least_batch, large_batch);
+  return buffers() * plan.staging_bytes + 2 * (plan.write_batch_bytes - least_batch);
 }
 
 /// Looking for NaN is one more read. On a GPU that is free only beside the reading or writing of a file.

@@ -235,7 +235,8 @@ struct Plan {
   std::map<NodeId, std::pair<int, int>> next_values;
   std::vector<bool> live;  ///< the nodes that are computed
 
-  Index staging_bytes = 0;  ///< the size of a transfer, and of each buffer for one
+  Index staging_bytes = 0;      ///< the size of a transfer, and of each buffer for one
+  Index write_batch_bytes = 0;  ///< the most that waits in the sinks for a collective write
   int most_lanes = 1;
   Index arena_bytes = 0;  ///< of all lanes together
   /// On one rank. The CPU back end has only the first.

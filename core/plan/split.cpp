@@ -75,7 +75,29 @@ Split::Split(const Coords& shape, int ranks, const Coords& granule, const Coords
   const bool cuts_chunks = (finely.best_volume + decoding_weight * decoded) * worthwhile_gain <
                            (1 + decoding_weight) * best_grid(shape, ranks, preferred, {}).best_volume;
   granule_ = cuts_chunks ? granule : preferred;
-  grid_ = best_grid(shape, ranks, granule_, halo).best;
+  grid_ = brick_ = best_grid(shape, ranks, granule_, halo).best;
+}
+
+Split Split::grouped(int ranks_per_node) const {
+  Split best = *this;
+  double least = HUGE_VAL;
+  const auto visit = [&](const auto& self, const Coords& brick, Index ranks, double surface) -> void {
+    const int axis = brick.size();
+    if (axis == grid_.size()) {
+      if (ranks == 1 && surface < least) std::tie(best.brick_, least) = std::pair(brick, surface);
+      return;
+    }
+    for (Index boxes = 1; boxes <= ranks; ++boxes) {
+      if (ranks % boxes != 0 || grid_[axis] % boxes != 0) continue;
+      Coords longer = brick;
+      longer.push_back(boxes);
+      // The seams between nodes along this axis, each as a share of the array.
+      const Index seams = grid_[axis] / boxes - 1;
+      self(self, longer, ranks / boxes, surface + static_cast<double>(seams) / static_cast<double>(shape_[axis] + 1));
+    }
+  };
+  if (ranks_per_node > 1) visit(visit, {}, ranks_per_node, 0);
+  return best;
 }
 
 Split Split::stacked(Index count) const {
@@ -83,23 +105,40 @@ Split Split::stacked(Index count) const {
   all.shape_ = prepended(count, shape_);
   all.granule_ = prepended(1, granule_);
   all.grid_ = prepended(1, grid_);
+  all.brick_ = prepended(1, brick_);
   return all;
 }
 
 std::optional<Box> Split::part(int rank) const {
+  Coords place = grid_;
+  Index node = rank / brick_.product();
+  Index in_node = rank % brick_.product();
+  for (int axis = grid_.size() - 1; axis >= 0; --axis) {
+    const Index bricks = grid_[axis] / brick_[axis];
+    place[axis] = node % bricks * brick_[axis] + in_node % brick_[axis];
+    node /= bricks;
+    in_node /= brick_[axis];
+  }
+  return node > 0 ? std::nullopt : box_at(place);
+}
+
+std::optional<Box> Split::middle_part() const {
+  Coords place;
+  for (const Index pieces : grid_) place.push_back((pieces - 1) / 2);
+  return box_at(place);
+}
+
+std::optional<Box> Split::box_at(const Coords& place) const {
   Box box = Box::whole(shape_);
-  Index rest = rank;
-  for (int axis = shape_.size() - 1; axis >= 0; --axis) {
+  for (int axis = 0; axis < shape_.size(); ++axis) {
     const Index cells = ceil_div(shape_[axis], granule_[axis]);
     const auto start = [&](Index piece) {
       return std::min(shape_[axis],
                       (cells / grid_[axis] * piece + std::min(piece, cells % grid_[axis])) * granule_[axis]);
     };
-    box = box.with_range(axis, start(rest % grid_[axis]), start(rest % grid_[axis] + 1));
-    rest /= grid_[axis];
+    box = box.with_range(axis, start(place[axis]), start(place[axis] + 1));
   }
-  if (rest > 0 || box.empty()) return std::nullopt;
-  return box;
+  return box.empty() ? std::nullopt : std::optional(box);
 }
 
 bool Split::keeps_whole(const Coords& granule) const {

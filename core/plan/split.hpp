@@ -6,7 +6,7 @@
 
 namespace slabflow {
 
-/// An array's division among ranks: a grid of boxes, numbered in C order.
+/// An array's division among ranks: a grid of boxes, numbered in C order unless it is grouped by node.
 class Split {
  public:
   Split() = default;
@@ -15,6 +15,8 @@ class Split {
   /// balance allows.
   Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo = {});
 
+  /// The same boxes, given out so that each node has a compact brick of them, and few halos leave it.
+  Split grouped(int ranks_per_node) const;
   /// The same division of so many such arrays, along a new first axis.
   Split stacked(Index count) const;
 
@@ -25,6 +27,8 @@ class Split {
     const std::optional<Box> own = part(rank);
     return own ? std::vector{*own} : std::vector<Box>{};
   }
+  /// The box in the middle of the grid, which has neighbours on all sides if any has.
+  std::optional<Box> middle_part() const;
   Coords largest_part() const;
   /// Whether all parts begin at multiples of this.
   bool keeps_whole(const Coords& granule) const;
@@ -32,9 +36,12 @@ class Split {
   bool operator==(const Split&) const = default;
 
  private:
+  std::optional<Box> box_at(const Coords& place) const;
+
   Coords shape_;
   Coords granule_;
   Coords grid_;
+  Coords brick_;  ///< the boxes of one node along each axis
 };
 
 }  // namespace slabflow

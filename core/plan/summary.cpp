@@ -83,14 +83,16 @@ PassSummary summarise(const Graph& graph, const Plan& plan, const Pass& pass) {
     summary.kernels += root.kind.is<Root::ToReduce>() && root.fusion == none ? 1 : 0;
     if (root.kind.is<Root::ToFile>()) add_once(summary.writes, root.saved_in(graph).name);
     if (!root.kind.is<Root::ToStore>()) continue;
-    const StorePlan& store = plan.stores[root.store()];
-    add_once(summary.keeps,
-             fmt::format("{} {}", graph[store.node].label, place_names.at(static_cast<size_t>(store.place))));
+    add_once(summary.keeps, describe(graph, plan.stores[root.store()]));
   }
   return summary;
 }
 
 }  // namespace
+
+std::string describe(const Graph& graph, const StorePlan& store) {
+  return fmt::format("{} {}", graph[store.node].label, place_names.at(static_cast<size_t>(store.place)));
+}
 
 std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
   std::vector<PassSummary> passes;

@@ -17,6 +17,9 @@ struct PassSummary {
   double rounds = 1;  ///< at most
 };
 
+/// Such as `smooth in scratch`.
+std::string describe(const Graph& graph, const StorePlan& store);
+
 std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan);
 /// With the most rounds of each loop.
 Traffic total_traffic(const std::vector<PassSummary>& passes);

@@ -7,19 +7,12 @@
 namespace slabflow {
 namespace {
 
-// These follow docs/performance.md, where a core decodes gzip at 0.8 GB/s, and encodes it at a quarter of that.
-constexpr double encoding_cost = 4;
+// These follow docs/performance.md, where a core decodes gzip at 0.8 GB/s.
 constexpr double plain_byte_cost = 0.1;
 constexpr double file_opening_cost = 64 << 10;
 /// Of a byte that is written to each Place and read back.
 constexpr std::array keeping_cost{0.2, 0.3, 1.0};
 constexpr Index most_samples = 32;
-
-double elements_in(const Coords& extents) {
-  double volume = 1;
-  for (const Index extent : extents) volume *= static_cast<double>(extent);
-  return volume;
-}
 
 double bytes_in(const Node& node) { return elements_in(node.domain.shape) * static_cast<double>(bytes_of(node.dtype)); }
 
@@ -62,10 +55,7 @@ std::optional<Cells> files_of(const Node& input) {
 
 /// A part in the middle of the array, which has neighbours on all sides.
 Box typical_part(const Pass& pass) {
-  const Coords& grid = pass.split.grid();
-  Index rank = 0;
-  for (const Index pieces : grid) rank = rank * pieces + (pieces - 1) / 2;
-  return pass.split.part(static_cast<int>(rank)).value_or(pass.split.part(0).value_or(Box::whole(pass.domain.shape)));
+  return pass.split.middle_part().value_or(pass.split.part(0).value_or(Box::whole(pass.domain.shape)));
 }
 
 /// How many cells a box of this shape touches for a task, on average over a part.
@@ -210,6 +200,7 @@ Traffic traffic_of(const Graph& graph, const Plan& plan, const Pass& pass) {
   for (const auto& [id, reading] : readings) {
     traffic.read += reading.bytes;
     traffic.decoded += reading.decoded;
+    traffic.decoding += reading.decoded > 0 ? reading.cost * graph[id].source()->info().decoding_cost : 0;
   }
   for (size_t i = 0; i < pass.tasks.size(); ++i) {
     const Task& task = pass.tasks[i];
@@ -225,34 +216,6 @@ Traffic traffic_of(const Graph& graph, const Plan& plan, const Pass& pass) {
       traffic.spilled += bytes_in(graph[root.node]);
   }
   return traffic;
-}
-
-double time_of(const Graph& graph, const Plan& plan, const Pass& pass) {
-  // A core decodes a byte in about 1.2 ns, and takes about 0.12 ns for an operation. An H100 does 30 times the
-  // operations of its host's 16 cores.
-  const double operation_cost = plan.resources.on_gpu ? 0.1 / 30 : 0.1;
-  std::map<NodeId, Reading> readings;
-  add_readings(graph, plan, pass, readings);
-  double time = 0;
-  for (const auto& [id, reading] : readings) time += reading.cost;
-  const double blocks = std::max(elements_in(pass.domain.shape) / elements_in(pass.block), 1.0);
-  const std::vector<TaskExtents> extents = extents_for(graph, pass, pass.block, true);
-  for (size_t i = 0; i < extents.size(); ++i) {
-    const Task& task = pass.tasks[i];
-    const Node& node = graph[task.node];
-    const bool reloads = task.store() != none && plan.stores[task.store()].place != Place::backend;
-    time += blocks * elements_in(extents[i].box) *
-            (task.is_computed() ? operation_cost * operations_of(graph, node, task.program.code.size())
-                                : (reloads ? 2 * plain_byte_cost * static_cast<double>(bytes_of(node.dtype)) : 0));
-  }
-  for (const Root& root : pass.roots) {
-    const Node& node = graph[root.node];
-    if (root.kind.is<Root::ToReduce>()) time += 4 * operation_cost * elements_in(node.domain.shape);
-    if (root.kind.is<Root::ToFile>()) time += bytes_in(node) * (root.saved_in(graph).chunk.empty() ? 1 : encoding_cost);
-    if (root.store() != none && plan.stores[root.store()].place != Place::backend)
-      time += bytes_in(node) * keeping_cost.at(static_cast<size_t>(plan.stores[root.store()].place));
-  }
-  return time;
 }
 
 double traffic_cost(const Graph& graph, const Plan& plan) {

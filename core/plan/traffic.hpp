@@ -13,16 +13,22 @@ struct Traffic {
   double exchanged = 0;
   double spilled = 0;  ///< written to scratch
   double written = 0;
+  /// The bytes of gzip that would take as long as what is decoded, with the waits for chunks and the opening of files.
+  double decoding = 0;
 };
+
+/// As a real, since halos may take a product beyond any integer.
+inline double elements_in(const Coords& extents) {
+  double volume = 1;
+  for (const Index extent : extents) volume *= static_cast<double>(extent);
+  return volume;
+}
 
 /// Of one sweep.
 Traffic traffic_of(const Graph& graph, const Plan& plan, const Pass& pass);
 
 /// The operations on elements that a step takes for each element of its result, very roughly.
 double operations_of(const Graph& graph, const Node& node, size_t instructions);
-
-/// About how long one sweep takes, with its kernels. Only the ratios between passes mean anything.
-double time_of(const Graph& graph, const Plan& plan, const Pass& pass);
 
 /// What reading the inputs and keeping arrays costs, with one round of each loop.
 double traffic_cost(const Graph& graph, const Plan& plan);

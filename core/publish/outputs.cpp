@@ -1,5 +1,7 @@
 #include "core/publish/outputs.hpp"
 
+#include "core/publish/stripes.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -196,6 +198,7 @@ void OutputFiles::open(std::span<const OutputSpec> outputs, const Formats& forma
     on_first_rank([&](const Unfinished& file) {
       file.folder->clear_but({});
       file.folder->keep(false);
+      set_stripes(file.paths.folder, outputs[&file - files_.data()]);
       for (const char* name : {OutputPaths::partial_name, OutputPaths::spare_name, WorkFolder::lock_name, ""})
         cleanup_paths.push_back(file.paths.folder / name);
     });

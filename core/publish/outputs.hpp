@@ -46,6 +46,7 @@ class OutputFiles {
             const std::vector<OutputProgress>* progress);
   const OutputPaths& paths(int output) const { return files_.at(output).paths; }
   std::vector<Sink*> sinks() const;
+  WriteBudget* budget() { return budget_ ? &*budget_ : nullptr; }
   /// Puts all that has been written on the disk, and gives rank 0 what it takes to go on from there.
   std::vector<OutputProgress> record();
   /// These two are for rank 0 alone. The unfinished files are to outlast the run.

@@ -42,7 +42,7 @@ Executor::Executor(RankContext& rank, Graph graph, Plan plan, CheckpointSetup se
     : graph_(std::move(graph)),
       plan_(std::move(plan)),
       lanes_(rank),
-      run_{graph_, plan_, rank, held_, lanes_, buffers_, setup.outputs.sinks()},
+      run_{graph_, plan_, rank, held_, lanes_, buffers_, setup.outputs.sinks(), setup.outputs.budget()},
       formats_(formats),
       observer_(std::move(observer)) {
   allow_readers();

@@ -81,12 +81,14 @@ Index LoopRunner::run_round(Occasions due) {
     if (stage.kind == Stage::Kind::loop_begin) {
       std::unique_ptr<LoopRunner>& inner = inner_[next];
       if (!inner) inner = std::make_unique<LoopRunner>(run_, stages_, checkpoints_, observer_, next);
+      stages_.settle();
       inner_rounds_ += inner->run();
       next = stage.partner;
     } else if ((stage.occasions & due) != 0) {
       stages_.run(stage, due, is_watched());
     }
   }
+  stages_.settle();
   return 1;
 }
 

@@ -5,18 +5,11 @@
 #include "core/base/checksum.hpp"
 #include "core/machine/limits.hpp"
 #include "core/machine/machine.hpp"
+#include "core/plan/summary.hpp"
 
 namespace slabflow {
 
 namespace {
-
-std::string text_of(const Tree& value) {
-  if (value.is_text()) return value.text;
-  std::vector<std::string> items;
-  items.reserve(value.items.size());
-  for (const Tree& item : value.items) items.push_back(text_of(item));
-  return fmt::format("[{}]", fmt::join(items, ", "));
-}
 
 /// What a report calls a saved array: its name, or `FILE:NAME` if this file takes a part of what another saves too.
 std::string checksum_name(const Graph& graph, int output, int entry) {
@@ -36,6 +29,7 @@ Report collect_results(const PassContext& run) {
   const Graph& graph = run.graph;
   Report report;
   for (const NamedNode& scalar : graph.scalars) report.scalars.emplace_back(scalar.name, run.held.values[scalar.node]);
+  for (const StorePlan& store : run.plan.stores) report.kept_between_passes.insert(describe(graph, store));
   for (const auto& [id, notes] : run.held.notes) {
     for (const std::string& note : notes) report.notes.push_back(graph[id].label + ": " + note);
   }
@@ -63,7 +57,7 @@ Provenance provenance_of(const Job& whole, const SweepPoint& point, const PassCo
   }
   Provenance provenance{
       job.text, {}, {}, backend_name(run.rank.device.is_gpu()), run.rank.comm.size(), {{"total", report.seconds}}};
-  for (const Tree& param : job.params.items) provenance.params.emplace_back(param.key, text_of(param));
+  for (const Tree& param : job.params.items) provenance.params.emplace_back(param.key, param.spelt());
   for (const Node& node : run.graph.nodes) {
     const size_t own = node.label.find('/') + 1;
     if (!node.kind.is<Node::FileInput>() || (own > 0 && !labels.contains(node.label))) continue;

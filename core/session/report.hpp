@@ -1,6 +1,8 @@
 // What a run tells its caller, and records in its outputs.
 #pragma once
 
+#include <set>
+
 #include "core/checkpoint/record.hpp"
 #include "core/execute/pass_context.hpp"
 #include "core/job/job.hpp"
@@ -21,6 +23,8 @@ struct Report {
   std::array<Meter::Reading, phase_names.size()> phases{};
   Index decoded_bytes = 0;  ///< the part of those read that came from decoding chunks
   double seconds = 0;
+  /// The arrays that were kept between passes, each with its place.
+  std::set<std::string> kept_between_passes;
   /// Of the rank that had most.
   Index peak_host_bytes = 0;
   Index peak_device_bytes = 0;

@@ -63,8 +63,8 @@ class Run {
   Report execute(Plan plan) {
     const double start = Meter::now();
     Stamp stamp{record_.identity, record_.force, 0, {}};
-    outputs_->open(job_.graph().output_specs(), job_.formats(), plan.most_lanes * plan.staging_bytes / 2,
-                   descriptor_limit(), record_.serial > 0 ? &record_.outputs : nullptr);
+    outputs_->open(job_.graph().output_specs(), job_.formats(), plan.write_batch_bytes, descriptor_limit(),
+                   record_.serial > 0 ? &record_.outputs : nullptr);
     Executor executor(rank_, job_.graph(), std::move(plan),
                       {options_.checkpoints, folder_, std::move(record_), job_.files(), *outputs_}, job_.formats(),
                       options_.observer, options_.inputs);

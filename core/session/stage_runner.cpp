@@ -1,6 +1,6 @@
 #include "core/session/stage_runner.hpp"
 
-#include "core/plan/traffic.hpp"
+#include "core/plan/prediction.hpp"
 
 namespace slabflow {
 
@@ -11,12 +11,43 @@ PassRunner& StageRunner::runner_of(const Stage& stage) {
 }
 
 void StageRunner::run(const Stage& stage, Occasions due, bool watched) {
-  if (stage.kind == Stage::Kind::scalar) return evaluate(stage.index);
+  if (stage.kind == Stage::Kind::scalar) {
+    if (!waits(stage.index)) return evaluate(stage.index);
+    awaited_.insert(waiting_scalars_.emplace_back(stage.index));
+    return;
+  }
   const double work = (stage.occasions & every_round) != 0 ? pass_work_[stage.index] : 0;
   const auto elements = static_cast<double>(std::max<Index>(run_.plan.passes[stage.index].domain.shape.product(), 1));
   const auto report = [&](Index done) { report_progress(work * static_cast<double>(done) / elements); };
-  runner_of(stage).run(due, watched ? PassRunner::Progress(report) : nullptr);
+  const std::function<void()> await_scalars = [&] { settle(); };
+  std::unique_ptr<Totals> totals = runner_of(stage).run(due, watched ? PassRunner::Progress(report) : nullptr,
+                                                        waits(run_.plan.passes[stage.index]) ? await_scalars : nullptr);
   work_done_ += work;
+  if (!totals) return;
+  for (const NodeId id : totals->nodes()) awaited_.insert(id);
+  under_way_.push_back(std::move(totals));
+  if (run_.held.loops.empty() || run_.rank.comm.size() == 1) settle();
+}
+
+void StageRunner::settle() {
+  for (; !under_way_.empty(); under_way_.pop_front()) under_way_.front()->finish();
+  for (const NodeId id : std::exchange(waiting_scalars_, {})) evaluate(id);
+  awaited_.clear();
+}
+
+bool StageRunner::waits(NodeId id) const {
+  const auto is_awaited = [&](NodeId other) { return awaited_.contains(other); };
+  return !awaited_.empty() && (is_awaited(id) || std::ranges::any_of(run_.graph[id].dependencies(), is_awaited));
+}
+
+bool StageRunner::waits(const Pass& pass) const {
+  const auto node_waits = [&](NodeId id) { return waits(id); };
+  const auto task_waits = [&](const Task& task) {
+    // What is loaded from a store has been computed, whatever it was made from.
+    return task.store() == none && (waits(task.node) || std::ranges::any_of(task.fused, node_waits));
+  };
+  return !awaited_.empty() &&
+         (std::ranges::any_of(pass.tasks, task_waits) || std::ranges::any_of(pass.roots, node_waits, &Root::node));
 }
 
 void StageRunner::evaluate(NodeId id) {
@@ -39,7 +70,8 @@ void StageRunner::report_progress(double more_work) {
 
 void StageRunner::estimate_work(int first) {
   pass_work_.clear();
-  for (const Pass& pass : run_.plan.passes) pass_work_.push_back(time_of(run_.graph, run_.plan, pass));
+  const MachineModel& machine = MachineModel::typical(run_.plan.resources.on_gpu);
+  for (const PassTime& time : predict(run_.graph, run_.plan, machine).passes) pass_work_.push_back(time.seconds_each);
   work_total_ = work_done_ + work_in(first, static_cast<int>(run_.plan.stages.size()));
 }
 

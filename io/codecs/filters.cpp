@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <climits>
 
+#include <map>
+
 #include "core/base/error.hpp"
 #include "io/codecs/shuffle.hpp"
 
@@ -277,6 +279,14 @@ std::array<std::byte, 4> crc32c_of(std::span<const std::byte> bytes) {
 const Codec* codec_for(int id) {
   const auto found = std::ranges::find(codecs(), id, &Codec::id);
   return found == codecs().end() ? nullptr : &*found;
+}
+
+double decoding_cost_of(std::span<const Filter> filters) {
+  const std::map<std::string_view, double> costs{{"gzip", 1}, {"zlib", 1}, {"zstd", 0.7}, {"shuffle", 0}};
+  double cost = 0.15;
+  for (const Filter& filter : filters)
+    cost = std::max(cost, costs.contains(filter.codec->name) ? costs.at(filter.codec->name) : 0.4);
+  return cost;
 }
 
 void decode_chunk(std::span<const Filter> filters, uint32_t skipped, Workbench& bench, std::span<std::byte> to) {

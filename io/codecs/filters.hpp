@@ -42,6 +42,9 @@ struct Filter {
   std::vector<unsigned> settings;
 };
 
+/// About how long these take to undo, where gzip takes 1.
+double decoding_cost_of(std::span<const Filter> filters);
+
 /// Undoes the filters, from the last to the first, on the bytes in bench[0]. Bit i of `skipped` leaves filter i out.
 /// Throws unless that fills `to` exactly.
 void decode_chunk(std::span<const Filter> filters, uint32_t skipped, Workbench& bench, std::span<std::byte> to);

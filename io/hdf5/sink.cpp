@@ -106,6 +106,7 @@ void FileSink::pump_chunks(StickyError& error) {
 
 void lay_out(OutputSpec& output) {
   const Compression compression = compression_of(output);
+  for (SavedArray& array : output.arrays) array.encoding_cost = encoding_cost_of(compression);
   const Coords chunks = lengths_option(output, "chunks");
   for (const CopiedObject& copy : copies_of(output)) output.files_read.emplace_back(copy.from.file);
   check_paths(output);

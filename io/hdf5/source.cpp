@@ -90,6 +90,7 @@ std::shared_ptr<Source> open_filtered(const Opening& opening, Dataset dataset) {
   const Index chunk_bytes = dataset.info.chunk.product() * bytes_of(dataset.info.dtype);
   const size_t undone = pipeline.filters.size() - (stays_shuffled(dataset, pipeline.filters) ? 1 : 0);
   dataset.info.decoder_bytes = undone == 1 ? chunk_bytes : 2 * chunk_bytes;
+  if (!pipeline.filters.empty()) dataset.info.decoding_cost = decoding_cost_of(pipeline.filters);
   return std::make_shared<FilteredChunks>(opening, std::move(dataset), std::move(pipeline.filters));
 }
 

@@ -26,6 +26,7 @@ void Mosaic::include(const Piece& piece, const SourceInfo& own) {
   const std::vector<int> inner = long_axes(piece.from.shape());
   for (size_t i = 0; i < outer.size(); ++i) info_.chunk[outer[i]] = own.chunk[inner[i]];
   info_.chunk_bytes = own.chunk_bytes;
+  info_.decoding_cost = own.decoding_cost;
 }
 
 void Mosaic::add(Piece piece) {

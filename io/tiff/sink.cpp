@@ -181,7 +181,7 @@ FormatSchema output_options() {
 void lay_out(OutputSpec& output) {
   const SavedArray& array = output.arrays[0];
   check_shape(array);
-  compression_of(output);
+  output.arrays[0].encoding_cost = encoding_cost_of(compression_of(output));
   number_pages(output);
   if (std::string loss = description_of(has_file_for_each_page(output) ? page_of(array) : array, is_ome(output)).loss;
       !loss.empty())

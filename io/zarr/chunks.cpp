@@ -97,6 +97,7 @@ std::shared_ptr<Source> open_chunks(const Opening& opening, SourceInfo info, con
                                     ArrayLayout layout) {
   info.chunk = layout.chunk;
   info.decoder_bytes = (layout.codecs.size() > 1 ? 2 : 1) * layout.chunk.product() * bytes_of(info.dtype);
+  info.decoding_cost = decoding_cost_of(layout.codecs);
   return std::make_shared<StoredChunks>(opening, std::move(info), folder, std::move(layout));
 }
 

@@ -97,6 +97,7 @@ void choose_chunks(OutputSpec& output, const std::function<Coords(const SavedArr
   }
   require_array_for(output, chunks);
   for (SavedArray& array : output.arrays) {
+    array.encoding_cost = encoding_cost_of(storage.compression);
     array.chunk = chunks.size() == array.shape.size() ? chunks : usual(array);
     Index in_shard = 1;
     for (int axis = 0; axis < array.shape.size(); ++axis) {

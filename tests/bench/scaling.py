@@ -13,11 +13,18 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("SLABFLOW_BUILD", ROOT / "build")) / "bin" / "slabflow"
 HEAT = ROOT / "jobs" / "heat.yaml"
-MEDIAN = """
-params: {frames: 256}
-inputs: {noise: {formula: random(1), shape: [frames, 2048, 2048]}}
-steps: {smooth: {op: median_filter, input: noise, size: [1, 5, 5]}, total: sum(smooth)}
-"""
+NOISE = {"formula": "random(1)", "shape": ["frames", 2048, 2048]}
+SCAN = {
+    "noise": {"formula": "random(1)", "shape": [900, "frames", 1024]},
+    "angles": {"formula": "index() / 5", "shape": [900]},
+}
+# Each with its inputs, its step, the result that is summed, and the share of the frames that it takes.
+CPU_STUDIES = {
+    "median": ({"noise": NOISE}, {"op": "median_filter", "input": "noise", "size": [1, 5, 5]}, "it", 1),
+    "label": ({"noise": NOISE}, {"op": "label", "input": "noise < 0.1"}, "it.labels", 4),
+    "fft": ({"noise": NOISE}, {"op": "rfft", "input": "noise"}, "real(it)", 2),
+    "fbp": (SCAN, {"op": "tomo.fbp", "input": "noise", "angles": "angles"}, "it", 4),
+}
 
 
 def printed(*words: object, folder: Path) -> Any:
@@ -31,19 +38,18 @@ def heat_with(rounds: int, folder: Path) -> Path:
     return folder / "heat.yaml"
 
 
-def studies(folder: Path, out: Path, frames: int) -> None:
-    (folder / "median.yaml").write_text(MEDIAN)
-    for name, *words in [
-        ("median", "median.yaml", "--backend=cpu", "--threads=1", f"--set=frames={frames}", "--ranks=1,2,4,8"),
-        (
-            "shared-gpu",
-            ROOT / "cluster" / "studies" / "strong.yaml",
-            "--backend=cuda",
-            "--set=rounds=50",
-            "--ranks=1,2,4",
-        ),
-    ]:
-        subprocess.run([PROGRAM, "scale", *map(str, words), "--out", out / name], cwd=folder, check=True)
+def studies(folder: Path, out: Path, frames: int, ranks: str, backend: str) -> None:
+    def study(name: str, *words: object) -> None:
+        print(name, flush=True)
+        subprocess.run([PROGRAM, "scale", *map(str, words), "--repeat=1", "--out", out / name], cwd=folder, check=True)
+
+    for name, (inputs, step, result, share) in CPU_STUDIES.items():
+        job = {"params": {"frames": frames // share}, "inputs": inputs, "steps": {"it": step, "total": f"sum({result})"}}
+        (folder / f"{name}.yaml").write_text(json.dumps(job))
+        study(name, f"{name}.yaml", "--backend=cpu", "--threads=1", f"--ranks={ranks}")
+    if backend == "cuda":
+        strong = ROOT / "cluster" / "studies" / "strong.yaml"
+        study("shared-gpu", strong, "--backend=cuda", "--set=rounds=50", "--ranks=1,2,4")
 
 
 def checkpoint_cost(folder: Path, edge: int) -> None:
@@ -59,42 +65,38 @@ def checkpoint_cost(folder: Path, edge: int) -> None:
     print(f"a checkpoint of {4 * edge**2 / 2**30:g} GiB takes {each:.2f} s, which is {each / 6:.2f}% of 600 s")
 
 
-def model(folder: Path, round_ms: float, edge: int = 131072) -> None:
-    """Halos cross the bus twice and the network once for each sweep, while the interior is computed."""
-    bus, network, message, reduction_step, launches = 39e9, 12.5e9, 30e-6, 5e-6, 50e-6
-    print(
-        "| GPUs | Split | GiB on each | Halo, KiB | Compute, ms | Exchange, ms | Round, ms | Efficiency |\n"
-        + "|---" * 8
-        + "|"
-    )
-    for ranks in (8, 16, 32, 64, 128, 256, 512, 1024):
-        plan = printed(
-            "check", HEAT, "--backend=cuda", "--memory=64G", f"--ranks={ranks}", f"--set=edge={edge}", folder=folder
-        )
-        *_, single, deep = (each for each in plan["passes"] if each["rounds"] > 1)
-        split = deep["split"]
-        # `rounds` counts the sweeps of a pass over all 100,000 rounds, of which every tenth is tested.
-        sweeps = (single["rounds"] + deep["rounds"]) / 100_000
-        part = [math.ceil(edge / pieces) for pieces in split]
-        halo = sum(2 * 4 * math.prod(part) / length for length, pieces in zip(part, split, strict=True) if pieces > 1)
-        compute = round_ms * 1e-3 * math.prod(part) / 16384**2
-        exchange = sweeps * message + 2 * halo / bus + halo / network
-        total = max(compute, exchange) + sweeps * launches + 4 / 10 * reduction_step * math.log2(ranks)
-        cells = [ranks, "×".join(map(str, split)), f"{plan['peak_bytes']['device'] / 2**30:.1f}", f"{halo / 1024:.0f}"]
-        cells += [f"{1e3 * seconds:.3f}" for seconds in (compute, exchange, total)] + [f"{compute / total:.0%}"]
+def model(folder: Path, machine: str) -> None:
+    """Of the heat job, whose 100,000 rounds are tested every tenth."""
+
+    def plan(ranks: int, edge: int) -> Any:
+        return printed("check", HEAT, f"--machine={machine}", f"--ranks={ranks}", f"--set=edge={edge}", folder=folder)
+
+    def round_ms(of: Any) -> float:
+        return sum(float(each["predicted_seconds"]) for each in of["passes"] if each["rounds"] > 1) / 100
+
+    alone = round_ms(plan(1, 16384))
+    print("| GPUs | Split of 131072² | ms for a round | Efficiency | With 16384² on each, ms | Efficiency |")
+    print("|---" * 6 + "|")
+    for ranks in (4, 16, 64, 256, 1024):
+        strong, weak = plan(ranks, 131072), round_ms(plan(ranks, 16384 * math.isqrt(ranks)))
+        cells = [ranks, "×".join(map(str, strong["passes"][0]["split"])), f"{round_ms(strong):.3f}"]
+        cells += [f"{alone * 64 / ranks / round_ms(strong):.0%}", f"{weak:.3f}", f"{alone / weak:.0%}"]
         print("|", " | ".join(map(str, cells)), "|")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default="scaling", help="for the studies")
-    parser.add_argument("--model", type=float, metavar="MS", help="only print the model, from this time of a round")
+    parser.add_argument("--model", metavar="MACHINE", help="only print what check predicts for this machine")
     parser.add_argument("--frames", type=int, default=256, help="of 2048 x 2048, for the study on the CPU")
     parser.add_argument("--edge", type=int, default=16384, help="of the array whose checkpoints are timed")
+    parser.add_argument("--ranks", default="1,2,4,8", help="for the studies on the CPU")
+    parser.add_argument("--backend", choices=["cuda", "cpu"], default="cuda", help="cpu leaves out what needs a GPU")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.model:
             model(Path(scratch), arguments.model)
         else:
-            studies(Path(scratch), arguments.out.absolute(), arguments.frames)
-            checkpoint_cost(Path(scratch), arguments.edge)
+            studies(Path(scratch), arguments.out.absolute(), arguments.frames, arguments.ranks, arguments.backend)
+            if arguments.backend == "cuda":
+                checkpoint_cost(Path(scratch), arguments.edge)

@@ -105,6 +105,8 @@ class Program:
         return "job.yaml"
 
     def run(self, job, *arguments, **more):
+        if isinstance(job, Path) and job.parent == JOBS and "SLABFLOW_RANKS" in os.environ:
+            more["ranks"] = int(os.environ["SLABFLOW_RANKS"])
         return self.command("run", self.job_file(job), "--backend", self.backend, *arguments, **more)
 
     def report(self, job, *arguments, **more):

@@ -17,6 +17,7 @@ from program import BUILD, EXECUTABLE, JOBS, ROOT, SANITIZED
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXAMPLES = [path for folder in ("plugins/example", "library/example") for path in (ROOT / folder).iterdir()]
+HAS_PACKAGE = (BUILD / "site").exists()
 PATH = os.pathsep.join([str(EXECUTABLE.parent), str(BUILD / "engines" / "bin"), os.environ["PATH"]])
 
 
@@ -35,7 +36,7 @@ def stand_in_for_the_checkout(program, text):
 
 
 def script_of(program, text):
-    lines, jobs = [], 0
+    lines, jobs, python = [], 0, ""
     for language, block in BLOCK.findall(text):
         if language == "sh":
             lines += [line for line in block.splitlines() if not line.startswith("./dev ")]
@@ -44,8 +45,12 @@ def script_of(program, text):
             name = named[1] if named else f"job-{(jobs := jobs + 1)}.yaml"
             (program.folder / name).write_text(block)
             lines += [] if named else [f"slabflow run {name}"]
+        elif language == "python":
+            python += block
         else:
             assert any("".join(block.split()) in "".join(path.read_text().split()) for path in EXAMPLES), block
+    if python and HAS_PACKAGE:
+        lines.append(shlex.join([sys.executable, "-c", python]))
     return "\n".join(lines)
 
 
@@ -58,6 +63,8 @@ def test_a_page(on_cpu, page):
         pytest.skip("it runs under tests/with-slurm")
     if page.stem == "workflows" and not all(shutil.which(name, path=PATH) for name in ("cwltool", "snakemake")):
         pytest.skip("there is no cwltool or no snakemake")
+    if page.stem == "python" and not HAS_PACKAGE:
+        pytest.skip("the Python package is not built")
     stand_in_for_the_checkout(on_cpu, text)
     script = script_of(on_cpu, text)
     if on_slurm:
@@ -65,7 +72,7 @@ def test_a_page(on_cpu, page):
         script += (
             "\nwhile [[ $(squeue --noheader) ]]; do sleep 0.2; done; ls smooth/{scan,first,second}.h5 strong/*.svg"
         )
-    home = {"PATH": PATH, "HOME": on_cpu.folder, "CUDAARCHS": "90"}
+    home = {"PATH": PATH, "HOME": on_cpu.folder, "CUDAARCHS": "90", "PYTHONPATH": BUILD / "site"}
     on_cpu.command("-euo", "pipefail", "-c", script, program="bash", environment=home)
 
 
@@ -80,12 +87,15 @@ SMALLER = {
     "reconstruction.py": "--shape 180 8 256 --repeats 1",
     "stores.py": "--frames 2 --years 1 --repeats 1",
     "scaling.py": "--frames 8 --edge 2048",
+    "python_calls.py": "--edge 1024 --shape 32 64 64",
+    "predictions.py": "--shrink 64",
+    "slow_network.py": "--ranks 2 --rounds 40 --repeats 1",
 }
 
 
 def backend_for(command):
     return (
-        "cpu" if re.search(r"--backend cpu|--model|formats\.py|stores\.py|objects\.py|cliffs\.py$", command) else "cuda"
+        "cpu" if re.search(r"--backend cpu|--model|slow_network|formats\.py|stores\.py|objects\.py|cliffs\.py$", command) else "cuda"
     )
 
 
@@ -93,6 +103,8 @@ def backend_for(command):
 @pytest.mark.parametrize("command, backend", [(line, backend_for(line)) for line in BENCHMARKS], indirect=["backend"])
 def test_a_benchmark_on_little_data(slabflow, command):
     """Each checks its own answers."""
+    if "python_calls" in command and not HAS_PACKAGE:
+        pytest.skip("the Python package is not built")
     for name in ("DIR", "docs"):
         (slabflow.folder / name).mkdir()
     for part in command.split(" && "):
@@ -109,4 +121,4 @@ def test_links_lead_somewhere(page):
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
+            assert anchor in [heading.lower().replace(" ", "-").replace("'", "") for heading in headings], anchor

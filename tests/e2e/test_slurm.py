@@ -199,11 +199,12 @@ def test_each_rank_chooses_its_gpu(on_cpu, resources, launcher, gpus, warning):
 def test_the_ready_studies(on_cpu, name, more):
     small = ["--set", "planes=8", "--set", "edge=32", "--set", "rounds=3", "--set", "gpus=2", "--set", "cores=2"]
     study = ROOT / "cluster" / "studies" / f"{name}.yaml"
-    [(_, log)] = submit(on_cpu, study, "--submit", "--ranks=1,2,4", "--repeat=1", *small, *more, command="scale")
+    *_, (_, log) = submit(on_cpu, study, "--submit", "--ranks=1,2,4", "--repeat=1", *small, *more, command="scale")
     wait_for_all()
     assert "efficiency" in log.read_text()
     points = json.loads((on_cpu.folder / "scaling" / "scaling.json").read_text())["points"]
     assert [point["ranks"] for point in points] == [1, 2, 4]
+    assert [point["nodes"] for point in points] == [1, 1, 2]
 
 
 def test_the_plain_batch_script(on_cpu):

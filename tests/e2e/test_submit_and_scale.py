@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import shlex
 from xml.etree import ElementTree
 
 import numpy as np
@@ -27,6 +28,36 @@ def test_a_dry_run_prints_the_script_and_writes_nothing(with_scans):
     assert {"--nodes=2", "--ntasks-per-node=4", "--gpus-per-node=4", "--signal=USR1@300", "-C h100"} <= set(directives)
     assert "srun --mpi=" in script and "run job.yaml --resume" in script
     assert with_scans.files() == ["a.h5", "b.h5", "job.yaml"]
+
+
+def test_a_gpu_type_options_for_srun_and_a_wrapper(with_scans):
+    slurm = "{gpus_per_node: 'a100:4', srun: [--cpu-bind=cores, -l], wrapper: [nsys, profile, -o, 'a $b %q{SLURM_PROCID}']}"
+    script = with_scans.command("submit", with_scans.job_file(f"{JOB}outputs: {{out.h5: m}}\nslurm: {slurm}"), "--dry-run").stdout
+    assert "#SBATCH --gpus-per-node=a100:4\n" in script and "#SBATCH --ntasks-per-node=4\n" in script
+    words = shlex.split(re.search(r"^srun (.*) \\$", script, re.MULTILINE)[1])
+    assert words[-6:] == ["--cpu-bind=cores", "-l", "nsys", "profile", "-o", "a $b %q{SLURM_PROCID}"]
+
+
+def test_a_time_that_is_too_short_gets_a_warning(on_cpu):
+    def said(time):
+        job = on_cpu.job_file((JOBS / "heat.yaml").read_text() + f"slurm: {{time: '{time}', gpus_per_node: 1}}")
+        return on_cpu.command("submit", job, "--set=edge=65536", "--dry-run").stderr
+
+    # A round takes 16 times the 0.3 ms of 16384 x 16384, so that 100,000 take 8 minutes.
+    assert re.search(r"warning: job.yaml:\d+:\d+: the model h100 predicts up to [5-9] min", said("3:00"))
+    assert "predicts" not in said("30:00")
+
+
+def test_each_point_of_a_submitted_study_is_a_job(on_cpu):
+    sbatch = on_cpu.folder / "sbatch"
+    sbatch.write_text('#!/bin/sh\necho "$@" >>seen; wc -l <seen')
+    sbatch.chmod(0o755)
+    job = on_cpu.job_file((JOBS / "heat.yaml").read_text() + "slurm: {gpus_per_node: 'h100:4', cpus_per_rank: 2}")
+    on_cpu.command("scale", job, "--ranks=1,4,64", "--submit", environment={"PATH": f"{on_cpu.folder}:{os.environ['PATH']}"})
+    *points, collector = (on_cpu.folder / "seen").read_text().splitlines()
+    asked = [re.search(r"--nodes=(\d+) .*--gpus-per-node=h100:(\d)", line).groups() for line in points]
+    assert asked == [("1", "1"), ("1", "4"), ("16", "4")]
+    assert "--dependency=afterany:1:2:3" in collector and "--nodes=1 " in collector
 
 
 def test_a_build_without_cuda_submits_no_job_for_gpus(with_scans):
@@ -62,6 +93,12 @@ def test_a_job_does_not_inherit_the_size_of_the_submitters_allocation(with_scans
         ("outputs: {out.h5: m}\nslurm: {nodes: 0}", [], "'nodes' must be a whole number"),
         ('outputs: {out.h5: m}\nslurm: {account: "a\\nrm x"}', [], "one line"),
         ("outputs: {out.h5: m}\nslurm: {gpus_per_node: 4, memory: 1G}", [], "this leaves it 256.0 MiB"),
+        ("outputs: {out.h5: m}\nslurm: {mpi: pmix --cpu-bind=cores}", [], "go under 'srun'"),
+        ("outputs: {out.h5: m}\nslurm: {gpus_per_node: 'a 100:4'}", [], "as in a100:4"),
+        ("outputs: {out.h5: m}\nslurm: {gpus_per_node: 'a100:x'}", [], "whole number"),
+        ("outputs: {out.h5: m}\nslurm: {srun: [bind]}", [], "begins with a dash"),
+        ("outputs: {out.h5: m}\nslurm: {wrapper: nsys -o 'a b'}", [], "list of words"),
+        ("outputs: {out.h5: m}\nslurm: {time: 5}", ["--machine", "h300"], "built-in machines are"),
         ("outputs: {out.h5: m}", ["--memory", "1K"], "too little for one block"),
     ],
 )
@@ -96,6 +133,29 @@ def test_a_weak_study_marks_other_rounds(on_cpu):
     one, two = report["points"]
     assert (one["size"], two["size"]) == (32, 64) and "other rounds" in two["marks"]
     assert two["efficiency"] == pytest.approx(one["seconds"] / two["seconds"])
+
+
+def test_a_study_gives_what_a_proposal_needs(on_cpu):
+    job = {
+        "params": {"n": 20, "name": "cube"},
+        "inputs": {"a": {"formula": "random(1)", "shape": ["n"] * 3}},
+        "steps": {"b": {"op": "iterate", "state": {"u": "a"}, "next": {"u": "u - mean(u)"}, "times": 5}, "c": "max(b.u)"},
+    }
+    done, report = study(on_cpu, on_cpu.job_file(job), "--ranks=1,8", "--repeat=2", "--weak=n^3")
+    assert "times the work" not in done.stderr and re.fullmatch(r"20\d\d-\d\d-\d\dT.*Z", report["date"])
+    assert report["version"] in on_cpu.command("--version").stdout and report["hardware"]["cpu"]
+    for point, edge in zip(report["points"], (20, 40), strict=True):
+        assert (point["params"], point["shapes"]) == ({"n": edge, "name": "cube"}, {"a": [edge] * 3})
+        assert (point["nodes"], point["gpus"]) == (1, 0) and point["bytes_per_rank"] > 1 << 20
+        expected = [point["seconds"] / 3600, 5 * edge**3 / point["seconds"], point["seconds"] / 5]
+        assert [point[key] for key in ("node_hours", "elements_per_second", "seconds_per_round")] == pytest.approx(expected)
+    plot = (on_cpu.folder / "study" / "scaling.svg").read_text()
+    assert "ideal" in plot and "predicted by the model" in plot and plot.count('class="spread"') == 2
+
+    done, report = study(on_cpu, "job.yaml", "--ranks=1,2", "--repeat=1", "--weak=n")
+    assert "each has 4 times the work" in done.stderr and "other work" in report["points"][1]["marks"]
+    _, report = study(on_cpu, "job.yaml", "--ranks=1,4", "--repeat=1", "--set=n=100", "--memory=4M")
+    assert [("other places" in point["marks"]) for point in report["points"]] == [False, True]
 
 
 def test_a_study_finds_results_that_depend_on_the_ranks(on_cpu):

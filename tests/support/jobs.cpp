@@ -107,6 +107,8 @@ Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Li
   machine.resources.fuses = limits.fuses;
   machine.resources.ranks = comm.size();
   machine.resources.threads = limits.threads;
+  // Where the count allows, pairs of ranks stand for nodes, so that boxes are not always given out in C order.
+  machine.resources.ranks_per_node = comm.size() % 2 == 0 ? 2 : 1;
   machine.resources.host_bytes = machine.resources.device_bytes = limits.memory;
   if (limits.stop_seed == 0) run_job(job, comm, machine, {});
   if (limits.stop_seed != 0) run_with_stops(job, comm, machine, limits.stop_seed);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "core/base/box_set.hpp"
+#include "core/plan/split.hpp"
 
 namespace slabflow::test {
 namespace {
@@ -24,6 +25,31 @@ TEST(Placement, SharingCountsWithinANode) {
   const Placement crowded({{"x", 0, {0}, {"a"}}, {"x", 0, {0}, {"a"}}, {"x", 0, {1, 2, 3}, {"b"}}});
   EXPECT_EQ(crowded.most_on_one_gpu(), 2);
   EXPECT_TRUE(crowded.shares_cores(1));
+}
+
+TEST(Placement, RanksPerNodeCountOnlyIfTheyAreEvenAndConsecutive) {
+  const auto of = [](std::initializer_list<int> nodes) {
+    std::vector<Placement::Rank> ranks;
+    for (const int node : nodes) ranks.push_back({"x", node, {0}, {}});
+    return Placement(ranks).ranks_per_node();
+  };
+  EXPECT_EQ(of({0, 0, 2, 2}), 2);
+  EXPECT_EQ(of({0, 1, 0, 1}), 1);
+  EXPECT_EQ(of({0, 0, 2}), 1);
+}
+
+TEST(Placement, NeighbouringBoxesShareANode) {
+  const Coords ones{1, 1};
+  const Split split = Split({131072, 131072}, 1024, ones, ones, {512, 512}).grouped(4);
+  ASSERT_EQ(split.grid(), (Coords{32, 32}));
+  BoxSet all;
+  for (int node = 0; node < 256; ++node) {
+    BoxSet own;
+    for (int rank = 4 * node; rank < 4 * node + 4; ++rank) own.push_back(split.part(rank).value());
+    ASSERT_EQ(coalesced(own).size(), 1);
+    EXPECT_EQ(all.emplace_back(coalesced(own)[0]).shape(), (Coords{8192, 8192}));
+  }
+  EXPECT_THAT(without({Box::whole({131072, 131072})}, all), testing::IsEmpty());
 }
 
 TEST(BoxSets, TheFirstCellsAreThoseAndNoOthers) {

@@ -1,4 +1,5 @@
 // Plans need no MPI, GPU or data, so these tests plan for any machine.
+#include "core/plan/prediction.hpp"
 #include "core/plan/regions.hpp"
 #include "core/plan/summary.hpp"
 #include "tests/support/jobs.hpp"
@@ -186,9 +187,10 @@ class DescribedStack : public Formats, public Source {
         parse_job(fmt::format("inputs: {{a: a}}\nsteps: {{{}}}\noutputs: {{out: [{}]}}", steps, saved), "job.yaml"),
         Registry(plugin_folder()), *this);
     const Plan plan = job.plan(resources);
+    const Prediction prediction = predict(job.graph(), plan, MachineModel::typical(resources.on_gpu));
     Costs costs{total_traffic(summarise(job.graph(), plan)), 0, {}, plan.peak_host_bytes};
     for (const Pass& pass : plan.passes) {
-      costs.times.push_back(time_of(job.graph(), plan, pass));
+      costs.times.push_back(prediction.passes[costs.times.size()].seconds());
       const std::vector<TaskExtents> extents = extents_for(job.graph(), pass, pass.tile);
       const Index tiles = BoxGrid(Box::whole(pass.domain.shape), pass.tile).size();
       for (size_t i = 0; i < extents.size(); ++i) {
