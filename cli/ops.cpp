@@ -1,4 +1,8 @@
 // slabflow ops
+#include <algorithm>
+#include <cctype>
+#include <map>
+
 #include "cli/commands.hpp"
 #include "cli/schema.hpp"
 #include "core/base/text.hpp"
@@ -15,20 +19,56 @@ void print_text(const OperationManual& manual) {
     if (!option.help.empty()) fmt::print("  {:<11}{}\n", "", option.help);
   }
   fmt::print("\n  Result: {}\n", manual.result);
+  if (!manual.example.empty()) fmt::print("  Example: {}\n", manual.example);
+}
+
+void print_section(const OperationManual& manual) {
+  fmt::print("\n### {}\n\n{}{}\n", manual.name, manual.help,
+             manual.alias.empty() ? "" : " Also called `" + manual.alias + "`.");
+  if (!manual.example.empty()) fmt::print("\nExample: `{}`\n", manual.example);
+  fmt::print("\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n");
+  for (const OperationManual::Entry& option : manual.options) {
+    fmt::print("| `{}` | {} | {} | {} |\n", option.name, option.takes, option.fallback, option.help);
+  }
+  fmt::print("\nResult: {}\n", manual.result);
+}
+
+/// The anchor that GitHub gives a heading.
+std::string anchor_of(const std::string& heading) {
+  std::string anchor = lower_case(heading);
+  std::erase_if(anchor,
+                [](unsigned char letter) { return std::ispunct(letter) != 0 && letter != '-' && letter != '_'; });
+  std::ranges::replace(anchor, ' ', '-');
+  return anchor;
 }
 
 void print_markdown(const std::vector<OperationManual>& manuals) {
-  fmt::print(
-      "# Operations\n\nThis page is the output of `slabflow ops --markdown`. Every step but `iterate` also takes "
-      "`dtype`.\n"
-      "[The job format](job-format.md) explains types, modes and per-axis options.\n");
-  for (const OperationManual& manual : manuals) {
-    fmt::print("\n## {}\n\n{}{}\n\n| Option | Takes | Default | Meaning |\n|---|---|---|---|\n", manual.name,
-               manual.help, manual.alias.empty() ? "" : " Also called `" + manual.alias + "`.");
-    for (const OperationManual::Entry& option : manual.options) {
-      fmt::print("| `{}` | {} | {} | {} |\n", option.name, option.takes, option.fallback, option.help);
-    }
-    fmt::print("\nResult: {}\n", manual.result);
+  std::map<std::string, std::vector<const OperationManual*>> families;
+  for (const OperationManual& manual : manuals) families[manual.family].push_back(&manual);
+  fmt::print(R"(# Operations
+
+This page is the output of `slabflow ops --markdown`, and `slabflow ops NAME` shows one operation. Every step but `iterate` and
+`calendar` also takes `dtype`. [The job format](job-format.md) explains types, modes and per-axis options.
+
+| Family | Operations |
+|---|---|
+)");
+  for (const auto& [title, members] : families) {
+    fmt::print("| [{}](#{}) |", title, anchor_of(title));
+    for (const OperationManual* manual : members) fmt::print(" `{}`", manual->name);
+    fmt::print(" |\n");
+  }
+  fmt::print(R"(
+The examples use the arrays of this job. To try one, paste it after `result:` in the last line, and run
+`slabflow run examples.yaml --force`. `--set depth=160` makes each array ten times as large.
+
+```yaml
+{}```
+)",
+             job_for_examples());
+  for (const auto& [title, members] : families) {
+    fmt::print("\n## {}\n", title);
+    for (const OperationManual* manual : members) print_section(*manual);
   }
 }
 

@@ -45,7 +45,8 @@ Json values_of(const slabflow_option& option) {
 Json step_with(const OperationManual& manual) {
   Json step =
       with_keys(manual.name == "iterate" || manual.name == "calendar" ? keys::List{"op"} : keys::List{"op", "dtype"});
-  step["description"] = manual.help + " Result: " + manual.result;
+  step["description"] =
+      manual.help + " Result: " + manual.result + (manual.example.empty() ? "" : " Example: " + manual.example);
   for (const OperationManual::Entry& entry : manual.options) {
     Json& option = step["properties"][entry.name] = entry.option != nullptr ? values_of(*entry.option) : Json::object();
     if (manual.name == "iterate" && entry.name == "steps") option = map_of(reference("step"));

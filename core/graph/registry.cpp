@@ -176,7 +176,7 @@ void Registry::open(const fs::path& path, bool built_in) {
 }
 
 LoadedPlugin Registry::add(const slabflow_plugin& plugin, const fs::path& path, bool built_in) {
-  LoadedPlugin loaded{plugin.name, path, {}};
+  LoadedPlugin loaded{plugin.name, plugin.title != nullptr ? plugin.title : plugin.name, path, {}};
   const std::string prefix = built_in ? "" : loaded.name + ".";
   for (const slabflow_operation* given : std::span(plugin.operations, plugin.operation_count)) {
     const auto operation = std::make_shared<const OperationTable>(given, path);

@@ -13,6 +13,7 @@ namespace slabflow {
 
 struct LoadedPlugin {
   std::string name;
+  std::string title;  ///< the heading of its operations in the reference
   std::filesystem::path path;
   std::vector<std::string> operations;
   /// It comes with slabflow, but is an outside plugin in all else. A user's plugin of its name replaces it.

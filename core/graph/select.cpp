@@ -18,7 +18,8 @@ class Select {
                          .kind = SLABFLOW_OPTION_TEXT,
                          .flags = SLABFLOW_OPTION_REQUIRED,
                          .help = "Such as \"0:100:2, 5, :\". An integer drops its axis, and None adds one."}},
-            .complex_use = SLABFLOW_TAKES_COMPLEX};
+            .complex_use = SLABFLOW_TAKES_COMPLEX,
+            .example = R"({op: select, input: volume, select: "::2, 4:-4, :"})"};
   }
 
   Select(const Request& request, Signature& signature) : access_(0, request.input()) {

@@ -31,9 +31,11 @@ std::string describe_values(const slabflow_option& option) {
   return text;
 }
 
-OperationManual manual_of(const std::string& name, const slabflow_operation& operation) {
+OperationManual manual_of(const std::string& name, const slabflow_operation& operation, const std::string& family) {
   const auto text = [](const char* words) { return words == nullptr ? "" : words; };
-  OperationManual manual{name, text(operation.alias), text(operation.help), text(operation.result_help), {}};
+  OperationManual manual{
+      name,  text(operation.alias), text(operation.help), text(operation.result_help), {}, text(operation.example),
+      family};
   const std::string inputs = operation.max_inputs > operation.min_inputs
                                  ? fmt::format("{} to {} names or formulas", operation.min_inputs, operation.max_inputs)
                                  : counted(operation.min_inputs, "name or formula", "names or formulas");
@@ -58,7 +60,10 @@ OperationManual manual_of_iterate() {
            {"until", "formula", "", "Ends the loop when it is true after a round."},
            {"every", "whole number from 1", "1", "Tests until only after every so many rounds."},
            {"record", "map of names to formulas", "",
-            "Keeps a value from each round. Written {value: FORMULA, every: N}, it keeps one from every Nth."}}};
+            "Keeps a value from each round. Written {value: FORMULA, every: N}, it keeps one from every Nth."}},
+          "{op: iterate, state: {u: image}, steps: {curve: {op: laplace, input: u}}, next: {u: u + 0.2 * curve}, "
+          "times: 10}",
+          "Loops"};
 }
 
 OperationManual manual_of_calendar() {
@@ -68,16 +73,54 @@ OperationManual manual_of_calendar() {
       "Finds the dates of times that are counted as in the CF conventions, in any of their calendars.",
       ".year, .month, .day, .hour and .dayofyear, as int32. Months and days count from 1, and a missing time gives -1.",
       {{"input", "name or formula", "required",
-        "An array with units such as days since 2000-01-01, or one that has such an axis."}}};
+        "An array with units such as days since 2000-01-01, or one that has such an axis."}},
+      "{op: calendar, input: daily}",
+      "Dates"};
 }
 
 }  // namespace
 
+std::string_view job_for_examples() {
+  return R"yaml(# examples.yaml
+params: {depth: 16, height: 32, width: 48}
+inputs:
+  volume:       # smooth blobs with noise
+    formula: sin(index(0) / 2) * sin(index(1) / 3) * sin(index(2) / 4) + 0.2 * random(1)
+    shape: [depth, height, width]
+    dtype: float32
+  mask: {formula: volume > 0.4, shape: [depth, height, width]}
+  labels:       # numbered cubes of edge 8
+    formula: 1 + (index(0) // 8 * ceil(height / 8) + index(1) // 8) * ceil(width / 8) + index(2) // 8
+    shape: [depth, height, width]
+    dtype: int32
+  markers:      # one element of each cube
+    formula: where(index(0) % 8 == 3 and index(1) % 8 == 4 and index(2) % 8 == 6, labels, 0)
+    shape: [depth, height, width]
+    dtype: int32
+  image: {formula: random(2), shape: [depth * height, width]}
+  spectrum: {formula: "complex(random(3), random(4))", shape: [depth, height, width]}
+  angles: {formula: index(0) * 180 / depth, shape: [depth]}
+  projections:  # the transmission of a rod that stands off the axis, as angle x row x column
+    formula: 1 - 0.5 * exp(-(10 * index(2) / width - 5 - 2 * cos(index(0) * pi / depth)) ** 2)
+    shape: [depth, height, width]
+    dtype: float32
+  daily: {formula: random(5), shape: [100 * depth], dims: [time], spacing: 1, unit: days since 2000-01-01}
+outputs:
+  example.h5: result
+steps:
+  result: {op: gaussian_filter, input: volume, sigma: [0, 2, 2]}
+)yaml";
+}
+
 std::vector<OperationManual> manuals_of(const Registry& registry) {
-  std::vector<OperationManual> manuals{manual_of_calendar(), manual_of_iterate(),
-                                       manual_of("select", *registry.find("select"))};
+  std::vector<OperationManual> manuals{manual_of_calendar(), manual_of_iterate()};
+  // The graph has select itself, but users look for it beside take and transpose.
+  const auto shapes = std::ranges::find(registry.plugins(), "shape", &LoadedPlugin::name);
+  manuals.push_back(
+      manual_of("select", *registry.find("select"), shapes != registry.plugins().end() ? shapes->title : "Selecting"));
   for (const LoadedPlugin& plugin : registry.plugins()) {
-    for (const std::string& name : plugin.operations) manuals.push_back(manual_of(name, *registry.find(name)));
+    for (const std::string& name : plugin.operations)
+      manuals.push_back(manual_of(name, *registry.find(name), plugin.title));
   }
   std::ranges::sort(manuals, {}, &OperationManual::name);
   return manuals;

@@ -17,7 +17,8 @@ Schema Add::schema() {
           .result_help = "As the formula a + b + ... gives.",
           .pattern = SLABFLOW_POINTWISE,
           .min_inputs = 2,
-          .max_inputs = 64};
+          .max_inputs = 64,
+          .example = "{op: add, input: [volume, projections]}"};
 }
 
 Add::Add(const Request& request, Signature& signature) {
@@ -39,4 +40,6 @@ RowWalk Add::walk(const Call& call) {
 
 }  // namespace slabflow
 
-const slabflow_plugin* slabflow_plugin_entry() { return slabflow::make_plugin<slabflow::Add>("arithmetic"); }
+const slabflow_plugin* slabflow_plugin_entry() {
+  return slabflow::make_plugin<slabflow::Add>("arithmetic", "Arithmetic");
+}

@@ -46,7 +46,8 @@ Schema Laplace::schema() {
                        .flags = SLABFLOW_OPTION_PER_AXIS,
                        .default_text = "1",
                        .help = "The distance between elements."},
-                      accuracy_option()}};
+                      accuracy_option()},
+          .example = "{op: laplace, input: volume, spacing: [2, 0.5, 0.5]}"};
 }
 
 Laplace::Laplace(const Request& request, Signature& signature) : input_(request.input()) {
@@ -75,21 +76,22 @@ Schema Gradient::schema() {
       .help = "Differentiates as numpy.gradient does, or by central differences everywhere if a mode is given.",
       .result_help = "The real type.",
       .pattern = SLABFLOW_WINDOW,
-      .options = {
-          {.name = "axis",
-           .kind = SLABFLOW_OPTION_AXIS,
-           .flags = SLABFLOW_OPTION_LIST,
-           .help =
-               "A list, or all, gives the magnitude over those axes. Only an array with one axis may leave it out."},
-          {.name = "spacing",
-           .kind = SLABFLOW_OPTION_ARRAY,
-           .flags = SLABFLOW_OPTION_PER_AXIS,
-           .default_text = "1",
-           .help = "The distance between elements, or their coordinates."},
-          {.name = "mode",
-           .kind = SLABFLOW_OPTION_CHOICE,
-           .help = "What lies beyond the edge of the array. With no mode, differences at the edge are one-sided."},
-          accuracy_option()}};
+      .options =
+          {{.name = "axis",
+            .kind = SLABFLOW_OPTION_AXIS,
+            .flags = SLABFLOW_OPTION_LIST,
+            .help =
+                "A list, or all, gives the magnitude over those axes. Only an array with one axis may leave it out."},
+           {.name = "spacing",
+            .kind = SLABFLOW_OPTION_ARRAY,
+            .flags = SLABFLOW_OPTION_PER_AXIS,
+            .default_text = "1",
+            .help = "The distance between elements, or their coordinates."},
+           {.name = "mode",
+            .kind = SLABFLOW_OPTION_CHOICE,
+            .help = "What lies beyond the edge of the array. With no mode, differences at the edge are one-sided."},
+           accuracy_option()},
+      .example = "{op: gradient, input: volume, axis: 2, spacing: 0.5}"};
 }
 
 Gradient::Gradient(const Request& request, Signature& signature)

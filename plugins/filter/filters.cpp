@@ -102,22 +102,23 @@ Recipe sobel_recipe(const Request& request) {
   return recipe;
 }
 
-Schema weights_schema(const char* name, const char* help) {
+Schema weights_schema(const char* name, const char* help, const char* example) {
   return {
       .name = name,
       .help = help,
       .result_help = real_result,
       .pattern = SLABFLOW_WINDOW,
-      .options = {
-          {.name = "weights",
-           .kind = SLABFLOW_OPTION_ARRAY,
-           .flags = SLABFLOW_OPTION_REQUIRED,
-           .help = "With fewer axes than the array, they apply to its last axes."},
-          {.name = "method",
-           .kind = SLABFLOW_OPTION_CHOICE,
-           .default_text = "direct",
-           .choices = "direct fft",
-           .help = "fft is faster from a few hundred weights on, but rounds relative to the largest element nearby."}}};
+      .options =
+          {{.name = "weights",
+            .kind = SLABFLOW_OPTION_ARRAY,
+            .flags = SLABFLOW_OPTION_REQUIRED,
+            .help = "With fewer axes than the array, they apply to its last axes."},
+           {.name = "method",
+            .kind = SLABFLOW_OPTION_CHOICE,
+            .default_text = "direct",
+            .choices = "direct fft",
+            .help = "fft is faster from a few hundred weights on, but rounds relative to the largest element nearby."}},
+      .example = example};
 }
 
 void declare_real(Cascade& filter, const Request& request, Signature& signature) {
@@ -151,7 +152,8 @@ Schema MeanFilter::schema() {
           .help = "Gives the mean of each element's window.",
           .result_help = "The real type. For integers, the exact sum of the window, divided once.",
           .pattern = SLABFLOW_WINDOW,
-          .options = {size_option(), skip_nan_option()}};
+          .options = {size_option(), skip_nan_option()},
+          .example = "{op: mean_filter, input: volume, size: [1, 5, 5]}"};
 }
 
 MeanFilter::MeanFilter(const Request& request, Signature& signature) : Cascade(request.input(), mean_recipe(request)) {
@@ -184,7 +186,8 @@ Schema GaussianFilter::schema() {
                        .default_text = "4",
                        .minimum = 0,
                        .help = "The window ends this many sigmas from its centre."},
-                      skip_nan_option()}};
+                      skip_nan_option()},
+          .example = "{op: gaussian_filter, input: volume, sigma: [0, 2, 2]}"};
 }
 
 GaussianFilter::GaussianFilter(const Request& request, Signature& signature)
@@ -203,14 +206,20 @@ GaussianFilter::GaussianFilter(const Request& request, Signature& signature)
                      {Setting::own("order"), Setting::own("truncate")}, true);
 }
 
-Schema Convolve::schema() { return weights_schema("convolve", "Convolves with an array of weights."); }
+Schema Convolve::schema() {
+  return weights_schema("convolve", "Convolves with an array of weights.",
+                        "{op: convolve, input: image, weights: [[0, -1, 0], [-1, 5, -1], [0, -1, 0]]}");
+}
 
 Convolve::Convolve(const Request& request, Signature& signature)
     : Cascade(request.input(), weights_recipe(request, true)) {
   declare_weighted(*this, request, signature, true);
 }
 
-Schema Correlate::schema() { return weights_schema("correlate", "Correlates with an array of weights."); }
+Schema Correlate::schema() {
+  return weights_schema("correlate", "Correlates with an array of weights.",
+                        "{op: correlate, input: volume, weights: [-1, 0, 1], mode: nearest}");
+}
 
 Correlate::Correlate(const Request& request, Signature& signature)
     : Cascade(request.input(), weights_recipe(request, false)) {
@@ -226,7 +235,8 @@ Schema Sobel::schema() {
                        .kind = SLABFLOW_OPTION_AXIS,
                        .flags = SLABFLOW_OPTION_LIST,
                        .default_text = "-1",
-                       .help = "A list, or all, gives the magnitude over those axes."}}};
+                       .help = "A list, or all, gives the magnitude over those axes."}},
+          .example = "{op: sobel, input: image, axis: all}"};
 }
 
 Sobel::Sobel(const Request& request, Signature& signature) : Cascade(request.input(), sobel_recipe(request)) {

@@ -15,7 +15,8 @@ Schema MedianFilter::schema() {
           .help = "Gives the middle element of each window: of two, the greater.",
           .result_help = "The input's type.",
           .pattern = SLABFLOW_WINDOW,
-          .options = Footprint::options()};
+          .options = Footprint::options(),
+          .example = "{op: median_filter, input: volume, size: [1, 3, 3]}"};
 }
 
 MedianFilter::MedianFilter(const Request& request, Signature& signature)

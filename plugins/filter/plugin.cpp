@@ -8,5 +8,5 @@ const slabflow_plugin* slabflow_plugin_entry() {
   return make_plugin<MeanFilter, GaussianFilter, Convolve, Correlate, Sobel, Laplace, Gradient, MedianFilter,
                      MorphologyOf<Morphology::minimum>, MorphologyOf<Morphology::maximum>,
                      MorphologyOf<Morphology::dilation>, MorphologyOf<Morphology::opening>,
-                     MorphologyOf<Morphology::closing>, MorphologyOf<Morphology::top_hat>>("filter");
+                     MorphologyOf<Morphology::closing>, MorphologyOf<Morphology::top_hat>>("filter", "Filters");
 }

@@ -149,28 +149,28 @@ FftCorrelation::FftCorrelation(const Request& request, Signature& signature) {
 }
 
 Schema RichardsonLucy::schema() {
-  return {
-      .name = "richardson_lucy",
-      .help = "Deconvolves by Richardson and Lucy's method, from a flat start.",
-      .result_help = "The real type.",
-      .pattern = SLABFLOW_EXPANDED,
-      .options = {
-          {.name = "psf",
-           .kind = SLABFLOW_OPTION_ARRAY,
-           .flags = SLABFLOW_OPTION_REQUIRED,
-           .help =
-               "The point spread, which should sum to 1. With fewer axes than the array, it applies to the last ones."},
-          {.name = "iterations",
-           .kind = SLABFLOW_OPTION_INTEGER,
-           .flags = SLABFLOW_OPTION_REQUIRED,
-           .minimum = 1,
-           .help = "More give a sharper result, and more noise."},
-          {.name = "mode",
-           .kind = SLABFLOW_OPTION_CHOICE,
-           .flags = SLABFLOW_OPTION_PER_AXIS,
-           .default_text = "reflect",
-           .choices = extension_modes,
-           .help = "What lies beyond the edge. With constant, that is 0 as in scikit-image."}}};
+  return {.name = "richardson_lucy",
+          .help = "Deconvolves by Richardson and Lucy's method, from a flat start.",
+          .result_help = "The real type.",
+          .pattern = SLABFLOW_EXPANDED,
+          .options = {{.name = "psf",
+                       .kind = SLABFLOW_OPTION_ARRAY,
+                       .flags = SLABFLOW_OPTION_REQUIRED,
+                       .help = "The point spread, which should sum to 1. With fewer axes than the array, it applies to "
+                               "the last ones."},
+                      {.name = "iterations",
+                       .kind = SLABFLOW_OPTION_INTEGER,
+                       .flags = SLABFLOW_OPTION_REQUIRED,
+                       .minimum = 1,
+                       .help = "More give a sharper result, and more noise."},
+                      {.name = "mode",
+                       .kind = SLABFLOW_OPTION_CHOICE,
+                       .flags = SLABFLOW_OPTION_PER_AXIS,
+                       .default_text = "reflect",
+                       .choices = extension_modes,
+                       .help = "What lies beyond the edge. With constant, that is 0 as in scikit-image."}},
+          .example =
+              "{op: richardson_lucy, input: image, psf: [[0, 0.1, 0], [0.1, 0.6, 0.1], [0, 0.1, 0]], iterations: 5}"};
 }
 
 RichardsonLucy::RichardsonLucy(const Request& request, Signature& signature) {

@@ -104,6 +104,9 @@ Schema fft_schema(Direction direction) {
   constexpr std::array helps{
       "The Fourier transform, as numpy.fft.fftn.", "The inverse Fourier transform, as numpy.fft.ifftn.",
       "The Fourier transform of a real array, as numpy.fft.rfftn.", "The inverse of rfft, as numpy.fft.irfftn."};
+  constexpr std::array examples{"{op: fft, input: volume, axes: [1, 2]}", "{op: ifft, input: spectrum, axes: [1, 2]}",
+                                "{op: rfft, input: volume, axes: [2]}",
+                                "{op: irfft, input: spectrum, axes: [2], length: 2 * width - 1}"};
   const auto number = static_cast<size_t>(direction);
   Schema schema{
       .name = transform_names.at(number),
@@ -125,6 +128,7 @@ Schema fft_schema(Direction direction) {
                               .maximum = longest_axis,
                               .help = "Of the result, along the last of the axes. Without it, the length is even."});
   }
+  schema.example = examples.at(number);
   return schema;
 }
 

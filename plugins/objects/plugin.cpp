@@ -9,5 +9,5 @@ const slabflow_plugin* slabflow_plugin_entry() {
   return make_plugin<LabellingFor<Purpose::label>, LabellingFor<Purpose::fill_holes>,
                      LabellingFor<Purpose::clear_border>, LabellingFor<Purpose::remove_small_objects>,
                      DistanceTransform, DistanceAlong, LocalThickness, Ridge, PaintBalls, Watershed, Heights, Flood,
-                     Downhill, Descend>("objects");
+                     Downhill, Descend>("objects", "Objects and distances");
 }

@@ -88,7 +88,8 @@ Schema Cumsum::schema() {
       .result_help = "For integers int64, which wraps as in NumPy. Otherwise the input's type, accumulated in float64.",
       .pattern = SLABFLOW_DECLARED,
       .options = {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .help = "Required if the input has several."}},
-      .complex_use = SLABFLOW_COMPLEX_BY_PARTS};
+      .complex_use = SLABFLOW_COMPLEX_BY_PARTS,
+      .example = "{op: cumsum, input: volume, axis: 0}"};
 }
 
 Cumsum::Cumsum(const Request& request, Signature& signature) : Cumsum(request) {

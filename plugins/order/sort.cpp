@@ -87,8 +87,9 @@ Schema Sort::schema() {
           "Sorts each line along an axis, with -0 before +0 and NaN last. A line must fit in the memory of one rank.",
       .result_help = "The input's type.",
       .pattern = SLABFLOW_DECLARED,
-      .options = {
-          {.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .default_text = "-1", .help = "The axis of the lines."}}};
+      .options =
+          {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .default_text = "-1", .help = "The axis of the lines."}},
+      .example = "{op: sort, input: volume, axis: 2}"};
 }
 
 Schema Argsort::schema() {
@@ -96,6 +97,7 @@ Schema Argsort::schema() {
   schema.name = "argsort";
   schema.help = "Gives the positions that sort each line along an axis. Equal elements keep their order.";
   schema.result_help = "int32.";
+  schema.example = "{op: argsort, input: volume, axis: 2}";
   return schema;
 }
 

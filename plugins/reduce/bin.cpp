@@ -16,7 +16,8 @@ Schema Bin::schema() {
                        .minimum = 1,
                        .help = "The edge of a block.",
                        .neutral_text = "1"},
-                      ReducedAxes::skip_nan_option()}};
+                      ReducedAxes::skip_nan_option()},
+          .example = "{op: bin, input: volume, factor: [1, 2, 2]}"};
 }
 
 Bin::Bin(const Request& request, Signature& signature) {

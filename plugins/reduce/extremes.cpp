@@ -25,6 +25,7 @@ Schema Extreme::schema_of(End end) {
                 .pattern = SLABFLOW_REDUCTION,
                 .options = ReducedAxes::options()};
   add_group_options(schema);
+  schema.example = end == End::least ? "{op: min, input: volume}" : "{op: max, input: volume, axes: [0]}";
   return schema;
 }
 
@@ -66,7 +67,8 @@ Schema Place::schema_of(End end) {
               ".index, the flat index; .position, one index for each axis. With an axis, only .index, an int64 array.",
           .pattern = SLABFLOW_REDUCTION,
           .options = {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .help = "Searches each line along this axis."},
-                      ReducedAxes::skip_nan_option()}};
+                      ReducedAxes::skip_nan_option()},
+          .example = end == End::least ? "{op: argmin, input: volume, axis: 0}" : "{op: argmax, input: volume}"};
 }
 
 Place::Place(End end, const Request& request, Signature& signature)

@@ -142,7 +142,8 @@ Schema Histogram::schema() {
                        .help = "The first and the last edge, or such a pair for each of two inputs; by default the "
                                "least and the greatest finite element."},
                       axes_option("The axes to count over. The bins follow those that remain."),
-                      weights_option()}};
+                      weights_option()},
+          .example = "{op: histogram, input: volume, bins: 50, range: [-1, 1.5]}"};
 }
 
 namespace {
@@ -191,7 +192,8 @@ Schema Otsu::schema() {
               "If all elements are equal, their value.",
           .pattern = SLABFLOW_REDUCTION,
           .options = {bins, axes_option("Each slice along these axes gets a threshold of its own."),
-                      ReducedAxes::options()[1]}};
+                      ReducedAxes::options()[1]},
+          .example = "{op: otsu, input: volume}"};
 }
 
 Otsu::Otsu(const Request& request, Signature& signature, OfOneSlice /*tag*/)

@@ -33,6 +33,7 @@ Schema Percentile::schema() {
                          .maximum = 100,
                          .help = "The percentage. A list gives the result a new first axis."});
   add_group_options(schema);
+  schema.example = "{op: percentile, input: volume, q: [1, 99]}";
   return schema;
 }
 
@@ -43,6 +44,7 @@ Schema Median::schema() {
                 .pattern = SLABFLOW_REDUCTION,
                 .options = ReducedAxes::options()};
   add_group_options(schema);
+  schema.example = "{op: median, input: volume, axes: [0]}";
   return schema;
 }
 

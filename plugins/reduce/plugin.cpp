@@ -13,5 +13,6 @@ const slabflow_plugin* slabflow_plugin_entry() {
   return make_plugin<SumOf<Statistic::dot>, SumOf<Statistic::sum>, SumOf<Statistic::mean>, SumOf<Statistic::var>,
                      SumOf<Statistic::std>, SumOf<Statistic::norm>, ExtremeOf<End::least>, ExtremeOf<End::greatest>,
                      PlaceOf<End::least>, PlaceOf<End::greatest>, Percentile, Median, Histogram, Otsu, Bin,
-                     PartialReduction, OtsuOfSlices, TalliedGroups, FoldedGroups, RegionProperties>("reduce");
+                     PartialReduction, OtsuOfSlices, TalliedGroups, FoldedGroups, RegionProperties>(
+      "reduce", "Statistics and measurements");
 }

@@ -23,16 +23,18 @@ bool takes_weights(Statistic statistic) { return statistic >= Statistic::mean &&
 Schema Sums::schema_of(Statistic statistic) {
   constexpr const char* exact = "The exact int64, or the correctly rounded float64.";
   constexpr const char* close = "float64, within 2 ulp of the true value. An array is in the real type.";
-  constexpr std::array<std::array<const char*, 3>, 6> texts{{
-      {"dot", "Sums the products of two arrays of one shape, exactly.", exact},
-      {"sum", "Sums an array.", "The exact int64, or the correctly rounded float64. A real array is in the real type."},
-      {"mean", "Gives the mean of an array.", close},
-      {"var", "Gives the variance of an array.", close},
-      {"std", "Gives the standard deviation of an array.", close},
-      {"norm", "Gives the square root of the sum of an array's squares.", close},
+  constexpr std::array<std::array<const char*, 4>, 6> texts{{
+      {"dot", "Sums the products of two arrays of one shape, exactly.", exact,
+       "{op: dot, input: [volume, projections]}"},
+      {"sum", "Sums an array.", "The exact int64, or the correctly rounded float64. A real array is in the real type.",
+       "{op: sum, input: volume, axes: [1, 2]}"},
+      {"mean", "Gives the mean of an array.", close, "{op: mean, input: volume, by: labels - 1}"},
+      {"var", "Gives the variance of an array.", close, "{op: var, input: volume, axes: [0], ddof: 1}"},
+      {"std", "Gives the standard deviation of an array.", close, "{op: std, input: volume, skip_nan: true}"},
+      {"norm", "Gives the square root of the sum of an array's squares.", close, "{op: norm, input: volume}"},
   }};
-  const auto& [name, help, result] = texts.at(static_cast<size_t>(statistic));
-  Schema schema{.name = name, .help = help, .result_help = result, .pattern = SLABFLOW_REDUCTION};
+  const auto& [name, help, result, example] = texts.at(static_cast<size_t>(statistic));
+  Schema schema{.name = name, .help = help, .result_help = result, .pattern = SLABFLOW_REDUCTION, .example = example};
   if (statistic == Statistic::dot) {
     schema.min_inputs = schema.max_inputs = 2;
     return schema;

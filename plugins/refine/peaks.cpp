@@ -25,7 +25,8 @@ Schema FindPeaks::schema() {
                    .minimum = 0,
                    .maximum = 1 << 20,
                    .help = "How far the window reaches, within the array.",
-                   .neutral_text = "0"}}};
+                   .neutral_text = "0"}},
+      .example = "{op: find_peaks, input: volume, threshold: mean(volume) + 2 * std(volume), radius: 2}"};
 }
 
 FindPeaks::FindPeaks(const Request& request, Signature& signature)

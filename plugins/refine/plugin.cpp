@@ -2,5 +2,5 @@
 #include "plugins/refine/refine.hpp"
 
 const slabflow_plugin* slabflow_plugin_entry() {
-  return slabflow::make_plugin<slabflow::Refine, slabflow::FindPeaks>("refine");
+  return slabflow::make_plugin<slabflow::Refine, slabflow::FindPeaks>("refine", "Adaptive meshes and peaks");
 }

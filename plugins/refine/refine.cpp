@@ -33,35 +33,36 @@ Schema Refine::schema() {
           "For each leaf .origin, .size and .value; the scalars .count and .error; and, made only when used, the "
           "arrays .image and .level.",
       .pattern = SLABFLOW_TILES,
-      .options = {
-          {.name = "tolerance",
-           .flags = SLABFLOW_OPTION_LATE,
-           .minimum = 0,
-           .help =
-               "A cell splits if its greatest element less its least exceeds this, or if it mixes NaN and numbers."},
-          {.name = "tag",
-           .kind = SLABFLOW_OPTION_INPUT,
-           .help = "A bool array. A cell splits if it holds a true element."},
-          {.name = "root",
-           .kind = SLABFLOW_OPTION_INTEGER,
-           .default_text = "64",
-           .minimum = 1,
-           .maximum = longest_edge,
-           .help = "The edge of the root cells: a power of two."},
-          {.name = "min_size",
-           .kind = SLABFLOW_OPTION_INTEGER,
-           .default_text = "1",
-           .minimum = 1,
-           .help = "Only cells with a longer edge split."},
-          {.name = "balance",
-           .kind = SLABFLOW_OPTION_FLAG,
-           .default_text = "false",
-           .help = "Splits as few further cells as it must, until leaves that share a face differ at most twofold in "
-                   "edge."},
-          {.name = "fields",
-           .kind = SLABFLOW_OPTION_INPUT,
-           .flags = SLABFLOW_OPTION_LIST,
-           .help = "Up to 9 arrays of the input's shape. The mean of each on the leaves is a column of its name."}}};
+      .options =
+          {{.name = "tolerance",
+            .flags = SLABFLOW_OPTION_LATE,
+            .minimum = 0,
+            .help =
+                "A cell splits if its greatest element less its least exceeds this, or if it mixes NaN and numbers."},
+           {.name = "tag",
+            .kind = SLABFLOW_OPTION_INPUT,
+            .help = "A bool array. A cell splits if it holds a true element."},
+           {.name = "root",
+            .kind = SLABFLOW_OPTION_INTEGER,
+            .default_text = "64",
+            .minimum = 1,
+            .maximum = longest_edge,
+            .help = "The edge of the root cells: a power of two."},
+           {.name = "min_size",
+            .kind = SLABFLOW_OPTION_INTEGER,
+            .default_text = "1",
+            .minimum = 1,
+            .help = "Only cells with a longer edge split."},
+           {.name = "balance",
+            .kind = SLABFLOW_OPTION_FLAG,
+            .default_text = "false",
+            .help = "Splits as few further cells as it must, until leaves that share a face differ at most twofold in "
+                    "edge."},
+           {.name = "fields",
+            .kind = SLABFLOW_OPTION_INPUT,
+            .flags = SLABFLOW_OPTION_LIST,
+            .help = "Up to 9 arrays of the input's shape. The mean of each on the leaves is a column of its name."}},
+      .example = "{op: refine, input: volume, tolerance: 1, root: 16}"};
 }
 
 Refine::Refine(const Request& request, Signature& signature)

@@ -24,7 +24,7 @@ Schema Shift::schema() {
                              .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
                              .help = "In elements, towards greater indices.",
                              .neutral_text = "0"}},
-                           "constant");
+                           "constant", "{op: shift, input: volume, shift: [0, 1.5, -2.25]}");
 }
 
 Shift::Shift(const Request& request, Signature& signature) {
@@ -43,7 +43,7 @@ Schema Zoom::schema() {
                              .maximum = 1e9,
                              .help = "The factor for each length, which is then rounded.",
                              .neutral_text = "1"}},
-                           "nearest");
+                           "nearest", "{op: zoom, input: volume, zoom: [1, 2, 2]}");
 }
 
 Zoom::Zoom(const Request& request, Signature& signature) {
@@ -71,7 +71,7 @@ Schema Rotate::schema() {
         .kind = SLABFLOW_OPTION_AXIS,
         .flags = SLABFLOW_OPTION_LIST,
         .help = "The two axes of the plane. Without it they are the first two, as in SciPy; frames need [1, 2]."}},
-      "constant");
+      "constant", "{op: rotate, input: volume, angle: 30, axes: [1, 2]}");
 }
 
 Rotate::Rotate(const Request& request, Signature& signature) {
@@ -114,7 +114,8 @@ Schema AffineTransform::schema() {
         .flags = SLABFLOW_OPTION_PER_AXIS,
         .minimum = 0,
         .help = "Without it, the input's."}},
-      "constant");
+      "constant",
+      "{op: affine_transform, input: volume, matrix: [[1, 0, 0], [0, 1, 0.2], [0, 0, 1]], offset: [0, -4, 0]}");
 }
 
 AffineTransform::AffineTransform(const Request& request, Signature& signature) {

@@ -2,5 +2,5 @@
 
 const slabflow_plugin* slabflow_plugin_entry() {
   using namespace slabflow;
-  return make_plugin<Shift, Zoom, Rotate, AffineTransform, Interpolation>("resample");
+  return make_plugin<Shift, Zoom, Rotate, AffineTransform, Interpolation>("resample", "Resampling");
 }

@@ -48,7 +48,8 @@ int add_spline_filter(Signature& signature, const Array& input, int array, int a
 
 }  // namespace
 
-Schema resampling_schema(const char* name, const char* help, std::vector<Option> options, const char* default_mode) {
+Schema resampling_schema(const char* name, const char* help, std::vector<Option> options, const char* default_mode,
+                         const char* example) {
   options.insert(options.end(), {{.name = "order",
                                   .kind = SLABFLOW_OPTION_INTEGER,
                                   .default_text = "1",
@@ -67,7 +68,8 @@ Schema resampling_schema(const char* name, const char* help, std::vector<Option>
           .help = help,
           .result_help = "The real type, or with the order 0 the input's.",
           .pattern = SLABFLOW_EXPANDED,
-          .options = std::move(options)};
+          .options = std::move(options),
+          .example = example};
 }
 
 void add_resampling(const Request& request, Signature& signature, AffineMap map) {

@@ -6,7 +6,8 @@
 namespace slabflow {
 
 /// The schema of such an operation, whose own options come first.
-Schema resampling_schema(const char* name, const char* help, std::vector<Option> options, const char* default_mode);
+Schema resampling_schema(const char* name, const char* help, std::vector<Option> options, const char* default_mode,
+                         const char* example);
 void add_resampling(const Request& request, Signature& signature, AffineMap map);
 
 struct Shift {

@@ -45,7 +45,8 @@ Schema Concatenate::schema() {
                        .kind = SLABFLOW_OPTION_AXIS,
                        .default_text = "0",
                        .help = "The axis along which their lengths may differ."}},
-          .complex_use = SLABFLOW_TAKES_COMPLEX};
+          .complex_use = SLABFLOW_TAKES_COMPLEX,
+          .example = "{op: concatenate, input: [volume, projections], axis: 2}"};
 }
 
 Concatenate::Concatenate(const Request& request, Signature& signature) {
@@ -74,7 +75,8 @@ Schema Stack::schema() {
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .default_text = "0",
                        .help = "The new axis among those of the result; -1 is the last."}},
-          .complex_use = SLABFLOW_TAKES_COMPLEX};
+          .complex_use = SLABFLOW_TAKES_COMPLEX,
+          .example = "{op: stack, input: [volume, projections], axis: 1}"};
 }
 
 Stack::Stack(const Request& request, Signature& signature) {

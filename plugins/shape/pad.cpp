@@ -77,7 +77,8 @@ Schema Pad::schema() {
                        .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END | SLABFLOW_OPTION_LATE,
                        .default_text = "0",
                        .help = "Their value in the mode constant, which is converted to the input's type."}},
-          .complex_use = SLABFLOW_TAKES_COMPLEX};
+          .complex_use = SLABFLOW_TAKES_COMPLEX,
+          .example = "{op: pad, input: volume, width: [0, 4, 4], mode: nearest}"};
 }
 
 Pad::Pad(const Request& request, Signature& signature) {

@@ -15,7 +15,8 @@ Schema Transpose::schema() {
                        .kind = SLABFLOW_OPTION_AXIS,
                        .flags = SLABFLOW_OPTION_LIST,
                        .help = "For each axis of the result, the input's. Without it, the order is reversed."}},
-          .complex_use = SLABFLOW_TAKES_COMPLEX};
+          .complex_use = SLABFLOW_TAKES_COMPLEX,
+          .example = "{op: transpose, input: projections, axes: [1, 0, 2]}"};
 }
 
 Transpose::Transpose(const Request& request, Signature& signature) {
@@ -45,7 +46,8 @@ Schema Flip::schema() {
                        .flags = SLABFLOW_OPTION_LIST,
                        .default_text = "all",
                        .help = "The axes to reverse."}},
-          .complex_use = SLABFLOW_TAKES_COMPLEX};
+          .complex_use = SLABFLOW_TAKES_COMPLEX,
+          .example = "{op: flip, input: volume, axes: [1]}"};
 }
 
 Flip::Flip(const Request& request, Signature& signature) {
@@ -70,7 +72,8 @@ Schema Roll::schema() {
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
                        .help = "How far, towards greater indices.",
                        .neutral_text = "0"}},
-          .complex_use = SLABFLOW_TAKES_COMPLEX};
+          .complex_use = SLABFLOW_TAKES_COMPLEX,
+          .example = "{op: roll, input: volume, shift: [0, 0, 5]}"};
 }
 
 Roll::Roll(const Request& request, Signature& signature) {

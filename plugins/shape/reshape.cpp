@@ -38,7 +38,8 @@ Schema Reshape::schema() {
                    .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LIST,
                    .minimum = -1,
                    .help = "The new lengths. One may be -1, for what the others leave."}},
-      .complex_use = SLABFLOW_TAKES_COMPLEX};
+      .complex_use = SLABFLOW_TAKES_COMPLEX,
+      .example = "{op: reshape, input: volume, shape: [depth, -1]}"};
 }
 
 Reshape::Reshape(const Request& request, Signature& signature) : input_(request.input()) {

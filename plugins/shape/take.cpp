@@ -57,7 +57,8 @@ Schema Take::schema() {
                   {.name = "where",
                    .kind = SLABFLOW_OPTION_INPUT,
                    .help = "In place of indices: a bool array with one axis."}},
-      .complex_use = SLABFLOW_TAKES_COMPLEX};
+      .complex_use = SLABFLOW_TAKES_COMPLEX,
+      .example = "{op: take, input: volume, axis: 0, where: angles < 90}"};
 }
 
 Take::Take(const Request& request, Signature& signature) : axis_(static_cast<int>(request.integer("axis"))) {

@@ -90,16 +90,17 @@ class CenterSearch {
 }  // namespace
 
 Schema FindCenter::schema() {
-  return {
-      .name = "find_center",
-      .help =
-          "Finds the column of the rotation axis, by Vo's sinogram metric. It must lie in the middle half of the "
-          "detector.",
-      .result_help = "float64, to a quarter of a pixel.",
-      .pattern = SLABFLOW_EXPANDED,
-      .options = {
-          {.name = "row", .kind = SLABFLOW_OPTION_INTEGER, .help = "The row to look at. Without it, the middle one."},
-          angles_option()}};
+  return {.name = "find_center",
+          .help =
+              "Finds the column of the rotation axis, by Vo's sinogram metric. It must lie in the middle half of the "
+              "detector.",
+          .result_help = "float64, to a quarter of a pixel.",
+          .pattern = SLABFLOW_EXPANDED,
+          .options = {{.name = "row",
+                       .kind = SLABFLOW_OPTION_INTEGER,
+                       .help = "The row to look at. Without it, the middle one."},
+                      angles_option()},
+          .example = "{op: tomo.find_center, input: -log(projections), angles: angles}"};
 }
 
 FindCenter::FindCenter(const Request& request, Signature& signature) {

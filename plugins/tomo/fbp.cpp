@@ -38,7 +38,8 @@ Schema Fbp::schema() {
                    .kind = SLABFLOW_OPTION_CHOICE,
                    .default_text = "ramp",
                    .choices = "ramp shepp-logan cosine hann",
-                   .help = "From the sharpest to the smoothest."}}};
+                   .help = "From the sharpest to the smoothest."}},
+      .example = "{op: tomo.fbp, input: -log(projections), angles: angles, filter: hann}"};
 }
 
 Fbp::Fbp(const Request& request, Signature& signature) {

@@ -20,13 +20,16 @@ Schema Paganin::schema() {
   const auto required = [](const char* name, const char* help) {
     return Option{.name = name, .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LATE, .minimum = 0, .help = help};
   };
-  return {.name = "paganin",
-          .help = "Retrieves the phase of each projection by Paganin's filter. It takes and gives transmission.",
-          .result_help = "The real type.",
-          .pattern = SLABFLOW_EXPANDED,
-          .options = {
-              required("pixel_size", "In metres."), required("distance", "From the sample to the detector, in metres."),
-              required("energy", "In keV."), required("delta_beta", "The ratio of the material's delta to its beta.")}};
+  return {
+      .name = "paganin",
+      .help = "Retrieves the phase of each projection by Paganin's filter. It takes and gives transmission.",
+      .result_help = "The real type.",
+      .pattern = SLABFLOW_EXPANDED,
+      .options = {required("pixel_size", "In metres."),
+                  required("distance", "From the sample to the detector, in metres."), required("energy", "In keV."),
+                  required("delta_beta", "The ratio of the material's delta to its beta.")},
+      .example =
+          "{op: tomo.paganin, input: projections, pixel_size: 5.0e-6, distance: 0.05, energy: 25, delta_beta: 100}"};
 }
 
 Paganin::Paganin(const Request& request, Signature& signature) {

@@ -33,7 +33,8 @@ Schema RemoveStripes::schema() {
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .default_text = "21",
                        .minimum = 1,
-                       .help = "Of the median across columns. It should be over twice the width of a stripe."}}};
+                       .help = "Of the median across columns. It should be over twice the width of a stripe."}},
+          .example = "{op: tomo.remove_stripes, input: projections, size: 11}"};
 }
 
 RemoveStripes::RemoveStripes(const Request& request, Signature& signature) {

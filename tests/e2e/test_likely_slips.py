@@ -76,7 +76,7 @@ def test_writing_the_defaults_of_the_reference_changes_nothing(on_cpu):
     """It reads each operation's defaults as a user does."""
     required = {"size": 3, "sigma": 1, "weights": [[1, 2]], "factor": 2, "q": 30, "threshold": 0.5, "min_size": 2}
     steps = {}
-    for section in on_cpu.command("ops", "--markdown").stdout.split("\n## ")[1:]:
+    for section in on_cpu.command("ops", "--markdown").stdout.split("\n### ")[1:]:
         op = section.split()[0]
         rows = [line.split("|")[1:4] for line in section.splitlines() if line.startswith("| `")]
         defaults = {name.strip(" `"): default.strip() for name, _, default in rows}

@@ -369,6 +369,9 @@ typedef struct slabflow_operation {
   void (*merge)(const void* instance, int32_t round, int64_t* into, const int64_t* from);
   int (*finish)(const void* instance, const slabflow_outcome* outcome);
   slabflow_complex_use complex_use; /* for the inputs that a job lists; options are never complex */
+  /* NULL, or one step as a user writes it, on one line: {op: texture.roughness, input: image, radius: 2}. Its arrays
+   * should be those of the job at the top of `slabflow ops --markdown`. */
+  const char* example;
 } slabflow_operation;
 
 typedef struct slabflow_plugin {
@@ -377,6 +380,7 @@ typedef struct slabflow_plugin {
   const char* name;
   int32_t operation_count;
   const slabflow_operation* const* operations;
+  const char* title; /* the heading above its operations in the reference; if it is NULL, the name serves */
 } slabflow_plugin;
 
 __attribute__((visibility("default"))) const slabflow_plugin* slabflow_plugin_entry(void);

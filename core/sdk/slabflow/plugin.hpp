@@ -64,6 +64,7 @@ struct Schema {
   int max_inputs = 1;
   std::vector<Option> options{};
   slabflow_complex_use complex_use = SLABFLOW_REFUSES_COMPLEX;
+  const char* example = nullptr;  ///< one step in YAML, such as {op: texture.roughness, input: image, radius: 2}
 };
 
 inline Index element_count(const Index* shape, int ndim) {
@@ -386,6 +387,7 @@ class Binding {
     table_.option_count = static_cast<int32_t>(option_list_.size());
     table_.options = option_list_.data();
     table_.complex_use = schema.complex_use;
+    table_.example = schema.example;
     bind_required();
     bind_optional();
   }
@@ -441,11 +443,12 @@ class Binding {
 
 }  // namespace detail
 
+/// `title` is the heading above these operations in the reference. Without one, the name serves.
 template <class... Operations>
-const slabflow_plugin* make_plugin(const char* name) {
+const slabflow_plugin* make_plugin(const char* name, const char* title = nullptr) {
   static const std::array operations{detail::Binding<Operations>::table()...};
-  static const slabflow_plugin plugin{sizeof(plugin), SLABFLOW_ABI_VERSION, name, sizeof...(Operations),
-                                      operations.data()};
+  static const slabflow_plugin plugin{sizeof(plugin),        SLABFLOW_ABI_VERSION, name,
+                                      sizeof...(Operations), operations.data(),    title};
   return &plugin;
 }
 

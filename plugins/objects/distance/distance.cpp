@@ -60,7 +60,8 @@ Schema DistanceTransform::schema() {
           .result_help = "float32.",
           .pattern = SLABFLOW_EXPANDED,
           .options = {SquaredDistances::spacing_option(),
-                      axes_option("The axes along which it measures. Each slice across the others stands alone.")}};
+                      axes_option("The axes along which it measures. Each slice across the others stands alone.")},
+          .example = "{op: distance_transform, input: mask, spacing: [2, 1, 1]}"};
 }
 
 DistanceTransform::DistanceTransform(const Request& request, Signature& signature) {

@@ -61,7 +61,8 @@ Schema LocalThickness::schema() {
       .help = "Gives the diameter of the greatest ball of non-zero elements that holds each element, or 0 for a zero.",
       .result_help = "float32.",
       .pattern = SLABFLOW_EXPANDED,
-      .options = {SquaredDistances::spacing_option()}};
+      .options = {SquaredDistances::spacing_option()},
+      .example = "{op: local_thickness, input: mask, spacing: 0.5}"};
 }
 
 LocalThickness::LocalThickness(const Request& request, Signature& signature) {

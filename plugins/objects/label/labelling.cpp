@@ -12,14 +12,18 @@ AxisFlags wrapped_axes(const Request& request) {
 }  // namespace
 
 Schema Labelling::schema_of(Purpose purpose) {
-  constexpr std::array<std::array<const char*, 3>, 4> texts{{
+  constexpr std::array<std::array<const char*, 4>, 4> texts{{
       {"label", "Numbers the connected objects of non-zero elements from 1, by their first elements in C order.",
-       ".labels, int32 below 2^31 elements and otherwise int64; and the scalar .count."},
-      {"fill_holes", "Fills the regions of zeros that do not reach the array's border.", "bool."},
-      {"clear_border", "Removes the objects of non-zero elements that reach the array's border.", "bool."},
-      {"remove_small_objects", "Removes the objects of non-zero elements that have too few.", "bool."},
+       ".labels, int32 below 2^31 elements and otherwise int64; and the scalar .count.",
+       "{op: label, input: mask, connectivity: 3}"},
+      {"fill_holes", "Fills the regions of zeros that do not reach the array's border.", "bool.",
+       "{op: fill_holes, input: mask, axes: [1, 2]}"},
+      {"clear_border", "Removes the objects of non-zero elements that reach the array's border.", "bool.",
+       "{op: clear_border, input: mask}"},
+      {"remove_small_objects", "Removes the objects of non-zero elements that have too few.", "bool.",
+       "{op: remove_small_objects, input: mask, min_size: 20}"},
   }};
-  const auto& [name, help, result] = texts.at(static_cast<size_t>(purpose));
+  const auto& [name, help, result, example] = texts.at(static_cast<size_t>(purpose));
   Schema schema{
       .name = name, .help = help, .result_help = result, .pattern = SLABFLOW_KEYED, .options = Connectivity::options()};
   if (purpose == Purpose::label) {
@@ -36,6 +40,7 @@ Schema Labelling::schema_of(Purpose purpose) {
                                                    .minimum = 0,
                                                    .help = "The least number of elements in an object that stays."});
   }
+  schema.example = example;
   return schema;
 }
 

@@ -63,6 +63,7 @@ Schema Watershed::schema() {
                              .kind = SLABFLOW_OPTION_INPUT,
                              .help = "An array of the input's shape. Only its non-zero elements take part."}}};
   std::ranges::copy(Connectivity::options(), std::back_inserter(schema.options));
+  schema.example = "{op: watershed, input: -volume, markers: markers, mask: mask}";
   return schema;
 }
 

@@ -17,18 +17,20 @@ Schema RegionProperties::schema() {
               ".axis_lengths; with an intensity also .sum, .mean, .std, .min, .max and .centroid_weighted; and the "
               "scalar .count.",
           .pattern = SLABFLOW_KEYED,
-          .options = {
-              {.name = "intensity", .kind = SLABFLOW_OPTION_INPUT, .help = "An array that broadcasts to the labels."},
-              {.name = "spacing",
-               .flags = SLABFLOW_OPTION_PER_AXIS,
-               .default_text = "1",
-               .minimum = 0,
-               .help = "The distance between elements. It scales all but the box."},
-              {.name = "axes",
-               .kind = SLABFLOW_OPTION_AXIS,
-               .flags = SLABFLOW_OPTION_LIST,
-               .default_text = "all",
-               .help = "The axes of an object's area, diameter and axis lengths, such as those of a frame."}}};
+          .options = {{.name = "intensity",
+                       .kind = SLABFLOW_OPTION_INPUT,
+                       .help = "An array that broadcasts to the labels."},
+                      {.name = "spacing",
+                       .flags = SLABFLOW_OPTION_PER_AXIS,
+                       .default_text = "1",
+                       .minimum = 0,
+                       .help = "The distance between elements. It scales all but the box."},
+                      {.name = "axes",
+                       .kind = SLABFLOW_OPTION_AXIS,
+                       .flags = SLABFLOW_OPTION_LIST,
+                       .default_text = "all",
+                       .help = "The axes of an object's area, diameter and axis lengths, such as those of a frame."}},
+          .example = "{op: regionprops, input: labels, intensity: volume}"};
 }
 
 RegionProperties::RegionProperties(const Request& request, Signature& signature)
