@@ -23,7 +23,16 @@ def test_the_main_job_runs_from_the_moved_tree(slabflow):
 
 def test_only_the_stable_headers_are_installed():
     headers = {path.name for path in (INSTALLED / "include").rglob("*") if path.is_file()}
-    assert headers == {"plugin.h", "plugin.hpp", "kernel.hpp", "dtype.hpp", "element.hpp", "slabflow.h"}
+    assert headers == {
+        "plugin.h",
+        "plugin.hpp",
+        "operation.hpp",
+        "binding.hpp",
+        "kernel.hpp",
+        "dtype.hpp",
+        "element.hpp",
+        "slabflow.h",
+    }
 
 
 def test_the_schema_accepts_jobs_and_finds_slips():
