@@ -47,8 +47,13 @@ void print_markdown(const std::vector<OperationManual>& manuals) {
   for (const OperationManual& manual : manuals) families[manual.family].push_back(&manual);
   fmt::print(R"(# Operations
 
-This page is the output of `slabflow ops --markdown`, and `slabflow ops NAME` shows one operation. Every step but `iterate` and
-`calendar` also takes `dtype`. [The job format](job-format.md) explains types, modes and per-axis options.
+This page is the output of `slabflow ops --markdown`, and `slabflow ops NAME` shows one operation. Every step but
+`iterate` and `calendar` also takes `dtype`. [The job format](job-format.md) explains types and modes.
+
+- An option that is **per axis** takes one value for all axes, a list with one for each axis, or a map such as
+  `{{y: 2, x: 2}}`. If it is **per axis or end**, an axis may also have a pair `[start, end]`.
+- An option that **may use scalar results** takes a formula over other steps, such as `2 * std(volume)`.
+- A result such as `.count` is used after the name of its step, as in `result.count`.
 
 | Family | Operations |
 |---|---|

@@ -35,11 +35,14 @@ void check_paths(const OutputSpec& output) {
   std::map<std::string, std::string> owners{{"/slabflow/", "the record of the run"}};
   for (const SavedArray& array : output.arrays) {
     const auto [own, is_new] = owners.emplace(array.stored_path() + "/", "'" + array.name + "'");
-    if (!is_new) refuse({}, "'{}' would be saved at {}, and so would {}", array.name, array.stored_path(), own->second);
+    if (!is_new)
+      refuse({}, "'{}' would be saved at {}, and so would {}; give each a path of its own", array.name,
+             array.stored_path(), own->second);
   }
   // In this order, what lies below a path follows it at once.
   for (auto above = owners.begin(), below = std::next(above); below != owners.end(); above = below++) {
-    if (below->first.starts_with(above->first)) refuse({}, "{} would be saved inside {}", below->second, above->second);
+    if (below->first.starts_with(above->first))
+      refuse({}, "{} would be saved inside {}; give it a path outside that one", below->second, above->second);
   }
 }
 

@@ -103,7 +103,9 @@ bool FileFormats::makes_sheets(const std::filesystem::path& path) const { return
 void FileFormats::lay_out(OutputSpec& output) const {
   const Writer& writer = writer_for(output.path);
   if (writer.holds_one_array && output.arrays.size() > 1) {
-    refuse({}, "a {} file holds one array, so '{}' and '{}' each need their own, or a .h5 file",
+    refuse({},
+           "a {} file holds one array, but this output lists both '{}' and '{}'; give each a file of its own, or save "
+           "them together in a .h5 file",
            output.path.extension().string(), output.arrays[0].name, output.arrays[1].name);
   }
   for (const SavedArray& array : output.arrays) {
@@ -114,7 +116,8 @@ void FileFormats::lay_out(OutputSpec& output) const {
   if (writer.lay_out != nullptr) writer.lay_out(output);
   if (looks_numbered(output.path.filename()))
     output.warnings.emplace_back(
-        "this is one file of that very name, and no series of numbered files; s_{index:04}.tif makes those");
+        "this name looks like a pattern, but it is taken literally, so one file of exactly this name is written; for a "
+        "series of numbered TIFF files, use a name such as s_{index:04}.tif");
 }
 
 std::unique_ptr<Sink> FileFormats::create(const OutputSpec& output, const SinkContext& context) const {

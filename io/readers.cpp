@@ -31,17 +31,19 @@ struct Reader {
 void check_readable(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored) && path.extension() == ".zarr")
-    refuse({}, "{} is no Zarr store: it has none of {}", path.string(), fmt::join(zarr::metadata_names, ", "));
+    refuse({}, "{} is not a Zarr store: the folder has none of the files {}", path.string(),
+           fmt::join(zarr::metadata_names, ", "));
   if (fs::is_directory(path, ignored))
-    refuse({}, "{} is a folder, not a file; a pattern such as \"{}\" stacks files", path.string(),
+    refuse({}, "{} is a folder, not a file; to read its files as a stack, give a pattern such as \"{}\"", path.string(),
            (path / "*.tif").string());
   if (access(path.c_str(), R_OK) == 0 && !fs::is_regular_file(path, ignored))
-    refuse({}, "{} is not a plain file", path.string());
+    refuse({}, "{} is not a plain file; slabflow cannot read from a pipe or a device", path.string());
   if (access(path.c_str(), R_OK) == 0) return;
   if (errno != ENOENT) refuse({}, "cannot read {}: {}", path.string(), std::generic_category().message(errno));
   const std::string start = path.is_absolute() ? "" : " in " + fs::current_path(ignored).string();
   const bool means_home = path.string().starts_with("~/") || path.string().starts_with("$HOME/");
-  refuse({}, "there is no file {}{}{}", path.string(), start, means_home ? "; your home is ${env.HOME}" : "");
+  refuse({}, "there is no file {}{}{}", path.string(), start,
+         means_home ? "; a job does not expand ~ or $HOME, so write ${env.HOME} instead" : "");
 }
 
 /// The signature may follow a user block, whose size is a power of two.
@@ -59,20 +61,23 @@ bool is_hdf5(const File& file) {
 void refuse_other_formats(const std::string& name, std::string_view head) {
   constexpr std::array<std::pair<std::string_view, const char*>, 7> others{{
       {"\x0e\x03\x13\x01", "HDF4; convert it with h4toh5"},
-      {"MATLAB 5.0", "a MATLAB file of before version 7.3; save it again with save(..., '-v7.3')"},
+      {"MATLAB 5.0", "a MATLAB file in a format older than version 7.3; save it again with save(..., '-v7.3')"},
       {"PK\x03\x04", "a zip archive, such as .npz or .xlsx; unzip the .npy files, or save the sheet as .csv"},
-      {"\x1f\x8b", "compressed as a whole; undo that with gunzip"},
+      {"\x1f\x8b", "compressed with gzip; unpack it with gunzip"},
       {"\x89PNG", "a PNG picture; save it as TIFF"},
       {"\xff\xd8\xff", "a JPEG picture; save it as TIFF"},
       {"SIMPLE  =", "FITS; save the image as HDF5, TIFF or .npy"},
   }};
   for (const auto& [start, what] : others) {
-    if (head.starts_with(start)) refuse({name}, "it is {}", what);
+    if (head.starts_with(start)) refuse({name}, "slabflow cannot read this file, since it is {}", what);
   }
   if (head.empty()) refuse({name}, "the file is empty");
   const std::string extension = lower_case(fs::path(name).extension().string());
   for (const char* binary : {".h5", ".hdf5", ".hdf", ".nxs", ".nc", ".tif", ".tiff", ".npy"}) {
-    if (extension == binary) refuse({name}, "it does not begin as an HDF5, TIFF or .npy file does");
+    if (extension == binary)
+      refuse({name},
+             "the file does not begin as an HDF5, TIFF or .npy file does, so it is damaged or of another format than "
+             "its extension says");
   }
 }
 
@@ -87,7 +92,7 @@ Reader reader_for(const std::string& name) {
     if (head.starts_with(start)) return {tif::open, tif::list};
 #else
     if (head.starts_with(start))
-      refuse({name}, "it is TIFF, and this slabflow was built without libtiff 4.5 and pugixml");
+      refuse({name}, "this slabflow cannot read TIFF files, since it was built without libtiff 4.5 and pugixml");
 #endif
   }
   if (is_hdf5(file)) return {hdf5::open, hdf5::list};
@@ -108,9 +113,13 @@ std::shared_ptr<Source> open_file(const Opening& opening) {
   if (is_raw) check_readable(opening.file);
   const OpenFile open = is_raw ? raw::open : reader_for(opening.file).open;
   if (open != text_file::open && gives_any(opening, text_file::input_options()))
-    refuse({opening.file}, "it is not text, so 'separator', 'decimal' and 'skip_rows' mean nothing for it");
+    refuse({opening.file},
+           "the options 'separator', 'decimal' and 'skip_rows' apply only to text files, and this file is not text; "
+           "remove them");
   if (!is_raw && gives_any(opening, raw::input_options()))
-    refuse({}, "'shape' and 'offset' describe a file with no header, and need its type as 'raw'");
+    refuse({},
+           "'shape' and 'offset' apply only to a raw file with no header; for such a file, also give its type, as in "
+           "raw: uint16. Otherwise remove them");
   return open(opening);
 }
 

@@ -21,7 +21,8 @@ Compression compression_of(const OutputSpec& output, Compression::Method usual) 
     refuse({}, "this slabflow was built without zstd; use gzip");
   const FormatValue* level = output.options.given("level");
   if (level == nullptr) return {method, default_levels.at(method)};
-  if (method == Compression::none) refuse(level->tree->key_where, "'level' needs 'compression: gzip' or zstd");
+  if (method == Compression::none)
+    refuse(level->tree->key_where, "'level' is the level of compression, so it needs 'compression: gzip' or zstd");
   const int highest_level = method == Compression::gzip ? 9 : 22;
   if (level->numbers[0] > highest_level)
     refuse(level->where, "'level' must be at most {}, not {}", highest_level, level->numbers[0]);
@@ -39,7 +40,8 @@ Coords lengths_option(const OutputSpec& output, const char* name) {
   const FormatValue* lengths = output.options.given(name);
   if (lengths == nullptr) return {};
   if (lengths->numbers.size() > max_axes)
-    refuse(lengths->where, "'{}' has {} axes; the most is {}", name, lengths->numbers.size(), max_axes);
+    refuse(lengths->where, "'{}' has {} axes, but an array may have {} at most", name, lengths->numbers.size(),
+           max_axes);
   return Coords(std::vector<Index>(lengths->numbers.begin(), lengths->numbers.end()));
 }
 
@@ -56,13 +58,15 @@ Coords default_chunk(const Coords& shape, Index elements) {
 void check_chunk_size(const Coords& chunk, DType dtype) {
   constexpr Index largest_bytes = Index{1} << 30;
   if (chunk.product() * bytes_of(dtype) > largest_bytes)
-    refuse({}, "chunks of {} are more than {} each", describe(chunk), describe_bytes(largest_bytes));
+    refuse({}, "chunks of the shape {} would take more than {} each, which is the limit; give smaller 'chunks'",
+           describe(chunk), describe_bytes(largest_bytes));
 }
 
 void require_array_for(const OutputSpec& output, const Coords& chunks) {
   const auto fits = [&](const SavedArray& array) { return array.shape.size() == chunks.size(); };
   if (!chunks.empty() && std::ranges::none_of(output.arrays, fits))
-    refuse({}, "'chunks' has {}, but no array in this file has", counted(chunks.size(), "axis", "axes"));
+    refuse({}, "'chunks' has {}, but no array in this file has that many; give one length for each axis of the array",
+           counted(chunks.size(), "axis", "axes"));
 }
 
 }  // namespace slabflow

@@ -10,9 +10,9 @@ namespace slabflow {
 FormatSchema compression_options();
 
 Compression compression_of(const OutputSpec& output, Compression::Method usual = Compression::none);
-/// For SavedArray::encoding_cost.
+/// Gives the SavedArray::encoding_cost of an array with this compression.
 double encoding_cost_of(const Compression& compression);
-/// Empty if the job gives none.
+/// Gives the lengths in an option such as `chunks`, or none if the job leaves it out.
 Coords lengths_option(const OutputSpec& output, const char* name);
 
 /// A run of up to so many elements.

@@ -12,7 +12,7 @@ struct KnownUnit {
   bool is_time = false;
 };
 
-/// Null if no unit has this spelling.
+/// Gives the unit with this spelling, or null if there is none.
 const KnownUnit* known_unit(const std::string& spelling);
 /// The symbol of a known unit. Any other text stays as it is.
 std::string unit_symbol(const std::string& spelling);

@@ -17,7 +17,8 @@ struct ValueScale {
     if (given == nullptr) return;
     const std::vector<double>& ends = given->numbers;
     if (ends.size() != 2 || !std::isfinite(ends[0]) || !std::isfinite(ends[1]) || ends[0] >= ends[1])
-      refuse(given->where, "'range' is the least and then the greatest value to show, as in [0, 100]");
+      refuse(given->where,
+             "'range' must be two finite numbers, the least and then the greatest value to show, as in [0, 100]");
     if (is_log && ends[0] <= 0) refuse(given->where, "with 'scale: log', the range must begin above 0");
     range = {ends[0], ends[1]};
   }

@@ -251,7 +251,10 @@ Value Builder::converted(const Value& a, DType dtype) {
                                  : complex(converted_part(Op::real_part), converted_part(Op::imag_part));
   }
   if (is_complex(a.type.dtype))
-    refuse({}, "{} cannot hold complex numbers; use real(), imag() or abs(), or complex128", name_of(dtype));
+    refuse({},
+           "the type {} cannot hold complex numbers; take real(), imag() or abs() of the value first, or use dtype: "
+           "complex128",
+           name_of(dtype));
   const int at = a.type.dtype == dtype ? a.at : program_.emit({Op::convert, dtype, {a.at}});
   return {at, {dtype, real_type_of(dtype)}};
 }

@@ -40,7 +40,7 @@ class Builder {
   /// less, less_equal, equal or not_equal, from the exact values.
   Value compare(Op op, const Value& a, const Value& b);
   Value truth(const Value& a);
-  /// As the `dtype` of a step converts.
+  /// Converts a value in the way that the `dtype` of a step does.
   Value converted(const Value& a, DType dtype);
 
   /// The real or the imaginary part, by its instruction. Of a real value, that is itself or zero.

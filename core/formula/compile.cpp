@@ -142,7 +142,7 @@ class Compiler {
     const auto found = functions().find(name);
     if (found == functions().end()) {
       if (std::ranges::count(other_reductions, name) > 0)
-        refuse({}, "unknown function '{0}'; it needs a step of its own, with op: {0}", name);
+        refuse({}, "'{0}' cannot be called inside a formula; give it a step of its own, with op: {0}", name);
       std::vector<std::string> names;
       for (const auto& entry : functions()) names.push_back(entry.first);
       throw UserError(unknown_name("function", name, names));
@@ -150,7 +150,8 @@ class Compiler {
     const Function& function = found->second;
     const size_t given = expression.operands.size();
     if (!expression.keywords.empty() && (function.family != Family::resolved || function.operands == 2))
-      refuse({}, "{}() takes no '{}='; equality is written ==", name, expression.keywords.begin()->first);
+      refuse({}, "{}() takes no keyword argument '{}='; to test for equality, write ==", name,
+             expression.keywords.begin()->first);
     if (name == "index" && given == 0) return build_.index(flat_index);
     if (given != function.operands) {
       const bool elementwise = given == 2 && (name == "min" || name == "max");
@@ -186,7 +187,7 @@ class Compiler {
     }
     if (name == "index") {
       if (!v[0].constant || is_real(v[0].type.dtype) || std::abs(v[0].constant->exact()) > max_axes) {
-        refuse({}, "the axis of index() must be a small whole number, or a param that is one");
+        refuse({}, "the argument of index() must be an axis: its number, its name, or a param that holds its number");
       }
       return build_.index(v[0].constant->get<Index>());
     }

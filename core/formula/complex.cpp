@@ -107,7 +107,8 @@ Value apply_to_complex(Builder& build, const std::string& name, std::span<const 
   ComplexRules rules(build);
   const std::optional<Value> result =
       operands.size() == 1 ? rules.unary(name, operands[0]) : rules.binary(name, operands[0], operands[1]);
-  if (!result) refuse({}, "'{}' cannot take this complex value; use real(), imag() or abs() of it", name);
+  if (!result)
+    refuse({}, "'{}' does not work on complex numbers here; take real(), imag() or abs() of the value first", name);
   return *result;
 }
 

@@ -8,13 +8,13 @@ namespace slabflow::formula {
 /// Applies one instruction to `count` elements. The result lies apart from the arguments.
 using Loop = void (*)(void* result, const void* const* arguments, int count);
 
-/// For an instruction that has arguments.
+/// Gives the loop that runs an instruction, which must have arguments.
 Loop loop_for(const Program& program, const Instruction& instruction);
 
 /// Multiplies the first two arguments and adds the third, with the two roundings of separate loops. For real types.
 Loop product_sum_loop(DType type);
 
-/// For exp and what follows it in Op.
+/// Gives the loop for exp, or for one of the functions that follow it in Op.
 Loop transcendental_loop(Op op, DType type);
 
 /// Reads elements `step` apart into their compute type.

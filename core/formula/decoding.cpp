@@ -37,7 +37,10 @@ std::optional<formula::Compiled> unpacking_of(const SourceInfo& info, const std:
   std::vector<HostArray> absent = packing.missing;
   if (packing.default_fill) absent.push_back(*packing.default_fill);
   if (missing && !is_real(stored) && !missing->fits(stored))
-    refuse({}, "the array is stored as {}, which cannot hold the value {}", name_of(stored), missing->text());
+    refuse({},
+           "the array is stored as {}, which cannot hold the value {} that 'missing' gives; use the value as it is "
+           "stored in the file",
+           name_of(stored), missing->text());
   if (missing) absent.push_back(*missing);
   for (HostArray& marker : absent) marker = as_element(marker, info);
   std::erase_if(absent, [&](const HostArray& marker) { return !marker.fits(stored); });

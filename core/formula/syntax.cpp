@@ -55,7 +55,8 @@ class Parser {
     if (token_.empty()) refuse({}, "the formula '{}' ends where {} should follow", text_.substr(0, 200), wanted);
     const char* hint = "";
     if (token_ == "^") hint = "; a power is written **";
-    if (token_ == "&" || token_ == "|" || token_ == "!" || token_ == "~") hint = "; write and, or, not";
+    if (token_ == "&" || token_ == "|" || token_ == "!" || token_ == "~")
+      hint = "; for logic, write the words and, or, not";
     if (token_ == "=") hint = "; equality is written ==";
     if (token_ == "[") hint = "; slice with 'select' on the input, or in a step with op: select";
     refuse({}, "expected {} at character {} of the formula, but found '{}'{}", wanted, start_ + 1, token_, hint);
@@ -68,7 +69,7 @@ class Parser {
   }
 
   [[noreturn]] static void too_deep() {
-    refuse({}, "the formula is more than {} operations deep; cut it into steps", deepest_formula);
+    refuse({}, "the formula is more than {} operations deep; split it into several steps", deepest_formula);
   }
 
   template <class... Operands>

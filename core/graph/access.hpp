@@ -65,7 +65,7 @@ struct Access {
   static Access around(const Coords& reach);
   static Access same_place(int axes) { return around(Coords::filled(axes, 0)); }
 
-  /// For a local access.
+  /// Gives how far a local access reads beyond an element's own place.
   Coords reach() const;
   bool is_mapped() const;
   /// The axis that may come in layers, or null.
@@ -75,7 +75,8 @@ struct Access {
   /// If each element reads just a cell of its own, as in binning: the shape of that cell.
   std::optional<Coords> cell() const;
   bool is_used_by(const Box& result) const { return !support || !intersection(result, *support).empty(); }
-  /// For a box that uses this access. It may pass the edge of the input.
+  /// Gives the box of the input that a box of the result reads, which must use this access. It may pass the input's
+  /// edge.
   Box needed(const Box& result) const;
   /// The most that any box of this shape needs.
   Coords needed_extents(const Coords& result) const;

@@ -170,9 +170,10 @@ std::vector<Axis> broadcast_axes(const Graph& graph, const Node& node, std::vect
       const Axis& own = array.annotation.axes[axis];
       if (const std::string& name = unions[to].axis().name;
           !name.empty() && !own.name.empty() && name != own.name && node.domain.bound[to] > 1) {
-        warnings.push_back(
-            fmt::format("the axis '{}' of '{}' is lined up with '{}'; last axes are matched, whatever their names",
-                        own.name, array.label, name));
+        warnings.push_back(fmt::format(
+            "the axis '{}' of '{}' is lined up with the axis '{}' of another array, since arrays are matched from "
+            "their last axes and not by name; if that is not meant, transpose one, or keep reduced axes with keepdims",
+            own.name, array.label, name));
       }
       unions[to].add(own);
     }

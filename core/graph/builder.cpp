@@ -16,10 +16,15 @@ using formula::Symbol;
 void check_indices(const formula::Program& program, int axes) {
   for (const int axis : program.payloads(Op::index)) {
     if (axes == 0) {
-      refuse({}, "index() and random() need a shape: use an array in this formula, or make it an input with 'shape'");
+      refuse({},
+             "index() and random() need a shape, but this formula has no array to take one from; use an array in it, "
+             "or move it to 'inputs' and give it a 'shape'");
     }
     if (axis != formula::flat_index && (axis < -axes || axis >= axes)) {
-      refuse({}, "index({}) names no axis of a result with {}", axis, counted(axes, "axis", "axes"));
+      refuse(
+          {},
+          "index({}) asks for an axis that does not exist: the result of this formula has {}, and the first axis is 0",
+          axis, counted(axes, "axis", "axes"));
     }
   }
 }
@@ -39,7 +44,8 @@ NodeId GraphBuilder::add(Node node) {
   node.where = step_.where;
   infer_shape(graph_, {}, id, node);
   if (!is_addressable(node.domain.bound))
-    refuse(node.where, "an array of {} has more than 2^56 elements", describe(node.domain));
+    refuse(node.where, "an array of the shape {} would have more than 2^56 elements, which is the limit",
+           describe(node.domain));
   for (const NodeId dependency : node.dependencies()) node.loop = std::max(node.loop, graph_[dependency].loop);
   if (node.kind.is<Node::Formula, Node::Kernel, Node::Reduce>() && !node.has_pattern(SLABFLOW_DECLARED)) {
     std::vector<std::string> warnings;
@@ -140,10 +146,11 @@ NodeId GraphBuilder::add_program(const formula::Compiled& compiled, const Domain
             .after = program.payloads(Op::scalar)};
   infer_shape(graph_, {}, no_node, node);
   if (shape != nullptr && node.domain.bound != shape->bound)
-    refuse({}, "the formula gives {}, which does not fit the shape {}", describe(node.domain), describe(*shape));
+    refuse({}, "the formula gives an array of the shape {}, which does not fit the 'shape' of this input, {}",
+           describe(node.domain), describe(*shape));
   check_indices(program, node.domain.axes());
   if (loads.size() + program.payloads(Op::index).size() > formula::most_operands)
-    refuse({}, "a formula may use {} arrays at most; cut it into steps", formula::most_operands);
+    refuse({}, "a formula may use {} arrays at most; split it into several steps", formula::most_operands);
 
   if (program.code.size() == 1 && loads.size() == 1) {
     const Node& only = graph_[loads[0]];
@@ -189,7 +196,9 @@ NodeId GraphBuilder::coordinates_of(NodeId array, int axis, bool broadcasts) {
   const Axis own = graph_[array].annotation.axes[axis];
   const Domain domain = graph_[array].domain;
   if (!own.has_coordinates() || domain.is_open(axis)) {
-    refuse({}, "axis {} of '{}' has no coordinates that are known before the run",
+    refuse({},
+           "axis {} of '{}' has no coordinates that are known before the run; 'spacing' on an input gives its axes "
+           "coordinates",
            own.name.empty() ? std::to_string(axis) : own.name, graph_[array].label);
   }
   Coords shape = Coords::filled(broadcasts ? domain.axes() - axis : 1, 1);
@@ -291,7 +300,8 @@ void GraphBuilder::add_output(Output::Request request) {
 
 void GraphBuilder::deliver(const NamedNode& array) {
   if (graph_[array.node].domain.axes() == 0)
-    refuse({}, "it is a scalar, which is asked for after the run and not bound");
+    refuse({},
+           "this result is a scalar, and only an array can be bound to your memory; ask for its value after the run");
   enter({array.name, graph_[array.node].where});
   graph_.delivered.push_back({array.name, graph_[array.node].is_streamed() ? array.node : select(array.node, "...")});
 }

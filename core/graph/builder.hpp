@@ -35,7 +35,7 @@ class GraphBuilder {
   NodeId file_input(std::shared_ptr<Source> source, Selection selection, const std::optional<HostArray>& missing);
   NodeId bound_input(const BoundArray& array);
   NodeId constant(HostArray value);
-  /// Null unless it is known before the run.
+  /// Gives the node's value, or null if that is not known before the run.
   const HostArray* constant_value(NodeId id) const;
   /// With `shape`, the result has that shape whatever arrays it reads.
   NodeId formula(const formula::Expression& expression, const Resolver& resolve, std::optional<DType> dtype = {},
@@ -49,7 +49,7 @@ class GraphBuilder {
   NodeId length_of(NodeId array, int axis);
   /// With `broadcasts`, it has as many axes of length 1 as follow that axis in the array.
   NodeId coordinates_of(NodeId array, int axis, bool broadcasts);
-  /// For a node that nothing uses yet.
+  /// Replaces the annotation of a node, which nothing may use yet.
   void annotate(NodeId id, Annotation annotation) { graph_.nodes[id].annotation = std::move(annotation); }
   /// The array as a value that every rank holds.
   NodeId replicated(NodeId id);

@@ -49,7 +49,9 @@ Results GraphBuilder::calendar(NodeId input) {
   if (const Annotation& own = graph_[input].annotation; !CfTime::is_time(own.units)) {
     const auto axis = std::ranges::find_if(own.axes, is_time);
     if (std::ranges::count_if(own.axes, is_time) != 1)
-      refuse({}, "'{}' needs units such as 'days since 2000-01-01', or one axis whose coordinates have them",
+      refuse({},
+             "calendar finds no single source of times in '{}': the array needs units such as 'days since 2000-01-01', "
+             "or exactly one axis whose coordinates have such units",
              graph_[input].label);
     input = coordinates_of(input, static_cast<int>(axis - own.axes.begin()), false);
   }

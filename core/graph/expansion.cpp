@@ -25,7 +25,7 @@ void fit_to(const slabflow_option& option, int axes, OptionValue& value) {
     if (option.kind == SLABFLOW_OPTION_AXIS && number < 0) number += axes;
     if ((option.kind == SLABFLOW_OPTION_AXIS || option.kind == SLABFLOW_OPTION_CHOICE) &&
         !(number >= 0 && number < static_cast<double>(choices)))
-      refuse(value.where, "{} is no value for '{}'", number, option.name);
+      refuse(value.where, "{} is not a valid value for '{}'", number, option.name);
   }
   if ((option.flags & SLABFLOW_OPTION_PER_AXIS) == 0 || !value.items.empty()) return;
   if (option.kind == SLABFLOW_OPTION_ARRAY && std::ssize(value.numbers) == Index{2} * axes) {
@@ -63,7 +63,8 @@ OptionValue GraphBuilder::default_of(const slabflow_option& option, int axes) {
     value.shape = {axes};
   } else {
     const auto no_names = [&](const formula::Expression& name) -> NodeId {
-      refuse({}, "the default of '{}' uses '{}'", option.name, name.word);
+      refuse({}, "the default of '{}' uses the name '{}', but a plugin's default may use only numbers", option.name,
+             name.word);
     };
     const std::optional<HostArray> number = parse_number(text);
     value.set_number(0, number ? *number : *constant_value(formula(formula::parse(text), no_names)));
@@ -99,7 +100,8 @@ NodeId GraphBuilder::add_expanded_step(const Invocation& invocation, const Expan
   if (step.kind == SLABFLOW_STEP_END_LOOP && inputs.size() == 2)
     return end_expanded_loop(invocation, inputs[0], inputs[1]);
   if (step.kind != SLABFLOW_STEP_COMPUTE || std::ranges::any_of(step.shape, [](Index length) { return length < 0; }))
-    refuse_plugin(invocation, "a step lacks what its kind needs");
+    refuse_plugin(invocation,
+                  "a step has an unknown kind, a negative length, or the wrong inputs or settings for its kind");
   if (!step.operation.empty()) return add_expanded_operation(invocation, step, inputs, arrays);
   const Domain shape = Domain::fixed(step.shape);
   return formula(step.formula, inputs, step.dtype, step.shape.empty() ? nullptr : &shape);

@@ -92,7 +92,7 @@ struct Node {
     NodeId array;
     int axis;
   };
-  /// Of a reduction or a loop.
+  /// The node is one result of a reduction or a loop.
   struct Result {
     int number = 0;
   };
@@ -224,7 +224,7 @@ struct Graph {
   std::vector<std::string> corrected;
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
-  /// Of a loop's round, counted from 1.
+  /// Gives the occasions that arise in a round of a loop. Rounds count from 1.
   Occasions occasions_in(const Loop& loop, Index round) const;
   /// How many rounds after this one have no occasion of their own, up to the loop's last.
   Index plain_rounds_after(const Loop& loop, Index round) const;

@@ -114,7 +114,8 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
             "a result has an unknown type or too many axes");
   }
   for (int axis = 0; axis < max_axes; ++axis) {
-    require(signature.reach_before[axis] >= 0 && signature.reach_after[axis] >= 0, "its reach is negative");
+    require(signature.reach_before[axis] >= 0 && signature.reach_after[axis] >= 0,
+            "the reach of its window is negative");
   }
   for (size_t i = 0; prepared.results.size() > 1 && i < prepared.results.size(); ++i) {
     const Prepared::Result& result = prepared.results[i];
@@ -134,7 +135,8 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
     const auto is_finite = [](const auto& numbers) {
       return std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); });
     };
-    require(is_finite(access.offsets) && std::ranges::all_of(access.slopes, is_finite), "a slant is not finite");
+    require(is_finite(access.offsets) && std::ranges::all_of(access.slopes, is_finite),
+            "an offset or a slope of a slanted access is not finite");
     require(access.input >= 0 && access.input < std::ssize(invocation.inputs), "an access names no input");
     for (const slabflow_axis_access& axis : std::span(access.axes, invocation.inputs[access.input].ndim)) {
       require(axis.follows >= -1 && axis.follows < prepared.results[0].array.ndim,
@@ -144,7 +146,7 @@ void check_signature(const Invocation& invocation, const Prepared& prepared) {
       require(axis.indexed_by >= 0 && axis.indexed_by < std::ssize(invocation.inputs),
               "an access is indexed by no input");
       require(axis.in_layers == 0 || (axis.divisor == 1 && ++layered_axes == 1),
-              "layers need one axis, with no divisor");
+              "in_layers may be set on only one axis, which must have no divisor");
     }
   }
   require(!reduces || (signature.state_words >= (is_built_in ? 0 : 1) && invocation.operation->finish != nullptr),
@@ -200,7 +202,10 @@ void check_limits(const slabflow_option& option, double number, const Location& 
     refuse(where, "'{}' must be a whole number up to 2^53, not {}", option.name, number);
   const bool limited = std::isfinite(option.minimum) || std::isfinite(option.maximum);
   if (limited && std::isnan(number))
-    refuse(where, "'{}' must be a number, not nan; a reduction step can take skip_nan", option.name);
+    refuse(where,
+           "'{}' must be a number, not nan; if it comes from a mean, max or the like of data with NaN, give that step "
+           "skip_nan: true",
+           option.name);
   if (number < option.minimum) refuse(where, "'{}' must be at least {}, not {}", option.name, option.minimum, number);
   if (number > option.maximum) refuse(where, "'{}' must be at most {}, not {}", option.name, option.maximum, number);
 }

@@ -42,7 +42,7 @@ struct OptionValue {
   double at_end(int axes, int axis, int end) const {
     return numbers.at(numbers.size() == 1 ? 0 : (std::ssize(numbers) > axes ? end * axes : 0) + axis);
   }
-  /// With the late numbers filled in.
+  /// Gives a copy in which the numbers that come from results of steps are filled in.
   OptionValue resolved(const Values& values) const;
 };
 

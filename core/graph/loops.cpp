@@ -50,23 +50,28 @@ void GraphBuilder::set_next(int loop, size_t state, const NamedNode& next) {
   const Node current = graph_[graph_.loops[loop].states[state].current];
   const Node& node = graph_[next.node];
   if (is_complex(node.dtype) && !is_complex(current.dtype))
-    refuse({}, "the state '{}' is {}, but its next value is complex; start it with complex(a, 0)", next.name,
-           name_of(current.dtype));
+    refuse({},
+           "the state '{}' is {}, but its next value is complex; make its first value complex too, as in complex(a, 0)",
+           next.name, name_of(current.dtype));
   if (is_real(node.dtype) && !is_real(part_type_of(current.dtype))) {
-    refuse({}, "the state '{}' is {}, but its next value is {}; start it as a real, or round with 'dtype'", next.name,
-           name_of(current.dtype), name_of(node.dtype));
+    refuse({},
+           "the state '{}' is {}, but its next value is {}; give the state a floating-point first value, or round its "
+           "next value in a step with 'dtype'",
+           next.name, name_of(current.dtype), name_of(node.dtype));
   }
   if (!node.domain.same_as(current.domain))
-    refuse({}, "the state '{}' has the shape {}, but its next value has {}", next.name, describe(current.domain),
-           describe(node.domain));
+    refuse({},
+           "the state '{}' has the shape {}, but its next value has the shape {}; a state must keep its shape in every "
+           "round",
+           next.name, describe(current.domain), describe(node.domain));
   graph_.loops[loop].states[state].next = converted(next.node, current.dtype);
 }
 
 void GraphBuilder::set_until(int loop, NodeId test) {
   const Node& node = graph_[test];
   if (node.dtype != SLABFLOW_BOOL || node.domain.axes() != 0) {
-    refuse({}, "'until' must be one true or false, such as max(abs(a - b)) < 1e-6, but is {} {}", describe(node.domain),
-           name_of(node.dtype));
+    refuse({}, "'until' must give a single true or false, as max(abs(a - b)) < 1e-6 does, but it gives {} {}",
+           describe(node.domain), name_of(node.dtype));
   }
   graph_.loops[loop].until = test;
 }
@@ -77,7 +82,8 @@ Results GraphBuilder::end_loop(int loop, const Results& firsts, const std::vecto
   for (const Recording& record : records) {
     recorded.push_back(record.value.node);
     if (graph_[record.value.node].domain.axes() == max_axes)
-      refuse({}, "the record '{}' would have more than {} axes", record.value.name, max_axes);
+      refuse({}, "the record '{}' would have more than {} axes, since a record adds an axis for the rounds",
+             record.value.name, max_axes);
   }
   if (records.size() > most_records) refuse({}, "a loop may have {} records at most", most_records);
   Node end{.kind = Node::LoopEnd{loop}, .after = invariants_of(graph_, loop, recorded)};

@@ -16,10 +16,13 @@ Modes modes_of(const Invocation& invocation) {
                                                 static_cast<Mode>(value.at_end(axes, axis, 1))};
     for (const Mode whole : {Mode::wrap, Mode::keep}) {
       if ((start == whole) != (end == whole))
-        refuse(value.where, "the modes wrap and keep must be at both ends of axis {}, or at neither", axis);
+        refuse(value.where, "the modes wrap and keep must be at both ends of axis {}, or at neither end", axis);
     }
     if (invocation.prepared.signature.refuses_keep != 0 && start == Mode::keep)
-      refuse(value.where, "{} gives a derivative, so the mode 'keep' cannot copy the input into it", invocation.name);
+      refuse(
+          value.where,
+          "{} cannot use the mode 'keep', which would copy values of the input into a derivative; choose another mode",
+          invocation.name);
   }
   return modes;
 }
@@ -39,8 +42,10 @@ bool needs_real_ghosts(const Invocation& invocation) {
 void refuse_complex(const Graph& graph, const std::string& operation, std::span<const NodeId> nodes) {
   for (const NodeId id : nodes) {
     if (is_complex(graph[id].dtype))
-      refuse({}, "{} cannot take '{}', which is {}; use real(), imag() or abs() of it", operation, graph[id].label,
-             name_of(graph[id].dtype));
+      refuse({},
+             "{} cannot take '{}', which is {}; use real(), imag() or abs() of it, since this operation does not work "
+             "on complex numbers",
+             operation, graph[id].label, name_of(graph[id].dtype));
   }
 }
 
@@ -84,7 +89,7 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
   for (const slabflow_option* option : invocation->options) {
     const auto given = settings.find(option->name);
     if (given == settings.end() && (option->flags & SLABFLOW_OPTION_REQUIRED) != 0)
-      refuse({}, "{} needs '{}'", name, option->name);
+      refuse({}, "{} needs '{}', which is missing", name, option->name);
     OptionValue& value = invocation->values.emplace_back(
         given != settings.end() ? given->second : default_of(*option, graph_[inputs[0]].domain.axes()));
     for (OptionValue& named : value.items.empty() ? std::span(&value, 1) : std::span(value.items)) {
@@ -120,7 +125,10 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
 Results GraphBuilder::converted_results(const std::string& name, Results results, std::optional<DType> dtype) {
   if (dtype && results.size() == 1) results[0].node = converted(results[0].node, *dtype);
   if (dtype && results.size() > 1 && dtype != SLABFLOW_FLOAT64)
-    refuse({}, "{} has several results; convert one of them in a formula step", name);
+    refuse({},
+           "{} has several results, so 'dtype' cannot say which to convert; convert one in a step of its own, as in "
+           "{{formula: STEP.RESULT, dtype: float32}}",
+           name);
   return results;
 }
 
@@ -239,7 +247,9 @@ NodeId GraphBuilder::true_positions(NodeId mask, NodeId array, int axis) {
     refuse({}, "'where' must be a bool array with one axis, but is {} {}", describe(graph_[mask].domain),
            name_of(graph_[mask].dtype));
   if (graph_[mask].loop != no_loop)
-    refuse({}, "the length of this take could change from round to round, which iterate does not allow");
+    refuse({},
+           "the mask in 'where' changes inside the loop, so the length of this take could change from round to round, "
+           "which iterate does not allow");
   if (!gathers_.contains(mask)) gathers_[mask] = gathered(mask, Node::Gather::Use::mask);
   return add({.kind = Node::Picked{array, axis}, .dtype = SLABFLOW_INT64, .after = {gathers_[mask]}});
 }

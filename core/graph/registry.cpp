@@ -42,7 +42,7 @@ void refuse_if_cut_short(const fs::path& path) {
     return;
   if (header.e_ident[EI_CLASS] == ELFCLASS64 &&
       fs::file_size(path) < header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize)
-    refuse({}, "the plugin {} is cut short", path.string());
+    refuse({}, "the plugin {} is cut short; copy or build it again", path.string());
 }
 
 slabflow_plugin enter(const fs::path& path) {
@@ -62,8 +62,10 @@ slabflow_plugin enter(const fs::path& path) {
   }
   if (plugin == nullptr) refuse({}, "the plugin {} gave no table of operations", path.string());
   if (plugin->abi_version != SLABFLOW_ABI_VERSION) {
-    refuse({}, "the plugin {} was built for ABI version {}, but this slabflow has version {}", path.string(),
-           plugin->abi_version, SLABFLOW_ABI_VERSION);
+    refuse({},
+           "the plugin {} was built for ABI version {}, but this slabflow has version {}; build the plugin again with "
+           "this slabflow's headers",
+           path.string(), plugin->abi_version, SLABFLOW_ABI_VERSION);
   }
   if (!has_required_members(plugin) || plugin->name == nullptr || !is_identifier(plugin->name)) {
     refuse({}, "the plugin {} has no valid name", path.string());
@@ -104,7 +106,7 @@ class OperationTable : public slabflow_operation {
                          -HUGE_VAL,
                          HUGE_VAL,
                          mode_names,
-                         "What lies beyond the edge of the array.",
+                         "How the array is extended beyond its edges.",
                          nullptr};
     const auto listed = std::ranges::find_if(own_, [&](const slabflow_option& option) {
       return option.name != nullptr && option.name == std::string_view(mode.name) && option.kind == mode.kind &&
@@ -117,7 +119,7 @@ class OperationTable : public slabflow_operation {
     }
     own_.push_back(mode);
     own_.push_back({sizeof(mode), "cval", SLABFLOW_OPTION_REAL, SLABFLOW_OPTION_LATE | SLABFLOW_OPTION_PER_END, "0",
-                    -HUGE_VAL, HUGE_VAL, nullptr, "The value beyond the edge in the mode constant.", nullptr});
+                    -HUGE_VAL, HUGE_VAL, nullptr, "The value beyond the edges when mode is constant.", nullptr});
   }
 
   void check_options(const fs::path& path) const {
@@ -127,7 +129,8 @@ class OperationTable : public slabflow_operation {
     };
     for (const slabflow_option& option : own_) {
       require(option.name != nullptr, "has no name");
-      require(names.insert(option.name).second, fmt::format("is called '{}', which is taken", option.name));
+      require(names.insert(option.name).second,
+              fmt::format("is called '{}', which is taken by another option or by op, input or dtype", option.name));
       require(static_cast<unsigned>(option.kind) <= SLABFLOW_OPTION_TEXT, "is of an unknown kind");
       require(option.kind != SLABFLOW_OPTION_CHOICE || option.choices != nullptr, "is a choice with no choices");
     }

@@ -33,11 +33,11 @@ class Registry {
   /// Adds the operations of a plugin that is part of the calling program, and lasts as long as that.
   void adopt(const slabflow_plugin& plugin) { add(plugin, {}, false); }
 
-  /// By name or alias; null if there is none.
+  /// Finds an operation by its name or alias, and gives null if there is none.
   const slabflow_operation* find(const std::string& name) const;
-  /// Such an operation serves only in the steps that others expand into. Users' plugins have none.
+  /// A private operation serves only in the steps that others expand into. Users' plugins have none.
   bool is_private(const std::string& name) const;
-  /// With aliases, sorted.
+  /// Gives the names and aliases of all public operations, sorted.
   std::vector<std::string> names() const;
   const std::vector<LoadedPlugin>& plugins() const { return plugins_; }
 

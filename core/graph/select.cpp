@@ -17,7 +17,8 @@ class Select {
             .options = {{.name = "select",
                          .kind = SLABFLOW_OPTION_TEXT,
                          .flags = SLABFLOW_OPTION_REQUIRED,
-                         .help = "Such as \"0:100:2, 5, :\". An integer drops its axis, and None adds one."}},
+                         .help = "What would stand in NumPy's brackets, in quotes, such as \"0:100:2, 5, :\". An "
+                                 "integer drops its axis, and None adds a new one."}},
             .complex_use = SLABFLOW_TAKES_COMPLEX,
             .example = R"({op: select, input: volume, select: "::2, 4:-4, :"})"};
   }

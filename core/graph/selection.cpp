@@ -11,7 +11,8 @@ std::optional<Index> parse_index(std::string_view text) {
   if (text.empty() || text == "None") return std::nullopt;
   const std::optional<HostArray> number = parse_number(text);
   if (!number || is_real(number->dtype()))
-    refuse({}, "'{}' in the selection is not a whole number{}", text, number ? "" : "; a param stands here as ${name}");
+    refuse({}, "'{}' in the selection is not a whole number{}", text,
+           number ? "" : "; to use a param in a selection, write it as ${name}");
   return number->get<Index>();
 }
 
@@ -22,7 +23,8 @@ void add_axis(Selection& selection, Index length) {
 
 void add_slice(Selection& selection, const std::string& item, Index length) {
   const std::vector<std::string> parts = split(item, ':');
-  if (parts.size() > 3) refuse({}, "'{}' in the selection is not start:stop:step", item);
+  if (parts.size() > 3)
+    refuse({}, "'{}' in the selection has too many colons; a range is written start:stop:step", item);
   const Index asked = parts.size() == 3 ? parse_index(parts[2]).value_or(1) : 1;
   if (asked == 0) refuse({}, "the step in '{}' must not be 0", item);
   const Index step = std::clamp(asked, -std::max<Index>(length, 1), std::max<Index>(length, 1));
@@ -46,7 +48,8 @@ std::vector<std::string> items_of(std::string_view text, int axes) {
   std::vector<std::string> items = split(text, ',');
   for (std::string& item : items) item = std::string(trimmed(item));
   if (items.size() > 1 && items.back().empty()) items.pop_back();
-  if (std::ranges::count(items, "") > 0) refuse({}, "the selection has an empty item; ':' takes a whole axis");
+  if (std::ranges::count(items, "") > 0)
+    refuse({}, "the selection has an empty item beside a comma; write ':' to take a whole axis");
   const auto ellipses = std::ranges::count(items, "...");
   if (ellipses > 1) refuse({}, "a selection may have '...' only once");
   const Index indexed = std::ssize(items) - ellipses - std::ranges::count(items, "None");
@@ -87,8 +90,8 @@ std::optional<std::string> Selection::doubt_about(std::string_view text) {
   if (!text.starts_with('[') || text.find(',') == std::string::npos || text.find_first_of(":.N") != std::string::npos)
     return std::nullopt;
   return fmt::format(
-      "'{0}' is a{0}, with one index for each axis, and no list of slices; if that is meant, leave the "
-      "brackets out. The operation take keeps the slices that its indices name",
+      "the selection '{0}' is read as NumPy's a{0}, with one index for each axis, and not as a list of slices to keep. "
+      "If you mean that, leave the brackets out. To keep a list of slices, use op: take",
       excerpt(text));
 }
 

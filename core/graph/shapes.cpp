@@ -42,9 +42,11 @@ Domain common_domain(const Graph& graph, const FoundLengths& found, const std::v
     }
     if (!fits) {
       refuse({}, "'{}' has the shape {}, which {} {}{}", graph[id].label, describe(other),
-             may_broadcast ? "does not broadcast with" : "differs from", describe(domain),
+             may_broadcast ? "does not broadcast with the shape" : "differs from the first input's shape",
+             describe(domain),
              may_broadcast && other.axes() != domain.axes()
-                 ? "; last axes are matched, so a reduction over later ones needs keepdims: true"
+                 ? "; as in NumPy, shapes are matched from their last axes. If an array comes from a sum, mean or the "
+                   "like over later axes, give that step keepdims: true"
                  : "");
     }
     domain = both;
@@ -76,7 +78,7 @@ void broadcast(const Graph& graph, const FoundLengths& found, const std::vector<
   for (const NodeId array : arrays) node.arrays.push_back(broadcast_edge(graph, array, node.domain));
 }
 
-/// For a window or a reduction.
+/// Sets the shape and the accesses of a node that is a window or a reduction.
 void read_around(const Graph& graph, const FoundLengths& found, const Invocation& invocation, Node& node) {
   node.domain = common_domain(graph, found, invocation.input_nodes, false);
   const slabflow_signature& signature = invocation.prepared.signature;
@@ -121,7 +123,9 @@ void add_declared_edge(const Graph& graph, const FoundLengths& found, const slab
     along.in_layers = in_layers != 0;
     if ((declared.slanted_axes >> axis & 1) != 0) {
       if (source.is_open(axis))
-        refuse({}, "the length of axis {} depends on data, and must be known before the run", axis);
+        refuse({},
+               "the length of axis {} depends on the data, but this step needs a length that is known before the run",
+               axis);
       along.high = first + count;
       along.slant.emplace(
           AxisAccess::Slant{declared.offsets[axis], std::to_array(declared.slopes[axis]), source.shape[axis]});
@@ -129,7 +133,7 @@ void add_declared_edge(const Graph& graph, const FoundLengths& found, const slab
     if (indexed_by > 0) map_axis(graph, found, invocation, indexed_by, source.shape[axis], along);
     if (follows < 0 || along.mapping || !source.is_open(axis)) continue;
     if (node.domain.is_open(follows) && node.domain.length_source[follows] != source.length_source[axis])
-      refuse({}, "{} lines up two lengths that depend on data, and could differ", invocation.name);
+      refuse({}, "{} would combine two axes whose lengths depend on the data and could differ", invocation.name);
     node.domain.follow(follows, source, axis, node.domain.bound[follows] == source.bound[axis] ? no_node : id);
   }
   node.arrays.push_back({input, access});
@@ -181,7 +185,8 @@ void shape_picked(const Graph& graph, const FoundLengths& found, Node& node) {
   const auto [array, axis] = node.kind.as<Node::Picked>();
   const Domain& source = graph[array].domain;
   if (is_found(found, list, 0) && is_found(found, source, axis) && list.shape[0] != source.shape[axis])
-    refuse({}, "'where' has {}, but axis {} has {}", counted(list.shape[0], "element"), axis, source.shape[axis]);
+    refuse({}, "the mask in 'where' has {}, but axis {} of the input has {}; the two must be equally long",
+           counted(list.shape[0], "element"), axis, source.shape[axis]);
   node.domain.length_source[0] = gather;
   if (found.positions.contains(gather)) node.domain.shape = found.positions.at(gather)->list.shape();
 }

@@ -21,7 +21,7 @@ std::vector<std::string> keys_of(const Tree& map) {
   return keys;
 }
 
-/// None unless the text is a list in brackets.
+/// Gives the items of a text that is a list in brackets. Any other text has none.
 std::vector<Tree> items_in(const std::string& text, const std::string& param) {
   try {
     if (text.starts_with('[') && text.ends_with(']')) return parse_yaml(text, "--set " + param).items;
@@ -38,7 +38,8 @@ class Substitution {
 
   void apply_setting(const std::string& setting, const std::string& file) {
     const size_t equals = setting.find('=');
-    if (equals == std::string::npos) refuse({}, "--set {}: write it as name=value", setting);
+    if (equals == std::string::npos)
+      refuse({}, "--set {}: the value is missing; write the setting as name=value", setting);
     Tree* param = find(setting.substr(0, equals));
     if (param == nullptr) {
       refuse({file}, "--set: {}", unknown_name("param", setting.substr(0, equals), keys_of(params_)));
@@ -60,8 +61,11 @@ class Substitution {
     if (param.kind == Tree::Kind::empty) {
       refuse(param.where, "the param '{0}' has no value; give one here or with --set {0}=VALUE", param.key);
     }
-    if (param.is_map()) refuse(param.where, "a param is a single value or a list, but '{}' is a map", param.key);
-    if (++depth_ > 64) refuse(param.where, "params refer to one another more than 64 deep");
+    if (param.is_map())
+      refuse(param.where,
+             "the param '{}' is a map of 'name: value' pairs, but a param must be a single value or a list", param.key);
+    if (++depth_ > 64)
+      refuse(param.where, "this param is in a chain of more than 64 params that each use the next; shorten the chain");
     progress = Progress::started;
     apply(param);
     progress = Progress::done;
@@ -92,14 +96,16 @@ class Substitution {
         at += 3;
       } else if (text.compare(at, 2, "${") == 0) {
         const size_t end = text.find('}', at);
-        if (end == std::string::npos) refuse(where, "'${{' is never closed; write '$${{' for those two characters");
+        if (end == std::string::npos)
+          refuse(where, "'${{' is never closed by '}}'; if you mean those two characters as plain text, write '$${{'");
         result += text_of(text.substr(at + 2, end - at - 2), where);
         at = end + 1;
       } else {
         result += text[at++];
       }
       if (result.size() > largest_job_bytes)
-        refuse(where, "this value grows past {}", describe_bytes(largest_job_bytes));
+        refuse(where, "with its params filled in, this value is longer than the limit of {}",
+               describe_bytes(largest_job_bytes));
     }
     return result;
   }
@@ -120,7 +126,10 @@ class Substitution {
     Tree* param = find(name);
     if (param == nullptr) throw UserError(where, unknown_name("param", name, keys_of(params_)));
     resolve(*param);
-    if (!param->is_text()) refuse(where, "the param '{}' is a list, and cannot stand inside a longer value", name);
+    if (!param->is_text())
+      refuse(where,
+             "the param '{}' is a list, so it can only be used as a whole value, and not as a part of a longer text",
+             name);
     return stem ? std::filesystem::path(param->text).stem().string() : param->text;
   }
 
@@ -152,7 +161,8 @@ void check_names_differ(const Job& job) {
 
 void check_name(const Tree& entry) {
   if (!is_identifier(entry.key)) {
-    refuse(entry.key_where, "'{}' cannot be a name: use letters, digits and _, and start with no digit", entry.key);
+    refuse(entry.key_where, "'{}' cannot be a name: use only letters, digits and _, and do not start with a digit",
+           entry.key);
   }
   for (const char* word : {"pi", "nan", "inf", "true", "false", "and", "or", "not", "env", "slabflow"}) {
     if (entry.key == word) refuse(entry.key_where, "'{}' is a reserved word; choose another name", word);
@@ -165,7 +175,7 @@ Job parse_job(std::string text, std::string file, const std::vector<std::string>
   if (root.as_map("a job").empty()) refuse({file}, "the job is empty");
   root.allow_only(keys::job, "key");
   if (const Tree* version = root.find("version"); version != nullptr && version->as_text("a version") != "1") {
-    refuse(version->where, "this slabflow reads job format 1, not '{}'", version->text);
+    refuse(version->where, "this release of slabflow reads job format 1, but 'version' is '{}'", version->text);
   }
   Job job{std::move(file),        std::move(text),          section(root, "params"), section(root, "inputs"),
           section(root, "steps"), section(root, "outputs"), section(root, "slurm"),  {}};
@@ -207,9 +217,11 @@ std::string read_job_text(const std::filesystem::path& path) {
   std::string text(largest_job_bytes + 1, '\0');
   stream.read(text.data(), std::ssize(text));
   text.resize(stream.gcount());
-  if (text.starts_with("\x89HDF")) refuse({path}, "this is an HDF5 file, not a job file");
+  if (text.starts_with("\x89HDF"))
+    refuse({path}, "this is an HDF5 file, not a job file; write a YAML job, and name this file under its 'inputs'");
   if (text.size() > largest_job_bytes)
-    refuse({path}, "a job file may have {} at most", describe_bytes(largest_job_bytes));
+    refuse({path}, "this file is too large to be a job file, which may have {} at most",
+           describe_bytes(largest_job_bytes));
   text.shrink_to_fit();
   return text;
 }

@@ -13,7 +13,7 @@ const char* describe(Tree::Kind kind) {
     case Tree::Kind::empty: return "nothing";
     case Tree::Kind::text: return "a single value";
     case Tree::Kind::list: return "a list";
-    default: return "a map";
+    default: return "a map of 'name: value' pairs";
   }
 }
 
@@ -66,14 +66,17 @@ const Tree* Tree::find(std::string_view name) const {
 
 const Tree& Tree::require(std::string_view name, std::string_view owner) const {
   const Tree* found = find(name);
-  if (found == nullptr) refuse(where, "{} needs '{}'", owner, name);
+  if (found == nullptr) refuse(where, "{} needs '{}', which is missing", owner, name);
   return *found;
 }
 
 void Tree::refuse_if_cut(const Tree& entry) const {
   const Tree* before = &entry == items.data() ? nullptr : &entry - 1;
   if (before != nullptr && entry.kind == Kind::empty && before->is_text() && before->where.line == entry.key_where.line)
-    refuse(before->where, "the value of '{}' is cut at a comma inside {{...}}; quote it", before->key);
+    refuse(before->where,
+           "the value of '{}' is cut at a comma, since a comma inside {{...}} starts the next entry; put the whole "
+           "value in quotes",
+           before->key);
 }
 
 void Tree::allow_only(const std::vector<std::string>& names, std::string_view what) const {

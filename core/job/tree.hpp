@@ -44,7 +44,7 @@ struct Tree {
 
   /// A text as it is, and a list in brackets.
   std::string spelt() const;
-  /// Of its keys and values, wherever they stand in the file. Checkpoints hold it.
+  /// Hashes the keys and values, but not their places in the file. Checkpoints store this hash.
   uint64_t hash(uint64_t seed) const;
   /// Adds each run of letters, digits and `_` in its values, and so every name that they may use.
   void collect_words(std::set<std::string>& words) const;

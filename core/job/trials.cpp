@@ -14,13 +14,14 @@ std::vector<SweepPoint> points_of(const std::vector<std::string>& sweeps) {
   for (const std::string& sweep : sweeps) {
     const Location where{"--sweep " + excerpt(sweep)};
     const size_t equals = sweep.find('=');
-    if (equals == std::string::npos) refuse(where, "write it as NAME=VALUE,VALUE");
+    if (equals == std::string::npos)
+      refuse(where, "give a param and its values as NAME=VALUE,VALUE, such as sigma=1,2,4");
     const std::string name(trimmed(sweep.substr(0, equals)));
     if (std::ranges::count(points[0], name, &SweepPoint::value_type::first) > 0)
-      refuse(where, "'{}' is swept already; list all its values at once", name);
+      refuse(where, "'{}' is swept already; list all its values in one --sweep", name);
     const std::vector<std::string> values = at_location(where, [&] { return values_in(sweep.substr(equals + 1)); });
     if (points.size() * values.size() > most_points)
-      refuse(where, "a sweep may have {} combinations at most", most_points);
+      refuse(where, "a sweep may have {} combinations of values at most; list fewer values", most_points);
     for (const SweepPoint& earlier : std::exchange(points, {})) {
       for (const std::string& value : values) points.emplace_back(earlier).emplace_back(name, value);
     }
@@ -48,12 +49,12 @@ std::vector<std::string> values_in(const std::string& list) {
       values.back() += c;
     }
   }
-  if (depth != 0) refuse({}, "its brackets do not match");
+  if (depth != 0) refuse({}, "the brackets in this list of values do not match");
   std::set<std::string> seen;
   for (std::string& value : values) {
     value = std::string(trimmed(value));
-    if (value.empty()) refuse({}, "one of its values is empty");
-    if (!seen.insert(value).second) refuse({}, "it has the value {} twice", excerpt(value));
+    if (value.empty()) refuse({}, "one of the values in this list is empty; look for a stray comma");
+    if (!seen.insert(value).second) refuse({}, "this list has the value {} twice", excerpt(value));
   }
   return values;
 }
@@ -64,14 +65,18 @@ Job sweep_of(const std::vector<std::string>& sweeps, const std::filesystem::path
   std::set<std::string> prefixes;
   for (const SweepPoint& point : points_of(sweeps)) {
     if (!prefixes.insert(point.prefix()).second)
-      refuse({"--sweep"}, "two values would share the folder {}", (folder / point.prefix()).string());
+      refuse({"--sweep"},
+             "the results for two of the values would share the folder {}, which is named after them; sweep those "
+             "values in separate runs",
+             (folder / point.prefix()).string());
     std::vector<std::string> settings;
     for (const auto& [name, value] : point) settings.push_back(fmt::format("{}={}", name, value));
     Job& variant = variants.emplace_back(job_for(settings));
     variant.point = point;
     redirect_outputs(variant, folder / point.prefix());
     if (!std::ranges::equal(variant.plugins, variants[0].plugins, {}, &Tree::text, &Tree::text))
-      refuse({"--sweep"}, "all values must use the same plugins");
+      refuse({"--sweep"},
+             "the swept param changes the job's 'plugins', but all values of a sweep must use the same plugins");
   }
   Job sweep = variants[0];
   sweep.variants = std::move(variants);
@@ -85,7 +90,7 @@ void make_preview(Job& job, const std::string& part) {
   const size_t bracket = text.find('[');
   const std::string step(trimmed(std::string_view(text).substr(0, bracket)));
   if (!std::ranges::all_of(split(step, '.'), is_identifier) || (bracket != std::string::npos && !text.ends_with(']')))
-    refuse(where, "write the name of a step, and perhaps a part of it, as in smooth[100]");
+    refuse(where, "give the name of a step, such as smooth, or a step with a selection, such as smooth[100]");
   std::string shown = step;
   if (bracket != std::string::npos) {
     shown = split(step, '.')[0] + "_part";

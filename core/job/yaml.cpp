@@ -27,7 +27,10 @@ class TreeBuilder : public YAML::EventHandler {
   const std::optional<Location>& long_quote() const { return long_quote_; }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
-    if (started_) refuse(locate(mark), "a job is one YAML document, but something else starts here");
+    if (started_)
+      refuse(locate(mark),
+             "a job must be one YAML document, but a second one starts here; look for a stray '---' or a wrong "
+             "indentation");
     started_ = true;
   }
   void OnDocumentEnd() override {}
@@ -44,17 +47,25 @@ class TreeBuilder : public YAML::EventHandler {
     Tree tree = Tree::of_text(text, locate(mark));
     tree.quoted = tag == "!";
     if (tag.starts_with('!') && !tree.quoted)
-      refuse(tree.where, "YAML takes '{}' for a tag; quote it, and write 'not' for '!'", tag);
+      refuse(tree.where,
+             "'{}' begins with '!', which has a special meaning in YAML; put a text in quotes, and in a formula write "
+             "'not' in place of '!'",
+             tag);
     if (tree.quoted) note_quote(tree.where);
     if (!tree.quoted && in_braces() && std::ranges::count(text, '(') > std::ranges::count(text, ')'))
-      refuse(tree.where, "'{}' is cut at a comma inside {{...}} or [...]; quote it", text);
+      refuse(tree.where,
+             "'{}' is cut at a comma, since a comma inside {{...}} or [...] starts the next entry; put the whole value "
+             "in quotes",
+             text);
     spend(tree, 0);
     finish(std::move(tree), anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     const auto found = anchors_.find(anchor);
-    if (found == anchors_.end()) refuse(locate(mark), "this alias refers to the value that holds it");
+    if (found == anchors_.end())
+      refuse(locate(mark),
+             "this YAML alias (*name) is inside the value that it refers to, so it would repeat for ever");
     spend(found->second, open_.size());
     finish(found->second, YAML::NullAnchor);
   }
@@ -82,11 +93,13 @@ class TreeBuilder : public YAML::EventHandler {
 
   /// Counts a value and all inside it against the limits.
   void spend(const Tree& tree, size_t depth) {
-    if (depth > deepest_nesting) refuse(tree.where, "values nest more than {} deep", deepest_nesting);
+    if (depth > deepest_nesting)
+      refuse(tree.where, "lists and maps are nested more than {} deep here, which is the limit", deepest_nesting);
     text_bytes_ += tree.text.size() + tree.key.size();
     if (++values_ > most_values || text_bytes_ > most_text_bytes) {
-      refuse(tree.where, "with its aliases expanded, the job has more than {} values or {} of text", most_values,
-             describe_bytes(most_text_bytes));
+      refuse(tree.where,
+             "the job is too large: with its YAML aliases expanded, it has more than {} values or {} of text",
+             most_values, describe_bytes(most_text_bytes));
     }
     for (const Tree& item : tree.items) spend(item, depth + 1);
   }
@@ -131,7 +144,9 @@ class TreeBuilder : public YAML::EventHandler {
       open_.back().tree.items.push_back(std::move(tree));
     } else if (!open_.back().key) {
       if (in_braces() && !tree.is_text())
-        refuse(open_.back().tree.where, "a value in this {{...}} holds a comma, a colon or brackets; quote it");
+        refuse(open_.back().tree.where,
+               "a value in this {{...}} holds a comma, a colon or brackets, which YAML reads as punctuation; put that "
+               "value in quotes");
       tree.as_text("a name before the colon");
       open_.back().key = std::move(tree);
     } else {
@@ -178,12 +193,15 @@ std::string explain(const YAML::Exception& error, const std::vector<std::string>
   }
   for (const int near : {error.mark.line - 1, error.mark.line}) {
     if (near >= 0 && near < std::ssize(lines) && lines[near].find(":\u00a0") != std::string::npos)
-      return fmt::format("line {} has a no-break space after a colon; use a plain one", near + 1);
+      return fmt::format(
+          "line {} has a no-break space after a colon, as text copied from a web page may; type an ordinary space "
+          "there",
+          near + 1);
   }
   if (brace != std::string::npos && line.find("${", brace) != std::string::npos) {
-    return "a value with ${...} inside {...} or [...] confuses YAML; quote it";
+    return "YAML cannot read a bare ${...} inside {...} or [...]; put that value in quotes";
   }
-  return "this is not valid YAML: " + error.msg + "; if a value holds a colon, a comma or brackets, quote it";
+  return "this is not valid YAML: " + error.msg + "; if a value holds a colon, a comma or brackets, put it in quotes";
 }
 
 /// With LF for every line end. Refuses what yaml-cpp would take for the end of the text, or for a part of a name.
@@ -193,7 +211,7 @@ std::string plain_lines(const std::string& text, const std::string& file) {
   for (size_t i = 0; i < text.size(); ++i) {
     if (text.compare(i, 2, "\r\n") == 0) continue;
     if (text[i] == '\0' || text[i] == '\x04')
-      refuse(where, "this is not text: it holds the byte {}", static_cast<int>(text[i]));
+      refuse(where, "a job file must be text, but this one holds the byte {}", static_cast<int>(text[i]));
     if (text.compare(i, 2, "\u00a0") == 0 && plain.find_last_not_of(' ') + 1 + where.column - 1 == plain.size())
       refuse(where, "this line is indented with a no-break space; use plain spaces");
     plain += text[i] == '\r' ? '\n' : text[i];

@@ -18,13 +18,17 @@ int JobLoader::read_axis(const Tree& tree, const Annotation& array) {
     std::erase(names, "");
     if (is_identifier(word) && !is_declared(word)) {
       if (names.empty())
-        refuse(tree.where, "there is no axis '{}': this array's have no names; give its input 'dims'", word);
+        refuse(tree.where,
+               "there is no axis '{}', since the axes of this array have no names; use the axis's number, or name the "
+               "axes with 'dims' on the input",
+               word);
       throw UserError(tree.where, unknown_name("axis", word, names));
     }
   }
   const Index axis = read_integer(tree, "axis", lowest<int32_t>);
   if (axis < -axes || axis >= axes)
-    refuse(tree.where, "there is no axis {}: the array has {}", axis, counted(axes, "axis", "axes"));
+    refuse(tree.where, "there is no axis {}: the array has {}, and the first axis is 0", axis,
+           counted(axes, "axis", "axes"));
   return static_cast<int>(axis < 0 ? axis + axes : axis);
 }
 
@@ -56,8 +60,8 @@ StatedAxes JobLoader::read_stated_axes(const Tree& entry, Annotation array) {
       std::string& name = stated.names[axis];
       if (names[axis] != nullptr) name = names[axis]->as_text("the name of an axis");
       if (names[axis] != nullptr && !is_identifier(name))
-        refuse(names[axis]->where, "'{}' cannot name an axis: use letters, digits and _, and start with no digit",
-               name);
+        refuse(names[axis]->where,
+               "'{}' cannot name an axis: use only letters, digits and _, and do not start with a digit", name);
       if (!name.empty() && !seen.insert(name).second) refuse(dims->where, "'dims' gives two axes the name '{}'", name);
     }
     stated.apply_to(array);

@@ -29,7 +29,8 @@ NodeId JobLoader::build_input(const Tree& entry) {
     return graph_.bound_input(array);
   }
   if (!entry.is_text() && !entry.is_map())
-    refuse(entry.key_where, "the input '{}' must be FILE:DATASET, or a map with 'file' or 'formula'", entry.key);
+    refuse(entry.key_where,
+           "the input '{}' must name a file, as in scan.h5:/data, or be a map with 'file' or 'formula'", entry.key);
   if (entry.find("formula") == nullptr) return build_read(entry);
   entry.allow_only(keys::generated_input, "key of a generated input");
   const Domain domain = Domain::fixed(read_shape(entry.require("shape", "a generated input")));
@@ -39,7 +40,10 @@ NodeId JobLoader::build_input(const Tree& entry) {
   const NodeId id = build_formula(*entry.find("formula"), read_dtype(entry), &domain, &own);
   // A formula that only names another array has no node of its own.
   if (graph_[id].label != entry.key && !std::ranges::all_of(own.axes, &Axis::is_blank))
-    refuse(entry.where, "this is only another name for '{}', so give that one 'dims' and 'spacing'", graph_[id].label);
+    refuse(entry.where,
+           "this formula is only another name for '{0}', so it cannot describe its axes anew; put 'dims' and 'spacing' "
+           "on '{0}' instead",
+           graph_[id].label);
   own = graph_[id].annotation;
   stated.apply_to(own);
   graph_.annotate(id, own);
@@ -63,7 +67,9 @@ InputAddress JobLoader::read_address(const Tree& entry) {
         dataset != nullptr ? InputAddress{text, dataset->as_text("a dataset")} : split_address(text);
     if (address.listed.empty()) address = own;
     if (own.dataset != address.dataset)
-      refuse(file->where, "the files of a list must name one dataset; give it as 'dataset'");
+      refuse(file->where,
+             "all files in a list must name the same dataset; list only the files, and name the dataset once with "
+             "'dataset'");
     if (is_list) address.listed.push_back(own.file);
   }
   if (is_list && address.listed.empty()) refuse(files.where, "the list of files is empty");

@@ -65,7 +65,7 @@ class JobLoader {
   // steps.cpp
   Results build_step(const Tree& step);
   Results build_operation(const std::string& name, const std::vector<NodeId>& inputs, const Tree& step);
-  /// For what `input` holds: a name or a formula.
+  /// Builds one input of a step, which is a name or a formula.
   NodeId build_operand(const Tree& text);
   NodeId build_formula(const Tree& text, std::optional<DType> dtype = {}, const Domain* shape = nullptr,
                        const Annotation* own = nullptr);
@@ -81,7 +81,7 @@ class JobLoader {
   /// For one value, a list or a map. It gives null for the axes that a map leaves out.
   std::vector<const Tree*> read_per_axis(const char* option, const Tree& tree, const Annotation& array);
   StatedAxes read_stated_axes(const Tree& entry, Annotation array);
-  /// For size() and coordinate().
+  /// Builds a call of size() or coordinate(), whose second argument is an axis.
   NodeId build_axis_call(const formula::Expression& call, NodeId array, const Location& where);
   /// Replaces the names in index() by numbers. They are those of the formula's arrays, or of its `own` axes.
   formula::Expression with_axes_numbered(formula::Expression expression, const Location& where, const Annotation* own);

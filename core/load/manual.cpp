@@ -20,13 +20,16 @@ std::string describe_values(const slabflow_option& option) {
                                                            : kinds.at(option.kind);
   if (option.kind == SLABFLOW_OPTION_INPUT && (option.flags & SLABFLOW_OPTION_LIST) != 0) text = "name";
   if (option.kind == SLABFLOW_OPTION_ARRAY && option.choices != nullptr) text += fmt::format("; or {}", option.choices);
-  if (std::isfinite(option.minimum)) text += fmt::format(" from {}", option.minimum);
-  if (std::isfinite(option.maximum)) text += fmt::format(" to {}", option.maximum);
+  const bool has_minimum = std::isfinite(option.minimum);
+  const bool has_maximum = std::isfinite(option.maximum);
+  if (has_minimum && has_maximum) text += fmt::format(" from {} to {}", option.minimum, option.maximum);
+  if (has_minimum && !has_maximum) text += fmt::format(", at least {}", option.minimum);
+  if (has_maximum && !has_minimum) text += fmt::format(", at most {}", option.maximum);
   if ((option.flags & SLABFLOW_OPTION_PER_AXIS) != 0) text += "; per axis";
   if ((option.flags & SLABFLOW_OPTION_PER_END) != 0)
     text += (option.flags & SLABFLOW_OPTION_PER_AXIS) != 0 ? " or end" : "; per axis or end";
   if ((option.flags & SLABFLOW_OPTION_LIST) != 0)
-    text += option.kind == SLABFLOW_OPTION_AXIS ? ", a list, or all" : "; a list";
+    text += option.kind == SLABFLOW_OPTION_AXIS ? ", a list of axes, or all" : "; or a list of those";
   if ((option.flags & SLABFLOW_OPTION_LATE) != 0) text += "; may use scalar results";
   return text;
 }
@@ -39,7 +42,8 @@ OperationManual manual_of(const std::string& name, const slabflow_operation& ope
   const std::string inputs = operation.max_inputs > operation.min_inputs
                                  ? fmt::format("{} to {} names or formulas", operation.min_inputs, operation.max_inputs)
                                  : counted(operation.min_inputs, "name or formula", "names or formulas");
-  manual.options.push_back({"input", inputs, "required", ""});
+  manual.options.push_back({"input", inputs, "required",
+                            operation.max_inputs > 1 ? "The arrays to work on, as a list." : "The array to work on."});
   for (const slabflow_option* option : options_of(operation)) {
     const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
     manual.options.push_back({option->name, describe_values(*option),
@@ -51,16 +55,20 @@ OperationManual manual_of(const std::string& name, const slabflow_operation& ope
 OperationManual manual_of_iterate() {
   return {"iterate",
           "",
-          "Repeats steps, carrying arrays and scalars from round to round.",
-          "Each state and record by its name, .iterations, and with until, .converged.",
-          {{"state", "map of names to formulas", "required", "Each state with its first value."},
+          "Repeats steps in a loop, and carries arrays and numbers from each round to the next.",
+          "Each state's last value and each record, under its own name; .iterations, the number of rounds that ran; "
+          "and with until, .converged, which says whether it became true.",
+          {{"state", "map of names to formulas", "required",
+            "The arrays and numbers that the loop carries, each with its first value."},
            {"steps", "map of steps", "", "The steps of one round."},
            {"next", "map of names to formulas", "required", "Each state's value for the next round."},
-           {"times", "whole number from 0", "required", "The most rounds."},
-           {"until", "formula", "", "Ends the loop when it is true after a round."},
-           {"every", "whole number from 1", "1", "Tests until only after every so many rounds."},
+           {"times", "whole number, at least 0", "required",
+            "The number of rounds to run, unless until ends the loop earlier."},
+           {"until", "formula", "", "A condition that ends the loop when it is true after a round."},
+           {"every", "whole number, at least 1", "1", "The number of rounds from one test of until to the next."},
            {"record", "map of names to formulas", "",
-            "Keeps a value from each round. Written {value: FORMULA, every: N}, it keeps one from every Nth."}},
+            "Values to keep from each round, along a new first axis. Write {value: FORMULA, every: N} to keep one from "
+            "every Nth round."}},
           "{op: iterate, state: {u: image}, steps: {curve: {op: laplace, input: u}}, next: {u: u + 0.2 * curve}, "
           "times: 10}",
           "Loops"};
@@ -70,10 +78,11 @@ OperationManual manual_of_calendar() {
   return {
       "calendar",
       "",
-      "Finds the dates of times that are counted as in the CF conventions, in any of their calendars.",
+      "Turns times such as days since 2000-01-01 into dates, in any calendar of the CF conventions.",
       ".year, .month, .day, .hour and .dayofyear, as int32. Months and days count from 1, and a missing time gives -1.",
       {{"input", "name or formula", "required",
-        "An array with units such as days since 2000-01-01, or one that has such an axis."}},
+        "An array of times with units such as days since 2000-01-01, or an array with one axis whose coordinates have "
+        "such units."}},
       "{op: calendar, input: daily}",
       "Dates"};
 }

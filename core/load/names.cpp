@@ -78,15 +78,22 @@ const Results& JobLoader::results_of(const std::string& name, const Location& wh
       shared_ != nullptr && owner == &top_ ? shared_->results_of(job_, name) : binding.results;
   if (made) return *made;
   if (binding.kind == Binding::Kind::param && binding.entry->is_list())
-    refuse(where, "the param '{}' is a list, but is used as a number; make a param of each of its values", name);
+    refuse(where,
+           "the param '{}' is a list, but is used as a number here; make a separate param for each value that a "
+           "formula needs",
+           name);
 
   if (auto link = std::ranges::find(building_, binding.entry); link != building_.end()) {
     std::string cycle;
     for (; link != building_.end(); ++link) cycle += (*link)->key + " -> ";
-    refuse(where, "the steps form a cycle: {}{}", cycle, name);
+    refuse(where, "the steps form a cycle: {}{}; a step cannot use its own result, so use op: iterate to repeat steps",
+           cycle, name);
   }
   if (building_.size() == deepest_forward_reference) {
-    refuse(where, "more than {} steps each use a later one; put them in order", deepest_forward_reference);
+    refuse(where,
+           "more than {} steps in a row each use a step that is written below them; write each step after those that "
+           "it uses",
+           deepest_forward_reference);
   }
   building_.push_back(binding.entry);
   Scope* const user = std::exchange(scope_, owner);
@@ -117,7 +124,7 @@ Results JobLoader::build_binding(const Binding& binding) {
     // Text that is no formula gets the same plain message as a formula over arrays.
   }
   refuse(entry.where, "the param '{}' is used as a number, but is '{}'{}", entry.key, entry.text,
-         entry.text.find(',') == std::string::npos ? "" : "; a list stands in brackets");
+         entry.text.find(',') == std::string::npos ? "" : "; write a list in brackets, as in [1, 2]");
 }
 
 const Tree& JobLoader::or_list_param(const Tree& tree) const {
@@ -139,12 +146,16 @@ NodeId JobLoader::node_named(const std::string& name, const Location& where) {
     if (result.name != wanted || name.ends_with('.')) {
       names.push_back(step + "." + result.name);
     } else if (std::ranges::any_of(graph_[result.node].domain.length_source, is_found_in_loop)) {
-      refuse(where, "the length of '{}' could change from round to round, which iterate does not allow", name);
+      refuse(where,
+             "the length of '{}' depends on the data and could change from round to round, which iterate does not "
+             "allow; compute it outside the loop",
+             name);
     } else {
       return result.node;
     }
   }
-  if (results[0].name.empty()) refuse(where, "'{}' has a single result, so there is no '{}'", step, name);
+  if (results[0].name.empty())
+    refuse(where, "'{0}' has a single result, so there is no '{1}'; write just '{0}'", step, name);
   if (wanted.empty()) refuse(where, "'{}' has several results; name one of {}", step, fmt::join(names, ", "));
   throw UserError(where, unknown_name("result", name, names));
 }
@@ -152,7 +163,8 @@ NodeId JobLoader::node_named(const std::string& name, const Location& where) {
 NodeId JobLoader::node_named(const Tree& name) {
   const std::string text(trimmed(name.as_text("a name")));
   if (!std::ranges::all_of(split(text, '.'), is_identifier)) {
-    refuse(name.where, "expected a name, but found '{}'; a formula needs a step of its own", text);
+    refuse(name.where,
+           "expected a name, but found '{}'; put a formula in a step of its own, and give that step's name here", text);
   }
   return node_named(text, name.where);
 }

@@ -16,8 +16,8 @@ void split_ends(const slabflow_option& option, std::vector<const Tree*>& items) 
   for (size_t axis = 0; axis < axes; ++axis) {
     const Tree& item = *items[axis];
     if (item.is_list() && item.items.size() != 2)
-      refuse(item.where, "'{}' takes one value for an axis, or [start, end], not {}", option.name,
-             counted(std::ssize(item.items), "value"));
+      refuse(item.where, "for each axis, '{}' takes one value or a pair [start, end], but this axis has {}",
+             option.name, counted(std::ssize(item.items), "value"));
     items.push_back(item.as_list().back());
     items[axis] = item.as_list().front();
   }
@@ -132,11 +132,13 @@ void JobLoader::read_array(const slabflow_option& option, const Tree& tree, Opti
   const Domain domain = graph_[id].domain;
   if (domain.axes() == 0) return read_number(option, tree, value);
   if (!domain.same_as(Domain::fixed(domain.bound))) {
-    refuse(tree.where, "the shape of '{}' must be known before the run, but this one depends on data", option.name);
+    refuse(tree.where,
+           "the shape of '{}' must be known before the run, but the shape of this array depends on the data",
+           option.name);
   }
   if (domain.shape.product() == 0 || domain.shape.product() > most_option_elements) {
-    refuse(tree.where, "'{}' must have between 1 and {} elements, but is {}", option.name, most_option_elements,
-           describe(domain));
+    refuse(tree.where, "'{}' must have between 1 and {} elements, but its shape is {}", option.name,
+           most_option_elements, describe(domain));
   }
   graph_.hold_in(value, id);
 }
@@ -144,7 +146,7 @@ void JobLoader::read_array(const slabflow_option& option, const Tree& tree, Opti
 void JobLoader::read_nested(const slabflow_option& option, const Tree& tree, int depth, OptionValue& value) {
   if (depth == value.shape.size()) return read_number(option, tree, value);
   if (!tree.is_list() || std::ssize(tree.items) != value.shape[depth]) {
-    refuse(tree.where, "the lists of '{}' are ragged: expected {} here", option.name,
+    refuse(tree.where, "the nested lists of '{}' must all have the same length: expected {} here", option.name,
            counted(value.shape[depth], "value"));
   }
   for (const Tree& item : tree.items) read_nested(option, item, depth + 1, value);
@@ -158,7 +160,9 @@ void JobLoader::read_number(const slabflow_option& option, const Tree& tree, Opt
       refuse(tree.where, "'{}' must be a number, but '{}' is an array", option.name, tree.text);
     if (const HostArray* constant = graph_.constant_value(id)) known = *constant;
     if (!known && !has(option, SLABFLOW_OPTION_LATE) && option.kind != SLABFLOW_OPTION_ARRAY) {
-      refuse(tree.where, "'{}' must be known before the run: it may use params, but no results of steps", option.name);
+      refuse(tree.where,
+             "'{}' must be known before the run: it may use numbers and params, but not the results of steps",
+             option.name);
     }
     if (!known) {
       value.late.emplace_back(std::ssize(value.numbers), id);
@@ -182,7 +186,8 @@ Index JobLoader::read_integer(const Tree& tree, const char* name, Index minimum,
 
 Coords JobLoader::read_shape(const Tree& tree) {
   const std::vector<const Tree*> lengths = or_list_param(tree).as_list();
-  if (lengths.size() > max_axes) refuse(tree.where, "'shape' has {} axes; the most is {}", lengths.size(), max_axes);
+  if (lengths.size() > max_axes)
+    refuse(tree.where, "'shape' has {} axes, but an array may have {} at most", lengths.size(), max_axes);
   Coords shape;
   for (const Tree* length : lengths) shape.push_back(read_integer(*length, "shape", 0));
   return shape;

@@ -6,16 +6,18 @@
 namespace slabflow {
 namespace {
 
-/// A key that only other formats have gets a message of its own.
+/// Refuses the keys that this output's format lacks. A key that another format has gets a message of its own.
 void check_keys(const Tree& entry, const FormatSchema& schema, std::vector<std::string> all_keys) {
   all_keys.insert(all_keys.begin(), keys::any_output.begin(), keys::any_output.end());
   entry.allow_only(all_keys, "output key");
-  std::vector<std::string> own;
+  std::vector<std::string> own = keys::any_output;
   for (const Option& option : schema) own.emplace_back(option.name);
   for (const Tree& option : entry.items) {
-    if (std::ranges::count(keys::any_output, option.key) > 0 || std::ranges::count(own, option.key) > 0) continue;
-    refuse(entry.key_where, "'{}' means nothing for a {} file, which takes {}", option.key,
-           std::filesystem::path(entry.key).extension().string(), fmt::join(own, ", "));
+    if (std::ranges::count(own, option.key) > 0) continue;
+    refuse(entry.key_where,
+           "the option '{0}' does not apply to a {1} file; remove it, or choose another file format. A {1} output "
+           "accepts only these keys: {2}",
+           option.key, std::filesystem::path(entry.key).extension().string(), fmt::join(own, ", "));
   }
 }
 
@@ -29,7 +31,9 @@ Output::Request JobLoader::read_output(const Tree& entry) {
   spec.point = job_.point;
   if (!spec.path.has_filename()) refuse(entry.key_where, "the output '{}' must be the name of a file", entry.key);
   if (entry.key.starts_with("~/") || entry.key.starts_with("$HOME/"))
-    refuse(entry.key_where, "'{}' would make a folder of that very name; your home is ${{env.HOME}}", entry.key);
+    refuse(entry.key_where,
+           "'{}' would not go to your home folder, since a job does not expand ~ or $HOME; write ${{env.HOME}} instead",
+           entry.key);
   if (entry.is_map()) {
     const FormatSchema schema = at_location(spec.where, [&] { return context_.formats.output_options(spec.path); });
     check_keys(entry, schema, context_.formats.output_keys());
@@ -40,7 +44,8 @@ Output::Request JobLoader::read_output(const Tree& entry) {
   }
   const Tree& names = entry.is_map() ? entry.require("save", "an output") : entry;
   if (names.kind == Tree::Kind::empty || names.as_list().empty()) {
-    refuse(entry.key_where, "the output '{}' names nothing to save", entry.key);
+    refuse(entry.key_where, "the output '{}' names nothing to save; list the steps or inputs that go in this file",
+           entry.key);
   }
   for (const Tree* name : names.as_list()) name->is_map() ? save_at_paths(*name, request) : save(*name, request);
   state_axes(entry, request);
@@ -48,11 +53,12 @@ Output::Request JobLoader::read_output(const Tree& entry) {
 }
 
 void JobLoader::save_at_paths(const Tree& names, Output::Request& request) {
-  if (names.items.empty()) refuse(names.where, "this names nothing to save");
+  if (names.items.empty()) refuse(names.where, "this map names nothing to save; write it as {{/entry/data: NAME}}");
   for (const Tree& name : names.items) {
     const std::filesystem::path path = (std::filesystem::path("/") / name.key).lexically_normal();
     if (!path.has_filename() || name.key.find("..") != std::string::npos)
-      refuse(name.key_where, "'{}' is no path for an array; write it as /entry/data", name.key);
+      refuse(name.key_where, "'{}' is not a valid path for an array inside the file; write a path such as /entry/data",
+             name.key);
     const size_t before = request.spec.arrays.size();
     save(name, request);
     if (request.spec.arrays.size() == before) refuse(name.where, "'{}' is saved in this file already", name.text);
@@ -61,7 +67,7 @@ void JobLoader::save_at_paths(const Tree& names, Output::Request& request) {
   }
 }
 
-/// Lists and maps are for the arrays that they fit, of which there must be one.
+/// Reads an output's `dims`, `spacing` and `unit`. They apply to the arrays that they fit, and must fit at least one.
 void JobLoader::state_axes(const Tree& entry, Output::Request& request) {
   std::vector<NodeId> nodes = request.arrays;
   nodes.insert(nodes.end(), request.steps.begin(), request.steps.end());

@@ -40,7 +40,10 @@ Tree options_in(const Expression& call, const Location& where) {
 
 Results JobLoader::build_step(const Tree& step) {
   if (step.is_text()) return {{"", build_formula(step)}};
-  if (!step.is_map()) refuse(step.key_where, "the step '{}' must be a formula, or a map with 'op'", step.key);
+  if (!step.is_map())
+    refuse(step.key_where,
+           "the step '{}' must be a formula such as a + b, or a map with 'op' such as {{op: mean, input: a}}",
+           step.key);
   const Tree* op = step.find("op");
   if (op == nullptr) {
     if (step.find("formula") == nullptr) refuse(step.where, "the step '{}' needs 'op' or 'formula'", step.key);
@@ -125,12 +128,15 @@ NodeId JobLoader::build_call(const Expression& call, const Location& where) {
 Results JobLoader::build_iterate(const Tree& step) {
   step.allow_only({"op", "state", "steps", "next", "times", "until", "every", "record"}, "iterate option");
   const Tree& states = step.require("state", "iterate");
-  if (states.as_map("states").empty()) refuse(states.where, "iterate needs at least one state");
+  if (states.as_map("states").empty())
+    refuse(states.where,
+           "iterate needs at least one state: an array or number with its first value, as in state: {{u: start}}");
   Results firsts;
   std::vector<std::string> names;
   for (const Tree& state : states.items) {
     if (state.key == "iterations" || state.key == "converged")
-      refuse(state.key_where, "'{}' is a result of iterate; give the state another name", state.key);
+      refuse(state.key_where, "iterate uses the name '{}' for a result of its own; give the state another name",
+             state.key);
     firsts.push_back({names.emplace_back(state.key), build_formula(state)});
   }
   const Index times = read_integer(step.require("times", "iterate"), "times", 0);
@@ -169,7 +175,7 @@ Results JobLoader::build_iterate(const Tree& step) {
 GraphBuilder::Recording JobLoader::build_record(const Tree& entry, const std::vector<std::string>& states) {
   check_name(entry);
   if (entry.key == "iterations" || entry.key == "converged" || std::ranges::count(states, entry.key) > 0)
-    refuse(entry.key_where, "'{}' is a result of this loop already; give the record another name", entry.key);
+    refuse(entry.key_where, "this loop already has a result called '{}'; give the record another name", entry.key);
   if (entry.is_map()) entry.allow_only({"value", "every"}, "record key");
   const Tree* every = entry.is_map() ? entry.find("every") : nullptr;
   const GraphBuilder::Step loop = graph_.enter({scope_->prefix + entry.key, entry.where});

@@ -12,7 +12,8 @@ std::map<std::string, const Tree*> entries_of(const Job& job) {
   return entries;
 }
 
-/// A word that only looks like a name counts too, which at worst computes a step again.
+/// Maps each name to the entries that use it. A word that only looks like a name counts too, which at worst means that
+/// a step is computed again.
 std::multimap<std::string, std::string> users_among(const std::map<std::string, const Tree*>& entries) {
   std::multimap<std::string, std::string> users;
   for (const auto& [name, entry] : entries) {

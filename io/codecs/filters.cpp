@@ -158,7 +158,7 @@ void undo_bitshuffle_block(unsigned method, [[maybe_unused]] Bytes packed, [[may
 #ifdef SLABFLOW_WITH_ZSTD
   if (method == 3) return require(undo_zstd(packed, {}, to) == std::ssize(to), "zstd");
 #endif
-  fail("bitshuffle's compression {} is not in this build", method);
+  fail("this slabflow was built without the compression method {} of bitshuffle", method);
 }
 
 /// The settings are a version in two parts, the size of an element, the elements in a block, and the compression.
@@ -258,7 +258,7 @@ std::span<const Codec> zarr_codecs() {
   return all;
 }
 
-/// None of the libraries that every build has offers it.
+/// The checksum is computed here, since none of the libraries that every build has offers it.
 std::array<std::byte, 4> crc32c_of(std::span<const std::byte> bytes) {
   static constexpr auto table = [] {
     constexpr uint32_t castagnoli = 0x82f63b78;

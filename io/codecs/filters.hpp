@@ -26,14 +26,14 @@ struct Codec {
   Index (*undo)(std::span<const std::byte> from, std::span<const unsigned> settings, std::span<std::byte> to);
 };
 
-/// Those of this build that Zarr has, by its names. They have no numbers.
+/// Gives this build's codecs for Zarr, under Zarr's names. They have no HDF5 filter numbers.
 std::span<const Codec> zarr_codecs();
-/// As Zarr appends it to its bytes.
+/// Gives the CRC-32C checksum in the form in which Zarr appends it to the bytes.
 std::array<std::byte, 4> crc32c_of(std::span<const std::byte> bytes);
 
-/// Those of this build that HDF5 has.
+/// Gives this build's codecs for HDF5.
 std::span<const Codec> codecs();
-/// Null if there is none.
+/// Gives the codec with this HDF5 filter number, or null if there is none.
 const Codec* codec_for(int id);
 
 /// One stage of a dataset's pipeline.

@@ -21,9 +21,9 @@ std::string describe_type(hid_t type);
 
 /// Each element as a scalar; none if the attribute is absent or holds no numbers.
 std::vector<HostArray> read_numbers(hid_t object, const char* name);
-/// None if the attribute is absent or holds no text.
+/// Reads the texts of an attribute. There are none if it is absent or holds no text.
 std::vector<std::string> read_texts(hid_t object, const char* name);
-/// Nothing unless it holds exactly one text.
+/// Reads an attribute that holds exactly one text, and gives nothing for any other.
 std::optional<std::string> read_text(hid_t object, const char* name);
 
 /// It lasts as long as the object is open.

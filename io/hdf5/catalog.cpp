@@ -28,7 +28,7 @@ std::string joined(const std::string& group, const std::string& name) {
 struct Contents {
   std::vector<std::string> arrays;
   std::vector<std::string> scalars;
-  /// Those that only give other arrays their coordinates.
+  /// The datasets that only give other arrays their coordinates.
   std::vector<std::string> scales;
   /// The first dataset that is not numeric.
   std::string other;

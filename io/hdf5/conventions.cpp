@@ -53,7 +53,9 @@ void read_nexus_scaling(hid_t file, const Dataset& dataset, const Conventions& c
   if (offset.value == 0 && factor.value == 1 && !has_arrays) return;
   const std::string convention = fmt::format("NeXus's {}{}{}", offset.name,
                                              offset.name.empty() || factor.name.empty() ? "" : " with ", factor.name);
-  if (has_arrays) return conventions.cannot_apply(convention, "it is an array, which a formula step can apply");
+  if (has_arrays)
+    return conventions.cannot_apply(convention,
+                                    "it is an array and not one number, so it needs a formula step of your own");
   if (conventions.asks_for(convention)) conventions.calibrate(fmt::format("(x + {}) * {}", offset.value, factor.value));
 }
 

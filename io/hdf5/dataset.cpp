@@ -34,7 +34,7 @@ void refuse_type(hid_t type) {
   const char* way = "";
   if (kind == "compound records")
     way = "; save the field that you need as a dataset of its own, with h5py's data['field']";
-  refuse({}, "it holds {}, and slabflow reads only numbers and bools{}", kind, way);
+  refuse({}, "the dataset holds {}, but slabflow reads only numbers and bools{}", kind, way);
 }
 
 /// MATLAB stores these as numbers that are not their values.
@@ -71,7 +71,7 @@ Dataset::Dataset(hid_t file, const std::string& name, const std::string& path)
     if (!array_type(type)) refuse_type(type);
     refuse_matlab_stand_ins(handle);
     const Handle space(H5Dget_space(handle), context);
-    if (H5Sget_simple_extent_type(space) == H5S_NULL) refuse({}, "it has no shape and no value");
+    if (H5Sget_simple_extent_type(space) == H5S_NULL) refuse({}, "the dataset is empty: it has no shape and no value");
     info.dtype = *array_type(type);
     info.shape = checked_shape(lengths_of(space));
     info.stored_as_half = is_half(type);
@@ -94,7 +94,8 @@ Dataset::Dataset(hid_t file, const std::string& name, const std::string& path)
   info.may_grow = (intent & H5F_ACC_SWMR_READ) != 0;
   if (info.may_grow) {
     info.remark(Remark::Kind::warning, holder,
-                "its writer opened it in SWMR mode and has not closed it, so only what was flushed by now is read");
+                "another program opened this file for writing (in SWMR mode) and has not closed it, so only the data "
+                "that it has flushed by now are read");
   }
 }
 

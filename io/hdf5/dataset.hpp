@@ -26,7 +26,7 @@ struct Dataset {
 
 /// The lengths of a dataspace's axes.
 std::vector<Index> lengths_of(hid_t space);
-/// Empty unless the layout is chunked.
+/// Gives the shape of a chunk, which is empty unless the layout is chunked.
 std::vector<Index> chunk_of(hid_t creation);
 
 }  // namespace slabflow::hdf5

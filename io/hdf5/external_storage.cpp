@@ -32,10 +32,12 @@ std::vector<RawSegment> segments_of(const Dataset& dataset, Index total_bytes) {
     hsize_t size = 0;
     check(H5Pget_external(dataset.creation, segments.size(), PATH_MAX, name.data(), &offset, &size), dataset.context);
     const std::optional<std::filesystem::path> file = locate_part(name.data(), dataset.holder, "HDF5_EXTFILE_PREFIX");
-    if (!file) refuse({}, "{}: its elements are in the file {}, which is missing", dataset.context, name.data());
+    if (!file)
+      refuse({}, "{}: the dataset keeps its values in the file {}, which is missing", dataset.context, name.data());
     const auto length = static_cast<Index>(std::min<hsize_t>(size, total_bytes - start));
     if (File(*file, O_RDONLY).size() - length < offset)
-      refuse({}, "{}: its elements are in the file {}, which is cut short", dataset.context, file->string());
+      refuse({}, "{}: the dataset keeps its values in the file {}, which is cut short", dataset.context,
+             file->string());
     segments.push_back({*file, offset, start, start + length});
   }
   return segments;

@@ -44,8 +44,10 @@ std::vector<std::string> check_copy(const InputAddress& from) {
     if (H5Iget_type(dataset) != H5I_DATASET) continue;
     const Handle creation(H5Dget_create_plist(dataset), context);
     if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
-      refuse({}, "{}: the elements of {}{} lie elsewhere, and would be lost; make it an input, and save that", context,
-             from.dataset, member);
+      refuse({},
+             "{}: {}{} is a virtual or external dataset, so a copy would not hold its values; read it as an input, and "
+             "save that input instead",
+             context, from.dataset, member);
     }
   }
   return members;
@@ -65,7 +67,10 @@ void check_extras(const OutputSpec& output) {
     const std::string to = normal(copy.to);
     for (const std::string& path : taken) {
       if (is_within(to, path) || is_within(path, to))
-        refuse({}, "a copy at {} would collide with {}; place it with copy: {{/other/path: FILE:PATH}}", to, path);
+        refuse({},
+               "the copy at {} would collide with {} in this output; give it another path with copy: {{/other/path: "
+               "FILE:PATH}}",
+               to, path);
     }
     taken.push_back(to);
     try {
@@ -77,9 +82,12 @@ void check_extras(const OutputSpec& output) {
   for (const SavedAttribute& attribute : attributes_of(output)) {
     const std::string object = normal(attribute.object);
     if (std::ranges::none_of(objects, [&](const std::string& path) { return is_within(path, object); }))
-      refuse({}, "there are attributes for {}, but this file does not hold that", object);
+      refuse({}, "'attributes' names {}, but this output holds no array or group of that name", object);
     if (attribute.name.empty() || attribute.name == "checksum" || attribute.name.starts_with("slabflow_"))
-      refuse({}, "an attribute cannot be called '{}'", attribute.name);
+      refuse({},
+             "an attribute cannot be called '{}': its name must not be empty, and slabflow keeps 'checksum' and "
+             "'slabflow_...' for itself",
+             attribute.name);
     const auto* numbers = std::get_if<HostArray>(&attribute.value);
     if (numbers != nullptr && numbers->shape().product() > longest_attribute)
       refuse({}, "the attribute '{}' has over {} numbers; save them as an array", attribute.name, longest_attribute);

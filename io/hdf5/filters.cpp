@@ -61,7 +61,10 @@ Pipeline::Pipeline(hid_t creation) {
     if (id == bitshuffle_filter && settings.size() > 4 && settings[4] != 0) name += settings[4] == 2 ? "-lz4" : "-zstd";
     names += (i == 0 ? "" : "+") + name;
     if (codec == nullptr && H5Zfilter_avail(id) <= 0)
-      missing = fmt::format("it needs the HDF5 filter {} ({}), which is not in HDF5_PLUGIN_PATH", id, name);
+      missing = fmt::format(
+          "the dataset needs the HDF5 filter {} ({}), which is not installed; add the folder of that filter's plugin "
+          "to HDF5_PLUGIN_PATH",
+          id, name);
     filters.push_back({codec, std::move(settings)});
   }
 }

@@ -15,7 +15,7 @@ std::vector<Listing> list(const Opening& opening);
 
 void lay_out(OutputSpec& output);
 void lay_out_for_netcdf(OutputSpec& output);
-/// For plain HDF5, NeXus or netCDF-4, by the extension.
+/// Creates a plain HDF5, NeXus or netCDF-4 file, as the output's extension says.
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context);
 
 /// VTKHDF is such a file with one more group, which tells VTK about its arrays or its tree.

@@ -6,7 +6,7 @@
 
 namespace slabflow::hdf5 {
 
-/// Empty for an object that has been deleted.
+/// Gives an object's path, which is empty if the object has been deleted.
 std::string path_in_its_file(hid_t object);
 /// The first dimension scale of each axis; an invalid handle where there is none.
 std::vector<Handle> scales_of(hid_t dataset, const std::string& context);

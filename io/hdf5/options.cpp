@@ -15,7 +15,8 @@ std::vector<CopiedObject> read_copies(const Tree& tree) {
   std::vector<CopiedObject> copies;
   for (const Tree* item : items) {
     const InputAddress from = split_address(item->as_text("FILE:/PATH"));
-    if (from.dataset.empty()) refuse(item->where, "name what to copy from {0}, as in {0}:/exchange/theta", from.file);
+    if (from.dataset.empty())
+      refuse(item->where, "'copy' must name a dataset or group inside {0}, as in {0}:/exchange/theta", from.file);
     const std::string& to = tree.is_map() ? item->key : from.dataset;
     copies.push_back({from, to.starts_with('/') ? to : "/" + to});
   }
@@ -29,7 +30,7 @@ std::variant<std::string, HostArray> read_attribute(const Tree& tree) {
   for (const Tree* item : tree.as_list()) {
     const std::optional<HostArray> number = parse_number(item->as_text("text, a number or a list of numbers"));
     if (!tree.is_list() && (!number || tree.quoted)) return tree.text;
-    if (!number) refuse(item->where, "a list in an attribute holds numbers, not '{}'", item->text);
+    if (!number) refuse(item->where, "a list in an attribute may hold only numbers, not '{}'", item->text);
     numbers.push_back(*number);
   }
   if (!tree.is_list()) return numbers[0];
@@ -47,7 +48,9 @@ std::vector<SavedAttribute> read_attributes(const Tree& objects, const std::vect
   std::vector<SavedAttribute> attributes;
   for (const Tree& object : objects.as_map("the attributes of each array")) {
     if (!object.is_map())
-      refuse(object.where, "attributes stand under the array that they belong to, as in smooth: {{units: K}}");
+      refuse(object.where,
+             "write attributes under the name of the array that they belong to, as in attributes: {{smooth: {{units: "
+             "K}}}}");
     for (const Tree& attribute : object.items) {
       object.refuse_if_cut(attribute);
       attributes.push_back({path_for(object.key), attribute.key, read_attribute(attribute)});

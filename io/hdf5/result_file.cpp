@@ -103,7 +103,8 @@ Index ResultFile::create(int entry, const SavedArray& array) {
                                                     space_of(array.shape), links, creation, H5P_DEFAULT),
                             context_);
   if (is_resumed && Coords(chunk_of(Handle(H5Dget_create_plist(datasets_[entry]), context_))) != array.chunk)
-    fail("{}: {} was begun with other chunks; to start afresh, run without --resume", context_, path);
+    fail("{}: the interrupted run began to write {} with other chunks; to start afresh, run without --resume", context_,
+         path);
   return array.chunk.empty() && array.shape.product() > 0 ? static_cast<Index>(H5Dget_offset(datasets_[entry])) : 0;
 }
 

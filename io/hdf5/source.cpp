@@ -38,7 +38,7 @@ bool stays_shuffled(const Dataset& dataset, const std::vector<Filter>& filters) 
 
 class FilteredChunks : public ChunkedSource {
  public:
-  /// With no filters, the library decodes.
+  /// If `filters` is empty, the HDF5 library decodes the chunks.
   FilteredChunks(const Opening& opening, Dataset dataset, std::vector<Filter> filters)
       : ChunkedSource(opening, dataset.info), dataset_(std::move(dataset)), filters_(std::move(filters)) {}
 

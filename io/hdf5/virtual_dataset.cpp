@@ -59,13 +59,13 @@ std::shared_ptr<Source> open_source(const Opening& part, const std::string& cont
   thread_local int depth = 0;
   const auto leave = [](int* entered) { --*entered; };
   const std::unique_ptr<int, decltype(leave)> entered(&++depth, leave);
-  if (depth > deepest_nesting) refuse({}, "its sources lead back to itself");
+  if (depth > deepest_nesting) refuse({}, "the sources of this virtual dataset lead back to the dataset itself");
   try {
     return open(part);
   } catch (const std::runtime_error& error) {
     if (depth > 1) throw;
-    refuse({}, "{}: it is virtual, and its source {}:{} is missing or unreadable: {}", context, part.file, part.dataset,
-           error.what());
+    refuse({}, "{}: it is a virtual dataset, and its source {}:{} is missing or unreadable: {}", context, part.file,
+           part.dataset, error.what());
   }
 }
 
@@ -88,7 +88,7 @@ std::shared_ptr<Source> open_virtual(const Opening& opening, Dataset& dataset) {
     if (!file || !name) continue;
     const std::optional<fs::path> path =
         *file == "." ? fs::path(dataset.holder) : locate_part(*file, dataset.holder, "HDF5_VDS_PREFIX");
-    if (!path) refuse({}, "{}: it is virtual, and its source file {} is missing", context, *file);
+    if (!path) refuse({}, "{}: it is a virtual dataset, and its source file {} is missing", context, *file);
     Opening part = opening;
     part.file = *path;
     part.dataset = *name;
@@ -103,7 +103,8 @@ std::shared_ptr<Source> open_virtual(const Opening& opening, Dataset& dataset) {
         box_in(Handle(H5Pget_virtual_vspace(creation, mapping), context), dataset.info.shape);
     const std::optional<Box> from = box_in(Handle(H5Pget_virtual_srcspace(creation, mapping), context), own.shape);
     if (place && from && (!Box::whole(own.shape).contains(*from) || from->volume() != place->volume())) {
-      refuse({}, "{}: it is virtual, and its source {}:{} is {}, which does not fit the {} that it should fill",
+      refuse({},
+             "{}: it is a virtual dataset, and its source {}:{} is {}, which does not fit the {} that it should fill",
              context, *file, *name, describe(own.shape), describe(place->shape()));
     }
     plain = plain && place && from && own.dtype == dataset.info.dtype && long_extents(*place) == long_extents(*from);
@@ -114,7 +115,9 @@ std::shared_ptr<Source> open_virtual(const Opening& opening, Dataset& dataset) {
   }
   // The library would fail to open such a source, and give the fill value in silence.
   if (!plain && has_growing_source && !is_in_swmr_mode)
-    refuse({}, "{}: it is virtual, and the SWMR writer of a source has not closed it; if that has died, run h5clear -s",
+    refuse({},
+           "{}: it is a virtual dataset, and one of its source files is still open for writing (in SWMR mode); if the "
+           "program that wrote it has died, run h5clear -s on that file",
            context);
   return plain ? mosaic : nullptr;
 }

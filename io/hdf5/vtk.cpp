@@ -34,15 +34,16 @@ std::vector<Axis> places_of(const OutputSpec& output) {
   std::vector<Axis> axes = tree != nullptr ? tree->input_axes : output.arrays[0].annotation.axes;
   const FormatValue* origin = output.options.given("origin");
   if (origin != nullptr && origin->numbers.size() != 1 && origin->numbers.size() != axes.size())
-    refuse(origin->where, "'origin' has {}, but there are {}", counted(std::ssize(origin->numbers), "value"),
-           counted(std::ssize(axes), "axis", "axes"));
+    refuse(origin->where, "'origin' has {}, but the data have {}; give one value, or one for each axis",
+           counted(std::ssize(origin->numbers), "value"), counted(std::ssize(axes), "axis", "axes"));
   for (size_t number = 0; number < axes.size(); ++number) {
     Axis& axis = axes[number];
     const bool is_placed = axis.has_coordinates() && !(axis.even && output.options.contains("spacing"));
     std::optional<EvenSpacing> even = axis.as_even();
     if (axis.listed && axis.listed->shape()[0] > 1 && !even) {
       if (origin != nullptr)
-        refuse(origin->where, "axis {} has coordinates of its own, so it takes no 'origin'", number);
+        refuse(origin->where, "axis {} has coordinates of its own, so 'origin' cannot move it; leave 'origin' out",
+               number);
       continue;
     }
     if (!even) even = {1, is_placed && axis.listed->shape()[0] > 0 ? axis.coordinate(0) : 0};
@@ -249,7 +250,7 @@ void drop_single_axes(OutputSpec& output) {
   const int last = output.arrays[0].shape.size() - 1;
   for (SavedArray& array : output.arrays) {
     if (array.shape.product() == 0)
-      refuse({}, "'{}' is {}, and VTK reads no empty image", array.name, describe(array.shape));
+      refuse({}, "'{}' has the shape {}, but VTK cannot read an empty image", array.name, describe(array.shape));
     Coords kept;
     Coords chunk;
     std::string selection;
@@ -268,17 +269,19 @@ void drop_single_axes(OutputSpec& output) {
 void add_vectors(OutputSpec& output, const Tree& vectors) {
   for (const Tree& vector : vectors.as_map("the components of each vector, as in velocity: [u, v, w]")) {
     if (!is_identifier(vector.key) || std::ranges::count(output.arrays, vector.key, &SavedArray::name) > 0)
-      refuse(vector.key_where, "'{}' cannot name a vector: use letters, digits and _, and no name of a saved array",
+      refuse(vector.key_where,
+             "'{}' cannot name a vector: use only letters, digits and _, and a name that no saved array has",
              vector.key);
-    if (vector.as_list().size() != 3) refuse(vector.where, "a vector has three components: along x, y and z");
+    if (vector.as_list().size() != 3)
+      refuse(vector.where, "a vector must list three components: the arrays along x, y and z");
     SavedArray whole;
     Derivation stack{"stack", {}, "axis", {-1}};
     for (const Tree* name : vector.as_list()) {
       const auto part = std::ranges::find(output.arrays, name->as_text("a name"), &SavedArray::name);
       if (part == output.arrays.end() || part->derivation)
-        refuse(name->where, "the component '{}' must be among the saved arrays", name->text);
+        refuse(name->where, "the component '{}' must be among the saved arrays; add it to 'save'", name->text);
       if (!stack.inputs.empty() && part->dtype != whole.dtype)
-        refuse(name->where, "the components of a vector must have one type");
+        refuse(name->where, "the components of a vector must have the same type; convert them with 'dtype'");
       stack.inputs.push_back(part->name);
       whole = *part;
     }
@@ -312,18 +315,23 @@ void lay_out_for_vtk(OutputSpec& output) {
     if (!belongs)
       refuse({}, "a .vtkhdf file holds one refine step, or arrays of one shape with 1 to 3 axes, but '{}' is {}",
              array.name, describe(array.shape));
-    if (split(array.name, '.')[0] == "VTKHDF") refuse({}, "the name VTKHDF belongs to the format; choose another");
+    if (split(array.name, '.')[0] == "VTKHDF")
+      refuse({}, "the .vtkhdf format uses the name VTKHDF itself; give the array another name");
   }
   if (tree != nullptr && (compression_of(output).method != Compression::none || output.options.contains("chunks")))
-    refuse({}, "a tree in a .vtkhdf file takes no compression and no chunks");
+    refuse({},
+           "the mesh of a refine step cannot have 'compression' or 'chunks' in a .vtkhdf file; remove those options");
   if (tree != nullptr && output.arrays[origins].name != tree->name + ".origin")
-    refuse({}, "name the step '{}' before any of its results", tree->name);
+    refuse({}, "in the list of what to save, name the step '{}' before any of its single results", tree->name);
   if (tree != nullptr &&
       std::ranges::any_of(output.arrays, [](const SavedArray& array) { return !array.path.empty(); }))
-    refuse({}, "a tree in a .vtkhdf file cannot have another path");
+    refuse({}, "the mesh of a refine step has a fixed place in a .vtkhdf file, so it cannot be saved at another path");
   places_of(output);
   if (const FormatValue* vectors = output.options.given("vectors")) {
-    if (tree != nullptr) refuse(vectors->where, "a tree has no vectors; give refine the components as 'fields'");
+    if (tree != nullptr)
+      refuse(
+          vectors->where,
+          "'vectors' does not apply to the mesh of a refine step; list the components in that step's 'fields' instead");
     add_vectors(output, *vectors->tree);
   }
   lay_out(output);

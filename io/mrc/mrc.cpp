@@ -39,7 +39,7 @@ class Header {
   }
 
   Index whole(int word) const { return bits_as<int32_t>(words_.at(word)); }
-  /// With the digits that were meant, which float32 has rounded.
+  /// Reads a float32 by way of its shortest decimal form, so that a stored 0.1 gives the double 0.1.
   double real(int word) const {
     return parse_number(fmt::to_string(bits_as<float>(words_.at(word)))).value_or(HostArray::scalar(0.0)).get<double>();
   }
@@ -54,7 +54,10 @@ class Header {
       case 4: return {SLABFLOW_COMPLEX64, swapped_};
       case 6: return {SLABFLOW_UINT16, swapped_};
       case 12: return {SLABFLOW_FLOAT32, swapped_, true};
-      default: refuse({}, "its MRC mode is {}, and only 0, 1, 2, 4, 6 and 12 are read", whole(mode));
+      default:
+        refuse({},
+               "its MRC mode (the type of its values) is {}, but slabflow reads only the modes 0, 1, 2, 4, 6 and 12",
+               whole(mode));
     }
   }
 
@@ -78,7 +81,9 @@ class Header {
 };
 
 std::shared_ptr<Source> open_volume(const Opening& opening) {
-  if (!opening.dataset.empty()) refuse({}, "it holds one array, so there is no '{}' in it", opening.dataset);
+  if (!opening.dataset.empty())
+    refuse({}, "the file holds one array with no name, so there is no '{}' in it; give only the file's name",
+           opening.dataset);
   const Header header(File(opening.file, O_RDONLY));
   std::vector shape{header.whole(lengths + 2), header.whole(lengths + 1), header.whole(lengths)};
   if (std::ranges::min(shape) < 0 || header.whole(extension_bytes) < 0)
@@ -88,7 +93,7 @@ std::shared_ptr<Source> open_volume(const Opening& opening) {
   if (const Index sections = header.whole(samples + 2);
       header.whole(space_group) >= 401 && header.whole(space_group) <= 630) {
     if (sections <= 0 || shape[0] % sections != 0)
-      refuse({}, "its MRC header is damaged: the sections make no whole volumes");
+      refuse({}, "its MRC header is damaged: the number of sections is not a multiple of the sections in one volume");
     shape = {shape[0] / sections, sections, shape[1], shape[2]};
     axes.insert(axes.begin(), Axis{});
   } else if (header.whole(space_group) == 0 && shape[0] == 1) {

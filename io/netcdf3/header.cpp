@@ -60,7 +60,8 @@ class Parser {
   std::string take(Index bytes) {
     const Index end = at_ + round_up(bytes, 4);
     if (end > size_) refuse({}, "it is cut short or damaged: it ends at byte {}, before its netCDF header does", size_);
-    if (end > longest_header) refuse({}, "its netCDF header has more than 64 MiB");
+    if (end > longest_header)
+      refuse({}, "its netCDF header is larger than 64 MiB, which is the most that slabflow reads");
     if (end > std::ssize(head_)) head_ = file_.head(std::max<Index>(2 * end, 8192));
     return head_.substr(std::exchange(at_, end), bytes);
   }

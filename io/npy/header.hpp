@@ -18,7 +18,7 @@ struct Header {
   Index bytes = 0;  ///< where the elements begin
 };
 
-/// For a type as NumPy spells it, such as `>u2`. Throws UserError, without a place.
+/// Parses a type as NumPy spells it, such as `>u2`. Throws UserError, without a place.
 StoredType type_of(std::string_view descriptor);
 
 /// Takes the start of a file, in any version of the format. Throws UserError, without a place.

@@ -52,7 +52,9 @@ class Transposed : public ChunkedSource {
 
 std::shared_ptr<Source> open(const Opening& opening) {
   if (!opening.dataset.empty())
-    refuse({opening.file}, "it holds one array, so there is no '{}' in it", opening.dataset);
+    refuse({opening.file},
+           "the file holds one array with no name, so there is no '{}' in it; give only the file's name",
+           opening.dataset);
   const File file(opening.file, O_RDONLY);
   const Header header = at_location({opening.file}, [&] { return parse_header(file.head(longest_header)); });
   const bool transposed = header.fortran_order && header.shape.size() > 1 && header.shape.product() > 0;

@@ -15,12 +15,13 @@ void check_labels(Panel& panel) {
   if (panel.is_tree() || panel.arrays.size() > 2)
     refuse({}, "with 'labels', a .png file shows an array of labels, or an image and then the labels that lie over it");
   if (is_real(labels.dtype))
-    refuse({}, "labels are integers and come last, but '{}' is {}", labels.name, name_of(labels.dtype));
+    refuse({}, "with 'labels', the last array to save must hold integer labels, but '{}' is {}", labels.name,
+           name_of(labels.dtype));
   const SavedArray& image = panel.arrays[0];
   if (image.shape != labels.shape &&
       !(has_colours(image) && Coords(std::span(image.shape.data(), image.shape.size() - 1)) == labels.shape))
-    refuse({}, "'{}' is {}, so it cannot lie over '{}', which is {}", labels.name, describe(labels.shape), image.name,
-           describe(image.shape));
+    refuse({}, "the labels '{}' have the shape {}, so they cannot be drawn over '{}', which has the shape {}",
+           labels.name, describe(labels.shape), image.name, describe(image.shape));
 }
 
 int axis_called(const Tree& entry, const std::vector<Axis>& axes, int count) {
@@ -40,7 +41,7 @@ std::vector<std::optional<Index>> fixed_indices(const FormatOptions& options, co
   const Tree& plane = *given->tree;
   const auto fix = [&](int axis, const std::string& text) {
     if (axis >= shape.size())
-      refuse(plane.where, "'plane' has more indices than the array, which is {}", describe(shape));
+      refuse(plane.where, "'plane' has more indices than the array has axes; the array's shape is {}", describe(shape));
     if (trimmed(text) == ":") return;
     const std::optional<HostArray> number = parse_number(trimmed(text));
     if (!number || is_real(number->dtype()))
@@ -57,7 +58,10 @@ std::vector<std::optional<Index>> fixed_indices(const FormatOptions& options, co
   for (const std::string& text : plane.items.empty() ? split(plane.text, ',') : std::vector<std::string>{})
     fix(next++, text);
   if (std::ranges::all_of(indices, &std::optional<Index>::has_value))
-    refuse(plane.where, "'plane' leaves no axis of the array, which is {}", describe(shape));
+    refuse(plane.where,
+           "'plane' picks an index along every axis of the array, whose shape is {}, and leaves no axis to show; write "
+           "':' for the axes of the picture",
+           describe(shape));
   return indices;
 }
 
@@ -92,14 +96,15 @@ void Panel::lay_out() {
   }
   const Coords shape = is_tree() ? steps[0].input_shape : arrays[0].shape;
   if (shape.empty() || shape.product() == 0)
-    refuse({}, "'{}' is {}, which makes no picture", arrays[0].name, describe(shape));
+    refuse({}, "'{}' is {}, which makes no picture; a picture needs an array with at least one axis and one element",
+           arrays[0].name, describe(shape));
   if (is_tree()) arrays = {{owner + "image", SLABFLOW_BOOL, {}}, {owner + "level", SLABFLOW_BOOL, {}}};
   const bool is_rgb = !is_tree() && has_colours(arrays[0]) && !(has_labels() && arrays.back().shape == shape);
   const Coords without_colours(std::span(shape.data(), shape.size() - (is_rgb ? 1 : 0)));
   const Sampling sampling =
       sampling_of(*this, without_colours, is_tree() ? steps[0].input_axes : arrays[0].annotation.axes);
   if (is_rgb && std::ranges::count(sampling.selection, ':') < 4)
-    refuse({}, "'plane' must leave two axes of a colour image");
+    refuse({}, "for a colour image, 'plane' must leave two axes to show besides the colours");
   for (SavedArray& array : arrays) array.selection = sampling.selection;
 }
 

@@ -22,11 +22,11 @@ struct Panel {
   bool has_labels() const { return options.number(labels_option.name, 0) != 0; }
   /// Leaves the arrays that are drawn, each with the selection of its samples. Throws UserError.
   void lay_out();
-  /// For a tree, the elements from one sample to the next.
+  /// In the picture of a tree, this many elements lie from one sample to the next.
   Index tree_stride() const;
 };
 
-/// Their arrays follow one another as in the output.
+/// Gives an output's panels, whose arrays follow one another as they do in the output.
 std::vector<Panel> panels_of(const OutputSpec& output);
 Index columns_for(size_t panels);
 

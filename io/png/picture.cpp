@@ -16,7 +16,7 @@ constexpr Index strip_height = 48;
 /// The outlines of smaller leaves would hide their colour.
 constexpr Index least_outlined_pixels = 3;
 constexpr Colour nan_colour{255, 0, 255};
-/// From dark to light, so that it also reads in gray.
+/// The colours go from dark to light, so that a picture can also be read in gray.
 constexpr std::array<Colour, 5> ramp{{{28, 22, 84}, {38, 92, 156}, {32, 158, 146}, {142, 206, 84}, {254, 238, 122}}};
 
 Colour mixed(Colour from, const Colour& to, double share) {

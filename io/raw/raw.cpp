@@ -34,7 +34,10 @@ std::shared_ptr<Source> open(const Opening& opening) {
   const FormatOptions& options = opening.options;
   const StoredType type = read_type(*options.at("raw").tree);
   if (!options.contains("shape")) refuse(options.at("raw").where, "raw data has no header, so the input needs 'shape'");
-  if (!opening.dataset.empty()) refuse({opening.file}, "it is raw data, so there is no '{}' in it", opening.dataset);
+  if (!opening.dataset.empty())
+    refuse({opening.file},
+           "the file is read as raw data, which has no datasets, so there is no '{}' in it; give only the file's name",
+           opening.dataset);
   const FormatValue& lengths = options.at("shape");
   SourceInfo info;
   info.shape = at_location(
@@ -43,8 +46,10 @@ std::shared_ptr<Source> open(const Opening& opening) {
   const auto offset = static_cast<Index>(options.number("offset", 0));
   const Index expected = offset + info.shape.product() * type.bytes();
   if (const auto size = static_cast<Index>(std::filesystem::file_size(opening.file)); size != expected) {
-    refuse({}, "{} has {} bytes, but {} elements of {} after an offset of {} make {}", opening.file, size,
-           describe(info.shape), counted(type.bytes(), "byte"), offset, expected);
+    refuse(
+        {},
+        "{} has {} bytes, but {} elements of {} after an offset of {} make {} bytes; check 'shape', 'raw' and 'offset'",
+        opening.file, size, describe(info.shape), counted(type.bytes(), "byte"), offset, expected);
   }
   return std::make_shared<PlainSource>(std::move(info), opening.file, type, std::vector{offset});
 }

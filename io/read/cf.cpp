@@ -29,10 +29,11 @@ Numbers stated(const Attributes& attributes, const char* name, size_t count, con
   return {};
 }
 
-/// Of several numbers, the first counts.
+/// Reads the number in an attribute. If there are several, the first counts.
 std::optional<HostArray> first_stated(const Attributes& attributes, const char* name, const Conventions& conventions) {
   const Numbers numbers = attributes.numbers(name);
-  if (numbers.size() > 1) conventions.ignore(fmt::format("all of {} but the first number", name), "CF allows only one");
+  if (numbers.size() > 1)
+    conventions.ignore(fmt::format("all of {} but the first number", name), "the CF conventions allow only one");
   const Numbers found = numbers.empty() ? stated(attributes, name, 1, conventions) : numbers;
   return found.empty() ? std::nullopt : std::optional(found[0]);
 }

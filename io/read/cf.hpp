@@ -12,7 +12,7 @@ struct Attributes {
   std::function<std::vector<HostArray>(const char* name)> numbers;
   std::function<std::vector<std::string>(const char* name)> texts;
 
-  /// Empty unless it holds exactly one text.
+  /// Gives an attribute's text, which is empty unless the attribute holds exactly one.
   std::string text(const char* name) const {
     const std::vector<std::string> all = texts(name);
     return all.size() == 1 ? all[0] : "";

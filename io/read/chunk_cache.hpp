@@ -28,7 +28,7 @@ class ChunkCache {
 
   /// Calls `use` with the chunk, after `decode` if it is not here. Neither may use this cache.
   void with_chunk(const Key& key, const Decode& decode, const std::function<void(const std::byte*)>& use);
-  /// Of all chunks that have been decoded, as often as they have.
+  /// The bytes of all decoded chunks. A chunk that is decoded twice counts twice.
   std::atomic<Index> decoded_bytes = 0;
 
  private:

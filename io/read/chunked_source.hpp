@@ -23,7 +23,7 @@ class ChunkedSource : public Source {
   virtual void copy_out(const View& chunk, const Region& region, const View& to) const {
     copy_on_host(region.within(chunk), to);
   }
-  /// For chunks that are runs of the array in C order.
+  /// Gives the flat index of a box's first element, for chunks that are runs of the array in C order.
   Index first_flat_index(const Box& box) const;
 
  private:

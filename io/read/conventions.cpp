@@ -19,14 +19,17 @@ std::optional<HostArray> parse_stated_number(std::string_view text) {
 bool Conventions::asks_for(const std::string& convention) const {
   if (decoding_ == Decoding::unstated) {
     info_.remark(Remark::Kind::warning, place_,
-                 convention + " is not applied; give the input decode: all to apply it, or decode: true to leave it");
+                 convention +
+                     " is not applied; add 'decode: all' to the input to apply it, or 'decode: true' to go without it "
+                     "and silence this warning");
   }
   return decoding_ == Decoding::all;
 }
 
 void Conventions::cannot_apply(const std::string& convention, const std::string& reason) const {
   const std::string text =
-      fmt::format("{} cannot be applied, since {}; give the input decode: true to leave it", convention, reason);
+      fmt::format("{} cannot be applied, since {}; give the input 'decode: true' to read the values without it",
+                  convention, reason);
   if (decoding_ == Decoding::all) throw UserError(place_ + ": " + text);
   if (decoding_ == Decoding::unstated) info_.remark(Remark::Kind::warning, place_, text);
 }

@@ -21,7 +21,7 @@ class Conventions {
 
   /// Whether to apply a convention that only `decode: all` applies. If the job says nothing, the user is warned of it.
   bool asks_for(const std::string& convention) const;
-  /// For such a convention that slabflow cannot apply. It refuses `decode: all`.
+  /// Reports a convention that slabflow cannot apply. With `decode: all`, that is an error.
   void cannot_apply(const std::string& convention, const std::string& reason) const;
   /// Warns of what the file states in a way that makes no sense.
   void ignore(const std::string& statement, const std::string& reason) const;

@@ -88,14 +88,14 @@ SourceInfo info_of_series(const Opening& pattern, const NameOrder& order, const 
   if (order.negative) {
     info.is_corrected = true;
     info.remark(Remark::Kind::notice, pattern.file,
-                fmt::format("'-' is taken for a sign, as in {}, so the stack goes from {} to {}", *order.negative,
-                            order.names.front(), order.names.back()));
+                fmt::format("the '-' in file names such as {} is read as a minus sign, so the stack goes from {} to {}",
+                            *order.negative, order.names.front(), order.names.back()));
   }
   if (order.doubtful) {
     info.remark(
         Remark::Kind::warning, pattern.file,
-        fmt::format("{} is stacked before {}, since the digits after a point count as a number of their own; if "
-                    "they are decimals, give all names as many",
+        fmt::format("{} is stacked before {}, since the digits after a point count as a number of their own; if they "
+                    "are decimals, rename the files so that all have the same number of digits after the point",
                     order.doubtful->front(), order.doubtful->back()));
   }
   return info;
@@ -107,7 +107,7 @@ void add_to_survey(const Opening& series, int axis, const SourceInfo& first, con
   if (shape != first.shape || (!series.join && other.dtype != first.dtype)) {
     refuse({}, "{}, but {} is {} {} and {} is {} {}",
            series.join ? fmt::format("joined files may differ only along axis {}", axis)
-                       : "the files of a stack must be alike",
+                       : "the files of a stack must have the same shape and type",
            first.files.at(0).string(), describe(first.shape), name_of(first.dtype), other.files.at(0).string(),
            describe(other.shape), name_of(other.dtype));
   }

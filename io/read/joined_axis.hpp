@@ -8,7 +8,7 @@ namespace slabflow {
 
 /// What holds of the annotations of all files of a series, as far as they have been opened.
 struct JoinedAnnotation {
-  /// Along the axis that they are joined on, in the first file's unit.
+  /// The coordinates along the axis on which the files are joined, in the first file's unit.
   std::vector<double> coordinates;
   unsigned differing_axes = 0;  ///< a bit for each axis whose coordinates do not hold for the whole
   bool have_one_unit = true;    ///< their values do

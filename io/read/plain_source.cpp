@@ -24,7 +24,7 @@ PlainSource::PlainSource(SourceInfo info, const std::filesystem::path& file, Sto
   const Index page_bytes = later_axes(info_.shape, page_axes).product() * type.bytes();
   const Index size = file_.size();
   if (std::ranges::any_of(offsets_, [&](Index offset) { return offset < 0 || offset > size - page_bytes; }))
-    refuse({}, "{} is cut short: it ends at byte {}, before its {} array does", file.string(), size,
+    refuse({}, "{} is cut short: it ends at byte {}, before the end of its array of the shape {}", file.string(), size,
            describe(info_.shape));
 }
 
@@ -46,7 +46,8 @@ void PlainSource::read(const Region& region, std::byte* to) const {
 }
 
 Coords checked_shape(std::span<const Index> lengths) {
-  if (lengths.size() > max_axes) refuse({}, "it has {} axes, and the most is {}", lengths.size(), max_axes);
+  if (lengths.size() > max_axes)
+    refuse({}, "the array has {} axes, but slabflow handles {} at most", lengths.size(), max_axes);
   const Coords shape(lengths);
   if (!is_addressable(shape)) refuse({}, "its shape, {}, has more than 2^56 elements", describe(shape));
   return shape;

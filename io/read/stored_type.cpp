@@ -23,7 +23,7 @@ uint32_t widened(uint32_t half) {
   return (half & 0x8000U) << 16 | ((half & 0x7c00U) == 0x7c00U ? magnitude | 0x7f800000U : finite);
 }
 
-/// From the end, so that nothing is overwritten before it is read.
+/// Widens float16 values in place. It works from the end, so that nothing is overwritten before it is read.
 void widen_halves(std::byte* data, Index count) {
   std::array<uint16_t, 1024> halves{};
   for (Index end = count; end > 0;) {

@@ -130,12 +130,14 @@ void lay_out(OutputSpec& output) {
       return has_records && is_own(array) && (array.rounds_per_entry == 0 || array.shape.size() > 1);
     });
   }
-  if (output.arrays.empty()) refuse({}, "'{}' records no scalar, so there is nothing to plot", output.steps[0].name);
+  if (output.arrays.empty())
+    refuse({}, "the loop '{}' has no record of single numbers, so there is nothing to plot; add one with 'record'",
+           output.steps[0].name);
   if (output.arrays.size() > most_lines) refuse({}, "a plot may have {} lines at most", most_lines);
   for (const SavedArray& array : output.arrays) {
     if (array.shape.size() != 1)
-      refuse({}, "a .svg file plots arrays with one axis, but '{}' is {}; a .png file shows an image", array.name,
-             describe(array.shape));
+      refuse({}, "a .svg file plots arrays with one axis, but '{}' is {}; to show an image, save it as .png",
+             array.name, describe(array.shape));
   }
 }
 

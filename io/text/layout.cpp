@@ -112,7 +112,8 @@ class Survey {
     pads_with_zero_ = pads_with_zero_ || (text.size() > 1 && text[0] == '0');
   }
 
-  /// For a row that a comment cuts short before its wanted field. It is data if the other rows have labels too.
+  /// Looks again at a row that a comment cuts short before its wanted field. It is data if the other rows have labels
+  /// too.
   Row reconsider(const Row& cut) {
     const TextPlace next_row = scanner_.place();
     const LiteralRow literal = read_literally(scanner_, cut.place, preamble_);
@@ -153,8 +154,8 @@ class Survey {
     const TextPlace& other = is_shortest ? longest_ : shortest_;
     refuse(at(line), "this row has {}, but line {} has {}{}{}", counted(is_shortest ? row.count : row.filled, "value"),
            other.line, other.field,
-           layout_.rows == 2 ? fmt::format("; if that line is no row, give skip_rows: {}", other.line) : "",
-           preamble_.separator == ',' ? R"(; if the commas are decimal ones, give decimal: ",")" : "");
+           layout_.rows == 2 ? fmt::format("; if that line is not a row of data, give skip_rows: {}", other.line) : "",
+           preamble_.separator == ',' ? R"(; if the commas are decimal marks, give decimal: ",")" : "");
   }
 
   /// A column that is empty throughout and has no name is only a surplus separator.
@@ -170,13 +171,13 @@ class Survey {
     }
     while (!layout_.is_read.empty() && !layout_.is_read.back()) layout_.is_read.pop_back();
     layout_.width = std::count(layout_.is_read.begin(), layout_.is_read.end(), true);
-    if (layout_.rows == 0) refuse({address_.file}, "it holds no row of numbers");
+    if (layout_.rows == 0) refuse({address_.file}, "the file holds no row of numbers");
     const bool under_half_as_many = 2 * is_named.size() == used_.size();
     if (could_be_pairs_ && !address_.text.separator && !address_.text.decimal &&
         (under_half_as_many || pads_with_zero_)) {
-      refuse(
-          at(layout_.bookmarks[0].place.line),
-          R"(these commas could be separators or decimal ones; give separator: "," or, for one column, decimal: ",")");
+      refuse(at(layout_.bookmarks[0].place.line),
+             R"(these commas could separate columns or be decimal marks; )"
+             R"(give the input separator: "," for columns, or decimal: "," for one column)");
     }
     if (!has_header) layout_.preamble.header.reset();
   }
@@ -188,8 +189,9 @@ class Survey {
     if (layout_.width > 1) shape.push_back(layout_.width);
     if (const Coords& stated = preamble_.shape; !stated.empty() && !column_) {
       if (stated.back() != layout_.width || stated.product() != layout_.rows * layout_.width) {
-        refuse({address_.file}, "it says that its shape is {}, but it has {} of {}", describe(stated),
-               counted(layout_.rows, "row"), layout_.width);
+        refuse({address_.file},
+               "the comment at the top of the file says that its shape is {}, but it has {} of {} values",
+               describe(stated), counted(layout_.rows, "row"), layout_.width);
       }
       shape = stated;
     }
@@ -216,12 +218,15 @@ class Survey {
       layout_.info.remark(Remark::Kind::warning, at(oddity.line).file,
                           fmt::format("'{}'{} {}", oddity.text, others, doubt));
     };
-    warn(marked_rows_, "is read as a row, since the other rows begin with words too; if it is a comment, delete it");
-    warn(doubtful_comments_, "is taken for a comment; if it is a row, put its label in quotes");
+    warn(marked_rows_,
+         "is read as a row of data, since the other rows begin with words too; if it is a comment, delete it");
+    warn(doubtful_comments_, "is taken for a comment and skipped; if it is a row of data, put its label in quotes");
     warn(summaries_,
-         "begins a row that may sum up the others, and is read as one of them; if so, delete it, or leave it out with "
-         "select");
-    warn(swallowed_rows_, "is one field, since quotes enclose its lines; if those are rows, remove the quotes");
+         "begins a row that looks like a summary of the others, but is read as data; if it is a summary, delete it, or "
+         "leave it out with 'select'");
+    warn(swallowed_rows_,
+         "is read as one field, since a pair of quotes encloses several lines; if those lines are rows of data, remove "
+         "the quotes");
     warn(cell_errors_, "is read as NaN");
     layout_.has_marked_rows = marked_rows_.rows > 0;
     layout_.info.is_corrected = marked_rows_.rows + cell_errors_.rows > 0;

@@ -19,7 +19,7 @@ struct Layout {
   char decimal = '.';
   /// The type, the shape, the remarks, and as a chunk the values between bookmarks.
   SourceInfo info;
-  /// For the first fields of a row, whether each is read. `width` of them are.
+  /// Says for each of the first fields of a row whether it is read. `width` of them are read.
   std::vector<bool> is_read;
   Index width = 0;
   Index rows = 0;

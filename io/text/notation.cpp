@@ -48,9 +48,14 @@ Notation::Choice Notation::choose(bool has_one_column) const {
   const bool is_clear =
       first_comma_ ? with_semicolons && !has_plain_ && !first_point_ : !(with_semicolons && has_plain_);
   if (const std::optional<Sighting>& seen = first_comma_ ? first_comma_ : first_point_; either && seen && !is_clear)
-    refuse(at(*seen), R"('{}' could have decimals or thousands; give decimal: "." or decimal: ",")", seen->text);
+    refuse(at(*seen),
+           R"(the mark in '{}' could be a decimal mark or separate thousands; )"
+           R"(say which is the decimal mark with decimal: "." or decimal: ",")",
+           seen->text);
   if (first_comma_ && separator_ == ' ' && has_one_column && !has_quotes_ && !address_.text.decimal) {
-    refuse(at(*first_comma_), R"('{}' could be one number or two; give decimal: "," if it is one, or else skip_rows)",
+    refuse(at(*first_comma_),
+           R"('{}' could be one number or two; )"
+           R"(if it is one number, give the input decimal: ",", and otherwise skip this line with skip_rows)",
            first_comma_->text);
   }
   const Reading& reading = readings_[0].holds && !(either && first_comma_) ? readings_[0] : readings_[1];

@@ -24,7 +24,7 @@ std::optional<Number> read_word(std::string_view text) {
   return std::nullopt;
 }
 
-/// For the form that C++ reads.
+/// Reads a number that is written in the form that C++ parses.
 std::optional<Number> read_plain(std::string_view text) {
   Number number;
   const char* const end = text.data() + text.size();

@@ -16,7 +16,7 @@ struct Number {
 /// An empty field, the usual words for a missing value and a spreadsheet's errors are NaN. Thousands may be set off by
 /// the mark that is not the `decimal` one, by an apostrophe, or by a space where that cannot be a separator.
 std::optional<Number> read_number(const Field& field, char decimal, char separator);
-/// Whether it is one with either decimal mark.
+/// Tells whether the field is a number, with either a point or a comma as its decimal mark.
 bool is_number(const Field& field, char separator);
 
 }  // namespace slabflow::text_file

@@ -28,7 +28,9 @@ class PreambleReader {
     for (TextPlace place; !scanner_.at_end(); place = scanner_.place()) {
       const std::string line(scanner_.line_at(place));
       if (line.find('\0') != std::string::npos)
-        refuse({address_.file}, "it is neither HDF5, TIFF, .npy nor text, which are what slabflow reads");
+        refuse({address_.file},
+               "slabflow does not recognise this file's format: it is neither HDF5, netCDF, MRC, TIFF, .npy nor text. "
+               "For binary data with no header, give the input 'raw' and 'shape'");
       if (line.starts_with(shape_comment)) read_shape(line.substr(shape_comment.size()));
       if (!address_.dataset.empty() && !found_.column) {
         look_for_column(place, line);
@@ -56,7 +58,7 @@ class PreambleReader {
  private:
   Location at(const TextPlace& place) const { return {fmt::format("{}:{}", address_.file, place.line)}; }
 
-  /// Those that this row could have, the likeliest first.
+  /// Gives the separators that this row could have, the likeliest first.
   std::string separators_of(const TextPlace& place) {
     if (options_.separator) return {*options_.separator};
     const bool has_quotes = scanner_.line_at(place).find('"') != std::string_view::npos;
@@ -83,7 +85,8 @@ class PreambleReader {
     for (const std::string& length : split(trimmed(text), 'x')) {
       const std::optional<HostArray> number = parse_number(length);
       if (number && found_.shape.size() < max_axes) found_.shape.push_back(number->get<Index>());
-      if (!number || !is_addressable(found_.shape)) refuse({address_.file}, "'{}' is not a shape", excerpt(text));
+      if (!number || !is_addressable(found_.shape))
+        refuse({address_.file}, "the shape '{}' in the comment at the top of the file is not valid", excerpt(text));
     }
   }
 
@@ -103,7 +106,9 @@ class PreambleReader {
       if (!field->text.empty()) column.named_fields = column.fields;
       if (gives_names && names_.size() < most_names) names_.push_back(excerpt(field->text));
     }
-    if (matches > 1) refuse({address_.file}, "it has {} columns called '{}'", matches, address_.dataset);
+    if (matches > 1)
+      refuse({address_.file}, "the file has {} columns called '{}', so that name does not say which to read", matches,
+             address_.dataset);
     if (matches == 0) return;
     found_.column = column;
     found_.separator = separator;
@@ -130,7 +135,9 @@ class PreambleReader {
     for (; const std::optional<Field> field = scanner_.next(); ++width)
       counts_columns = counts_columns && field->text == (width == 0 ? "" : std::to_string(width - 1));
     if (width > 2 && counts_columns) {
-      refuse(at(first_row), "this looks like a header of column numbers; give skip_rows: {} if it is, or {} if not",
+      refuse(at(first_row),
+             "this looks like a header of column numbers; give skip_rows: {} if it is a header, or skip_rows: {} if it "
+             "is data",
              first_row.line, first_row.line - 1);
     }
     if (!found_.header) return;
@@ -158,10 +165,11 @@ class PreambleReader {
       refuse({address_.file}, "{}", unknown_name("column", address_.dataset, names_));
     const std::optional<std::string> word =
         found_.header && !found_.column ? first_word(*found_.header, found_.separator) : std::nullopt;
-    if (!word) refuse({address_.file}, "it holds no row of numbers");
+    if (!word) refuse({address_.file}, "the file holds no row of numbers");
     refuse(at(*found_.header),
-           "'{}' is not a number, and no line holds only numbers; {}:NAME reads the one column NAME", *word,
-           address_.file);
+           "'{}' is not a number, and no line holds only numbers; to read one column of numbers by its heading, write "
+           "{}:NAME",
+           *word, address_.file);
   }
 
   Scanner scanner_;

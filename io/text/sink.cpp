@@ -30,7 +30,10 @@ const Axis* leading_axis(const OutputSpec& output) {
     return !array.shape.empty() && (array.annotation.axes[0].has_coordinates() || array.awaits_length);
   });
   if (placed == output.arrays.end())
-    refuse({}, "the first axis of '{}' has no coordinates; 'spacing' gives it some", output.arrays[0].name);
+    refuse({},
+           "'coordinates' is true, but the first axis of '{}' has no coordinates; give the input or this output a "
+           "'spacing'",
+           output.arrays[0].name);
   return placed->annotation.axes.data();
 }
 
@@ -178,7 +181,10 @@ void lay_out_csv(OutputSpec& output) {
   const SavedArray& first = output.arrays[0];
   for (const SavedArray& array : output.arrays) {
     if (array.shape.size() > 2 || (array.shape.size() == 2 && array.shape[1] == 0))
-      refuse({}, "'{}' is {}, which makes no columns of a .csv file", array.name, describe(array.shape));
+      refuse({},
+             "'{}' has the shape {}, which cannot be written as the columns of a .csv file; that needs at most two "
+             "axes, and at least one column",
+             array.name, describe(array.shape));
     // Two lengths that depend on data may be found one after the other.
     if (array.bound && first.bound && array.awaits_length != first.awaits_length) continue;
     if (array.shape.empty() == first.shape.empty() &&

@@ -23,13 +23,13 @@ class Image {
     if (!order_.ends_with("yx") || has_colours(array_)) return "its last axes must be y and x";
     const auto place = [](char name) { return std::string_view("tzcyx").find(name); };
     if (std::ranges::any_of(order_, [&](char name) { return std::ranges::count(order_, name) > 1; }))
-      return "two axes have one name";
+      return "two of its axes have the same name";
     if (!as_ome && !std::ranges::is_sorted(order_, {}, place)) return "its axes must be in the order t, z, c, y, x";
     if (std::count(array_.shape.begin(), array_.shape.end() - 2, 1) > 0) return "an axis of length 1 would be lost";
     const bool has_type = as_ome ? bytes_of(dtype) < 8 || is_real(dtype)
                                  : dtype == SLABFLOW_BOOL || dtype == SLABFLOW_UINT8 || dtype == SLABFLOW_UINT16 ||
                                        dtype == SLABFLOW_FLOAT32;
-    return has_type ? "" : fmt::format("it has no {}", name_of(dtype));
+    return has_type ? "" : fmt::format("that format has no type {}", name_of(dtype));
   }
 
   Description for_imagej() const {

@@ -60,7 +60,8 @@ void read_imagej_calibration(const Page& page, const Conventions& conventions) {
   const std::optional<HostArray> function = parse_number(fields["cf"]);
   if (!function || function->get<int>() == no_function) return;
   if (function->get<int>() < 0 || function->get<size_t>() >= functions.size())
-    return conventions.cannot_apply(convention, fmt::format("slabflow lacks its function {}", function->text()));
+    return conventions.cannot_apply(convention,
+                                    fmt::format("slabflow does not know its function number {}", function->text()));
   fmt::dynamic_format_arg_store<fmt::format_context> coefficients;
   for (int i = 0; const std::optional<HostArray> number = parse_stated_number(fields[fmt::format("c{}", i)]); ++i)
     coefficients.push_back(fmt::format("({})", number->get<double>()));
@@ -68,7 +69,7 @@ void read_imagej_calibration(const Page& page, const Conventions& conventions) {
     const std::string formula = fmt::vformat(functions.at(function->get<size_t>()), coefficients);
     if (formula != "(0) + (1) * x" && conventions.asks_for(convention)) conventions.calibrate(formula);
   } catch (const fmt::format_error&) {
-    conventions.ignore(convention, "it lacks a coefficient");
+    conventions.ignore(convention, "one of its coefficients is missing");
   }
 }
 

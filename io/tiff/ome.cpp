@@ -48,7 +48,7 @@ class OmeImage {
     for (const char name : shown) series.axes.push_back(axis_named(name));
     add_page_axes(form, axis_named('Y'), axis_named('X'), series.axes);
     if (!std::ranges::all_of(runs, [&](const pugi::xml_node& run) { return is_here(run); })) {
-      series.problem = "its OME image lies in several files";
+      series.problem = "its OME image is spread over several files, which slabflow does not read as one";
     } else if (series.page_count() > std::ssize(pages) || !place_pages(runs, lengths, pages.size(), series)) {
       series.problem = fmt::format("some of the {} planes of its OME image are missing", series.page_count());
     }

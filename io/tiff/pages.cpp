@@ -114,7 +114,7 @@ StoredType PageForm::type() const {
     return {bits == 64 ? SLABFLOW_FLOAT64 : SLABFLOW_FLOAT32, false, bits == 16};
   if (format == SAMPLEFORMAT_IEEEFP || bits < 1 || (bits > 32 && bits != 64))
     refuse({}, "it holds {} of {} bits, which slabflow does not read",
-           format == SAMPLEFORMAT_IEEEFP ? "reals" : "integers", bits);
+           format == SAMPLEFORMAT_IEEEFP ? "floating-point numbers" : "integers", bits);
   if (bits == 1) return {SLABFLOW_BOOL};
   const int step = bits <= 8 ? 0 : (bits <= 16 ? 1 : (bits <= 32 ? 2 : 3));
   return {static_cast<DType>((format == SAMPLEFORMAT_INT ? SLABFLOW_INT8 : SLABFLOW_UINT8) + step)};
@@ -173,7 +173,8 @@ Page TiffFile::describe_page() {
   if (scheme != COMPRESSION_NONE)
     page.compression = codec != nullptr ? lower_case(codec->name) : fmt::format("scheme {}", scheme);
   if (TIFFIsCODECConfigured(scheme) == 0)
-    page.problem = fmt::format("this libtiff cannot undo its compression, {}", page.compression);
+    page.problem =
+        fmt::format("it is compressed with {}, which the installed libtiff cannot decompress", page.compression);
   if (field<uint32_t>(file, TIFFTAG_IMAGEDEPTH, 1) > 1)
     page.problem = "its pages are volumes; save it with a page for each slice";
   if (field<uint16_t>(file, TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR && scheme != COMPRESSION_JPEG) {
@@ -201,7 +202,10 @@ void TiffFile::find_predictor(Page& page) {
   const bool has_whole_words = page.form.bits >= 8 && std::has_single_bit(static_cast<unsigned>(page.form.bits));
   if (predictor > PREDICTOR_FLOATINGPOINT ||
       (predictor == PREDICTOR_FLOATINGPOINT && page.form.format != SAMPLEFORMAT_IEEEFP))
-    page.problem = fmt::format("slabflow cannot undo the predictor {} for its samples; save it with none", predictor);
+    page.problem = fmt::format(
+        "it is compressed with the TIFF predictor {}, which slabflow cannot undo for this type of value; save it "
+        "without a predictor",
+        predictor);
   if (!knows_predictors(handle_.get()) || !has_whole_words) page.predictor = predictor;
 }
 

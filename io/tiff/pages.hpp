@@ -23,7 +23,7 @@ struct PageForm {
   int bits = 0;
   int format = 0;
 
-  /// With an axis for the samples if there are several.
+  /// Gives the shape of a page, with an axis for the samples if a pixel has several.
   Coords shape() const;
   /// Refuses samples that are not numbers that slabflow has.
   StoredType type() const;
@@ -58,7 +58,7 @@ class TiffFile {
  public:
   explicit TiffFile(const std::string& name);
 
-  /// For a file that has just been opened.
+  /// Reads the directories of all pages. The file must have just been opened.
   std::vector<Page> read_pages();
   bool is_swapped() const;
   uint64_t directory() const;

@@ -130,7 +130,7 @@ std::vector<Index> stacked(const std::vector<Index>& lengths, const PageForm& fo
 Series Series::of(const std::vector<Index>& lengths, const PageForm& form, std::string note) {
   Series series{{}, 0, {}, std::move(note), "its description does not fit its pages"};
   if (lengths.size() > max_axes)
-    series.problem = fmt::format("it has {} axes, and the most is {}", lengths.size(), max_axes);
+    series.problem = fmt::format("the array has {} axes, but slabflow handles {} at most", lengths.size(), max_axes);
   if (lengths.size() > max_axes || !is_addressable(Coords(lengths)) || Coords(lengths).product() == 0) return series;
   const Coords page = form.shape();
   auto axis = static_cast<int>(lengths.size());

@@ -22,13 +22,13 @@ struct Series {
   Index page_count() const { return Coords(std::span(shape.begin(), page_axis)).product(); }
 };
 
-/// By what the first page says of the rest. `name` is the file's.
+/// Groups the pages into series by what the first page says of the rest. `name` is the file's.
 std::vector<Series> find_series(const std::vector<Page>& pages, const std::string& name);
-/// One for each form of page, with no regard to descriptions.
+/// Gives one series for each form of page, and ignores the pages' descriptions.
 std::vector<Series> plain_series(const std::vector<Page>& pages);
 /// Stacks the series of a file that was appended to, one array at a time. Nothing unless they are all alike.
 std::optional<Series> appended_series(const std::vector<Series>& all, const std::vector<Page>& pages);
-/// None if the first page has no OME-XML.
+/// Gives the series that the first page's OME-XML describes, or none if it has no such text.
 std::vector<Series> ome_series(const std::vector<Page>& pages, const std::string& name);
 
 /// The lines `name=value` of a description. There are none unless it is ImageJ's.

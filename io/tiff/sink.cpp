@@ -11,7 +11,7 @@
 namespace slabflow::tif {
 namespace {
 
-/// Their directories are made in memory.
+/// The number of pages is limited because their directories are made in memory.
 constexpr Index most_pages = 1 << 22;
 constexpr Index most_files = 1 << 20;
 constexpr Index strip_bytes = 256 << 10;
@@ -22,10 +22,10 @@ bool is_ome(const OutputSpec& output) { return lower_case(output.path.stem().ext
 void check_shape(const SavedArray& array) {
   const PageForm form = form_of(array);
   if (array.shape.product() == 0)
-    refuse({}, "'{}' is {}, and TIFF has no empty images", array.name, describe(array.shape));
+    refuse({}, "'{}' has the shape {}, but a TIFF file cannot hold an empty image", array.name, describe(array.shape));
   if (std::max(form.height, form.width) > highest<uint32_t> || pages_of(array) > most_pages)
-    refuse({}, "'{}' is {}, which is too much for the pages of a TIFF file; use .h5 or .npy", array.name,
-           describe(array.shape));
+    refuse({}, "'{}' has the shape {}, which needs more or larger pages than a TIFF file can have; use .h5 or .npy",
+           array.name, describe(array.shape));
 }
 
 /// One page of an array, with the axes that it has there.
@@ -48,7 +48,7 @@ void number_pages(OutputSpec& output) {
   const std::string digits = form.empty() ? "0" : form.substr(1, form.size() - (form.ends_with('d') ? 2 : 1));
   const std::optional<HostArray> width = parse_number(digits);
   if ((!form.empty() && form[0] != ':') || !digits.starts_with('0') || !width || width->get<Index>() > 20)
-    refuse({}, "the number in a name is written {{index}}, or {{index:04}} for four digits");
+    refuse({}, "to number a series of files, write {{index}} in the name, or {{index:04}} for four digits");
   const SavedArray& array = output.arrays[0];
   if (array.bound || pages_of(array) > most_files)
     refuse({}, "the number of files must be known before the run, and be at most 2^20, but '{}' is {}", array.name,

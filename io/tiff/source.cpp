@@ -142,7 +142,7 @@ class Contents {
  private:
   std::string way_by_pages() const {
     if (opening_.dataset == "pages" || plain_series(pages_).size() > 1) return "";
-    return fmt::format("; {}:pages stacks the pages that it has", opening_.file);
+    return fmt::format("; to read the pages that it has as one stack, write {}:pages", opening_.file);
   }
 
   const Opening& opening_;

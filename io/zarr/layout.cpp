@@ -89,11 +89,15 @@ void choose_chunks(OutputSpec& output, const std::function<Coords(const SavedArr
   const Coords& shards = storage.shards;
   const Coords& chunks = storage.chunks;
   output.folder_marks = metadata_names;
-  if (!shards.empty() && storage.version == 2) refuse({}, "Zarr 2 has no shards");
-  if (!shards.empty() && chunks.size() != shards.size()) refuse({}, "'shards' needs 'chunks' with as many axes");
+  if (!shards.empty() && storage.version == 2)
+    refuse({}, "Zarr 2 has no shards; remove 'shards', or give 'version: 3'");
+  if (!shards.empty() && chunks.size() != shards.size())
+    refuse({}, "'shards' needs 'chunks' too, with the same number of axes");
   for (int axis = 0; axis < shards.size(); ++axis) {
     if (shards[axis] % chunks[axis] != 0)
-      refuse({}, "chunks of {} do not divide shards of {}", describe(chunks), describe(shards));
+      refuse({},
+             "chunks of {} do not divide shards of {}; each length in 'shards' must be a multiple of that in 'chunks'",
+             describe(chunks), describe(shards));
   }
   require_array_for(output, chunks);
   for (SavedArray& array : output.arrays) {
@@ -108,7 +112,8 @@ void choose_chunks(OutputSpec& output, const std::function<Coords(const SavedArr
       in_shard *= array.chunk[axis] / chunk;
     }
     if (in_shard > most_chunks_in_shard)
-      refuse({}, "shards of {} would have more than 2^22 chunks each", describe(shards));
+      refuse({}, "shards of {} would have more than 2^22 chunks each; give smaller 'shards' or larger 'chunks'",
+             describe(shards));
     check_chunk_size(storage.inner_chunk(array), array.dtype);
   }
 }
@@ -119,7 +124,7 @@ void lay_out(OutputSpec& output) {
   for (const SavedArray& array : output.arrays) {
     const std::string name = std::filesystem::path(array.path).filename();
     if (array.path.find("/.") != std::string::npos || array.path.find("/zarr.json") != std::string::npos)
-      refuse({}, "Zarr keeps names such as '{}' for its own files", name);
+      refuse({}, "Zarr keeps names such as '{}' for its own files; save the array at another path", name);
   }
   choose_chunks(output, [](const SavedArray& array) {
     constexpr Index usual_bytes = 2 << 20;

@@ -37,9 +37,11 @@ std::string with_words_quoted(std::string_view text) {
 
 Json read_json(const fs::path& path) {
   const File file(path, O_RDONLY);
-  if (file.size() > longest_metadata) refuse({path}, "it has more than 64 MiB");
+  if (file.size() > longest_metadata)
+    refuse({path}, "this metadata file is larger than 64 MiB, which is the most that slabflow reads");
   const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > deepest_metadata) refuse({path}, "it is nested more than {} deep", deepest_metadata);
+    if (depth > deepest_metadata)
+      refuse({path}, "the JSON in this metadata file is nested more than {} deep", deepest_metadata);
     return true;
   };
   Json object = Json::parse(with_words_quoted(file.head(longest_metadata)), limit_depth, false);
@@ -49,10 +51,10 @@ Json read_json(const fs::path& path) {
 
 Coords lengths_in(const Json& list, Index least) {
   std::vector<Index> lengths;
-  if (!list.is_array()) refuse({}, "{} is no list of lengths", excerpt(list.dump()));
+  if (!list.is_array()) refuse({}, "its metadata have {} where a list of lengths should be", excerpt(list.dump()));
   for (const Json& length : list) {
     if (!length.is_number_integer() || length.get<Index>() < least)
-      refuse({}, "{} is no list of lengths", excerpt(list.dump()));
+      refuse({}, "its metadata have {} where a list of lengths should be", excerpt(list.dump()));
     lengths.push_back(length);
   }
   return checked_shape(lengths);
@@ -63,7 +65,7 @@ StoredType type_named(const std::string& name) {
   for (int number = 0; number < dtype_count; ++number) {
     if (name == name_of(static_cast<DType>(number))) return {static_cast<DType>(number)};
   }
-  refuse({}, "it holds {}, which is no type of number that slabflow has", excerpt(name));
+  refuse({}, "it holds {}, which is not a type of number that slabflow reads", excerpt(name));
 }
 
 /// Such as `<u2`.
@@ -99,7 +101,8 @@ bool is_swapped(const Json& bytes_codec) {
 }
 
 char separator_in(const std::string& text) {
-  if (text != "/" && text != ".") refuse({}, "'{}' cannot separate the numbers of a chunk", excerpt(text));
+  if (text != "/" && text != ".")
+    refuse({}, "its chunk names use the separator '{}', but only '/' and '.' are valid", excerpt(text));
   return text[0];
 }
 
@@ -118,7 +121,8 @@ void add_codecs(const Json& codecs, ArrayLayout& layout) {
     } else if (name != "sharding_indexed") {
       layout.codecs.push_back(filter_named(name, settings));
     } else if (layout.sharding || codecs.size() > 1) {
-      refuse({}, "its codec 'sharding_indexed' is inside another or beside one, which slabflow does not read");
+      refuse({},
+             "its codec 'sharding_indexed' is nested, or combined with another codec, which slabflow does not read");
     } else {
       Sharding& sharding =
           layout.sharding.emplace(Sharding{layout.chunk, settings.value("index_location", "end") == "end"});
@@ -127,7 +131,8 @@ void add_codecs(const Json& codecs, ArrayLayout& layout) {
         if (name_in(own) == "bytes") sharding.is_index_swapped = is_swapped(own);
         if (name_in(own) == "crc32c") sharding.index_codecs.push_back(filter_named("crc32c", Json::object()));
         if (name_in(own) != "bytes" && name_in(own) != "crc32c")
-          refuse({}, "the index of its shards needs the codec '{}'", excerpt(name_in(own)));
+          refuse({}, "the index of its shards needs the codec '{}', which slabflow does not support there",
+                 excerpt(name_in(own)));
       }
       add_codecs(settings.at("codecs"), layout);
     }
@@ -148,9 +153,9 @@ void parse_version_2(const Json& metadata, ArrayLayout& layout) {
 void parse_version_3(const Json& metadata, ArrayLayout& layout) {
   const Json& grid = metadata.at("chunk_grid");
   if (name_in(grid) != "regular")
-    refuse({}, "its grid of chunks is '{}', and only a regular one is read", excerpt(name_in(grid)));
+    refuse({}, "its grid of chunks is '{}', but slabflow reads only a regular grid", excerpt(name_in(grid)));
   for (const Json& transformer : metadata.value("storage_transformers", Json::array()))
-    refuse({}, "it needs the storage transformer '{}'", excerpt(name_in(transformer)));
+    refuse({}, "it needs the storage transformer '{}', which slabflow does not support", excerpt(name_in(transformer)));
   layout.chunk = lengths_in(configuration_of(grid).at("chunk_shape"), 1);
   layout.type = type_named(name_in(metadata.at("data_type")));
   const Json& keys = metadata.at("chunk_key_encoding");
@@ -176,7 +181,7 @@ HostArray fill_in(const Json& value, const StoredType& type) {
     return fill;
   }
   const std::optional<HostArray> number = number_in(value);
-  if (!number) refuse({}, "its fill value, {}, is no number", excerpt(value.dump()));
+  if (!number) refuse({}, "its fill value, {}, is not a number", excerpt(value.dump()));
   fill.words()[0] = number->converted(part_type_of(type.dtype)).words()[0];
   return fill;
 }

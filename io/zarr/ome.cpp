@@ -10,7 +10,7 @@
 namespace slabflow::zarr {
 namespace {
 
-/// In the order in which an image must have them.
+/// The roles of axes, in the order in which an image must have them.
 enum class Role { time, channel, space };
 
 Role role_of(const std::string& name) {
@@ -18,7 +18,7 @@ Role role_of(const std::string& name) {
   return name == "c" || name == "channel" ? Role::channel : Role::space;
 }
 
-/// Null if there is none.
+/// Gives the first entry of a group's `multiscales`, or null if there is none.
 Json multiscale_of(const Entry& group) {
   const Json& holder = group.attributes.contains("ome") ? group.attributes["ome"] : group.attributes;
   return holder.contains("multiscales") ? holder["multiscales"].at(0) : Json();
@@ -129,8 +129,8 @@ FormatSchema image_options() {
 void lay_out_image(OutputSpec& output) {
   constexpr Index tile_edge = 512;
   if (output.arrays.size() > 1)
-    refuse({}, "an OME-Zarr store holds one image, so '{}' and '{}' each need their own", output.arrays[0].name,
-           output.arrays[1].name);
+    refuse({}, "an OME-Zarr store holds one image, so '{}' and '{}' each need a store of their own",
+           output.arrays[0].name, output.arrays[1].name);
   SavedArray& image = output.arrays[0];
   if (image.bound || image.shape.product() == 0)
     refuse({}, "the shape of an OME-Zarr image must be known before the run, and not be empty");
@@ -145,7 +145,8 @@ void lay_out_image(OutputSpec& output) {
   const auto levels = static_cast<size_t>(output.options.number("levels", 0));
   while (levels == 0 ? longest_in_space(output.arrays.back()) > tile_edge : output.arrays.size() < levels) {
     if (longest_in_space(output.arrays.back()) == 1)
-      refuse({}, "the image is one element after {} levels, so it cannot have {}", output.arrays.size(), levels);
+      refuse({}, "the image has shrunk to one element after {} levels, so it cannot have {}; lower 'levels'",
+             output.arrays.size(), levels);
     output.arrays.push_back(halved(output.arrays.back(), output.options.number("labels", 0) != 0));
     output.arrays.back().name = fmt::format("{}.level_{}", output.arrays[0].name, output.arrays.size() - 1);
   }

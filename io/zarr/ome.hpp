@@ -8,7 +8,7 @@ namespace slabflow::zarr {
 
 /// The path of an image's finest level. Empty if the group is no image.
 std::string finest_level(const Entry& group);
-/// None unless the group is an image with a level at this path.
+/// Gives the axes of the level at this path. There are none unless the group is an image with such a level.
 std::vector<Axis> axes_of_level(const Entry& group, const std::string& path);
 
 /// The attributes of the group of an output that lay_out_image has laid out.

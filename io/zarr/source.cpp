@@ -110,7 +110,7 @@ std::shared_ptr<Source> open_array(const Opening& opening, const Entry& entry) {
   });
 }
 
-/// By their paths from the group, in order.
+/// Adds all arrays below a group to `arrays`, under their paths from that group.
 void add_arrays_below(const Entry& group, const std::string& path, std::map<std::string, Entry>& arrays) {
   for (const fs::directory_entry& child : fs::directory_iterator(group.folder)) {
     const std::string own = path + "/" + child.path().filename().string();
@@ -157,7 +157,7 @@ std::shared_ptr<Source> open(const Opening& opening) {
   chosen.dataset = choose_array(opening.file, opening.dataset);
   const std::optional<Entry> entry = Entry::at(folder_at(opening.file, chosen.dataset));
   if (!entry || !entry->is_array)
-    refuse({opening.file}, "its image names the level {}, which is missing", chosen.dataset);
+    refuse({opening.file}, "its metadata name the pyramid level {}, which is missing from the store", chosen.dataset);
   return open_array(chosen, *entry);
 }
 

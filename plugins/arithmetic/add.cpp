@@ -14,7 +14,7 @@ NumberType type_of(const Array& input) {
 Schema Add::schema() {
   return {.name = "add",
           .help = "Adds arrays, which broadcast as in NumPy.",
-          .result_help = "As the formula a + b + ... gives.",
+          .result_help = "The same values and type as the formula a + b + ... gives.",
           .pattern = SLABFLOW_POINTWISE,
           .min_inputs = 2,
           .max_inputs = 64,

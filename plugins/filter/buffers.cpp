@@ -28,7 +28,7 @@ Reach Reach::of_sizes(const Request& request) {
   }
   double volume = 1;
   for (int axis = 0; axis < max_axes; ++axis) volume *= reach.size(axis);
-  if (volume > 0x1p28) throw OptionError("size", "a window may have 2^28 elements at most");
+  if (volume > 0x1p28) throw OptionError("size", "the window is too large: it may have 2^28 elements at most");
   return reach;
 }
 
@@ -51,7 +51,7 @@ Option size_option() {
           .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
           .minimum = 1,
           .maximum = largest_size,
-          .help = "The length of the window.",
+          .help = "The length of the window, in elements.",
           .neutral_text = "1"};
 }
 

@@ -50,7 +50,7 @@ class Workspace {
   explicit Workspace(const Call& call) : next_(static_cast<std::byte*>(call->workspace)) {}
 
   static Index bytes_for(Index bytes) { return round_up(bytes, 256); }
-  /// For a buffer of this shape and reach.
+  /// Gives the bytes of a buffer with this shape and reach.
   static Index bytes_for(const Index* shape, int ndim, const Reach& reach, DType dtype);
 
   void* take(Index bytes) { return std::exchange(next_, next_ + bytes_for(bytes)); }

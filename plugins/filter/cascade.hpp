@@ -32,7 +32,7 @@ struct Chain {
 
   /// A pass of ones along each axis of the window.
   static Chain box(const Reach& window, int axes);
-  /// Of the passes from `first` on.
+  /// Gives the combined reach of the passes from `first` on.
   Reach reach(size_t first = 0) const;
 };
 

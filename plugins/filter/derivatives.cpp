@@ -4,7 +4,7 @@ namespace slabflow {
 namespace {
 
 double checked_spacing(double spacing) {
-  if (spacing == 0 || !std::isfinite(spacing)) throw OptionError("spacing", "a spacing must be finite, and not 0");
+  if (spacing == 0 || !std::isfinite(spacing)) throw OptionError("spacing", "'spacing' must be finite, and not 0");
   return spacing;
 }
 
@@ -18,7 +18,7 @@ Option accuracy_option() {
           .default_text = "2",
           .minimum = 2,
           .maximum = 6,
-          .help = "2, 4 or 6: the power of the spacing with which the error falls."};
+          .help = "The order of accuracy: 2, 4 or 6. A higher order uses more neighbours."};
 }
 
 int accuracy_of(const Request& request) {
@@ -39,13 +39,13 @@ double slope_weight(std::span<const double> points, size_t which) {
 
 Schema Laplace::schema() {
   return {.name = "laplace",
-          .help = "Sums the second differences along all axes.",
-          .result_help = "The real type.",
+          .help = "Gives the Laplacian: the sum of the second derivatives along all axes, by finite differences.",
+          .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
           .pattern = SLABFLOW_WINDOW,
           .options = {{.name = "spacing",
                        .flags = SLABFLOW_OPTION_PER_AXIS,
                        .default_text = "1",
-                       .help = "The distance between elements."},
+                       .help = "The distance between neighbouring elements."},
                       accuracy_option()},
           .example = "{op: laplace, input: volume, spacing: [2, 0.5, 0.5]}"};
 }
@@ -74,22 +74,22 @@ Schema Gradient::schema() {
   return {
       .name = "gradient",
       .help = "Differentiates as numpy.gradient does, or by central differences everywhere if a mode is given.",
-      .result_help = "The real type.",
+      .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
       .pattern = SLABFLOW_WINDOW,
       .options =
           {{.name = "axis",
             .kind = SLABFLOW_OPTION_AXIS,
             .flags = SLABFLOW_OPTION_LIST,
-            .help =
-                "A list, or all, gives the magnitude over those axes. Only an array with one axis may leave it out."},
+            .help = "The axis to differentiate along. A list, or all, gives the magnitude of the gradient over those "
+                    "axes. It is required unless the array has only one axis."},
            {.name = "spacing",
             .kind = SLABFLOW_OPTION_ARRAY,
             .flags = SLABFLOW_OPTION_PER_AXIS,
             .default_text = "1",
-            .help = "The distance between elements, or their coordinates."},
+            .help = "The distance between neighbouring elements, or an array of their coordinates."},
            {.name = "mode",
             .kind = SLABFLOW_OPTION_CHOICE,
-            .help = "What lies beyond the edge of the array. With no mode, differences at the edge are one-sided."},
+            .help = "How the array is extended beyond its edges. With no mode, differences at the edge are one-sided."},
            accuracy_option()},
       .example = "{op: gradient, input: volume, axis: 2, spacing: 0.5}"};
 }
@@ -101,7 +101,8 @@ Gradient::Gradient(const Request& request, Signature& signature)
       accuracy_(accuracy_of(request)) {
   for (const double number : request.numbers("axis")) axes_.push_back(read_axis(request, static_cast<int>(number)));
   if (axes_.empty() && input_.ndim != 1)
-    throw OptionError("axis", "it needs 'axis': a number, or all for the magnitude");
+    throw OptionError(
+        "axis", "it needs 'axis': give the axis to differentiate along, or all for the magnitude of the gradient");
   if (axes_.empty()) axes_.push_back(read_axis(request, 0));
   for (const Axis& axis : axes_) reach_.before.at(axis.number) = reach_.after.at(axis.number) = half_width();
   reach_.declare(signature);
@@ -115,14 +116,16 @@ Gradient::Axis Gradient::read_axis(const Request& request, int number) const {
   const slabflow_value& spacing = *request.value("spacing").items[number];
   const Index length = input_.shape[number];
   if (length == 1 && (one_sided_ || spacing.ndim > 0))
-    throw OptionError("axis", joined("axis ", number, " has one element, and a difference needs two"));
+    throw OptionError("axis",
+                      joined("axis ", number, " has one element, but a derivative along it needs at least two"));
   if (accuracy_ > 2 && one_sided_ && length > 0 && length <= accuracy_)
-    throw OptionError("accuracy", joined("axis ", number, " has ", length,
-                                         " elements, and with no mode this accuracy needs ", accuracy_ + 1));
+    throw OptionError("accuracy",
+                      joined("axis ", number, " has ", length, " elements, but without a 'mode' this accuracy needs ",
+                             accuracy_ + 1, "; lower 'accuracy', or give a 'mode'"));
   if (spacing.ndim == 0) return {number, checked_spacing(spacing.numbers[0])};
   if (spacing.ndim != 1 || spacing.count != length) {
-    throw OptionError("spacing",
-                      joined("the coordinates of axis ", number, " must be one axis of ", length, " elements"));
+    throw OptionError("spacing", joined("the coordinates of axis ", number, " must be a list of ", length,
+                                        " numbers, one for each element"));
   }
   Axis axis{number};
   for (Index i = 1; i < length; ++i) {
@@ -130,8 +133,8 @@ Gradient::Axis Gradient::read_axis(const Request& request, int number) const {
     const double lost = spacing.residues == nullptr ? 0 : spacing.residues[i] - spacing.residues[i - 1];
     const double step = axis.steps.emplace_back(spacing.numbers[i] - spacing.numbers[i - 1] + lost);
     if (spacing.pending != 0 || (std::isfinite(step) && step != 0 && (step > 0) == (axis.steps[0] > 0))) continue;
-    throw OptionError(
-        "spacing", joined("the coordinates of axis ", number, " must only rise or only fall, but do not at index ", i));
+    throw OptionError("spacing", joined("the coordinates of axis ", number,
+                                        " must only rise or only fall, but they repeat or turn back at index ", i));
   }
   return axis;
 }

@@ -21,7 +21,7 @@ class Laplace {
 
   Array input_;
   Reach reach_;
-  /// Of each distance from 1 on, for each axis.
+  /// The weight of the neighbours at each distance from 1 on, for each axis.
   std::vector<std::array<double, max_axes>> weights_;
   Stencil stencil_;
   Lazy<WindowKernel> kernel_;

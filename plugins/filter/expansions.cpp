@@ -67,7 +67,7 @@ Option skip_nan_option() {
   return {.name = "skip_nan",
           .kind = SLABFLOW_OPTION_FLAG,
           .default_text = "false",
-          .help = "Uses only the numbers in each window, and gives NaN where there are none."};
+          .help = "Leaves NaN out of each window. A window that holds only NaN gives NaN."};
 }
 
 WithoutNan::WithoutNan(const Request& request, Signature& signature, double stand_in, DType mark_type)
@@ -80,7 +80,7 @@ WithoutNan::WithoutNan(const Request& request, Signature& signature, double stan
   for (const double constant : constants) marks_cval.numbers.push_back(is_nan(constant) ? 0 : 1);
   if (std::ranges::none_of(constants, is_missing)) return;
   if (request.value("cval").pending != 0)
-    throw OptionError("cval", "with 'skip_nan', 'cval' cannot mix nan and results of steps");
+    throw OptionError("cval", "with 'skip_nan', 'cval' cannot be nan at some edges and the result of a step at others");
   numbers_cval = marks_cval;
   std::ranges::replace_copy_if(constants, numbers_cval.numbers.begin(), is_missing, stand_in);
 }

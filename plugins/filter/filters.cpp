@@ -6,7 +6,8 @@ namespace slabflow {
 namespace {
 
 constexpr double longest_radius = 1 << 19;
-constexpr const char* real_result = "The real type.";
+constexpr const char* real_result =
+    "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.";
 
 Recipe mean_recipe(const Request& request) {
   const Array& input = request.input();
@@ -45,7 +46,8 @@ Recipe gaussian_recipe(const Request& request) {
   for (int axis = request.input().ndim - 1; axis >= 0; --axis) {
     const double sigma = request.number("sigma", axis);
     const double radius = std::floor(request.number("truncate") * sigma + 0.5);
-    if (!(radius <= longest_radius)) throw OptionError("sigma", "sigma times truncate may be 2^19 at most");
+    if (!(radius <= longest_radius))
+      throw OptionError("sigma", "the window is too large: 'sigma' times 'truncate' may be 2^19 at most");
     if (sigma <= 1e-15) continue;
     recipe.chains[0].passes.push_back(
         Pass::along(axis, static_cast<int>(radius),
@@ -94,7 +96,7 @@ Recipe sobel_recipe(const Request& request) {
           Pass::along(axis, 1, axis == derived ? std::vector{-1.0, 0.0, 1.0} : std::vector{1.0, 2.0, 1.0}, recipe.sum));
     }
   }
-  if (recipe.chains.empty()) throw OptionError("axis", "there must be at least one axis");
+  if (recipe.chains.empty()) throw OptionError("axis", "'axis' must name at least one axis");
   // The magnitude of one derivative: a chain with no taps adds nothing to its square.
   if (request.value("axis").ndim > 0 && recipe.chains.size() == 1) {
     recipe.chains.push_back({{Pass{recipe.chains[0].reach(), {}}}, Ending::magnitude});
@@ -103,22 +105,21 @@ Recipe sobel_recipe(const Request& request) {
 }
 
 Schema weights_schema(const char* name, const char* help, const char* example) {
-  return {
-      .name = name,
-      .help = help,
-      .result_help = real_result,
-      .pattern = SLABFLOW_WINDOW,
-      .options =
-          {{.name = "weights",
-            .kind = SLABFLOW_OPTION_ARRAY,
-            .flags = SLABFLOW_OPTION_REQUIRED,
-            .help = "With fewer axes than the array, they apply to its last axes."},
-           {.name = "method",
-            .kind = SLABFLOW_OPTION_CHOICE,
-            .default_text = "direct",
-            .choices = "direct fft",
-            .help = "fft is faster from a few hundred weights on, but rounds relative to the largest element nearby."}},
-      .example = example};
+  return {.name = name,
+          .help = help,
+          .result_help = real_result,
+          .pattern = SLABFLOW_WINDOW,
+          .options = {{.name = "weights",
+                       .kind = SLABFLOW_OPTION_ARRAY,
+                       .flags = SLABFLOW_OPTION_REQUIRED,
+                       .help = "The kernel. If it has fewer axes than the input, it applies to the input's last axes."},
+                      {.name = "method",
+                       .kind = SLABFLOW_OPTION_CHOICE,
+                       .default_text = "direct",
+                       .choices = "direct fft",
+                       .help = "How the sums are computed. fft is faster for a few hundred weights or more, but its "
+                               "rounding errors are relative to the largest element nearby."}},
+          .example = example};
 }
 
 void declare_real(Cascade& filter, const Request& request, Signature& signature) {
@@ -141,7 +142,8 @@ void declare_weighted(Cascade& filter, const Request& request, Signature& signat
   if (!request.given("method") && weights >= many_weights &&
       static_cast<double>(weights) * static_cast<double>(element_count(input.bound, input.ndim)) >= many_products)
     request.warn("weights", joined("with ", weights,
-                                   " weights, 'method: fft' is much faster; 'method: direct' keeps the plain sums"));
+                                   " weights, 'method: fft' is much faster; to keep the direct sums and silence this "
+                                   "warning, write 'method: direct'"));
 }
 
 }  // namespace
@@ -149,8 +151,10 @@ void declare_weighted(Cascade& filter, const Request& request, Signature& signat
 Schema MeanFilter::schema() {
   return {.name = "mean_filter",
           .alias = "uniform_filter",
-          .help = "Gives the mean of each element's window.",
-          .result_help = "The real type. For integers, the exact sum of the window, divided once.",
+          .help = "Replaces each element by the mean of a window around it.",
+          .result_help =
+              "float32, or float64 if the input comes from float64 or from integers of 32 bits or more. Integers are "
+              "summed exactly, and then divided.",
           .pattern = SLABFLOW_WINDOW,
           .options = {size_option(), skip_nan_option()},
           .example = "{op: mean_filter, input: volume, size: [1, 5, 5]}"};
@@ -173,7 +177,7 @@ Schema GaussianFilter::schema() {
           .options = {{.name = "sigma",
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
                        .minimum = 0,
-                       .help = "The standard deviation, in elements. 0 skips the axis.",
+                       .help = "The standard deviation of the Gaussian, in elements. 0 leaves an axis as it is.",
                        .neutral_text = "0"},
                       {.name = "order",
                        .kind = SLABFLOW_OPTION_INTEGER,
@@ -181,7 +185,7 @@ Schema GaussianFilter::schema() {
                        .default_text = "0",
                        .minimum = 0,
                        .maximum = 32,
-                       .help = "Which derivative."},
+                       .help = "0 smooths, 1 gives the first derivative, 2 the second, and so on."},
                       {.name = "truncate",
                        .default_text = "4",
                        .minimum = 0,
@@ -195,7 +199,8 @@ GaussianFilter::GaussianFilter(const Request& request, Signature& signature)
   const bool derives = std::ranges::any_of(request.numbers("order"), [](double order) { return order > 0; });
   if (derives && request.flag("skip_nan"))
     throw OptionError("skip_nan",
-                      "the weights of a derivative cannot be scaled to sum to 1; smooth with 'skip_nan' first");
+                      "'skip_nan' does not work with a derivative ('order' above 0); smooth with 'skip_nan' in one "
+                      "step, and take the derivative in the next");
   if (!derives) signature.keep_units();
   if (!derives && weigh_without_nan(request, signature, reach(), "gaussian_filter",
                                     {Setting::own("sigma"), Setting::own("truncate")}))
@@ -227,16 +232,19 @@ Correlate::Correlate(const Request& request, Signature& signature)
 }
 
 Schema Sobel::schema() {
-  return {.name = "sobel",
-          .help = "Differentiates along one axis, and smooths along all the others.",
-          .result_help = real_result,
-          .pattern = SLABFLOW_WINDOW,
-          .options = {{.name = "axis",
-                       .kind = SLABFLOW_OPTION_AXIS,
-                       .flags = SLABFLOW_OPTION_LIST,
-                       .default_text = "-1",
-                       .help = "A list, or all, gives the magnitude over those axes."}},
-          .example = "{op: sobel, input: image, axis: all}"};
+  return {
+      .name = "sobel",
+      .help =
+          "Finds edges with the Sobel filter, which differentiates along one axis and smooths along all the others.",
+      .result_help = real_result,
+      .pattern = SLABFLOW_WINDOW,
+      .options = {{.name = "axis",
+                   .kind = SLABFLOW_OPTION_AXIS,
+                   .flags = SLABFLOW_OPTION_LIST,
+                   .default_text = "-1",
+                   .help = "The axis to differentiate along. A list, or all, gives the magnitude of the gradient over "
+                           "those axes."}},
+      .example = "{op: sobel, input: image, axis: all}"};
 }
 
 Sobel::Sobel(const Request& request, Signature& signature) : Cascade(request.input(), sobel_recipe(request)) {

@@ -23,9 +23,11 @@ std::vector<Offset> offsets_where(const Reach& reach, Test&& is_member) {
 
 Footprint ball_of(const Request& request) {
   if (!request.given("size"))
-    throw OptionError("footprint", "a ball needs 'size'; for your own array of that name, write \"(ball)\"");
+    throw OptionError(
+        "footprint",
+        "'footprint: ball' needs 'size'; if you mean an array of your own that is called ball, write \"(ball)\"");
   const Reach reach = Reach::of_sizes(request);
-  if (reach.before != reach.after) throw OptionError("size", "a ball needs an odd 'size' along every axis");
+  if (reach.before != reach.after) throw OptionError("size", "'footprint: ball' needs an odd 'size' along every axis");
   // The squares of offset / radius are brought to one denominator, so that their sum is exact.
   Index radii = 1;
   for (const int radius : reach.before) radii *= std::max(radius, 1);
@@ -42,8 +44,12 @@ Footprint ball_of(const Request& request) {
 Footprint marked_in(const Request& request) {
   const slabflow_value& marks = request.value("footprint");
   const int ndim = request.input().ndim;
-  if (request.given("size")) throw OptionError("size", "the footprint has a size of its own, so leave 'size' out");
-  if (marks.ndim == 0) throw OptionError("footprint", "'footprint' must be an array or ball; one number is a 'size'");
+  if (request.given("size"))
+    throw OptionError("size", "the array in 'footprint' already sets the size of the window, so leave 'size' out");
+  if (marks.ndim == 0)
+    throw OptionError(
+        "footprint",
+        "'footprint' must be an array or the word ball; to give the window's length as one number, use 'size'");
   if (marks.ndim > ndim)
     throw OptionError("footprint", joined("the footprint has ", marks.ndim, " axes, but the array has only ", ndim));
   Reach reach;
@@ -54,7 +60,8 @@ Footprint marked_in(const Request& request) {
   }
   std::vector<Offset> members =
       offsets_where(reach, [mark = marks.numbers](const Offset&) mutable { return *mark++ != 0; });
-  if (members.empty()) throw OptionError("footprint", "the footprint has no true element");
+  if (members.empty())
+    throw OptionError("footprint", "the footprint has no true element, so the window would be empty");
   return {reach, std::move(members)};
 }
 
@@ -63,15 +70,14 @@ Footprint marked_in(const Request& request) {
 std::vector<Option> Footprint::options() {
   Option size = size_option();
   size.flags = SLABFLOW_OPTION_PER_AXIS;
-  size.help = "The length of the window. It is required unless 'footprint' is an array.";
-  return {
-      size,
-      {.name = "footprint",
-       .kind = SLABFLOW_OPTION_ARRAY,
-       .choices = "ball",
-       .help = "Which elements of the window count. A ball is the ellipsoid inside an odd size. An array with fewer "
-               "axes applies to the last ones."},
-      skip_nan_option()};
+  size.help = "The length of the window, in elements. It is required unless 'footprint' is an array.";
+  return {size,
+          {.name = "footprint",
+           .kind = SLABFLOW_OPTION_ARRAY,
+           .choices = "ball",
+           .help = "The shape of the window: an array that marks the elements to use, or ball for the ellipsoid that "
+                   "fills an odd size. An array with fewer axes than the input applies to its last axes."},
+          skip_nan_option()};
 }
 
 Footprint Footprint::of(const Request& request) {

@@ -7,7 +7,7 @@ namespace slabflow {
 /// The elements of an order filter's window.
 struct Footprint {
   Reach reach;
-  /// In C order. Nothing if the job asks for the whole box.
+  /// The offsets of the window's elements in C order, or nothing if the job asks for the whole box.
   std::optional<std::vector<Offset>> members;
 
   /// `size`, `footprint` and `skip_nan`.
@@ -19,7 +19,7 @@ struct Footprint {
   /// Turned about its centre, as a dilation has it.
   Footprint mirrored() const;
   std::vector<Offset> offsets() const;
-  /// For the least or the greatest element.
+  /// Gives the recipe that finds the least or the greatest element under this footprint.
   Recipe extreme(const Array& input, Join join) const;
 };
 

@@ -11,12 +11,13 @@ constexpr Index largest_network_bytes = 81 * sizeof(float);
 }  // namespace
 
 Schema MedianFilter::schema() {
-  return {.name = "median_filter",
-          .help = "Gives the middle element of each window: of two, the greater.",
-          .result_help = "The input's type.",
-          .pattern = SLABFLOW_WINDOW,
-          .options = Footprint::options(),
-          .example = "{op: median_filter, input: volume, size: [1, 3, 3]}"};
+  return {
+      .name = "median_filter",
+      .help = "Replaces each element by the median of a window around it. Of two middle values, it takes the greater.",
+      .result_help = "The input's type.",
+      .pattern = SLABFLOW_WINDOW,
+      .options = Footprint::options(),
+      .example = "{op: median_filter, input: volume, size: [1, 3, 3]}"};
 }
 
 MedianFilter::MedianFilter(const Request& request, Signature& signature)

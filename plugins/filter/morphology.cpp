@@ -30,23 +30,26 @@ void expand_without_nan(Morphology kind, const Request& request, Signature& sign
 
 Schema morphology_schema(Morphology kind) {
   constexpr std::array<std::array<const char*, 3>, 6> texts{{
-      {"minimum_filter", "Gives the least element of each window: on bools, erosion.",
+      {"minimum_filter", "Replaces each element by the minimum of a window around it. On a bool mask, this is erosion.",
        "{op: minimum_filter, input: mask, size: 3}"},
-      {"maximum_filter", "Gives the greatest element of each window: on bools, dilation.",
+      {"maximum_filter",
+       "Replaces each element by the maximum of a window around it. On a bool mask, this is dilation.",
        "{op: maximum_filter, input: volume, size: [1, 5, 5]}"},
       {"_dilation", "", nullptr},
-      {"opening", "Erodes and then dilates, which removes bright details that the window does not fit in.",
+      {"opening", "Erodes and then dilates, which removes bright details that are smaller than the window.",
        "{op: opening, input: mask, size: 3, footprint: ball}"},
-      {"closing", "Dilates and then erodes, which fills dark details that the window does not fit in.",
+      {"closing", "Dilates and then erodes, which fills dark details that are smaller than the window.",
        "{op: closing, input: mask, size: [1, 3, 3]}"},
-      {"top_hat", "Takes the opening away, which leaves the bright details that the window does not fit in.",
+      {"top_hat",
+       "Subtracts the opening from the input, which leaves the bright details that are smaller than the window.",
        "{op: top_hat, input: image, size: 9}"},
   }};
   const auto& [name, help, example] = texts.at(static_cast<size_t>(kind));
   return {.name = name,
           .help = help,
-          .result_help =
-              kind == Morphology::top_hat ? "The input's type, at whose limits integers stop." : "The input's type.",
+          .result_help = kind == Morphology::top_hat
+                             ? "The input's type. An integer that would overflow stays at the limit of that type."
+                             : "The input's type.",
           .pattern = SLABFLOW_WINDOW,
           .options = Footprint::options(),
           .example = example};

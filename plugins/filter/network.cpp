@@ -136,7 +136,7 @@ class Builder {
     return entry->second;
   }
 
-  /// Without the nodes that no median depends on.
+  /// Gives the network without the nodes that no median depends on.
   Network pruned() const {
     std::vector<bool> needed(all_.nodes.size());
     for (const auto& result : results_) needed[result.second] = true;

@@ -49,8 +49,9 @@ class CorrelationSteps {
     }
     for (int axis = 0; axis < input_.ndim; ++axis) {
       if ((input_.open_axes >> axis & 1) != 0 && (axes[axis].taps > 1 || axis == real_axis_of(axes)))
-        throw std::invalid_argument(
-            joined("the length of axis ", axis, " depends on data, so it needs the method direct"));
+        throw std::invalid_argument(joined(
+            "the length of axis ", axis,
+            " depends on the data, which the FFT method cannot handle; use convolve or correlate with method: direct"));
     }
     return axes;
   }
@@ -116,7 +117,8 @@ class CorrelationSteps {
   }
 
   int in_halves(int array, int weights, std::vector<TiledAxis> axes, int axis) {
-    if (++pieces_ > most_pieces) throw OptionError("weights", joined("the weights are too long along axis ", axis));
+    if (++pieces_ > most_pieces)
+      throw OptionError("weights", joined("the weights are too long along axis ", axis, " for the FFT method"));
     const Index taps = axes[axis].taps;
     const Index half = axes[axis].taps = taps / 2;
     const int first = correlate(array, add_selection(signature_, weights, axis, joined(":", half)), axes);
@@ -144,33 +146,36 @@ Schema FftCorrelation::schema() {
 }
 
 FftCorrelation::FftCorrelation(const Request& request, Signature& signature) {
-  if (request.input().ndim == 0) throw std::invalid_argument("its input is a scalar, which has no axis");
+  if (request.input().ndim == 0)
+    throw std::invalid_argument("its input is a scalar, but must be an array with at least one axis");
   signature.give(CorrelationSteps(request, signature).add());
 }
 
 Schema RichardsonLucy::schema() {
-  return {.name = "richardson_lucy",
-          .help = "Deconvolves by Richardson and Lucy's method, from a flat start.",
-          .result_help = "The real type.",
-          .pattern = SLABFLOW_EXPANDED,
-          .options = {{.name = "psf",
-                       .kind = SLABFLOW_OPTION_ARRAY,
-                       .flags = SLABFLOW_OPTION_REQUIRED,
-                       .help = "The point spread, which should sum to 1. With fewer axes than the array, it applies to "
-                               "the last ones."},
-                      {.name = "iterations",
-                       .kind = SLABFLOW_OPTION_INTEGER,
-                       .flags = SLABFLOW_OPTION_REQUIRED,
-                       .minimum = 1,
-                       .help = "More give a sharper result, and more noise."},
-                      {.name = "mode",
-                       .kind = SLABFLOW_OPTION_CHOICE,
-                       .flags = SLABFLOW_OPTION_PER_AXIS,
-                       .default_text = "reflect",
-                       .choices = extension_modes,
-                       .help = "What lies beyond the edge. With constant, that is 0 as in scikit-image."}},
-          .example =
-              "{op: richardson_lucy, input: image, psf: [[0, 0.1, 0], [0.1, 0.6, 0.1], [0, 0.1, 0]], iterations: 5}"};
+  return {
+      .name = "richardson_lucy",
+      .help = "Sharpens a blurred array by Richardson-Lucy deconvolution, starting from a uniform guess.",
+      .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
+      .pattern = SLABFLOW_EXPANDED,
+      .options =
+          {{.name = "psf",
+            .kind = SLABFLOW_OPTION_ARRAY,
+            .flags = SLABFLOW_OPTION_REQUIRED,
+            .help = "The point spread function, which should sum to 1. If it has fewer axes than the input, it applies "
+                    "to the input's last axes."},
+           {.name = "iterations",
+            .kind = SLABFLOW_OPTION_INTEGER,
+            .flags = SLABFLOW_OPTION_REQUIRED,
+            .minimum = 1,
+            .help = "The number of iterations. More give a sharper result, but also more noise."},
+           {.name = "mode",
+            .kind = SLABFLOW_OPTION_CHOICE,
+            .flags = SLABFLOW_OPTION_PER_AXIS,
+            .default_text = "reflect",
+            .choices = extension_modes,
+            .help = "How the array is extended beyond its edges. constant extends it with 0, as scikit-image does."}},
+      .example =
+          "{op: richardson_lucy, input: image, psf: [[0, 0.1, 0], [0.1, 0.6, 0.1], [0, 0.1, 0]], iterations: 5}"};
 }
 
 RichardsonLucy::RichardsonLucy(const Request& request, Signature& signature) {
@@ -180,7 +185,8 @@ RichardsonLucy::RichardsonLucy(const Request& request, Signature& signature) {
   const Array& input = request.input();
   const slabflow_value& psf = request.value("psf");
   if (psf.ndim > input.ndim || input.ndim == 0)
-    throw OptionError("psf", joined("the point spread has ", psf.ndim, " axes, but the array has ", input.ndim));
+    throw OptionError(
+        "psf", joined("the point spread function 'psf' has ", psf.ndim, " axes, but the array has ", input.ndim));
   const auto correlate = [&](int array, const Setting& weights) {
     return signature.step(
         "correlate", {array},

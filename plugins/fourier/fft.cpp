@@ -22,12 +22,13 @@ Index length_after(Direction direction, Index length) {
 }
 
 void check_axes(const Array& input, const std::vector<double>& axes) {
-  if (axes.empty()) throw OptionError("axes", "there must be at least one axis");
+  if (axes.empty()) throw OptionError("axes", "'axes' must name at least one axis");
   for (const double number : axes) {
     const auto axis = static_cast<int>(number);
     if ((input.open_axes >> axis & 1) != 0)
       throw OptionError("axes",
-                        joined("the length of axis ", axis, " depends on data, and must be known before the run"));
+                        joined("the length of axis ", axis,
+                               " depends on the data, but this step needs a length that is known before the run"));
     if (input.shape[axis] == 0 || input.shape[axis] > longest_axis)
       throw OptionError("axes", joined("axis ", axis, " must have from 1 to 2^31 elements, not ", input.shape[axis]));
   }
@@ -64,8 +65,8 @@ class FftSteps {
                                         {"length", {static_cast<double>(length)}}});
     } else if (input_.open_axes != 0 || input_.ndim == max_axes) {
       throw OptionError("axes",
-                        joined("axis ", axis, " is so long that the array must have a known shape, and at most ",
-                               max_axes - 1, " axes"));
+                        joined("axis ", axis, " is so long that it can be transformed only if the array has at most ",
+                               max_axes - 1, " axes and a shape that is known before the run"));
     } else {
       current_.array = add_long_transform(signature_, current_, input_.real_dtype, axis, direction, length);
     }
@@ -101,9 +102,10 @@ Sweep sweep_for(Direction direction, Index length, bool has_real_input) {
 }
 
 Schema fft_schema(Direction direction) {
-  constexpr std::array helps{
-      "The Fourier transform, as numpy.fft.fftn.", "The inverse Fourier transform, as numpy.fft.ifftn.",
-      "The Fourier transform of a real array, as numpy.fft.rfftn.", "The inverse of rfft, as numpy.fft.irfftn."};
+  constexpr std::array helps{"Gives the Fourier transform, as numpy.fft.fftn does.",
+                             "Gives the inverse Fourier transform, as numpy.fft.ifftn does.",
+                             "Gives the Fourier transform of a real array, as numpy.fft.rfftn does.",
+                             "Gives the inverse of rfft, as numpy.fft.irfftn does."};
   constexpr std::array examples{"{op: fft, input: volume, axes: [1, 2]}", "{op: ifft, input: spectrum, axes: [1, 2]}",
                                 "{op: rfft, input: volume, axes: [2]}",
                                 "{op: irfft, input: spectrum, axes: [2], length: 2 * width - 1}"};
@@ -111,22 +113,26 @@ Schema fft_schema(Direction direction) {
   Schema schema{
       .name = transform_names.at(number),
       .help = helps.at(number),
-      .result_help = direction == Direction::real_inverse ? "The real type." : "Complex, with parts of the real type.",
+      .result_help =
+          direction == Direction::real_inverse
+              ? "float32, or float64 if the input comes from complex128, float64 or integers of 32 bits or more."
+              : "complex64, or complex128 if the input comes from complex128, float64 or integers of 32 bits or more.",
       .pattern = SLABFLOW_EXPANDED,
       .options = {{.name = "axes",
                    .kind = SLABFLOW_OPTION_AXIS,
                    .flags = SLABFLOW_OPTION_LIST,
                    .default_text = "all",
-                   .help = is_real_direction(direction)
-                               ? "The axes to transform. The spectrum has n // 2 + 1 points along the last of them."
-                               : "The axes to transform."}},
+                   .help = is_real_direction(direction) ? "The axes to transform. Along the last of them, n real "
+                                                          "values have a spectrum of n // 2 + 1 points."
+                                                        : "The axes to transform."}},
       .complex_use = direction == Direction::real_forward ? SLABFLOW_REFUSES_COMPLEX : SLABFLOW_TAKES_COMPLEX};
   if (direction == Direction::real_inverse) {
     schema.options.push_back({.name = "length",
                               .kind = SLABFLOW_OPTION_INTEGER,
                               .minimum = 1,
                               .maximum = longest_axis,
-                              .help = "Of the result, along the last of the axes. Without it, the length is even."});
+                              .help = "The length of the result along the last of the axes. By default, a spectrum of "
+                                      "m points gives 2 * (m - 1)."});
   }
   schema.example = examples.at(number);
   return schema;
@@ -140,7 +146,10 @@ void expand_fft(Direction direction, const Request& request, Signature& signatur
   Index length = length_of(axes.back());
   if (direction == Direction::real_inverse)
     length = request.given("length") ? request.integer("length") : 2 * (length - 1);
-  if (length == 0) throw OptionError("length", "the last of the axes has one point, so the result needs a 'length'");
+  if (length == 0)
+    throw OptionError(
+        "length",
+        "the last axis to transform has one point, which would give an empty result; give the result's 'length'");
 
   for (const double axis : axes) signature.new_axis(static_cast<int>(axis));
   FftSteps steps(input, signature);

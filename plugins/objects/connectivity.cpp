@@ -5,7 +5,7 @@
 namespace slabflow {
 
 const Array& array_input(const Request& request) {
-  if (request.input().ndim == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  if (request.input().ndim == 0) throw std::invalid_argument("its input must be an array, not a scalar");
   return request.input();
 }
 
@@ -13,7 +13,7 @@ AxisFlags chosen_axes(const Request& request) {
   array_input(request);
   AxisFlags axes;
   for (const double axis : request.numbers("axes")) axes.set(static_cast<size_t>(axis));
-  if (axes.none()) throw OptionError("axes", "there must be at least one axis");
+  if (axes.none()) throw OptionError("axes", "'axes' must name at least one axis");
   return axes;
 }
 
@@ -27,16 +27,20 @@ std::vector<Option> Connectivity::options() {
            .kind = SLABFLOW_OPTION_INTEGER,
            .default_text = "1",
            .minimum = 1,
-           .help = "Neighbours differ by 1 along up to so many axes. With 1 they share a face."},
-          axes_option("The axes along which elements connect. Each slice across the others stands alone.")};
+           .help = "Which elements count as neighbours: those one step apart along up to this many axes. In a volume, "
+                   "1 joins faces, 2 also edges, and 3 also corners."},
+          axes_option("The axes along which elements connect. Slices along the other axes are treated separately, so "
+                      "[1, 2] works frame by frame.")};
 }
 
 Connectivity Connectivity::of(const Request& request) {
   const AxisFlags axes = chosen_axes(request);
   const Index order = request.integer("connectivity");
   if (std::cmp_greater(order, axes.count())) {
-    throw OptionError("connectivity", joined("'connectivity' counts axes, not neighbours, so it may be ", axes.count(),
-                                             " at most, not ", order));
+    throw OptionError(
+        "connectivity",
+        joined("'connectivity' counts axes, not neighbours, so it may be ", axes.count(), " at most, not ", order,
+               "; 1 joins elements that share a face, and the greatest value joins all that touch"));
   }
   return {request.input().ndim, axes, static_cast<int>(order)};
 }

@@ -18,7 +18,7 @@ class Tiling {
   int ndim() const { return ndim_; }
   const Point& shape() const { return shape_; }
   const Point& counts() const { return counts_; }
-  /// Of a tile that the array's edge does not cut.
+  /// Gives the edge lengths of a tile that the array's edge does not cut.
   const Point& edges() const { return edges_; }
   Index volume() const { return element_count(edges_.data(), ndim_); }
   Point extents_of(const Point& tile) const;
@@ -29,7 +29,7 @@ class Tiling {
   /// The tiles that a box of the array touches.
   PointBox tiles_of(const PointBox& box) const;
   PointBox tiles_of(const Block& block) const;
-  /// From the number of the first of those to that of the last.
+  /// Gives the range from the number of a block's first tile to that of its last.
   KeyRange numbers_in(const Block& block) const;
   Block part_of(Block block, const Point& tile) const;
 

@@ -11,7 +11,8 @@ namespace {
 DType sum_type(const Request& request) {
   const Array& input = request.input();
   if (input.ndim > 1 && !request.given("axis"))
-    throw std::invalid_argument(joined("its input has ", input.ndim, " axes, so it needs 'axis'"));
+    throw std::invalid_argument(
+        joined("its input has ", input.ndim, " axes, so it needs 'axis' to say which one to sum along"));
   return is_real(input.dtype) ? input.dtype : SLABFLOW_INT64;
 }
 
@@ -82,14 +83,17 @@ Schema schema_of_step(const char* name, int inputs) {
 }  // namespace
 
 Schema Cumsum::schema() {
-  return {
-      .name = "cumsum",
-      .help = "The running sum along an axis.",
-      .result_help = "For integers int64, which wraps as in NumPy. Otherwise the input's type, accumulated in float64.",
-      .pattern = SLABFLOW_DECLARED,
-      .options = {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .help = "Required if the input has several."}},
-      .complex_use = SLABFLOW_COMPLEX_BY_PARTS,
-      .example = "{op: cumsum, input: volume, axis: 0}"};
+  return {.name = "cumsum",
+          .help = "Gives the running sum along an axis.",
+          .result_help =
+              "Integers give int64, which wraps around on overflow as in NumPy. Other inputs keep their type, but are "
+              "added up in float64.",
+          .pattern = SLABFLOW_DECLARED,
+          .options = {{.name = "axis",
+                       .kind = SLABFLOW_OPTION_AXIS,
+                       .help = "The axis to sum along. It is required if the input has several axes."}},
+          .complex_use = SLABFLOW_COMPLEX_BY_PARTS,
+          .example = "{op: cumsum, input: volume, axis: 0}"};
 }
 
 Cumsum::Cumsum(const Request& request, Signature& signature) : Cumsum(request) {

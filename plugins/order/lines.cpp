@@ -4,7 +4,8 @@
 namespace slabflow {
 
 int axis_of(const Request& request) {
-  if (request.input().ndim == 0) throw std::invalid_argument("its input is a scalar, which has no axis");
+  if (request.input().ndim == 0)
+    throw std::invalid_argument("its input is a scalar, but must be an array with at least one axis");
   return request.numbers("axis").empty() ? 0 : static_cast<int>(request.integer("axis"));
 }
 

@@ -88,14 +88,14 @@ Schema Sort::schema() {
       .result_help = "The input's type.",
       .pattern = SLABFLOW_DECLARED,
       .options =
-          {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .default_text = "-1", .help = "The axis of the lines."}},
+          {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .default_text = "-1", .help = "The axis to sort along."}},
       .example = "{op: sort, input: volume, axis: 2}"};
 }
 
 Schema Argsort::schema() {
   Schema schema = Sort::schema();
   schema.name = "argsort";
-  schema.help = "Gives the positions that sort each line along an axis. Equal elements keep their order.";
+  schema.help = "Gives the indices that would sort each line along an axis. Equal elements keep their order.";
   schema.result_help = "int32.";
   schema.example = "{op: argsort, input: volume, axis: 2}";
   return schema;

@@ -5,7 +5,10 @@
 namespace slabflow {
 
 Option ReducedAxes::skip_nan_option() {
-  return {.name = "skip_nan", .kind = SLABFLOW_OPTION_FLAG, .default_text = "false", .help = "Leaves NaN out."};
+  return {.name = "skip_nan",
+          .kind = SLABFLOW_OPTION_FLAG,
+          .default_text = "false",
+          .help = "Leaves NaN values out, as if they were not there."};
 }
 
 std::vector<Option> ReducedAxes::options() {
@@ -13,11 +16,11 @@ std::vector<Option> ReducedAxes::options() {
            .kind = SLABFLOW_OPTION_AXIS,
            .flags = SLABFLOW_OPTION_LIST,
            .default_text = "all",
-           .help = "The axes to reduce."},
+           .help = "The axes to reduce, which the result no longer has."},
           {.name = "keepdims",
            .kind = SLABFLOW_OPTION_FLAG,
            .default_text = "false",
-           .help = "Keeps each reduced axis, with length 1."},
+           .help = "Keeps each reduced axis with length 1, so that the result broadcasts against the input."},
           skip_nan_option()};
 }
 

@@ -17,13 +17,13 @@ class BigNumber {
   BigNumber(std::vector<int64_t> limbs, int unit_exponent);
 
   BigNumber operator*(const BigNumber& other) const;
-  /// Their units differ by whole limbs.
+  /// The units of the two numbers must differ by whole limbs.
   BigNumber operator-(const BigNumber& other) const;
 
   /// Rounded once, to nearest even. A long double's range holds every sum.
   template <class Real>
   Real rounded() const;
-  /// For a whole number. Nothing if it does not fit.
+  /// Converts a whole number, and gives nothing if it does not fit.
   std::optional<int64_t> as_int64() const;
 
  private:
@@ -37,7 +37,7 @@ class BigNumber {
   bool negative_ = false;
 };
 
-/// From the exact sums of `count` numbers and of their squares.
+/// Computes the variance from the exact sums of `count` numbers and of their squares.
 long double variance_of(int64_t count, const BigNumber& sum, const BigNumber& squares, double ddof);
 
 /// The value of a sum that has terms of these kinds, or nothing if all are finite.

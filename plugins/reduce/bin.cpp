@@ -7,14 +7,16 @@ namespace slabflow {
 
 Schema Bin::schema() {
   return {.name = "bin",
-          .help = "Shrinks an array to the means of its blocks. A ragged end is dropped.",
-          .result_help = "The real type.",
+          .help =
+              "Shrinks an array by replacing each block of elements with its mean. Elements at the end that do not "
+              "fill a block are dropped.",
+          .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
           .pattern = SLABFLOW_DECLARED,
           .options = {{.name = "factor",
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
                        .minimum = 1,
-                       .help = "The edge of a block.",
+                       .help = "The length of a block, in elements. 1 leaves an axis as it is.",
                        .neutral_text = "1"},
                       ReducedAxes::skip_nan_option()},
           .example = "{op: bin, input: volume, factor: [1, 2, 2]}"};
@@ -24,13 +26,14 @@ Bin::Bin(const Request& request, Signature& signature) {
   signature.keep_units();
   Array result = request.input();
   result.dtype = result.real_dtype;
-  if (result.ndim == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  if (result.ndim == 0) throw std::invalid_argument("its input must be an array, not a scalar");
   InputAccess cells(0, result);
   for (int axis = 0; axis < result.ndim; ++axis) {
     const Index factor = factors_.at(axis) = request.integer("factor", axis);
     if (result.bound[axis] > 0 && factor > result.bound[axis]) {
-      throw OptionError("factor", joined("a factor of ", factor, " leaves nothing of axis ", axis, ", whose length is ",
-                                         result.bound[axis]));
+      throw OptionError("factor",
+                        joined("a factor of ", factor, " leaves nothing of axis ", axis, ", whose length is ",
+                               result.bound[axis], "; give a factor for each axis, with 1 to leave an axis as it is"));
     }
     cells.follow(axis, axis, factor, 0, factor);
     result.shape[axis] /= factor;

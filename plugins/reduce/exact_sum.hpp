@@ -37,7 +37,7 @@ struct SumLayout {
   int low = 0;
   int limbs = 0;
 
-  /// With room for 2^64 terms.
+  /// Gives the layout for a sum of products, with room for 2^64 terms.
   static SLABFLOW_INLINE constexpr SumLayout of_product(BitRange a, BitRange b) {
     return {a.low + b.low, (a.high + b.high - a.low - b.low + 64) / limb_bits + 3};
   }

@@ -13,14 +13,14 @@ namespace {
 constexpr Index least_terms_for_extremes = 4;
 
 void refuse_if_empty(Index terms) {
-  if (terms == 0) throw std::invalid_argument("there are no elements to choose from");
+  if (terms == 0) throw std::invalid_argument("its input is empty, so there are no elements to choose from");
 }
 
 }  // namespace
 
 Schema Extreme::schema_of(End end) {
   Schema schema{.name = end == End::least ? "min" : "max",
-                .help = end == End::least ? "Gives the least element." : "Gives the greatest element.",
+                .help = end == End::least ? "Gives the minimum of an array." : "Gives the maximum of an array.",
                 .result_help = "The input's type.",
                 .pattern = SLABFLOW_REDUCTION,
                 .options = ReducedAxes::options()};
@@ -62,11 +62,15 @@ void Extreme::finish(const Outcome& outcome) const {
 
 Schema Place::schema_of(End end) {
   return {.name = end == End::least ? "argmin" : "argmax",
-          .help = end == End::least ? "Finds the first least element." : "Finds the first greatest element.",
+          .help = end == End::least ? "Finds where the minimum is. Of equal values, it takes the first."
+                                    : "Finds where the maximum is. Of equal values, it takes the first.",
           .result_help =
-              ".index, the flat index; .position, one index for each axis. With an axis, only .index, an int64 array.",
+              ".index is the index in the flattened array, and .position has one index for each axis. If axis is "
+              "given, there is only .index: an int64 array of indices along that axis.",
           .pattern = SLABFLOW_REDUCTION,
-          .options = {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .help = "Searches each line along this axis."},
+          .options = {{.name = "axis",
+                       .kind = SLABFLOW_OPTION_AXIS,
+                       .help = "Searches each line along this axis. By default, the whole array is searched."},
                       ReducedAxes::skip_nan_option()},
           .example = end == End::least ? "{op: argmin, input: volume, axis: 0}" : "{op: argmax, input: volume}"};
 }
@@ -122,7 +126,8 @@ void Place::merge(int /*round*/, int64_t* into, const int64_t* from) {
 
 void Place::finish(const Outcome& outcome) const {
   const Claimant& best = *reinterpret_cast<const Claimant*>(outcome->state);
-  if (is_real(input_.dtype) && best.claim == 0) throw std::domain_error("every element is NaN");
+  if (is_real(input_.dtype) && best.claim == 0)
+    throw std::domain_error("every element is NaN, and 'skip_nan' leaves none to choose from");
   auto rest = *outcome.result<Index>(0) = static_cast<Index>(~best.inverted_index);
   for (int axis = input_.ndim - 1; axis >= 0; --axis) {
     outcome.result<Index>(1)[axis] = rest % input_.shape[axis];

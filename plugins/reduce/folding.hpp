@@ -8,9 +8,12 @@ namespace slabflow {
 /// Folds each slice of a block into its element of the output.
 struct Folding {
   static constexpr Index workspace_bytes = sizeof(int32_t);
-  static constexpr const char* overflow_message = "the sum does not fit int64; with 'dtype: float64' it is rounded";
+  static constexpr const char* overflow_message =
+      "the sum does not fit int64; give the step 'dtype: float64' to get a rounded sum";
   static const char* failure_of(Fold fold) {
-    return fold == Fold::whole_sum ? overflow_message : "every element of a line is NaN";
+    return fold == Fold::whole_sum
+               ? overflow_message
+               : "every element of a line along the axis is NaN, and 'skip_nan' leaves none to choose from";
   }
   /// The name of its class in folds.hpp.
   static const char* folder_of(Fold fold);

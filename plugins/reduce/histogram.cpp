@@ -99,7 +99,9 @@ Binning Counting::make_binning(double low, double high, int bins) const {
   }
   const double per_unit = bins / (high - low);
   if (!std::isfinite(high - low) || !std::isfinite(per_unit)) {
-    throw OptionError("range", "float64 cannot cut this range into bins: it is too wide or too narrow");
+    throw OptionError("range",
+                      "the range of values is too wide or too narrow to be cut into bins in float64; give another "
+                      "'range', or fewer 'bins'");
   }
   const double offset = -low * per_unit - 0.5;
   const double doubt = (std::abs(offset) + bins) * 0x1p-21;
@@ -126,24 +128,25 @@ Binning Counting::make_binning(double low, double high, int bins) const {
 Schema Histogram::schema() {
   Option bins = bins_option();
   bins.flags = SLABFLOW_OPTION_LIST;
-  bins.help = "The number of bins, all of one width. Two inputs may each have their own.";
-  return {.name = "histogram",
-          .help =
-              "Counts the elements in bins, by NumPy's rule in float64. NaN is left out. Of two arrays, it counts the "
-              "pairs.",
-          .result_help =
-              ".counts, int64, or float64 with weights; .edges, float64, one more than the bins. Two inputs give "
-              ".xedges and .yedges.",
-          .pattern = SLABFLOW_REDUCTION,
-          .max_inputs = 2,
-          .options = {bins,
-                      {.name = "range",
-                       .kind = SLABFLOW_OPTION_ARRAY,
-                       .help = "The first and the last edge, or such a pair for each of two inputs; by default the "
-                               "least and the greatest finite element."},
-                      axes_option("The axes to count over. The bins follow those that remain."),
-                      weights_option()},
-          .example = "{op: histogram, input: volume, bins: 50, range: [-1, 1.5]}"};
+  bins.help = "The number of bins, which all have the same width. For two inputs, a list gives each its own number.";
+  return {
+      .name = "histogram",
+      .help =
+          "Counts the elements in each bin, as NumPy does in float64, and leaves NaN out. Two inputs give a 2-D "
+          "histogram of their pairs of values.",
+      .result_help =
+          ".counts holds the count of each bin, as int64 (float64 with weights). .edges holds the edges of the bins, "
+          "as float64. Two inputs give .xedges and .yedges instead.",
+      .pattern = SLABFLOW_REDUCTION,
+      .max_inputs = 2,
+      .options = {bins,
+                  {.name = "range",
+                   .kind = SLABFLOW_OPTION_ARRAY,
+                   .help = "[low, high]: the outer edges of the bins, or such a pair for each of two inputs. By "
+                           "default, they are the minimum and the maximum of the finite elements."},
+                  axes_option("The axes to count over. The result keeps the other axes, and has the bins after them."),
+                  weights_option()},
+      .example = "{op: histogram, input: volume, bins: 50, range: [-1, 1.5]}"};
 }
 
 namespace {
@@ -182,18 +185,21 @@ Schema Otsu::schema() {
   bins.minimum = 2;
   bins.default_text = nullptr;
   bins.help =
-      "The number of bins, all of one width. Without it, reals get 256, and integers a bin each, or 65,536 if they "
-      "span more.";
-  return {.name = "otsu",
-          .help = "Finds the threshold that best splits the finite elements into two classes.",
-          .result_help =
-              "float64: the centre of the last bin of the lower class, or for integers without bins the last integer "
-              "in it. "
-              "If all elements are equal, their value.",
-          .pattern = SLABFLOW_REDUCTION,
-          .options = {bins, axes_option("Each slice along these axes gets a threshold of its own."),
-                      ReducedAxes::options()[1]},
-          .example = "{op: otsu, input: volume}"};
+      "The number of bins in the histogram that is searched. By default, floating-point values get 256 bins, and "
+      "integers get one bin for each value, up to 65,536 bins.";
+  return {
+      .name = "otsu",
+      .help = "Finds the threshold that best splits the finite elements into two classes, by Otsu's method.",
+      .result_help =
+          "The threshold, as float64. It is the centre of the lower class's last bin, or for integers when bins is not "
+          "given, the last integer in that bin. If all elements are equal, it is their value.",
+      .pattern = SLABFLOW_REDUCTION,
+      .options =
+          {bins,
+           axes_option(
+               "The axes that one threshold covers. With [1, 2], each frame of a stack gets a threshold of its own."),
+           ReducedAxes::options()[1]},
+      .example = "{op: otsu, input: volume}"};
 }
 
 Otsu::Otsu(const Request& request, Signature& signature, OfOneSlice /*tag*/)

@@ -6,7 +6,8 @@ namespace {
 
 constexpr Index least_terms_for_counting = 512;
 constexpr const char* result_help =
-    "float64: exact order statistics, joined by NumPy's linear rule. An array is in the real type.";
+    "One number is float64. An array is float32, or float64 if the input comes from float64 or from integers of 32 "
+    "bits or more. It is exact, and interpolates linearly between two elements as NumPy does.";
 
 /// Wide digits need fewer rounds, and narrow ones a smaller state for each slice.
 int digit_bits_for(const Request& request) {
@@ -26,12 +27,13 @@ Schema Percentile::schema() {
                 .result_help = result_help,
                 .pattern = SLABFLOW_REDUCTION,
                 .options = ReducedAxes::options()};
-  schema.options.insert(schema.options.begin(),
-                        {.name = "q",
-                         .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LATE | SLABFLOW_OPTION_LIST,
-                         .minimum = 0,
-                         .maximum = 100,
-                         .help = "The percentage. A list gives the result a new first axis."});
+  schema.options.insert(
+      schema.options.begin(),
+      {.name = "q",
+       .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LATE | SLABFLOW_OPTION_LIST,
+       .minimum = 0,
+       .maximum = 100,
+       .help = "The percentage. With a list, the result has a new first axis with one entry for each."});
   add_group_options(schema);
   schema.example = "{op: percentile, input: volume, q: [1, 99]}";
   return schema;
@@ -39,7 +41,7 @@ Schema Percentile::schema() {
 
 Schema Median::schema() {
   Schema schema{.name = "median",
-                .help = "Gives the 50th percentile.",
+                .help = "Gives the median of an array, which is its 50th percentile.",
                 .result_help = result_help,
                 .pattern = SLABFLOW_REDUCTION,
                 .options = ReducedAxes::options()};

@@ -21,12 +21,16 @@ bool takes_weights(Statistic statistic) { return statistic >= Statistic::mean &&
 }  // namespace
 
 Schema Sums::schema_of(Statistic statistic) {
-  constexpr const char* exact = "The exact int64, or the correctly rounded float64.";
-  constexpr const char* close = "float64, within 2 ulp of the true value. An array is in the real type.";
+  constexpr const char* exact = "Integers give an exact int64, and floating-point values a correctly rounded float64.";
+  constexpr const char* close =
+      "One number is float64, within 2 units in the last place of the true value. An array is float32, or float64 if "
+      "the input comes from float64 or from integers of 32 bits or more.";
   constexpr std::array<std::array<const char*, 4>, 6> texts{{
-      {"dot", "Sums the products of two arrays of one shape, exactly.", exact,
+      {"dot", "Multiplies two arrays of the same shape element by element, and sums the products exactly.", exact,
        "{op: dot, input: [volume, projections]}"},
-      {"sum", "Sums an array.", "The exact int64, or the correctly rounded float64. A real array is in the real type.",
+      {"sum", "Sums an array.",
+       "Integers give an exact int64. Floating-point values give a correctly rounded float64, or if axes remain, an "
+       "array of the input's type.",
        "{op: sum, input: volume, axes: [1, 2]}"},
       {"mean", "Gives the mean of an array.", close, "{op: mean, input: volume, by: labels - 1}"},
       {"var", "Gives the variance of an array.", close, "{op: var, input: volume, axes: [0], ddof: 1}"},
@@ -43,7 +47,10 @@ Schema Sums::schema_of(Statistic statistic) {
   if (statistic == Statistic::sum || statistic == Statistic::mean) schema.complex_use = SLABFLOW_COMPLEX_BY_PARTS;
   if (statistic == Statistic::var || statistic == Statistic::std) {
     schema.options.push_back(
-        {.name = "ddof", .default_text = "0", .minimum = 0, .help = "The divisor is the count less this."});
+        {.name = "ddof",
+         .default_text = "0",
+         .minimum = 0,
+         .help = "The divisor is the number of elements minus ddof, as in NumPy. 1 gives the sample estimate."});
   }
   if (statistic != Statistic::norm) add_group_options(schema);
   if (takes_weights(statistic)) schema.options.push_back(weights_option());

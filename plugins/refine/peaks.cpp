@@ -10,29 +10,33 @@ Schema FindPeaks::schema() {
   return {
       .name = "find_peaks",
       .help =
-          "Finds the elements above a threshold that no element within a radius exceeds, or equals earlier in C order.",
+          "Finds the local maxima above a threshold: elements that no other within the radius exceeds. Of equal ones, "
+          "only the first counts.",
       .result_help =
-          "For each peak in C order .index, .value and .position, the centroid of its window's excess over the "
-          "threshold; and the scalar .count.",
+          "A table with a row for each peak, in the order of the array. Its columns are .index, .value and .position, "
+          "which is the centroid of the window, weighted by how far each element exceeds the threshold. .count is the "
+          "number of peaks.",
       .pattern = SLABFLOW_TILES,
-      .options = {{.name = "threshold",
-                   .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LATE,
-                   .help = "A peak is greater than this."},
-                  {.name = "radius",
-                   .kind = SLABFLOW_OPTION_INTEGER,
-                   .flags = SLABFLOW_OPTION_PER_AXIS,
-                   .default_text = "1",
-                   .minimum = 0,
-                   .maximum = 1 << 20,
-                   .help = "How far the window reaches, within the array.",
-                   .neutral_text = "0"}},
+      .options =
+          {{.name = "threshold",
+            .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LATE,
+            .help = "Only elements greater than this can be peaks."},
+           {.name = "radius",
+            .kind = SLABFLOW_OPTION_INTEGER,
+            .flags = SLABFLOW_OPTION_PER_AXIS,
+            .default_text = "1",
+            .minimum = 0,
+            .maximum = 1 << 20,
+            .help =
+                "How many elements to each side a peak is compared with. This window stops at the edges of the array.",
+            .neutral_text = "0"}},
       .example = "{op: find_peaks, input: volume, threshold: mean(volume) + 2 * std(volume), radius: 2}"};
 }
 
 FindPeaks::FindPeaks(const Request& request, Signature& signature)
     : axes_(request.input().ndim), threshold_(request.number("threshold")) {
   const Array& input = request.input();
-  if (axes_ == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  if (axes_ == 0) throw std::invalid_argument("its input must be an array, not a scalar");
   unstable(signature).lacks_cuda = axes_ > 3 ? 1 : 0;
   for (int axis = 0; axis < axes_; ++axis) {
     const Index radius = radius_[axis] = std::min(request.integer("radius", axis), input.bound[axis]);
@@ -50,7 +54,10 @@ FindPeaks::FindPeaks(const Request& request, Signature& signature)
 
 void FindPeaks::finish(const Outcome& outcome) const {
   *outcome.result<Index>(peak_count) = outcome->state[0];
-  if (is_nan(threshold_)) outcome.note("nothing is above a threshold of nan; a reduction step can take skip_nan");
+  if (is_nan(threshold_))
+    outcome.note(
+        "no peaks are found, since 'threshold' is nan; if it comes from a mean, max or the like of data with NaN, give "
+        "that step skip_nan: true");
 }
 
 namespace {

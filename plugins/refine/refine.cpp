@@ -17,7 +17,7 @@ Rule rule_of(const Request& request) {
   if (!std::has_single_bit(root))
     throw OptionError("root", "'root' must be a power of two, such as " + std::to_string(std::bit_floor(root)));
   if (!request.given("tolerance") && !request.given("tag"))
-    throw std::invalid_argument("it needs 'tolerance' or 'tag'");
+    throw std::invalid_argument("it needs 'tolerance' or 'tag' to decide which cells to split");
   return {request.given("tolerance") ? request.number("tolerance") : 0, request.given("tolerance"),
           static_cast<int32_t>(std::bit_width(static_cast<uint64_t>(request.integer("min_size"))) - 1),
           std::countr_zero(root)};
@@ -26,43 +26,46 @@ Rule rule_of(const Request& request) {
 }  // namespace
 
 Schema Refine::schema() {
-  return {
-      .name = "refine",
-      .help = "Builds an adaptive binary tree, quadtree or octree over an array of 1 to 3 axes.",
-      .result_help =
-          "For each leaf .origin, .size and .value; the scalars .count and .error; and, made only when used, the "
-          "arrays .image and .level.",
-      .pattern = SLABFLOW_TILES,
-      .options =
-          {{.name = "tolerance",
-            .flags = SLABFLOW_OPTION_LATE,
-            .minimum = 0,
-            .help =
-                "A cell splits if its greatest element less its least exceeds this, or if it mixes NaN and numbers."},
-           {.name = "tag",
-            .kind = SLABFLOW_OPTION_INPUT,
-            .help = "A bool array. A cell splits if it holds a true element."},
-           {.name = "root",
-            .kind = SLABFLOW_OPTION_INTEGER,
-            .default_text = "64",
-            .minimum = 1,
-            .maximum = longest_edge,
-            .help = "The edge of the root cells: a power of two."},
-           {.name = "min_size",
-            .kind = SLABFLOW_OPTION_INTEGER,
-            .default_text = "1",
-            .minimum = 1,
-            .help = "Only cells with a longer edge split."},
-           {.name = "balance",
-            .kind = SLABFLOW_OPTION_FLAG,
-            .default_text = "false",
-            .help = "Splits as few further cells as it must, until leaves that share a face differ at most twofold in "
-                    "edge."},
-           {.name = "fields",
-            .kind = SLABFLOW_OPTION_INPUT,
-            .flags = SLABFLOW_OPTION_LIST,
-            .help = "Up to 9 arrays of the input's shape. The mean of each on the leaves is a column of its name."}},
-      .example = "{op: refine, input: volume, tolerance: 1, root: 16}"};
+  return {.name = "refine",
+          .help =
+              "Covers an array of 1 to 3 axes with an adaptive mesh (a binary tree, quadtree or octree), whose cells "
+              "are small where the values vary.",
+          .result_help =
+              "A table with a row for each leaf, which is a cell that was not split: .origin is its first index, .size "
+              "its edge length and .value its mean. .count is the number of leaves, and .error the greatest difference "
+              "between an element and its leaf's value. The arrays .image and .level give each element its leaf's "
+              "value and depth, and are made only if they are used.",
+          .pattern = SLABFLOW_TILES,
+          .options = {{.name = "tolerance",
+                       .flags = SLABFLOW_OPTION_LATE,
+                       .minimum = 0,
+                       .help = "A cell splits if its maximum and minimum differ by more than this, or if it holds both "
+                               "NaN and numbers."},
+                      {.name = "tag",
+                       .kind = SLABFLOW_OPTION_INPUT,
+                       .help = "A bool array. A cell splits if it holds a true element."},
+                      {.name = "root",
+                       .kind = SLABFLOW_OPTION_INTEGER,
+                       .default_text = "64",
+                       .minimum = 1,
+                       .maximum = longest_edge,
+                       .help = "The edge length of the largest cells, in elements. It must be a power of two."},
+                      {.name = "min_size",
+                       .kind = SLABFLOW_OPTION_INTEGER,
+                       .default_text = "1",
+                       .minimum = 1,
+                       .help = "Cells with this edge length or less are not split."},
+                      {.name = "balance",
+                       .kind = SLABFLOW_OPTION_FLAG,
+                       .default_text = "false",
+                       .help = "Splits further cells, as few as possible, until leaves that share a face differ in "
+                               "edge length by a factor of 2 at most."},
+                      {.name = "fields",
+                       .kind = SLABFLOW_OPTION_INPUT,
+                       .flags = SLABFLOW_OPTION_LIST,
+                       .help = "Up to 9 more arrays of the input's shape. Each adds a column of its name, with its "
+                               "mean on each leaf."}},
+          .example = "{op: refine, input: volume, tolerance: 1, root: 16}"};
 }
 
 Refine::Refine(const Request& request, Signature& signature)
@@ -72,10 +75,10 @@ Refine::Refine(const Request& request, Signature& signature)
       balances_(request.flag("balance")) {
   if (input_.ndim < 1 || input_.ndim > 3)
     throw std::invalid_argument("it takes an array of 1 to 3 axes, not " + std::to_string(input_.ndim) +
-                                "; choose some with select");
+                                (input_.ndim > 3 ? "; use op: select to pick a part with fewer axes" : ""));
   if (request.given("tag") && request.input(1).dtype != SLABFLOW_BOOL) {
     throw OptionError("tag", std::string("'tag' must be a bool array, not ") + name_of(request.input(1).dtype) +
-                                 "; compare it with something");
+                                 "; make one with a comparison, such as a > 0");
   }
   signature.result(column_of(input_, SLABFLOW_INT64, true), "origin");
   signature.result(column_of(input_, SLABFLOW_INT64, false), "size");
@@ -97,14 +100,16 @@ Refine::Refine(const Request& request, Signature& signature)
 
 void Refine::declare_fields(const Request& request, Signature& signature) {
   const slabflow_value& fields = request.value("fields");
-  if (first_field + fields.count > SLABFLOW_MAX_RESULTS) throw OptionError("fields", "there may be 9 fields at most");
+  if (first_field + fields.count > SLABFLOW_MAX_RESULTS)
+    throw OptionError("fields", "'fields' may list 9 arrays at most");
   std::vector<std::string> names{"origin", "size", "value", "count", "error", "image", "level"};
   for (const slabflow_value* field : std::span(fields.items, fields.count)) {
     std::string name = field->text;
     std::ranges::replace(name, '.', '_');
     if (std::ranges::count(names, name) > 0)
-      throw OptionError("fields",
-                        "there is a result '" + name + "' already; give the field another name in a step of its own");
+      throw OptionError("fields", "the field '" + name +
+                                      "' has the name of another result of this step; copy the array to a step with "
+                                      "another name, and list that");
     unstable(signature).roles[names.size()] = SLABFLOW_COLUMN;
     const DType real = field_types_.emplace_back(request.input(static_cast<int>(field->numbers[0])).real_dtype);
     signature.result(column_of(input_, real, false), names.emplace_back(name).c_str());

@@ -19,12 +19,13 @@ std::array<double, 2> turn_by(double degrees) {
 }  // namespace
 
 Schema Shift::schema() {
-  return resampling_schema("shift", "Moves an array by any distance, and interpolates.",
-                           {{.name = "shift",
-                             .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
-                             .help = "In elements, towards greater indices.",
-                             .neutral_text = "0"}},
-                           "constant", "{op: shift, input: volume, shift: [0, 1.5, -2.25]}");
+  return resampling_schema(
+      "shift", "Moves an array by a distance that need not be whole, and interpolates between its elements.",
+      {{.name = "shift",
+        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
+        .help = "The distance in elements. A positive one moves towards greater indices.",
+        .neutral_text = "0"}},
+      "constant", "{op: shift, input: volume, shift: [0, 1.5, -2.25]}");
 }
 
 Shift::Shift(const Request& request, Signature& signature) {
@@ -36,14 +37,16 @@ Shift::Shift(const Request& request, Signature& signature) {
 }
 
 Schema Zoom::schema() {
-  return resampling_schema("zoom", "Gives the same extent more or fewer elements. It does not smooth first.",
-                           {{.name = "zoom",
-                             .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
-                             .minimum = 0,
-                             .maximum = 1e9,
-                             .help = "The factor for each length, which is then rounded.",
-                             .neutral_text = "1"}},
-                           "nearest", "{op: zoom, input: volume, zoom: [1, 2, 2]}");
+  return resampling_schema(
+      "zoom",
+      "Resizes an array to more or fewer elements by interpolating. It does not smooth the array before shrinking it.",
+      {{.name = "zoom",
+        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
+        .minimum = 0,
+        .maximum = 1e9,
+        .help = "The factor by which the length of an axis is multiplied. The new length is rounded.",
+        .neutral_text = "1"}},
+      "nearest", "{op: zoom, input: volume, zoom: [1, 2, 2]}");
 }
 
 Zoom::Zoom(const Request& request, Signature& signature) {
@@ -54,8 +57,9 @@ Zoom::Zoom(const Request& request, Signature& signature) {
     const auto length = static_cast<double>(input.bound[axis]);
     const double zoomed = std::nearbyint(length * request.number("zoom", axis));
     if (length > 0 && !(zoomed >= 1 && zoomed < 0x1p50))
-      throw OptionError("zoom", joined("axis ", axis, " has ", input.bound[axis], " elements, and would have ",
-                                       zoomed < 1 ? "none" : "over 2^50"));
+      throw OptionError("zoom",
+                        joined("axis ", axis, " has ", input.bound[axis], " elements, and after this zoom would have ",
+                               zoomed < 1 ? "none" : "over 2^50"));
     map.shape[axis] = static_cast<Index>(zoomed);
     map.matrix[axis][axis] = length > 0 ? length / zoomed : 1;
     map.offsets[axis] = -map.centre;
@@ -64,14 +68,16 @@ Zoom::Zoom(const Request& request, Signature& signature) {
 }
 
 Schema Rotate::schema() {
-  return resampling_schema(
-      "rotate", "Turns an array about its middle, and keeps its shape.",
-      {{.name = "angle", .flags = SLABFLOW_OPTION_REQUIRED, .help = "In degrees. An image turns counterclockwise."},
-       {.name = "axes",
-        .kind = SLABFLOW_OPTION_AXIS,
-        .flags = SLABFLOW_OPTION_LIST,
-        .help = "The two axes of the plane. Without it they are the first two, as in SciPy; frames need [1, 2]."}},
-      "constant", "{op: rotate, input: volume, angle: 30, axes: [1, 2]}");
+  return resampling_schema("rotate", "Rotates an array about its centre, and keeps its shape.",
+                           {{.name = "angle",
+                             .flags = SLABFLOW_OPTION_REQUIRED,
+                             .help = "The angle in degrees. A positive one turns an image counterclockwise."},
+                            {.name = "axes",
+                             .kind = SLABFLOW_OPTION_AXIS,
+                             .flags = SLABFLOW_OPTION_LIST,
+                             .help = "The two axes of the plane of rotation. By default they are the first two, as in "
+                                     "SciPy. Give [1, 2] to rotate each frame of a stack."}},
+                           "constant", "{op: rotate, input: volume, angle: 30, axes: [1, 2]}");
 }
 
 Rotate::Rotate(const Request& request, Signature& signature) {
@@ -99,21 +105,23 @@ Rotate::Rotate(const Request& request, Signature& signature) {
 
 Schema AffineTransform::schema() {
   return resampling_schema(
-      "affine_transform", "Gives each element the input's value at matrix @ indices + offset.",
+      "affine_transform",
+      "Resamples an array by an affine map: each element of the result is the input's value at matrix @ indices + "
+      "offset.",
       {{.name = "matrix",
         .kind = SLABFLOW_OPTION_ARRAY,
         .flags = SLABFLOW_OPTION_REQUIRED,
-        .help =
-            "A row for each axis, or only the diagonal. A further column is the offset, as in a homogeneous matrix."},
+        .help = "The matrix that maps the result's indices to positions in the input: a row for each axis, or only the "
+                "diagonal. An extra column is the offset, as in a homogeneous matrix."},
        {.name = "offset",
         .flags = SLABFLOW_OPTION_PER_AXIS,
         .default_text = "0",
-        .help = "The position of the first element."},
+        .help = "The position in the input from which the result's first element is taken."},
        {.name = "output_shape",
         .kind = SLABFLOW_OPTION_INTEGER,
         .flags = SLABFLOW_OPTION_PER_AXIS,
         .minimum = 0,
-        .help = "Without it, the input's."}},
+        .help = "The shape of the result. By default, it is the input's shape."}},
       "constant",
       "{op: affine_transform, input: volume, matrix: [[1, 0, 0], [0, 1, 0.2], [0, 0, 1]], offset: [0, -4, 0]}");
 }
@@ -125,12 +133,14 @@ AffineTransform::AffineTransform(const Request& request, Signature& signature) {
   const bool is_diagonal = matrix.ndim == 1 && matrix.count == axes;
   const bool has_offsets = columns == axes + 1 && (matrix.shape[0] == axes || matrix.shape[0] == columns);
   if (matrix.pending != 0)
-    throw OptionError("matrix", "the matrix decides what is read, so its numbers must stand in the job");
+    throw OptionError("matrix",
+                      "'matrix' must be known before the run, since it decides which parts of the input are read; "
+                      "write it with numbers and params, not with the results of steps");
   if (!is_diagonal && !has_offsets && (columns != axes || matrix.shape[0] != axes))
-    throw OptionError(
-        "matrix", joined("the matrix must have ", axes, " numbers, or ", axes, " rows of ", axes, " or ", axes + 1));
+    throw OptionError("matrix", joined("the matrix must have ", axes, " numbers for its diagonal, or ", axes,
+                                       " rows of ", axes, " numbers, or of ", axes + 1, " with the offset"));
   if (has_offsets && request.given("offset"))
-    throw OptionError("offset", "the last column of the matrix is the offset already");
+    throw OptionError("offset", "the last column of the matrix is the offset already, so leave 'offset' out");
   for (Index i = axes * columns; has_offsets && i < matrix.count; ++i) {
     if (matrix.numbers[i] != (i + 1 == matrix.count ? 1 : 0))
       throw OptionError("matrix", "the last row of a homogeneous matrix must be zeros and then 1");

@@ -50,23 +50,26 @@ int add_spline_filter(Signature& signature, const Array& input, int array, int a
 
 Schema resampling_schema(const char* name, const char* help, std::vector<Option> options, const char* default_mode,
                          const char* example) {
-  options.insert(options.end(), {{.name = "order",
-                                  .kind = SLABFLOW_OPTION_INTEGER,
-                                  .default_text = "1",
-                                  .help = "0 takes the nearest element, 1 is linear, and 3 a cubic spline."},
-                                 {.name = "mode",
-                                  .kind = SLABFLOW_OPTION_CHOICE,
-                                  .flags = SLABFLOW_OPTION_PER_AXIS,
-                                  .default_text = default_mode,
-                                  .choices = extension_modes,
-                                  .help = "What lies beyond the edge, as for the filters."},
-                                 {.name = "cval",
-                                  .flags = SLABFLOW_OPTION_LATE,
-                                  .default_text = "0",
-                                  .help = "The value beyond the edge in the mode constant."}});
+  options.insert(options.end(),
+                 {{.name = "order",
+                   .kind = SLABFLOW_OPTION_INTEGER,
+                   .default_text = "1",
+                   .help = "The interpolation: 0 takes the nearest element, 1 is linear, and 3 is a cubic spline."},
+                  {.name = "mode",
+                   .kind = SLABFLOW_OPTION_CHOICE,
+                   .flags = SLABFLOW_OPTION_PER_AXIS,
+                   .default_text = default_mode,
+                   .choices = extension_modes,
+                   .help = "How the array is extended beyond its edges, as for the filters."},
+                  {.name = "cval",
+                   .flags = SLABFLOW_OPTION_LATE,
+                   .default_text = "0",
+                   .help = "The value beyond the edges when mode is constant."}});
   return {.name = name,
           .help = help,
-          .result_help = "The real type, or with the order 0 the input's.",
+          .result_help =
+              "float32, or float64 if the input comes from float64 or from integers of 32 bits or more. With order 0, "
+              "it keeps the input's type.",
           .pattern = SLABFLOW_EXPANDED,
           .options = std::move(options),
           .example = example};
@@ -78,7 +81,8 @@ void add_resampling(const Request& request, Signature& signature, AffineMap map)
   const Index order = request.integer("order");
   if (order != 0 && order != 1 && order != 3)
     throw OptionError("order", joined("'order' must be 0, 1 or 3, not ", order));
-  if (input.ndim == 0) throw std::invalid_argument("its input is a scalar, which has no axis");
+  if (input.ndim == 0)
+    throw std::invalid_argument("its input is a scalar, but must be an array with at least one axis");
   const auto spline_reach = static_cast<double>(order == 3 ? spline_weights(input.real_dtype).size() / 2 : 0);
   std::vector<double> widths(2 * map.shape.size());
   std::vector<double> modes;
@@ -90,7 +94,9 @@ void add_resampling(const Request& request, Signature& signature, AffineMap map)
     modes.push_back(mode_of_pad(mode));
     has_constant.push_back(mode == constant_mode ? 1 : 0);
     if (const auto [first, last] = span_of(map, axis); !(-first < farthest_position && last < farthest_position))
-      throw std::invalid_argument(joined("the positions along axis ", axis, " must be finite, and less than 2^50"));
+      throw std::invalid_argument(
+          joined("the positions that it would read along axis ", axis,
+                 " must be finite, and less than 2^50; check its options for huge values or nan"));
     if (length == 0 && element_count(map.shape.data(), input.ndim) > 0)
       throw std::invalid_argument(joined("axis ", axis, " of its input is empty"));
     const double scale = map.matrix[axis][axis];

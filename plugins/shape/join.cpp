@@ -7,7 +7,7 @@ namespace slabflow {
 namespace {
 
 constexpr int most_inputs = 1024;
-constexpr const char* joined_type = "The type that where() gives for the inputs.";
+constexpr const char* joined_type = "The common type of the inputs, which is the one that where() gives in a formula.";
 
 /// The first input, with the widest real type of all. Their lengths must agree, except along `free_axis`.
 Array common_form(const Request& request, Signature& signature, int free_axis) {
@@ -26,7 +26,7 @@ Array common_form(const Request& request, Signature& signature, int free_axis) {
       if (axis == free_axis || (input.shape[axis] == form.shape[axis] && input.bound[axis] == form.bound[axis]))
         continue;
       throw std::invalid_argument(joined("axis ", axis, " of input ", i + 1, " has the length ", input.shape[axis],
-                                         ", but that of the first has ", form.shape[axis]));
+                                         ", but in the first input it has the length ", form.shape[axis]));
     }
     form.real_dtype = *widest_real(form.real_dtype, input.real_dtype);
   }
@@ -37,14 +37,14 @@ Array common_form(const Request& request, Signature& signature, int free_axis) {
 
 Schema Concatenate::schema() {
   return {.name = "concatenate",
-          .help = "Joins arrays along an axis that they have.",
+          .help = "Joins arrays end to end along an existing axis.",
           .result_help = joined_type,
           .pattern = SLABFLOW_DECLARED,
           .max_inputs = most_inputs,
           .options = {{.name = "axis",
                        .kind = SLABFLOW_OPTION_AXIS,
                        .default_text = "0",
-                       .help = "The axis along which their lengths may differ."}},
+                       .help = "The axis to join along. The inputs must have the same lengths along all other axes."}},
           .complex_use = SLABFLOW_TAKES_COMPLEX,
           .example = "{op: concatenate, input: [volume, projections], axis: 2}"};
 }
@@ -74,7 +74,7 @@ Schema Stack::schema() {
           .options = {{.name = "axis",
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .default_text = "0",
-                       .help = "The new axis among those of the result; -1 is the last."}},
+                       .help = "The position of the new axis in the result: 0 is the first, and -1 the last."}},
           .complex_use = SLABFLOW_TAKES_COMPLEX,
           .example = "{op: stack, input: [volume, projections], axis: 1}"};
 }
@@ -86,7 +86,8 @@ Stack::Stack(const Request& request, Signature& signature) {
     throw std::invalid_argument(joined("the result would have more than ", max_axes, " axes"));
   const Index asked = request.integer("axis");
   if (asked < -result.ndim || asked >= result.ndim)
-    throw OptionError("axis", joined("there is no axis ", asked, ": the result has ", result.ndim));
+    throw OptionError("axis",
+                      joined("there is no axis ", asked, ": the axes of the result are 0 to ", result.ndim - 1));
   const auto added = static_cast<int>(asked < 0 ? asked + result.ndim : asked);
   const auto place_of = [&](int axis) { return axis < added ? axis : axis + 1; };
   result.shape[added] = result.bound[added] = request.input_count();

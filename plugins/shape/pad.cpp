@@ -16,7 +16,8 @@ std::array<Index, 2> widths_of(const Request& request, int axis) {
   const auto is_width = [](double number) { return number >= 0 && number <= 0x1p53 && number == std::floor(number); };
   if (given.pending != 0 || given.ndim > 1 || given.count > 2 || !std::ranges::all_of(numbers, is_width))
     throw OptionError("width",
-                      "the width of an axis is a whole number from 0, or [before, after], known before the run");
+                      "for each axis, 'width' must be a whole number of at least 0, or a pair [before, after] of "
+                      "those, and cannot use the results of steps");
   return {static_cast<Index>(numbers.front()), static_cast<Index>(numbers.back())};
 }
 
@@ -58,27 +59,31 @@ std::vector<Stretch> stretches_of(const std::array<Extension, 2>& modes, Index l
 }  // namespace
 
 Schema Pad::schema() {
-  return {.name = "pad",
-          .help = "Extends an array beyond its edges. Where constants meet, the later axis fills the corner.",
-          .result_help = "The input's type.",
-          .pattern = SLABFLOW_DECLARED,
-          .options = {{.name = "width",
-                       .kind = SLABFLOW_OPTION_ARRAY,
-                       .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
-                       .help = "The elements to add at each end, or [before, after].",
-                       .neutral_text = "0"},
-                      {.name = "mode",
-                       .kind = SLABFLOW_OPTION_CHOICE,
-                       .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END,
-                       .default_text = "constant",
-                       .choices = "constant reflect mirror nearest wrap",
-                       .help = "What they hold, as for the filters."},
-                      {.name = "cval",
-                       .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END | SLABFLOW_OPTION_LATE,
-                       .default_text = "0",
-                       .help = "Their value in the mode constant, which is converted to the input's type."}},
-          .complex_use = SLABFLOW_TAKES_COMPLEX,
-          .example = "{op: pad, input: volume, width: [0, 4, 4], mode: nearest}"};
+  return {
+      .name = "pad",
+      .help =
+          "Adds a border around an array. Where two constant borders meet, the value of the later axis fills the "
+          "corner.",
+      .result_help = "The input's type.",
+      .pattern = SLABFLOW_DECLARED,
+      .options =
+          {{.name = "width",
+            .kind = SLABFLOW_OPTION_ARRAY,
+            .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
+            .help = "The number of elements to add at both ends of an axis, or a pair [before, after] for that axis.",
+            .neutral_text = "0"},
+           {.name = "mode",
+            .kind = SLABFLOW_OPTION_CHOICE,
+            .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END,
+            .default_text = "constant",
+            .choices = "constant reflect mirror nearest wrap",
+            .help = "How the border is filled. The modes mean what they do for the filters."},
+           {.name = "cval",
+            .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_PER_END | SLABFLOW_OPTION_LATE,
+            .default_text = "0",
+            .help = "The value of the border when mode is constant. It is converted to the input's type."}},
+      .complex_use = SLABFLOW_TAKES_COMPLEX,
+      .example = "{op: pad, input: volume, width: [0, 4, 4], mode: nearest}"};
 }
 
 Pad::Pad(const Request& request, Signature& signature) {
@@ -95,7 +100,7 @@ Pad::Pad(const Request& request, Signature& signature) {
     const Index length = input.bound[axis];
     if (before + after > 0) require_known_length(input, axis);
     if (before + after > 0 && length == 0 && std::ranges::count(modes, Extension::constant) < 2)
-      throw OptionError("mode", joined("axis ", axis, " is empty, so only a constant can extend it"));
+      throw OptionError("mode", joined("axis ", axis, " is empty, so only the mode constant can extend it"));
     signature.sample_axis(axis, axis, 1, -static_cast<double>(before));
     result.shape[axis] += before + after;
     result.bound[axis] += before + after;

@@ -18,7 +18,8 @@ Block part_of(Block block, int axis, Index begin, Index end) {
 void require_known_length(const Array& input, int axis) {
   if ((input.open_axes >> axis & 1) != 0)
     throw std::invalid_argument(
-        joined("the length of axis ", axis, " depends on data, and must be known before the run"));
+        joined("the length of axis ", axis,
+               " depends on the data, but this step needs a length that is known before the run"));
 }
 
 void Pieces::add(Signature& signature, const InputAccess& piece) {
@@ -31,8 +32,8 @@ void Pieces::add_grid(Signature& signature, const Array& input, const std::vecto
   for (const std::vector<Stretch>& stretches : by_axis)
     count = std::min(count * std::ssize(stretches), most_pieces + 1);
   if (count > most_pieces)
-    throw std::invalid_argument(
-        joined("the result would have over ", most_pieces, " pieces; take one axis in each step"));
+    throw std::invalid_argument(joined("the result would be put together from over ", most_pieces,
+                                       " pieces of the input, which is the limit; handle one axis in each step"));
   for (Index number = 0; number < count; ++number) {
     InputAccess piece(0, input);
     Index rest = number;

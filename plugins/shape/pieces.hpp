@@ -32,7 +32,7 @@ class Pieces {
 /// The part of a block between these indices of the whole array, which may leave it no elements.
 Block part_of(Block block, int axis, Index begin, Index end);
 
-/// For an operation whose pieces depend on the length of this axis.
+/// Refuses an axis whose length depends on data. An operation calls it if its pieces depend on that length.
 void require_known_length(const Array& input, int axis);
 
 }  // namespace slabflow

@@ -14,7 +14,7 @@ Schema Transpose::schema() {
           .options = {{.name = "axes",
                        .kind = SLABFLOW_OPTION_AXIS,
                        .flags = SLABFLOW_OPTION_LIST,
-                       .help = "For each axis of the result, the input's. Without it, the order is reversed."}},
+                       .help = "The input's axes, in their new order. By default, the order is reversed."}},
           .complex_use = SLABFLOW_TAKES_COMPLEX,
           .example = "{op: transpose, input: projections, axes: [1, 0, 2]}"};
 }
@@ -70,7 +70,7 @@ Schema Roll::schema() {
           .options = {{.name = "shift",
                        .kind = SLABFLOW_OPTION_INTEGER,
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
-                       .help = "How far, towards greater indices.",
+                       .help = "The number of elements to shift by. A positive one moves towards greater indices.",
                        .neutral_text = "0"}},
           .complex_use = SLABFLOW_TAKES_COMPLEX,
           .example = "{op: roll, input: volume, shift: [0, 0, 5]}"};

@@ -15,7 +15,8 @@ Array reshaped(const Array& input, std::span<const double> lengths) {
   const bool is_free = std::ranges::count(lengths, -1) > 0 && stated > 0 && stated <= 0x1p56;
   const Index rest = is_free ? count / static_cast<Index>(stated) : 1;
   if (stated * rest != count || (!is_free && std::ranges::count(lengths, -1) > 0))
-    throw OptionError("shape", joined("'shape' does not fit the input's ", count, " elements"));
+    throw OptionError("shape", joined("'shape' does not fit the input's ", count,
+                                      " elements; its lengths must multiply to that number"));
   Array result = input;
   result.ndim = static_cast<int32_t>(lengths.size());
   for (int axis = 0; axis < result.ndim; ++axis)
@@ -26,20 +27,19 @@ Array reshaped(const Array& input, std::span<const double> lengths) {
 }  // namespace
 
 Schema Reshape::schema() {
-  return {
-      .name = "reshape",
-      .help =
-          "Gives the elements another shape, in C order. Of the axes that it splits or merges, all but the first must "
-          "fit in memory whole.",
-      .result_help = "The input's type.",
-      .pattern = SLABFLOW_DECLARED,
-      .options = {{.name = "shape",
-                   .kind = SLABFLOW_OPTION_INTEGER,
-                   .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LIST,
-                   .minimum = -1,
-                   .help = "The new lengths. One may be -1, for what the others leave."}},
-      .complex_use = SLABFLOW_TAKES_COMPLEX,
-      .example = "{op: reshape, input: volume, shape: [depth, -1]}"};
+  return {.name = "reshape",
+          .help =
+              "Gives an array another shape, and keeps its elements in C order as NumPy does. Of the axes that it "
+              "splits or merges, all but the first must fit in memory whole.",
+          .result_help = "The input's type.",
+          .pattern = SLABFLOW_DECLARED,
+          .options = {{.name = "shape",
+                       .kind = SLABFLOW_OPTION_INTEGER,
+                       .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LIST,
+                       .minimum = -1,
+                       .help = "The new length of each axis. One may be -1, and is then worked out from the others."}},
+          .complex_use = SLABFLOW_TAKES_COMPLEX,
+          .example = "{op: reshape, input: volume, shape: [depth, -1]}"};
 }
 
 Reshape::Reshape(const Request& request, Signature& signature) : input_(request.input()) {

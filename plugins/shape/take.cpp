@@ -46,17 +46,20 @@ Stray take_rows(const RowWalk& walk, const TakenAxis& axis) {
 Schema Take::schema() {
   return {
       .name = "take",
-      .help = "Picks positions along an axis, by their indices as numpy.take does, or by a mask.",
+      .help = "Picks slices along an axis, either by their indices as numpy.take does, or by a mask.",
       .result_help =
-          "The input's type. The axes of the indices replace the axis; with a mask, its length depends on data.",
+          "The input's type. The axes of the indices replace the axis that is picked from. With a mask, that axis has "
+          "one entry for each true element.",
       .pattern = SLABFLOW_DECLARED,
-      .options = {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .default_text = "0", .help = "The axis to pick from."},
-                  {.name = "indices",
-                   .kind = SLABFLOW_OPTION_INPUT,
-                   .help = "Integers of any shape. Negative ones count from the end."},
-                  {.name = "where",
-                   .kind = SLABFLOW_OPTION_INPUT,
-                   .help = "In place of indices: a bool array with one axis."}},
+      .options =
+          {{.name = "axis", .kind = SLABFLOW_OPTION_AXIS, .default_text = "0", .help = "The axis to pick from."},
+           {.name = "indices",
+            .kind = SLABFLOW_OPTION_INPUT,
+            .help = "The indices to pick, as integers in any shape. Negative ones count from the end."},
+           {.name = "where",
+            .kind = SLABFLOW_OPTION_INPUT,
+            .help =
+                "A mask to use instead of indices: a bool array with one axis, which is true for the slices to keep."}},
       .complex_use = SLABFLOW_TAKES_COMPLEX,
       .example = "{op: take, input: volume, axis: 0, where: angles < 90}"};
 }
@@ -64,13 +67,13 @@ Schema Take::schema() {
 Take::Take(const Request& request, Signature& signature) : axis_(static_cast<int>(request.integer("axis"))) {
   signature.keep_units();
   if (request.given("where") || !request.given("indices"))
-    throw std::invalid_argument("it needs 'indices' or 'where', and not both");
+    throw std::invalid_argument("it needs 'indices' or 'where', but not both");
   const Array& table = request.input();
   const Array& indices = request.input(1);
   if (is_real(indices.dtype) || indices.dtype == SLABFLOW_BOOL)
-    throw OptionError("indices",
-                      joined("'indices' must be integers, not ", name_of(indices.dtype),
-                             is_real(indices.dtype) ? "; convert them with 'dtype'" : "; give a mask as 'where'"));
+    throw OptionError("indices", joined("'indices' must be integers, not ", name_of(indices.dtype),
+                                        is_real(indices.dtype) ? "; convert them with 'dtype'"
+                                                               : "; to pick by a mask, give it as 'where' instead"));
   if (indices.ndim == 0) {
     // As a list of one, the index lets the plan read just the slice that it names.
     const int list = signature.step("stack", {1});

@@ -49,8 +49,8 @@ Backprojection::Backprojection(const Request& request, Signature& signature) {
   const Index columns = scan.columns - extra_columns;
   const double center = request.number("center");
   if (request.value("center").pending == 0 && !(center >= -0.5 && center <= static_cast<double>(columns) - 0.5))
-    throw OptionError(
-        "center", text("the axis must lie on the detector, whose columns are 0 to ", columns - 1, ", not at ", center));
+    throw OptionError("center", text("the rotation axis 'center' must lie on the detector, whose columns are 0 to ",
+                                     columns - 1, ", not at ", center));
   if (request.value("angles").pending == 0) check_angles(request.numbers("angles"));
   const Index middle = columns / 2;
   axis_ = static_cast<double>(middle + 1) + (center - std::floor(center));

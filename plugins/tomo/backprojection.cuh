@@ -29,7 +29,7 @@ struct Smearing {
   SLABFLOW_INLINE bool is_inside(int y, int x) const {
     return int64_t{y - radius} * (y - radius) + int64_t{x - radius} * (x - radius) <= int64_t{radius} * radius;
   }
-  /// Whether any pixel of this square is.
+  /// Tells whether any pixel of this rectangle is inside the circle.
   SLABFLOW_INLINE bool touches_circle(int top, int left, int height, int width) const {
     using slabflow::greater, slabflow::lesser;
     return is_inside(lesser(greater(radius, top), top + height - 1), lesser(greater(radius, left), left + width - 1));

@@ -92,13 +92,13 @@ class CenterSearch {
 Schema FindCenter::schema() {
   return {.name = "find_center",
           .help =
-              "Finds the column of the rotation axis, by Vo's sinogram metric. It must lie in the middle half of the "
-              "detector.",
-          .result_help = "float64, to a quarter of a pixel.",
+              "Finds the detector column of the rotation axis, by Vo's sinogram metric. The axis must lie in the "
+              "middle half of the detector.",
+          .result_help = "The column as float64, in steps of a quarter of a pixel.",
           .pattern = SLABFLOW_EXPANDED,
           .options = {{.name = "row",
                        .kind = SLABFLOW_OPTION_INTEGER,
-                       .help = "The row to look at. Without it, the middle one."},
+                       .help = "The detector row whose sinogram is searched. By default, it is the middle row."},
                       angles_option()},
           .example = "{op: tomo.find_center, input: -log(projections), angles: angles}"};
 }
@@ -109,9 +109,10 @@ FindCenter::FindCenter(const Request& request, Signature& signature) {
   const Scan scan(request);
   const Index row = request.given("row") ? request.integer("row") : scan.rows / 2;
   if (row < -scan.rows || row >= scan.rows)
-    throw OptionError("row", text("there is no row ", row, ": the scan has ", scan.rows));
+    throw OptionError("row", text("there is no row ", row, ": the rows of the scan are 0 to ", scan.rows - 1));
   if (std::min(scan.angles, scan.columns) < least_length)
-    throw std::invalid_argument(text("it needs at least ", least_length, " angles and columns"));
+    throw std::invalid_argument(
+        text("it needs at least ", least_length, " angles and as many columns to find the rotation axis"));
   CenterSearch search(request, signature);
   const Sinogram sinogram = search.half_turn(scan, row);
   const Index factor = ceil_div(scan.columns, coarse_length);

@@ -24,22 +24,26 @@ std::string response_of(Index filter) {
 }  // namespace
 
 Schema Fbp::schema() {
-  return {
-      .name = "fbp",
-      .help =
-          "Reconstructs a slice from each row by filtered back-projection, scaled and turned as scikit-image's iradon.",
-      .result_help = "The real type, as row x column x column, with 0 outside the circle. The axis is at columns // 2.",
-      .pattern = SLABFLOW_EXPANDED,
-      .options = {angles_option(),
-                  {.name = "center",
-                   .flags = SLABFLOW_OPTION_LATE,
-                   .help = "The column of the rotation axis. Without it, columns // 2."},
-                  {.name = "filter",
-                   .kind = SLABFLOW_OPTION_CHOICE,
-                   .default_text = "ramp",
-                   .choices = "ramp shepp-logan cosine hann",
-                   .help = "From the sharpest to the smoothest."}},
-      .example = "{op: tomo.fbp, input: -log(projections), angles: angles, filter: hann}"};
+  return {.name = "fbp",
+          .help =
+              "Reconstructs a slice from each detector row by filtered back-projection, with the scale and orientation "
+              "of scikit-image's iradon. The input's axes are angle, row and column.",
+          .result_help =
+              "A volume of rows x columns x columns, with the rotation axis at columns // 2 and 0 outside the "
+              "reconstructed circle. It is float32, or float64 if the input comes from float64 or from integers of 32 "
+              "bits or more.",
+          .pattern = SLABFLOW_EXPANDED,
+          .options = {angles_option(),
+                      {.name = "center",
+                       .flags = SLABFLOW_OPTION_LATE,
+                       .help = "The detector column of the rotation axis, which tomo.find_center finds. By default, it "
+                               "is columns // 2."},
+                      {.name = "filter",
+                       .kind = SLABFLOW_OPTION_CHOICE,
+                       .default_text = "ramp",
+                       .choices = "ramp shepp-logan cosine hann",
+                       .help = "The filter for the projections. The choices go from the sharpest to the smoothest."}},
+          .example = "{op: tomo.fbp, input: -log(projections), angles: angles, filter: hann}"};
 }
 
 Fbp::Fbp(const Request& request, Signature& signature) {

@@ -22,12 +22,17 @@ Schema Paganin::schema() {
   };
   return {
       .name = "paganin",
-      .help = "Retrieves the phase of each projection by Paganin's filter. It takes and gives transmission.",
-      .result_help = "The real type.",
+      .help =
+          "Retrieves the phase of each projection by Paganin's filter. Both its input and its result are transmission, "
+          "so take -log() afterwards.",
+      .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
       .pattern = SLABFLOW_EXPANDED,
-      .options = {required("pixel_size", "In metres."),
-                  required("distance", "From the sample to the detector, in metres."), required("energy", "In keV."),
-                  required("delta_beta", "The ratio of the material's delta to its beta.")},
+      .options = {required("pixel_size", "The size of a detector pixel, in metres."),
+                  required("distance", "The distance from the sample to the detector, in metres."),
+                  required("energy", "The energy of the beam, in keV."),
+                  required(
+                      "delta_beta",
+                      "The ratio of delta to beta in the material's refractive index. A greater one smooths more.")},
       .example =
           "{op: tomo.paganin, input: projections, pixel_size: 5.0e-6, distance: 0.05, energy: 25, delta_beta: 100}"};
 }

@@ -25,16 +25,19 @@ Shuffling shuffling_of(const Call& call, bool goes_back) {
 }  // namespace
 
 Schema RemoveStripes::schema() {
-  return {.name = "remove_stripes",
-          .help = "Removes the stripes of sinograms, which become rings in slices, by Vo's sorting method.",
-          .result_help = "The input's type.",
-          .pattern = SLABFLOW_EXPANDED,
-          .options = {{.name = "size",
-                       .kind = SLABFLOW_OPTION_INTEGER,
-                       .default_text = "21",
-                       .minimum = 1,
-                       .help = "Of the median across columns. It should be over twice the width of a stripe."}},
-          .example = "{op: tomo.remove_stripes, input: projections, size: 11}"};
+  return {
+      .name = "remove_stripes",
+      .help = "Removes the stripes of sinograms, which become rings in slices, by Vo's sorting method.",
+      .result_help = "The input's type.",
+      .pattern = SLABFLOW_EXPANDED,
+      .options =
+          {{.name = "size",
+            .kind = SLABFLOW_OPTION_INTEGER,
+            .default_text = "21",
+            .minimum = 1,
+            .help =
+                "The width of the median filter, in detector columns. It should be over twice the width of a stripe."}},
+      .example = "{op: tomo.remove_stripes, input: projections, size: 11}"};
 }
 
 RemoveStripes::RemoveStripes(const Request& request, Signature& signature) {

@@ -16,7 +16,8 @@ DType dtype_of_code(nb::dlpack::dtype code) {
   for (int number = 0; number < dtype_count; ++number) {
     if (code_of(static_cast<DType>(number)) == code) return static_cast<DType>(number);
   }
-  refuse({}, "slabflow has no such type of {} bits; convert the array to float32 first", code.bits);
+  refuse({}, "slabflow does not support this array's element type of {} bits; convert the array to float32 first",
+         code.bits);
 }
 
 }  // namespace
@@ -57,7 +58,8 @@ Description Description::of(const Given& given) {
 }
 
 CallerArray caller_array(const Given& given) {
-  if (given.ndim() > max_axes) refuse({}, "an array may have {} axes, but this one has {}", max_axes, given.ndim());
+  if (given.ndim() > max_axes)
+    refuse({}, "an array may have {} axes at most, but this one has {}", max_axes, given.ndim());
   const int device = given.device_type();
   const bool on_device = device == nb::device::cuda::value || device == nb::device::cuda_managed::value;
   if (!on_device && device != nb::device::cpu::value && device != nb::device::cuda_host::value)

@@ -75,7 +75,8 @@ BlockFunctions::~BlockFunctions() { running = nullptr; }
 
 void BlockFunctions::call(size_t number, const Call& call, const Coords& reach, bool on_gpu) const {
   const nb::gil_scoped_acquire lock;
-  if (number >= functions_.size()) fail("it works only through slabflow.map_blocks");
+  if (number >= functions_.size())
+    fail("this operation works only through slabflow.map_blocks in Python, and not in a job file");
   const int gpu = on_gpu ? gpu_ : no_gpu;
   nb::list blocks;
   for (int i = 0; i < call.input_count(); ++i) blocks.append(exported(view_of(call.input(i), reach), gpu, nullptr));

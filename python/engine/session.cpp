@@ -62,7 +62,8 @@ Communicator communicator_for(const std::optional<int>& handle) {
   MPI_Finalized(&ended);
   if (started == 0 || ended != 0) {
     refuse({},
-           "slabflow's MPI is not running, so mpi4py must have been built for another. Build it for this one with: pip "
+           "slabflow's MPI is not running, so mpi4py must have been built for another MPI library. Build it for "
+           "slabflow's with: pip "
            "install --force-reinstall --no-binary mpi4py mpi4py");
   }
   return Communicator(MPI_Comm_f2c(*handle));

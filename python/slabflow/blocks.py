@@ -78,6 +78,9 @@ class Kernel:
 
 def check(result: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
     if result.shape != shape:
-        raise JobError(f"the function must give the shape of its block with the halo, {shape}, and not {result.shape}")
+        raise JobError(
+            f"the function of map_blocks must return the shape that it was given, {shape}, which includes the halo, "
+            f"but it returned {result.shape}"
+        )
     if not np.can_cast(result.dtype, dtype, "same_kind") and not (result.dtype.kind == "i" and dtype.kind == "u"):
-        raise JobError(f"the function gave {result.dtype}, which does not fit {dtype}; give map_blocks a dtype")
+        raise JobError(f"the function returned {result.dtype}, which does not fit {dtype}; give map_blocks a dtype")

@@ -20,7 +20,7 @@ def plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    raise JobError(f"a job cannot hold {value!r}")
+    raise JobError(f"{value!r} cannot be written as a value in a job; use numbers, text, lists or dictionaries")
 
 
 def as_text(value: Any) -> str:

@@ -116,7 +116,10 @@ class Array:
 
     def item(self) -> Any:
         if any(length not in (1, None) for length in self.shape):
-            raise JobError(f"{self!r} has several values, and only one can be a number or a truth")
+            raise JobError(
+                f"{self!r} is not a single value, so it cannot become a Python number or bool; "
+                "reduce it first, or compute() it"
+            )
         return self.__array__().item()
 
     def __bool__(self) -> bool:
@@ -134,7 +137,10 @@ class Array:
     def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any, **more: Any) -> Any:
         name = "divide" if function is np.true_divide else function.__name__
         if method != "__call__" or more or name not in TEMPLATES:
-            raise JobError(f"slabflow cannot do numpy.{name} so; compute() the array first, or use map_blocks")
+            raise JobError(
+                f"slabflow cannot do this call of numpy.{name} on a lazy array; "
+                "compute() the array first, or use map_blocks"
+            )
         return elementwise(name, *operands)
 
     def __getitem__(self, key: Any) -> "Array":
@@ -142,19 +148,22 @@ class Array:
         items = list(key) if isinstance(key, tuple) else [key]
         places = [place for place, item in enumerate(items) if text_of_index(item) is None]
         if len(places) > 1:
-            raise JobError("an index may hold one list or array; give the others in indices of their own")
+            raise JobError("an index may hold only one list or array; index in several steps, as a[[0, 1]][:, [2, 3]]")
         if not places:
             return select(self, items)
         picks, items[places[0]] = items[places[0]], slice(None)
         picks = picks if isinstance(picks, Array) else as_operand(picks)
         if picks.dtype == bool and picks.ndim > 1:
             if len(items) > 1 or picks.shape != self.shape:
-                raise JobError("a mask with several axes must have the shape of the array, and stand alone")
+                raise JobError("a mask with several axes must have the shape of the array, and be the only index")
             return self.reshape(-1)[picks.reshape(-1)]
         # NumPy moves the picked axis to the front if a slice lies between it and an integer.
         others = [place for place, item in enumerate(items) if hasattr(item, "__index__")] + places
         if max(others) - min(others) >= len(others):
-            raise JobError("a slice lies between an integer and a list here; index in two steps, as a[0][:, [1, 2]]")
+            raise JobError(
+                "a slice cannot stand between an integer and a list in one index; "
+                "index in two steps, as a[0][:, [1, 2]]"
+            )
         before, after = items[: places[0]], items[places[0] + 1 :]
         kept = [sum(not hasattr(item, "__index__") for item in part) for part in (before, after)]
         axis = -1 - kept[1] if any(item is ... for item in before) else kept[0]
@@ -168,7 +177,7 @@ class Array:
 
     def reshape(self, *shape: Any, order: str = "C") -> "Array":
         if order != "C":
-            raise JobError("reshape keeps the elements in C order")
+            raise JobError("reshape supports only order='C'")
         return only(apply("reshape", [self], {"shape": list(np.ravel(shape))}))
 
     def transpose(self, *axes: Any) -> "Array":
@@ -322,7 +331,7 @@ def elementwise(name: str, *operands: Any) -> Array:
         raise JobError("& | ^ and ~ take bools; put brackets around each comparison, as in (a > 0) & (b > 0)")
     texts = TEMPLATES[name].split("{}")
     if len(terms) != len(texts) - 1:
-        raise JobError(f"{name} takes {len(texts) - 1} of arrays and numbers, not {len(terms)}")
+        raise JobError(f"{name} was given {len(terms)} arrays or numbers, but it takes {len(texts) - 1}")
     parts = (*(part for pair in zip(texts, terms, strict=False) for part in pair), texts[-1])
     return only(lazy(Step(name, "steps", Formula(parts), tuple(term for term in terms if isinstance(term, Result)))))
 

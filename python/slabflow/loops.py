@@ -32,7 +32,9 @@ def iterate(
     finally:
         depth.reset(token)
     if not isinstance(given, Mapping) or not given.keys() >= states.keys():
-        raise JobError(f"the function must give a dictionary with the next value of each of {', '.join(states)}")
+        raise JobError(
+            f"the function of iterate must return a dictionary with the next value of each of {', '.join(states)}"
+        )
 
     ends: list[Result] = []
     entry: dict[str, Any] = {"op": "iterate", "state": {name + suffix: first for name, first in firsts.items()}}
@@ -54,7 +56,10 @@ def iterate(
 
     inside = [step for step in ancestors((end.step for end in ends if is_inside(end)), is_inside) if step not in own]
     if any(step.section == "inputs" for step in inside):
-        raise JobError("a formula with a shape cannot use a state; leave the shape out, and use an array that has it")
+        raise JobError(
+            "inside iterate, a formula that is given a shape cannot use a state of the loop; "
+            "leave the shape out, and use an array of that shape in the formula"
+        )
     entry["steps"] = Body(tuple(inside))
     used = [*firsts.values(), *ends, *(operand for step in inside for operand in step.operands)]
     loop = checked(Step("iterate", "steps", entry, tuple(one for one in used if not is_inside(one))))

@@ -57,7 +57,10 @@ def to_yaml(
     writer.sections["slurm"] = entry_of(slurm or {}, [])
     text = writer.text()
     if writer.functions:
-        raise JobError("a job file cannot hold the function of map_blocks; start this script under mpirun, with comm")
+        raise JobError(
+            "a job file cannot hold the Python function of map_blocks; "
+            "to use several ranks, start this script under mpirun and pass comm=MPI.COMM_WORLD"
+        )
     if writer.held:
         raise JobError("a job file cannot hold an array that is in memory; save it, and open that file")
     return text + (f"plugins: {writer.encode(entry_of(plugin_paths, []))}\n" if plugin_paths else "")

@@ -72,7 +72,7 @@ class Option:
 
 
 def paragraph(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent)
+    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def function_for(name: str, about: str, result: str, inputs: range, options: list[Option]) -> Callable[..., Any]:

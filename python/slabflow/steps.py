@@ -123,7 +123,7 @@ class JobWriter:
         if isinstance(value, Function):
             self.functions.append(value.call)
             return len(self.functions) - 1
-        raise JobError(f"a job cannot hold {value!r}")
+        raise JobError(f"{value!r} cannot be written as a value in a job; use numbers, text, lists or dictionaries")
 
     def add(self, steps: Iterable[Step]) -> None:
         for step in steps:

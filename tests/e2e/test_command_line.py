@@ -29,21 +29,21 @@ MISTAKES = [
     (START + "  m: {op: mean, input: raw, axes: [1]}\n  s: raw / m", "5:6", "keepdims: true"),
     (START + "  s: 2 * p\nparams: {p: [1, 2]}", "4:6", "is a list"),
     (START + "  s: {op: select, input: raw, select: n}", "4:39", "as ${name}"),
-    (START + "  s: raw\noutputs:\n  ~/out.h5: s", "6:3", "your home is ${env.HOME}"),
+    (START + "  s: raw\noutputs:\n  ~/out.h5: s", "6:3", "write ${env.HOME} instead"),
     (START + "  s: t\n  t: s", "5:6", "cycle"),
     (START + "  s: sum(raw)\n  s: 1", "5:3", "twice"),
     (START + "\ts: 1", "4:3", "tab"),
     (
         START + "  r: {op: select, input: raw, select: ':, :2'}\n  s: {op: dot, input: [raw, r]}",
         "5:6",
-        "differs from 3x4",
+        "differs from the first input's shape 3x4",
     ),
     (START + "  s: raw\noutputs:\n  out.h5: [t]", "6:12", "unknown name 't'"),
     (START + "  s: raw\noutputs:\n  out.hd5: s", "6:3", "did you mean '.h"),
     (START + "  s: raw\noutputs:\n  ./in.h5: s", "6:3", "is an input"),
     (START + "  s: sum(raw)\noutputs:\n  out.csv: [s, raw]", "6:3", "scalars, arrays of one length, or one table"),
     (START + "  s: sum(raw)\noutputs:\n  out.png: s", "6:3", "makes no picture"),
-    (START + "  s: raw\noutputs:\n  out.h5: {save: s, origin: 2}", "6:3", "'origin' means nothing"),
+    (START + "  s: raw\noutputs:\n  out.h5: {save: s, origin: 2}", "6:3", "'origin' does not apply to a .h5 file"),
     (START + "  s: raw\noutputs:\n  out.vtkhdf: {save: s, spacing: [1, 2, 3]}", "6:34", "the array has 2 axes"),
     ("inputs:\n  raw: in.h5:/entry/dat\n", "2:8", "did you mean '/entry/data'"),
     ("inputs:\n  raw: gone.h5:/entry/data\n", "2:8", "there is no file gone.h5"),
@@ -69,7 +69,7 @@ def test_a_run_says_why_a_result_is_empty(on_cpu):
     steps = {"none": {"op": "take", "input": "a", "where": "a > 5"}}
     steps["peaks"] = {"op": "find_peaks", "input": "a", "threshold": "mean(a)"}
     said = on_cpu.run(on_cpu.job_of({"a": np.array([1, 2, np.nan])}, steps), ranks=2).stderr
-    assert said.count("'where' of none is true nowhere") == said.count("a threshold of nan") == 1
+    assert said.count("'where' of none is true nowhere") == said.count("'threshold' is nan") == 1
 
 
 def test_many_ranks_report_a_mistake_once(with_input):

@@ -76,7 +76,7 @@ def test_the_slope_of_a_polynomial_is_exact_up_to_the_edges(slabflow, accuracy):
         ({"op": "laplace", "mode": [["wrap", "mirror"], "wrap"]}, "at both ends of axis 0"),
         ({"op": "mean_filter", "size": 3, "mode": ["keep", ["nearest", "keep"]]}, "at both ends of axis 1"),
         ({"op": "pad", "width": 1, "mode": [["wrap", "mirror"], "wrap"]}, "at both ends of axis 0"),
-        ({"op": "laplace", "cval": [[1, 2, 3], 0]}, "[start, end], not 3 values"),
+        ({"op": "laplace", "cval": [[1, 2, 3], 0]}, "[start, end], but this axis has 3 values"),
         ({"op": "laplace", "accuracy": 3}, "must be 2, 4 or 6"),
         ({"op": "gradient", "axis": 0, "accuracy": 4}, "axis 0 has 4 elements"),
     ],

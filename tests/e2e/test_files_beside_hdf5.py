@@ -80,7 +80,10 @@ def test_the_rows_that_a_swmr_writer_has_flushed(on_cpu, writer, killed):
     addresses = ["live.h5", "live.h5:/a", "master.h5:/link", "master.h5:/virtual"]
     for address in addresses:
         values, [warning] = on_cpu.read_input(address, ranks=2)
-        assert np.array_equal(values, rows_up_to(10)) and "live.h5: its writer opened it in SWMR mode" in warning
+        assert (
+            np.array_equal(values, rows_up_to(10))
+            and "live.h5: another program opened this file for writing (in SWMR mode)" in warning
+        )
     on_cpu.assert_reads(dict.fromkeys(addresses, rows_up_to(10)))
 
 

@@ -187,8 +187,8 @@ def test_richardson_lucy(slabflow, taps):
     ("step", "words"),
     [
         ({"op": "fft", "input": "sum(a)"}, "at least one axis"),
-        ({"op": "irfft", "input": "a", "axes": [1]}, "needs a 'length'"),
-        ({"op": "fft", "input": "some"}, "axis 0 depends on data"),
+        ({"op": "irfft", "input": "a", "axes": [1]}, "give the result's 'length'"),
+        ({"op": "fft", "input": "some"}, "axis 0 depends on the data"),
         ({"op": "richardson_lucy", "input": "a", "psf": [[[1]]], "iterations": 1}, "has 3 axes, but the array has 2"),
     ],
 )

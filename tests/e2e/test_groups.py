@@ -193,9 +193,9 @@ def test_each_slice_has_the_threshold_that_it_has_alone(slabflow, dtype):
         ({"by": [0, 1], "axes": [1]}, 2, "the shape of the reduced axes, 3, but is 2"),
         ({"groups": 3}, 2, "'groups' needs 'by'"),
         ({"weights": [1, 2]}, 2, "does not broadcast"),
-        ({"by": [0, 7, 1], "axes": [1], "groups": 7}, 1, "holds the key 7, but 'groups' is 7"),
-        ({"by": [[0, 9, 1]] * 2, "groups": 7}, 1, "holds the key 9, but 'groups' is 7"),
-        ({"by": [0, 2**40, 1], "axes": [1]}, 1, "need 'groups'"),
+        ({"by": [0, 7, 1], "axes": [1], "groups": 7}, 1, "holds the group number 7, but 'groups' is 7"),
+        ({"by": [[0, 9, 1]] * 2, "groups": 7}, 1, "holds the group number 9, but 'groups' is 7"),
+        ({"by": [0, 2**40, 1], "axes": [1]}, 1, "needs the option 'groups'"),
     ],
 )
 def test_mistakes(on_cpu, options, status, cause):

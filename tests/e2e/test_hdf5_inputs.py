@@ -186,7 +186,7 @@ def test_what_is_not_read_is_named(on_cpu):
         "": "holds 4 arrays",
     }.items():
         assert words in on_cpu.refusal_of("in.mat" + path)
-    assert "unreadable: it holds compound records" in on_cpu.command("inspect", "in.mat").stdout
+    assert "unreadable: the dataset holds compound records" in on_cpu.command("inspect", "in.mat").stdout
 
 
 def test_a_damaged_chunk_is_named(on_cpu):
@@ -272,7 +272,7 @@ def test_copies_and_attributes_reach_xarray(on_cpu):
     for output, words in {
         "out.h5: {save: t, copy: 'scan.h5:/exchange/teta'}": "did you mean '/exchange/theta'",
         "out.h5: {save: t, copy: 'in.nc:/t'}": "would collide",
-        "out.h5: {save: t, attributes: {u: {units: K}}}": "does not hold that",
+        "out.h5: {save: t, attributes: {u: {units: K}}}": "holds no array or group of that name",
         "scan.h5: {save: t, copy: 'scan.h5:/sample'}": "is an input",
     }.items():
         assert words in on_cpu.run(f"inputs: {{t: 'in.nc:t'}}\noutputs:\n  {output}", "--force", status=2).stderr

@@ -112,7 +112,7 @@ def test_mrc(on_cpu):
     for damaged, cause in (
         (whole[:-1], "cut short"),
         (whole[:500], "cut short"),
-        (whole[:12] + b"\3" + whole[13:], "mode is 3"),
+        (whole[:12] + b"\3" + whole[13:], "mode (the type of its values) is 3"),
     ):
         (on_cpu.folder / "bad.mrc").write_bytes(damaged)
         assert "bad.mrc" in (said := on_cpu.refusal_of("bad.mrc")) and cause in said

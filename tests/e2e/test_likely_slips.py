@@ -25,8 +25,8 @@ def test_a_selection_that_looks_like_a_list(on_cpu, select, warns):
 @pytest.mark.parametrize(
     "name, dtype, words",
     [
-        ("slices/s_%04d.tif", "int32", "one file of that very name"),
-        ("s_{i}.npy", "int32", "one file of that very name"),
+        ("slices/s_%04d.tif", "int32", "one file of exactly this name"),
+        ("s_{i}.npy", "int32", "one file of exactly this name"),
         ("100%.tif", "float32", None),
         ("a.tif", "int64", "int64, and ImageJ does not open"),
         ("a.tif", "uint64", "ImageJ"),

@@ -90,7 +90,7 @@ def test_a_loop_that_ends_early_takes_no_room_for_the_records_that_it_might_have
 @pytest.mark.parametrize(
     ("record", "message"),
     [
-        ({"u": "u"}, "'u' is a result of this loop already"),
+        ({"u": "u"}, "this loop already has a result called 'u'"),
         ({"r": {"value": "u", "every": 0}}, "every"),
         ({"r": {"every": 2}}, "a record needs 'value'"),
         ({"r": {"value": "u", "evry": 2}}, "did you mean 'every'"),

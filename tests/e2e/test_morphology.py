@@ -116,10 +116,10 @@ def test_bin_looks_for_nan_where_it_reads(slabflow, row, is_binned):
     "options, cause",
     [
         ({}, "needs 'size'"),
-        ({"footprint": "ball"}, "a ball needs 'size'"),
+        ({"footprint": "ball"}, "'footprint: ball' needs 'size'"),
         ({"footprint": "ball", "size": 4}, "an odd 'size'"),
         ({"footprint": [0, 0]}, "no true element"),
-        ({"footprint": 3}, "one number is a 'size'"),
+        ({"footprint": 3}, "as one number, use 'size'"),
         ({"footprint": [1, 1], "size": 3}, "leave 'size' out"),
     ],
 )

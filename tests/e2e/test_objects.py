@@ -258,7 +258,7 @@ def test_a_picture_gives_each_label_its_own_colour(on_cpu):
     "step, cause",
     [
         ({"op": "label", "input": "a", "connectivity": 8}, "counts axes, not neighbours"),
-        ({"op": "regionprops", "input": "a"}, "an image goes in 'intensity'"),
+        ({"op": "regionprops", "input": "a"}, "the image to measure as 'intensity'"),
         ({"op": "regionprops", "input": "a > 0", "intensity": [1, 2, 3]}, "does not broadcast"),
         ({"op": "watershed", "input": "a", "markers": "a"}, "'markers' must be integers"),
         ({"op": "watershed", "input": "a", "markers": [1, 2]}, "must have the shape of the input"),

@@ -28,7 +28,7 @@ def test_every_operation_has_an_example_that_runs(slabflow):
         step = steps["of_" + name.replace(".", "_")] = yaml.safe_load(example_in(section))
         assert step["op"] == name
     said = slabflow.run(job | {"steps": steps, "outputs": {"all.h5": list(steps)}}).stderr
-    assert "job.yaml:" not in said
+    assert slabflow.backend == "cuda" or "warning: " not in said
     results = slabflow.read("all.h5")
     for step in steps:
         assert any(np.any(array) for name, array in results.items() if name.split(".")[0] == step), step

@@ -103,8 +103,11 @@ def test_only_what_is_needed_is_read(on_cpu):
         ({"op": "shift", "shift": "nan"}, "must be finite"),
         ({"op": "zoom", "zoom": 0.01}, "would have none"),
         ({"op": "rotate", "angle": 3, "axes": [1]}, "two axes"),
-        ({"op": "affine_transform", "matrix": [1, 2, 3]}, "2 numbers, or 2 rows of 2 or 3"),
-        ({"op": "affine_transform", "matrix": "a"}, "must stand in the job"),
+        (
+            {"op": "affine_transform", "matrix": [1, 2, 3]},
+            "2 numbers for its diagonal, or 2 rows of 2 numbers, or of 3",
+        ),
+        ({"op": "affine_transform", "matrix": "a"}, "'matrix' must be known before the run"),
         ({"op": "affine_transform", "matrix": [[1, 0, 0], [0, 1, 0], [1, 0, 1]]}, "last row"),
     ],
 )

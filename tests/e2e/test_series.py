@@ -68,7 +68,7 @@ def test_raw_data(slabflow, spelling):
         ({"file": "a.raw", "raw": ">u2", "shape": [14]}, "make 28"),
         ({"file": "a.raw", "raw": ">u2"}, "needs 'shape'"),
         ({"file": "a.raw", "raw": "u3", "shape": [13]}, "not 'u3'"),
-        ({"file": "a.raw", "shape": [13]}, "need its type as 'raw'"),
+        ({"file": "a.raw", "shape": [13]}, "also give its type, as in raw:"),
         ({"file": "b.raw", "raw": "u1", "shape": [13]}, "there is no file b.raw"),
         ({"file": "p*.npy", "join": 1}, "may differ only along axis 1, but p1.npy is 2x3"),
         ({"file": "p*.npy", "join": 2}, "'join' names axis 2, but p1.npy has 2 axes"),

@@ -217,7 +217,7 @@ def test_reductions_along_axes_in_a_formula(slabflow):
         ({"op": "reshape", "input": "a", "shape": [-1, -1]}, "-1 only once"),
         ({"op": "concatenate", "input": ["a", "b"], "axis": 1}, "axis 0 of input 2 has the length 3"),
         ({"op": "stack", "input": ["a", "a"], "axis": 3}, "there is no axis 3"),
-        ({"op": "pad", "input": "a", "width": -1}, "a whole number from 0"),
+        ({"op": "pad", "input": "a", "width": -1}, "a whole number of at least 0"),
         ({"op": "pad", "input": "a", "width": 9000, "mode": "wrap"}, "over 4096 pieces"),
         ({"op": "select", "input": "a", "select": "::0"}, "must not be 0"),
         ({"op": "cumsum", "input": "a"}, "its input has 2 axes, so it needs 'axis'"),
@@ -225,7 +225,7 @@ def test_reductions_along_axes_in_a_formula(slabflow):
         ("mean(a, axes=0)", "axis"),
         ("mean(a, axis=2)", "axis 2"),
         ("mean(a, axis=0, axis=1)", "'axis' twice"),
-        ("sqrt(a, axis=0)", "sqrt() takes no 'axis='"),
+        ("sqrt(a, axis=0)", "sqrt() takes no keyword argument 'axis='"),
     ],
 )
 def test_mistakes(on_cpu, step, cause):

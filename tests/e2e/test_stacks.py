@@ -12,14 +12,14 @@ from program import EXECUTABLE, SANITIZED
 @pytest.mark.parametrize(
     "names, words",
     [
-        ("z-10 z-2 z-1 z0 z1 z+2 z10", "slabflow: .*taken for a sign.*from z-10.npy to z10.npy"),
-        ("t1_z-2 t1_z-1 t2_z-1 t2_z1", "taken for a sign"),
+        ("z-10 z-2 z-1 z0 z1 z+2 z10", "slabflow: .*read as a minus sign.*from z-10.npy to z10.npy"),
+        ("t1_z-2 t1_z-1 t2_z-1 t2_z1", "read as a minus sign"),
         ("scan-1 scan-2 scan-10", None),
         ("2024-01-31 2024-02-01 2024-10-01", None),
         ("a-1 a-2 b1 b2", None),
         ("t0.5 t0.25", r"warning: .*t0.5.npy is stacked before t0.25.npy"),
         ("t0.25 t0.50 t1.00", None),
-        ("z-1.5 z-0.5 z0.5", "taken for a sign"),
+        ("z-1.5 z-0.5 z0.5", "read as a minus sign"),
     ],
 )
 def test_the_order_of_names(on_cpu, names, words):

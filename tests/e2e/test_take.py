@@ -71,7 +71,7 @@ def test_an_index_out_of_range_is_named(slabflow, shape, index):
         ({}, "'indices' or 'where'"),
         ({"indices": [1], "where": "b > 0"}, "not both"),
         ({"indices": [0.5]}, "must be integers, not float64"),
-        ({"indices": "b > 0"}, "give a mask as 'where'"),
+        ({"indices": "b > 0"}, "to pick by a mask, give it as 'where'"),
     ],
 )
 def test_mistakes(on_cpu, options, cause):
@@ -100,7 +100,7 @@ def test_a_line_of_nothing_but_nan_has_no_extreme(slabflow, length):
     array = np.ones((2, length))
     array[1] = np.nan
     job = slabflow.job_of({"a": array}, {"s": {"op": "argmax", "input": "a", "axis": 1, "skip_nan": True}})
-    assert "every element of a line is NaN" in slabflow.run(job, status=1).stderr
+    assert "every element of a line along the axis is NaN" in slabflow.run(job, status=1).stderr
 
 
 def test_a_list_of_percentiles(slabflow):

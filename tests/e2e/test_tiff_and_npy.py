@@ -79,7 +79,8 @@ def test_ome_planes_in_any_order_or_elsewhere(on_cpu):
     write("".join(f'<TiffData IFD="{2 * z + c}" FirstZ="{z}" FirstC="{c}"/>' for z in (0, 1) for c in (0, 1)))
     on_cpu.assert_reads({"a.tif": pages.reshape(2, 2, 40, 30).swapaxes(0, 1)})
     write('<TiffData PlaneCount="2"/><TiffData FirstC="1"><UUID FileName="b.tif">urn:b</UUID></TiffData>')
-    assert "several files; a.tif:pages stacks" in on_cpu.refusal_of("a.tif")
+    said = on_cpu.refusal_of("a.tif")
+    assert "spread over several files" in said and "as one stack, write a.tif:pages" in said
 
 
 @pytest.mark.parametrize("shape", [(40, 30), (2, 40, 30), (40, 30, 3)])

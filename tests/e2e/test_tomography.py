@@ -86,8 +86,8 @@ def test_paganin(slabflow):
 @pytest.mark.parametrize(
     ("step", "words"),
     [
-        ({"op": "tomo.fbp", "input": "sum(scan, axis=1)"}, "makes a sinogram a scan of one row"),
-        ({"op": "tomo.fbp", "angles": [0, 1]}, "one for each of the 20 projections, but has 2"),
+        ({"op": "tomo.fbp", "input": "sum(scan, axis=1)"}, "for a single sinogram, add an axis of one row"),
+        ({"op": "tomo.fbp", "angles": [0, 1]}, "one angle for each of the 20 projections, but has 2"),
         ({"op": "tomo.fbp", "angles": np.linspace(0, np.pi, 20).tolist()}, "if they are radians"),
         ({"op": "tomo.fbp", "center": 30}, "columns are 0 to 15, not at 30"),
         ({"op": "tomo.find_center", "row": 2}, "there is no row 2"),

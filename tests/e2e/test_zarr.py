@@ -160,7 +160,7 @@ def test_a_file_that_is_cut_short_is_named(on_cpu, options, kept):
     [
         ({"codecs": [{"name": "bytes"}, {"name": "numcodecs.bz2"}]}, "the codec 'bz2'"),
         ({"data_type": "string"}, "it holds string"),
-        ({"shape": [7, -9, 11]}, "no list of lengths"),
+        ({"shape": [7, -9, 11]}, "where a list of lengths should be"),
         ({"shape": [7]}, "number of axes"),
         ({"chunk_grid": {"name": "regular"}}, "damaged"),
         ({"zarr_format": 4}, "should be 3"),

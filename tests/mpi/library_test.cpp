@@ -188,7 +188,7 @@ TEST_P(Library, AMistakeOnOneRankReachesAll) {
   EXPECT_EQ(slabflow_job_integer(job.get(), "halt", &whole), SLABFLOW_MISTAKE);
   EXPECT_THAT(slabflow_job_message(job.get()), HasSubstr("'half'"));
   bind(job, field, nullptr, "half");
-  EXPECT_THAT(outcome(job), HasSubstr("2 the bound output 'half': it is a scalar"));
+  EXPECT_THAT(outcome(job), HasSubstr("2 the bound output 'half': this result is a scalar"));
 }
 
 TEST_P(Library, AFailedRunLeavesTheArraysAndTheCallersHdf5AsTheyWere) {

@@ -196,7 +196,7 @@ MISTAKES = {
     "sf.asarray(np.ones([1] * 7))": "6 axes",
     "sf.label(a) if 0 else a * sf.label(a)": r"\.labels",
     "a.mean(axis='time')": "no axis 'time'",
-    "bool(a > 0)": "several values",
+    "bool(a > 0)": "not a single value",
     "a.compute(memory='lots')": "lots",
     "a.compute(backend='gpu')": "gpu",
     "a.compute(comm=3)": "mpi4py",

@@ -61,7 +61,7 @@ def test_its_exception_comes_back_with_its_traceback(backend, tmp_path):
 @pytest.mark.parametrize(
     "function, words",
     [
-        (lambda block: block[1:], "shape of its block"),
+        (lambda block: block[1:], "must return the shape that it was given"),
         (lambda block: block / 2, "give map_blocks a dtype"),
         (lambda block: (sf.asarray(block) + 1).compute(), "cannot run a job"),
     ],

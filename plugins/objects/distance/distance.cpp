@@ -19,7 +19,7 @@ Option SquaredDistances::spacing_option() {
           .default_text = "1",
           .minimum = 1e-30,
           .maximum = 1e30,
-          .help = "The distance between neighbours."};
+          .help = "The distance between neighbouring elements, in the unit that the result should have."};
 }
 
 SquaredDistances::SquaredDistances(const Request& request, AxisFlags axes)
@@ -60,7 +60,8 @@ Schema DistanceTransform::schema() {
           .result_help = "float32.",
           .pattern = SLABFLOW_EXPANDED,
           .options = {SquaredDistances::spacing_option(),
-                      axes_option("The axes along which it measures. Each slice across the others stands alone.")},
+                      axes_option("The axes along which distances are measured. Slices along the other axes are "
+                                  "treated separately, so [1, 2] works frame by frame.")},
           .example = "{op: distance_transform, input: mask, spacing: [2, 1, 1]}"};
 }
 

@@ -20,7 +20,7 @@ void declare_squares(const Request& request, Signature& signature) {
   unstable(signature).lacks_cuda = is_real(result.dtype) ? 1 : 0;
 }
 
-/// Those bits of one word that lie from `first` to `end`.
+/// Gives those bits of one word that lie from `first` to `end`.
 uint64_t bits_between(const uint64_t* words, Index word, Index first, Index end) {
   uint64_t bits = words[word];
   if (word * 64 < first) bits &= ~uint64_t{0} << first % 64;
@@ -56,13 +56,14 @@ void take_bits(uint64_t* words, Index first, Index end, Body&& body) {
 }  // namespace
 
 Schema LocalThickness::schema() {
-  return {
-      .name = "local_thickness",
-      .help = "Gives the diameter of the greatest ball of non-zero elements that holds each element, or 0 for a zero.",
-      .result_help = "float32.",
-      .pattern = SLABFLOW_EXPANDED,
-      .options = {SquaredDistances::spacing_option()},
-      .example = "{op: local_thickness, input: mask, spacing: 0.5}"};
+  return {.name = "local_thickness",
+          .help =
+              "Gives each non-zero element the diameter of the largest ball that covers it and fits inside its object. "
+              "Zeros stay 0.",
+          .result_help = "float32.",
+          .pattern = SLABFLOW_EXPANDED,
+          .options = {SquaredDistances::spacing_option()},
+          .example = "{op: local_thickness, input: mask, spacing: 0.5}"};
 }
 
 LocalThickness::LocalThickness(const Request& request, Signature& signature) {

@@ -13,15 +13,18 @@ AxisFlags wrapped_axes(const Request& request) {
 
 Schema Labelling::schema_of(Purpose purpose) {
   constexpr std::array<std::array<const char*, 4>, 4> texts{{
-      {"label", "Numbers the connected objects of non-zero elements from 1, by their first elements in C order.",
-       ".labels, int32 below 2^31 elements and otherwise int64; and the scalar .count.",
+      {"label",
+       "Finds the connected objects of non-zero elements, and numbers them from 1 in the order in which they first "
+       "occur.",
+       ".labels holds each element's object number, or 0, as int32 (int64 from 2^31 elements on). .count is the number "
+       "of objects.",
        "{op: label, input: mask, connectivity: 3}"},
-      {"fill_holes", "Fills the regions of zeros that do not reach the array's border.", "bool.",
+      {"fill_holes", "Fills the regions of zeros that do not reach the array's border.", "A bool mask.",
        "{op: fill_holes, input: mask, axes: [1, 2]}"},
-      {"clear_border", "Removes the objects of non-zero elements that reach the array's border.", "bool.",
+      {"clear_border", "Removes the objects of non-zero elements that reach the array's border.", "A bool mask.",
        "{op: clear_border, input: mask}"},
-      {"remove_small_objects", "Removes the objects of non-zero elements that have too few.", "bool.",
-       "{op: remove_small_objects, input: mask, min_size: 20}"},
+      {"remove_small_objects", "Removes the objects of non-zero elements that have fewer than min_size elements.",
+       "A bool mask.", "{op: remove_small_objects, input: mask, min_size: 20}"},
   }};
   const auto& [name, help, result, example] = texts.at(static_cast<size_t>(purpose));
   Schema schema{
@@ -31,14 +34,14 @@ Schema Labelling::schema_of(Purpose purpose) {
                               .kind = SLABFLOW_OPTION_FLAG,
                               .flags = SLABFLOW_OPTION_PER_AXIS,
                               .default_text = "false",
-                              .help = "The two ends of the axis are neighbours."});
+                              .help = "Treats the axis as periodic, so that objects connect across its two ends."});
   }
   if (purpose == Purpose::remove_small_objects) {
     schema.options.insert(schema.options.begin(), {.name = "min_size",
                                                    .kind = SLABFLOW_OPTION_INTEGER,
                                                    .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_LATE,
                                                    .minimum = 0,
-                                                   .help = "The least number of elements in an object that stays."});
+                                                   .help = "Objects with fewer elements than this are removed."});
   }
   schema.example = example;
   return schema;

@@ -281,7 +281,9 @@ void SeamMerge::read_values(const Point& tile, TileComponents& components, const
     auto next = names.begin();
     for (const auto& [name, value] : records_of<Pair>(group, object_values)) {
       if (next == names.end() || *next != name) next = std::ranges::lower_bound(names, name);
-      if (next == names.end() || *next != name) throw std::runtime_error("its input has changed during the run");
+      if (next == names.end() || *next != name)
+        throw std::runtime_error(
+            "its input gave other values when it was read again; an input file must not change during the run");
       components.values()[next++ - names.begin()] = value;
     }
   });

@@ -28,7 +28,7 @@ Landscape landscape_of(const Call& call) {
   return land;
 }
 
-/// For a function that calls for_own_elements.
+/// Gives the number of threads for a kernel that calls for_own_elements.
 Index threads_for(const Landscape& land) { return ceil_div(land.words, 4) * 32; }
 
 }  // namespace

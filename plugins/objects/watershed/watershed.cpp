@@ -9,7 +9,9 @@
 namespace slabflow {
 namespace {
 
-constexpr const char* too_high = "the greatest 64-bit integer cannot be a height; mask it, or lower it";
+constexpr const char* too_high =
+    "the input holds the greatest value of its 64-bit integer type, which watershed reserves; leave those elements out "
+    "with 'mask', or lower them";
 
 /// It also counts the steps across a plateau.
 DType height_type_of(const Array& input) {
@@ -51,17 +53,21 @@ void write_heights(const RowWalk& walk) {
 }  // namespace
 
 Schema Watershed::schema() {
-  Schema schema{.name = "watershed",
-                .help = "Floods a landscape from markers, and gives each element the label of the marker that wins it.",
-                .result_help = "The type of the markers. 0 where no marker reaches.",
-                .pattern = SLABFLOW_EXPANDED,
-                .options = {{.name = "markers",
-                             .kind = SLABFLOW_OPTION_INPUT,
-                             .flags = SLABFLOW_OPTION_REQUIRED,
-                             .help = "Integer labels in the input's shape, with 0 for no marker."},
-                            {.name = "mask",
-                             .kind = SLABFLOW_OPTION_INPUT,
-                             .help = "An array of the input's shape. Only its non-zero elements take part."}}};
+  Schema schema{
+      .name = "watershed",
+      .help =
+          "Segments an array by taking its values as heights and flooding them from markers. Each element gets the "
+          "label of the marker whose flood reaches it first.",
+      .result_help = "Labels in the type of the markers, with 0 where no flood arrives.",
+      .pattern = SLABFLOW_EXPANDED,
+      .options = {
+          {.name = "markers",
+           .kind = SLABFLOW_OPTION_INPUT,
+           .flags = SLABFLOW_OPTION_REQUIRED,
+           .help = "Where the floods start: integer labels in the input's shape, with 0 where there is no marker."},
+          {.name = "mask",
+           .kind = SLABFLOW_OPTION_INPUT,
+           .help = "An array of the input's shape. Only the elements where it is not zero are flooded."}}};
   std::ranges::copy(Connectivity::options(), std::back_inserter(schema.options));
   schema.example = "{op: watershed, input: -volume, markers: markers, mask: mask}";
   return schema;
@@ -72,8 +78,8 @@ Watershed::Watershed(const Request& request, Signature& signature) {
   const int given_markers = input_like_first(request, "markers");
   const DType label_type = request.input(given_markers).dtype;
   if (is_real(label_type))
-    throw OptionError("markers",
-                      joined("'markers' must be integers, not ", name_of(label_type), "; 'label' makes them"));
+    throw OptionError("markers", joined("'markers' must be integers, not ", name_of(label_type),
+                                        "; op: label makes such integers from a mask"));
   const int mask = request.given("mask") ? signature.formula("a != 0", {input_like_first(request, "mask")})
                                          : signature.formula("true", {});
   const DType type = height_type_of(request.input());

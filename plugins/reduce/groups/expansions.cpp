@@ -33,8 +33,10 @@ void check_keys(const Request& request, const Array& by, const Array& slice) {
   if (is_real(by.dtype))
     throw OptionError("by", joined("'by' must be integers, not ", name_of(by.dtype), "; convert them with 'dtype'"));
   if (request.flag("keepdims"))
-    throw OptionError("keepdims", "'keepdims' does not go with 'by'; 'take' puts the groups back in their places");
-  if (slice.ndim == 0) throw OptionError("by", "'by' needs an axis to reduce");
+    throw OptionError("keepdims",
+                      "'keepdims' cannot be combined with 'by'; to give each element the result of its group, use op: "
+                      "take with the group numbers as 'indices'");
+  if (slice.ndim == 0) throw OptionError("by", "'by' needs at least one axis to reduce, but this step reduces none");
   const Array& wanted = by.ndim == slice.ndim ? slice : request.input();
   bool fits = by.ndim == wanted.ndim;
   for (int axis = 0; fits && axis < by.ndim; ++axis) fits = may_agree(by, axis, wanted, axis);
@@ -56,20 +58,22 @@ Index most_groups(const Array& input, const Array& by, const Array& slice) {
 }  // namespace
 
 void add_group_options(Schema& schema) {
-  schema.options.push_back({.name = "by",
-                            .kind = SLABFLOW_OPTION_INPUT,
-                            .help = "Integers in the shape of the reduced axes, which become one axis of groups. "
-                                    "Elements with a negative key are left out."});
+  schema.options.push_back(
+      {.name = "by",
+       .kind = SLABFLOW_OPTION_INPUT,
+       .help = "The group number of each element, as integers in the shape of the reduced axes. The result has one "
+               "entry for each group in place of those axes. Elements with a negative number are left out."});
   schema.options.push_back({.name = "groups",
                             .kind = SLABFLOW_OPTION_INTEGER,
                             .minimum = 1,
-                            .help = "The number of groups; by default the greatest key plus one."});
+                            .help = "The number of groups. By default, it is the greatest number in 'by' plus one."});
 }
 
 bool expand_groups(const Request& request, Signature& signature, Fold fold, const char* number) {
   constexpr Index least_terms_to_tally = 16;
   if (!request.given("by")) {
-    if (request.given("groups")) throw OptionError("groups", "'groups' needs 'by'");
+    if (request.given("groups"))
+      throw OptionError("groups", "'groups' needs 'by', the array that gives each element's group");
     return false;
   }
   const Array& input = request.input();
@@ -120,9 +124,9 @@ void require_broadcast(const Request& request, const char* option) {
   for (int axis = 0; fits && axis < other.ndim; ++axis)
     fits = other.bound[axis] == 1 || may_agree(other, axis, input, axis + input.ndim - other.ndim);
   if (!fits)
-    throw OptionError(option,
-                      joined("'", option, "' is ", shape_text(other), ", which does not broadcast to the input's ",
-                             shape_text(input), "; last axes are matched"));
+    throw OptionError(option, joined("the shape of '", option, "' is ", shape_text(other),
+                                     ", which does not broadcast to the input's ", shape_text(input),
+                                     "; as in NumPy, shapes are matched from their last axes"));
 }
 
 }  // namespace slabflow

@@ -38,7 +38,7 @@ void check_joint(const Request& request) {
   const Array& x = request.input(0);
   const Array& y = request.input(1);
   if (x.ndim != y.ndim || ((x.open_axes | y.open_axes) == 0 && !std::equal(x.shape, x.shape + x.ndim, y.shape)))
-    throw std::invalid_argument("the two inputs must have one shape");
+    throw std::invalid_argument("the two inputs must have the same shape");
   if (request.given("range") && request.value("range").count != 4)
     throw OptionError("range", "'range' must be two pairs for two inputs: [[low, high], [low, high]]");
 }
@@ -52,9 +52,11 @@ bool expand_histogram(const Request& request, Signature& signature) {
   const Index kept_axes = input.ndim - request.value("axes").count;
   const std::span<const double> bins = request.numbers("bins");
   if (bins.empty() || std::ssize(bins) > arrays)
-    throw OptionError("bins", "'bins' must be one number, or one for each input; all bins have one width");
+    throw OptionError("bins",
+                      "'bins' must be one number, or one for each input; it cannot list the edges of bins, since all "
+                      "bins have the same width");
   if (arrays == 1 && !has_weights && kept_axes == 0) return false;
-  if (input.ndim == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  if (input.ndim == 0) throw std::invalid_argument("its input must be an array, not a scalar");
   if (kept_axes + arrays > max_axes)
     throw OptionError("axes", joined("the result would have over ", max_axes, " axes"));
   if (has_weights) require_broadcast(request, "weights");

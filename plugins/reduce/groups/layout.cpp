@@ -37,7 +37,7 @@ GroupLayout::GroupLayout(const Request& request)
   ++result.ndim;
   long double elements = 1;
   for (int axis = 0; axis < result.ndim; ++axis) elements *= result.bound[axis];
-  if (elements > 0x1p56) throw OptionError("groups", "so many groups would give a result of over 2^56 elements");
+  if (elements > 0x1p56) throw OptionError("groups", "'groups' is too large: the result would have over 2^56 elements");
 }
 
 void GroupLayout::declare(const Request& request, Signature& signature) const {
@@ -51,8 +51,10 @@ void GroupLayout::declare(const Request& request, Signature& signature) const {
 
 void GroupLayout::refuse(Index key) const {
   const Index groups = result.bound[group_axis];
-  throw std::out_of_range(is_open ? joined("'by' holds the key ", key, "; keys from ", groups, " on need 'groups'")
-                                  : joined("'by' holds the key ", key, ", but 'groups' is ", groups));
+  throw std::out_of_range(is_open ? joined("'by' holds the group number ", key, ", but a number of ", groups,
+                                           " or more needs the option 'groups'; set that to the number of groups")
+                                  : joined("'by' holds the group number ", key, ", but 'groups' is ", groups,
+                                           ", and groups are numbered from 0; raise 'groups'"));
 }
 
 }  // namespace slabflow

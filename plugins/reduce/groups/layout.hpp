@@ -22,7 +22,7 @@ struct GroupLayout {
   /// The number of groups depends on data, and the result has its bound.
   bool is_open;
   int group_axis;
-  /// For each axis of the input, or -1 if it is reduced.
+  /// The result's axis for each axis of the input, or -1 if that is reduced.
   std::array<int, max_axes> result_axis{};
   Array result;
 

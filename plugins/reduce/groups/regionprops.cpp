@@ -11,35 +11,40 @@ namespace slabflow {
 
 Schema RegionProperties::schema() {
   return {.name = "regionprops",
-          .help = "Measures the elements of each label above 0, as scikit-image does.",
+          .help =
+              "Measures each object in an array of integer labels, as scikit-image does. Only labels above 0 count as "
+              "objects.",
           .result_help =
-              "For each label that occurs, ascending: .label, .area, .centroid, .bbox, .equivalent_diameter and "
-              ".axis_lengths; with an intensity also .sum, .mean, .std, .min, .max and .centroid_weighted; and the "
-              "scalar .count.",
+              "A table with a row for each label that occurs, in ascending order. Its columns are .label, .area, "
+              ".centroid, .bbox, .equivalent_diameter and .axis_lengths, and with intensity also .sum, .mean, .std, "
+              ".min, .max and .centroid_weighted. .count is the number of rows.",
           .pattern = SLABFLOW_KEYED,
           .options = {{.name = "intensity",
                        .kind = SLABFLOW_OPTION_INPUT,
-                       .help = "An array that broadcasts to the labels."},
+                       .help = "The image whose values are measured in each object. It has the shape of the labels, or "
+                               "broadcasts to it."},
                       {.name = "spacing",
                        .flags = SLABFLOW_OPTION_PER_AXIS,
                        .default_text = "1",
                        .minimum = 0,
-                       .help = "The distance between elements. It scales all but the box."},
+                       .help = "The distance between neighbouring elements. It scales positions and sizes, except "
+                               ".bbox, which stays in indices."},
                       {.name = "axes",
                        .kind = SLABFLOW_OPTION_AXIS,
                        .flags = SLABFLOW_OPTION_LIST,
                        .default_text = "all",
-                       .help = "The axes of an object's area, diameter and axis lengths, such as those of a frame."}},
+                       .help = "The axes along which area, diameter and axis lengths are measured, such as [1, 2] for "
+                               "flat objects in a stack of frames."}},
           .example = "{op: regionprops, input: labels, intensity: volume}"};
 }
 
 RegionProperties::RegionProperties(const Request& request, Signature& signature)
     : ndim_(request.input().ndim), bound_(point_of(request.input().bound, ndim_)) {
   const Array& labels = request.input();
-  if (ndim_ == 0) throw std::invalid_argument("it needs an array, not a scalar");
+  if (ndim_ == 0) throw std::invalid_argument("its input must be an array, not a scalar");
   if (is_real(labels.dtype))
     throw std::invalid_argument(joined("its input must be labels, which are integers, not ", name_of(labels.dtype),
-                                       "; 'label' makes them, and an image goes in 'intensity'"));
+                                       "; make labels with op: label, and give the image to measure as 'intensity'"));
   for (int axis = 0; axis < ndim_; ++axis) {
     spacing_[axis] = request.number("spacing", axis);
     if (spacing_[axis] == 0 || std::isinf(spacing_[axis]))
@@ -48,7 +53,7 @@ RegionProperties::RegionProperties(const Request& request, Signature& signature)
     axes_.push_back(axis);
     volume_ *= spacing_[axis];
   }
-  if (axes_.empty()) throw OptionError("axes", "there must be at least one axis");
+  if (axes_.empty()) throw OptionError("axes", "'axes' must name at least one axis");
   declare_keyed(signature);
   unstable(signature).found_axes = 1;
   int columns = 0;

@@ -61,7 +61,7 @@ class RegionProperties final : public KeyedOperation {
   std::optional<DType> intensity_;
   std::array<double, max_axes> spacing_{};
   std::vector<int> axes_;
-  /// Of one element, along `axes_`.
+  /// The volume of one element, measured along `axes_`.
   double volume_ = 1;
 };
 

@@ -12,7 +12,8 @@ int spread_over_groups(const Request& request, Signature& signature, int statist
   const int ndim = request.input().ndim;
   std::vector<double> reduced(request.numbers("axes").begin(), request.numbers("axes").end());
   if (request.input(input_number(request, "by")).ndim != std::ssize(reduced))
-    throw OptionError("by", "a weighted spread needs 'by' in the shape of the reduced axes alone");
+    throw OptionError(
+        "by", "for var or std with 'weights', 'by' must have the shape of the reduced axes, and no further axes");
   std::ranges::sort(reduced);
   const int keys = signature.formula("maximum(a, 0)", {input_number(request, "by")});
   const int taken =
@@ -31,13 +32,16 @@ int spread_over_groups(const Request& request, Signature& signature, int statist
 }  // namespace
 
 Option weights_option() {
-  return {.name = "weights", .kind = SLABFLOW_OPTION_INPUT, .help = "An array that broadcasts to the input."};
+  return {.name = "weights",
+          .kind = SLABFLOW_OPTION_INPUT,
+          .help = "The weight of each element: an array of the input's shape, or one that broadcasts to it."};
 }
 
 void expand_weighted(const Request& request, Signature& signature, Fold fold, DType result) {
   require_broadcast(request, "weights");
   if (fold != Fold::mean && request.number("ddof") != 0)
-    throw OptionError("ddof", "'ddof' has no single meaning with 'weights', so it must be 0");
+    throw OptionError(
+        "ddof", "'ddof' must be 0 when 'weights' is given, since there is no single convention for combining the two");
   const bool has_groups = request.given("by");
   if (has_groups) result = request.input().real_dtype;
   const int weights = input_number(request, "weights");

@@ -9,7 +9,7 @@ namespace {
 
 /// Each pass clears the table, and an H100 takes 0.09 ms for this much.
 constexpr Index most_table_bytes = 256 << 20;
-/// For the word `end`, and for aligning each array.
+/// This leaves room for the word `end`, and for aligning each array.
 constexpr Index overhead_bytes = 5 * 256;
 /// Every GPU has this much for a thread block.
 constexpr Index most_cache_bytes = 63 << 10;

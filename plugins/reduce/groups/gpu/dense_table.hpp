@@ -32,7 +32,7 @@ class DenseTable {
   /// Calls body(key, slice, words) on the host for each row that has elements.
   void for_each_row(const Call& call, const std::function<void(Index, Index, const Index*)>& body) const;
 
-  /// For a header whose functions take `parts` as a template argument.
+  /// Gives a launcher for a header whose functions take `parts` as a template argument.
   Launcher launcher(const Call& call, const char* header) const;
 
  private:
