@@ -3,6 +3,7 @@
 params:
   files: tas_*.nc
   variable: tas
+  per_day: 1   # units of the files' time in a day: 24 if they count hours
 inputs:
   field: {file: "${files}", dataset: "${variable}", join: time}
 steps:
@@ -12,8 +13,8 @@ steps:
   usual: {op: take, input: by_month, indices: date.month}
   anomaly: field - usual
   global_anomaly: {op: mean, input: anomaly, axes: [lat, lon], weights: "cos(coordinate(field, lat) * pi / 180)"}
-  # The least-squares slope against the decades from the middle of the record. Time is counted in days.
-  days: coordinate(field, time)
+  # The least-squares slope against the decades from the middle of the record.
+  days: coordinate(field, time) / per_day
   decades: {formula: (days - mean(days)) / 3652.5, dtype: float32}
   trend: mean(anomaly * decades, axis=time) / mean(decades ** 2)
 outputs:

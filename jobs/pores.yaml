@@ -15,8 +15,9 @@ steps:
   thickness: {op: local_thickness, input: void, spacing: voxel}
   sizes: {op: histogram, input: "where(void, thickness, nan)", bins: 32}
   table: {op: regionprops, input: pores.labels, intensity: thickness, spacing: voxel}
+  # A bounding box lists its first index along each axis, and then its end along each.
   first_slice: {op: select, input: table.bbox, select: ":, 0"}
-  end_slice: {op: select, input: table.bbox, select: ":, 3"}
+  end_slice: {op: take, input: table.bbox, axis: 1, indices: "size(table.bbox, 1) // 2"}
   spans: first_slice == 0 and end_slice == size(void, 0)
   connected_porosity: porosity * sum(where(spans, table.area, 0)) / sum(table.area)
 outputs:

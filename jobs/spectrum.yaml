@@ -21,7 +21,9 @@ steps:
   shell: {formula: round(radius), dtype: int32}
   energy: {op: sum, input: modes, by: shell}
   wavenumber: {op: mean, input: radius, by: shell}
+  fluctuations: where(index() > 0, energy, nan)   # shell 0 is the mean flow
   mean_energy: mean(u * u + v * v + w * w) / 2
   imbalance: sum(energy) / mean_energy - 1
 outputs:
   spectrum.csv: [wavenumber, energy]
+  spectrum.svg: {save: {energy: fluctuations}, scale: log, x_scale: log}

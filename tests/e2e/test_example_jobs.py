@@ -8,7 +8,7 @@ from cases import assert_same_bits
 from numpy.testing import assert_allclose
 from object_references import flood, local_thickness
 from program import JOBS
-from scipy import ndimage
+from scipy import ndimage, signal
 
 
 @pytest.fixture
@@ -319,3 +319,52 @@ def test_reconstruct(slabflow, random):
     assert {"slices.png", "slices_mesh.png", "slices_mesh.vtkhdf"} < set(slabflow.files())
     slabflow.run(JOBS / "reconstruct.yaml", "--set=stripes=5", "--set=out=split", "--memory=16M", ranks=3)
     assert_same_bits(slabflow.read("split.h5")["slices"], whole["slices"])
+
+
+def test_the_generated_rock_has_the_porosity_that_its_recipe_tells(slabflow):
+    slabflow.run(JOBS / "make_rock.yaml")
+    printed = slabflow.report(JOBS / "pores.yaml")["results"]
+    assert (slabflow.read("volume.h5")["volume"] < 130).mean() == pytest.approx(0.14, abs=0.025)
+    assert [printed["porosity"], printed["connected_porosity"]] == pytest.approx([0.17, 0.08], abs=0.005)
+
+
+def test_pores_of_an_image_span_from_its_first_row_to_its_last(slabflow):
+    image = np.full((20, 40), 200, "uint8")
+    image[:, 4:10] = image[:12, 16:20] = 0
+    slabflow.write("volume.h5", {"volume": image})
+    slabflow.run(JOBS / "pores.yaml")
+    assert read_csv(slabflow, "pores.csv")[-1].tolist() == [True, False]
+
+
+def test_the_generated_cells_divide(slabflow):
+    slabflow.run(JOBS / "make_cells.yaml")
+    slabflow.run(JOBS / "cells.yaml")
+    counts, areas = read_csv(slabflow, "frames.csv")
+    assert (counts[0], counts[-1]) == (18, 24) and np.pi * 7**2 < areas[-1] < np.pi * 9**2
+
+
+def test_the_generated_frame_has_rings_and_spots(slabflow):
+    slabflow.run(JOBS / "make_frame.yaml")
+    printed = slabflow.report(JOBS / "detector.yaml", "--set=beam_row=120", "--set=beam_column=170")["results"]
+    assert printed["spots.count"] == 44
+    rings = signal.find_peaks(read_csv(slabflow, "rings.csv"), prominence=500)[0]
+    assert_allclose(2 * rings + 1, [45, 78, 135], atol=1)
+
+
+def test_the_generated_warming_is_found(slabflow):
+    for year in range(2001, 2005):
+        slabflow.run(JOBS / "make_climate.yaml", f"--set=year={year}")
+    slabflow.run(JOBS / "climate.yaml")
+    saved = slabflow.read("climate.nc")
+    north, east = np.sin(np.radians(saved["lat"]))[:, None], np.radians(saved["lon"])
+    warming = 0.2 + 0.4 * np.maximum(north, 0) ** 4 + 0.15 * (1 - north**2) * np.sin(2 * east + 3 * north)
+    assert_allclose(saved["trend"], warming, atol=0.06)
+    slabflow.run(JOBS / "climate.yaml", "--set=per_day=24", "--force")
+    assert_allclose(slabflow.read("climate.nc")["trend"], 24 * saved["trend"], atol=1e-4)
+
+
+def test_the_generated_flow_has_kolmogorovs_spectrum(slabflow):
+    slabflow.run(JOBS / "make_flow.yaml")
+    slabflow.run(JOBS / "spectrum.yaml")
+    wavenumber, energy = read_csv(slabflow, "spectrum.csv")[:, 3:11]
+    assert np.polyfit(np.log(wavenumber), np.log(energy), 1)[0] == pytest.approx(-5 / 3, abs=0.2)
