@@ -1,6 +1,7 @@
 """Each page of the manual is followed from top to bottom, in a folder that stands in for the checkout.
 
-Its commands and its jobs are run, and its code must stand in an example. `./dev` is left to .ci/run.
+Its commands and its jobs are run, and its code must stand in an example. A block that begins with a comment such as
+`# from jobs/heat.yaml` quotes that file. `./dev` is left to .ci/run.
 """
 
 import os
@@ -12,13 +13,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import yaml
+from numpy.testing import assert_allclose
 from program import BUILD, EXECUTABLE, JOBS, ROOT, SANITIZED
+from scipy import ndimage
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+QUOTE = re.compile(r"(?:#|//) from (\S+)\n(.*)", re.DOTALL)
 EXAMPLES = [path for folder in ("plugins/example", "library/example") for path in (ROOT / folder).iterdir()]
 HAS_PACKAGE = (BUILD / "site").exists()
 PATH = os.pathsep.join([str(EXECUTABLE.parent), str(BUILD / "engines" / "bin"), os.environ["PATH"]])
+
+
+def links_of(text):
+    return re.findall(r'(?:\]\(|<img src=")([^)"]+)', BLOCK.sub("", text))
 
 
 def stand_in_for_the_checkout(program, text):
@@ -27,7 +36,7 @@ def stand_in_for_the_checkout(program, text):
     (program.folder / "build" / "demo").mkdir(parents=True)
     for name in ("bin", "cmake_install.cmake", "CPackConfig.cmake"):
         (program.folder / "build" / name).symlink_to(BUILD / name)
-    if "make_scan.yaml" not in text:
+    if "scan.h5" in text and "make_scan.yaml" not in text:
         program.run(JOBS / "make_scan.yaml", "--set=angles=20")
         shutil.copy(program.folder / "scan.h5", program.folder / "build" / "demo")
     (program.folder / "scans").mkdir()
@@ -35,10 +44,16 @@ def stand_in_for_the_checkout(program, text):
         program.write(f"scans/{name}.h5", {"data": np.eye(20)})
 
 
+def stands_in(code, path):
+    return "".join(code.split()) in "".join(path.read_text().split())
+
+
 def script_of(program, text):
     lines, jobs, python = [], 0, ""
     for language, block in BLOCK.findall(text):
-        if language == "sh":
+        if quote := QUOTE.match(block):
+            assert stands_in(quote[2], ROOT / quote[1]), block
+        elif language == "sh":
             lines += [line for line in block.splitlines() if not line.startswith("./dev ")]
         elif language == "yaml":
             named = re.match(r"# (\S+\.yaml)\n", block)
@@ -48,7 +63,7 @@ def script_of(program, text):
         elif language == "python":
             python += block
         else:
-            assert any("".join(block.split()) in "".join(path.read_text().split()) for path in EXAMPLES), block
+            assert any(stands_in(block, path) for path in EXAMPLES), block
     if python and HAS_PACKAGE:
         lines.append(shlex.join([sys.executable, "-c", python]))
     return "\n".join(lines)
@@ -74,6 +89,43 @@ def test_a_page(on_cpu, page):
         )
     home = {"PATH": PATH, "HOME": on_cpu.folder, "CUDAARCHS": "90", "PYTHONPATH": BUILD / "site"}
     on_cpu.command("-euo", "pipefail", "-c", script, program="bash", environment=home)
+    if page.parent.name == "recipes" or page.stem in ("README", "tutorial"):
+        # A page's picture has the name of the file that its commands make.
+        pictures = [Path(link).name for link in links_of(text) if link.endswith((".png", ".svg"))]
+        assert pictures and all(any(on_cpu.folder.rglob(name)) for name in pictures), pictures
+
+
+@pytest.mark.parametrize("library", ["NumPy", "SciPy", "scikit-image", "xarray"])
+def test_each_step_gives_what_the_call_beside_it_does(on_cpu, library):
+    section = (ROOT / "docs" / "from-numpy.md").read_text().split(f"\n## {library}\n")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| `([^`]+)` \| `([^`]+)`(?:, `(\.\w+)`)? \|", section, re.MULTILINE)
+    assert len(rows) == section.count("\n| ") - 1
+
+    random = np.random.default_rng(3)
+    a, b = random.uniform(0.01, 1, (2, 12, 14, 20))
+    mask = ndimage.gaussian_filter(random.normal(size=(30, 40)), 1) > 0.05
+    kernel = random.random((3, 5))
+    arrays = {"a": a, "b": b, "image": random.random(mask.shape), "mask": mask, "kernel": kernel / kernel.sum()}
+    arrays["labels"] = ndimage.label(mask)[0]
+    steps = {f"row{i}": yaml.safe_load(step) for i, (_, step, _) in enumerate(rows)}
+    job = on_cpu.job_of(arrays, steps, [name + result for name, (_, _, result) in zip(steps, rows, strict=True)])
+    names = {"np": np, "ndi": ndimage, **arrays}
+    if library == "scikit-image":
+        names["ski"] = pytest.importorskip("skimage", minversion="0.26")
+    if library == "xarray":
+        days = np.arange("2001-01-01", "2003-01-01", 10, dtype="datetime64[D]").astype("datetime64[ns]")
+        axes = {"time": days, "lat": np.linspace(-75, 75, 7), "lon": np.arange(8) * 45.0}
+        kelvin = random.uniform(270, 300, (len(days), 7, 8))
+        names["tas"] = pytest.importorskip("xarray").DataArray(kelvin, axes, list(axes))
+        names["tas"].to_dataset(name="tas").to_netcdf(on_cpu.folder / "tas.nc")
+        job["inputs"] |= {"tas": "tas.nc:/tas", "lat": "tas.nc:/lat"}
+        job["steps"]["date"] = {"op": "calendar", "input": "tas"}
+    on_cpu.run(job)
+    saved = on_cpu.read("out.h5")
+    for i, (call, _, result) in enumerate(rows):
+        got, expected = saved[f"row{i}{result}"], np.asarray(eval(call, names))
+        assert np.shape(got) == expected.shape, call
+        assert_allclose(1.0 * got, 1.0 * expected, rtol=1e-6, atol=1e-9, err_msg=call)
 
 
 BENCHMARKS = re.findall(r"^    (tests/bench/.*)", (ROOT / "docs" / "performance.md").read_text(), re.MULTILINE)
@@ -95,7 +147,9 @@ SMALLER = {
 
 def backend_for(command):
     return (
-        "cpu" if re.search(r"--backend cpu|--model|slow_network|formats\.py|stores\.py|objects\.py|cliffs\.py$", command) else "cuda"
+        "cpu"
+        if re.search(r"--backend cpu|--model|slow_network|formats\.py|stores\.py|objects\.py|cliffs\.py$", command)
+        else "cuda"
     )
 
 
@@ -116,9 +170,9 @@ def test_a_benchmark_on_little_data(slabflow, command):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for target, _, anchor in (link.partition("#") for link in re.findall(r"\]\(([^)]+)\)", page.read_text())):
+    for target, _, anchor in (link.partition("#") for link in links_of(page.read_text())):
         path = page.parent / (target or page.name)
         assert path.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-").replace("'", "") for heading in headings], anchor
+            assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings], anchor
