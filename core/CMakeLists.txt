@@ -73,8 +73,8 @@ slabflow_library(data data
   USES slabflow_machine)
 
 slabflow_library(execute execute
-  SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp nan_watch.cpp operator.cpp pass_runner.cpp rehearsal.cpp
-    roots.cpp task_kernel.cpp totals.cpp
+  SOURCES cpu_fallback.cpp fused_run.cpp lane.cpp lane_pool.cpp nan_watch.cpp operator.cpp pass_runner.cpp read_back.cpp
+    rehearsal.cpp roots.cpp task_kernel.cpp totals.cpp
   USES slabflow_data slabflow_plan)
 
 slabflow_library(publish publish SOURCES outputs.cpp stripes.cpp work_folder.cpp USES slabflow_comm)

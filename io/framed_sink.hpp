@@ -1,6 +1,6 @@
 #pragma once
 
-#include "io/shared_file.hpp"
+#include "io/dense_sink.hpp"
 
 namespace slabflow {
 
@@ -11,28 +11,22 @@ struct Frame {
 };
 
 /// Writes a file that is one dense array in a frame.
-class FramedSink : public Sink {
+class FramedSink : public DenseSink {
  public:
   using Framer = std::function<Frame(const SavedArray&)>;
 
   FramedSink(const OutputSpec& output, const SinkContext& context, Framer framer)
-      : comm_(context.comm), file_(output, context), framer_(std::move(framer)) {}
+      : DenseSink(output, context), comm_(context.comm), framer_(std::move(framer)) {}
 
   void begin(int entry, const SavedArray& array) override;
-  void write(int entry, const Box& box, const std::byte* data) override { file_.write(entry, box, data); }
-  bool needs_pumping() const override { return file_.needs_pumping(); }
-  void pump(StickyError& error) override { file_.pump(error); }
-  void end(int /*entry*/, uint64_t /*checksum*/) override {}
-  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) override;
   std::string record() override {
-    file_.sync();
+    elements().sync();
     return {};
   }
-  void close(const OutputSpec& /*output*/, const Provenance& /*provenance*/) override { file_.sync(); }
+  void close(const OutputSpec& /*output*/, const Provenance& /*provenance*/) override { elements().sync(); }
 
  private:
   const Communicator& comm_;
-  SharedFile file_;
   Framer framer_;
 };
 

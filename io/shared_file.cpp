@@ -36,12 +36,11 @@ SharedFile::SharedFile(const OutputSpec& output, const SinkContext& context)
   if (is_collective_ && context.keeps_descriptors) collective_.emplace(comm_, path_, label_);
 }
 
-SharedFile SharedFile::spare_of(const OutputSpec& output, const SinkContext& context) {
+SinkContext SharedFile::spare_of(const OutputSpec& output, SinkContext context) {
   context.comm.on_first_rank(
       [&] { File(context.spare, O_WRONLY | (context.recorded.empty() ? O_CREAT : 0), output.path).close(); });
-  SinkContext own = context;
-  own.partial = context.spare;
-  return {output, own};
+  context.partial = context.spare;
+  return context;
 }
 
 void SharedFile::with_file(const std::function<void(const File&)>& body) const {
@@ -66,6 +65,16 @@ void SharedFile::write(int entry, const Box& box, const std::byte* data) {
     array.for_each_run(box, [&](Index in_file, Index in_buffer, Index bytes) {
       file.write(data + in_buffer, bytes, in_file);
       if (bytes >= least_early_sync) file.start_sync(in_file, bytes);
+    });
+  });
+}
+
+void SharedFile::read_back(int entry, const View& to, StickyError& error) const {
+  if (to.box.empty()) return;
+  error.attempt([&] {
+    with_file([&](const File& file) {
+      arrays_.at(entry).for_each_run(
+          to.box, [&](Index in_file, Index in_buffer, Index bytes) { file.read(to.data + in_buffer, bytes, in_file); });
     });
   });
 }

@@ -36,13 +36,15 @@ class SharedFile {
 
   /// Collective. The file exists.
   SharedFile(const OutputSpec& output, const SinkContext& context);
-  /// Collective. The output's spare file, in which arrays can wait. It is made unless the run continues an earlier one.
-  static SharedFile spare_of(const OutputSpec& output, const SinkContext& context);
+  /// Collective. A context for the output's spare file, in which arrays can wait. The file is made unless the run
+  /// continues an earlier one.
+  static SinkContext spare_of(const OutputSpec& output, SinkContext context);
 
   /// Collective. Claims the disk space for an array at the offset that rank 0 gives.
   void place(int entry, const SavedArray& array, Index offset);
   /// These have the contracts of a Sink's.
   void write(int entry, const Box& box, const std::byte* data);
+  void read_back(int entry, const View& to, StickyError& error) const;
   bool needs_pumping() const { return is_collective_; }
   void pump(StickyError& error);
   /// Collective, for the thread that runs the job. It writes at once, and the box may be empty.

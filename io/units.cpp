@@ -6,7 +6,7 @@
 namespace slabflow {
 
 const KnownUnit* known_unit(const std::string& spelling) {
-  static constexpr std::array<KnownUnit, 15> units{{{"µm", "micrometer", "micron"},
+  static constexpr std::array<KnownUnit, 17> units{{{"µm", "micrometer", "micron"},
                                                     {"Å", "angstrom", "\\u00C5"},
                                                     {"pm", "picometer", "pm"},
                                                     {"nm", "nanometer", "nm"},
@@ -15,7 +15,9 @@ const KnownUnit* known_unit(const std::string& spelling) {
                                                     {"m", "meter", "meter"},
                                                     {"km", "kilometer", "km"},
                                                     {"in", "inch", "inch"},
+                                                    {"ps", "picosecond", "ps", true},
                                                     {"ns", "nanosecond", "ns", true},
+                                                    {"µs", "microsecond", "us", true},
                                                     {"ms", "millisecond", "ms", true},
                                                     {"s", "second", "sec", true},
                                                     {"min", "minute", "min", true},

@@ -70,7 +70,8 @@ set(settings SLABFLOW_BUILD=${PROJECT_BINARY_DIR} SLABFLOW_SANITIZE=${SLABFLOW_S
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
 if(SLABFLOW_SANITIZE)
   # The sanitizers slow a run down severalfold, so there are fewer random cases.
-  list(APPEND settings SLABFLOW_KILLS=6 SLABFLOW_SEEDS=20 SLABFLOW_CASES=1 ASAN_OPTIONS=detect_leaks=0:exitcode=99
+  list(APPEND settings SLABFLOW_KILLS=6 SLABFLOW_SEEDS=20 SLABFLOW_CASES=1 ASAN_OPTIONS=exitcode=99
+    LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0
     UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 TSAN_OPTIONS=halt_on_error=1)
 endif()
 if(SLABFLOW_SANITIZE MATCHES thread)

@@ -28,6 +28,8 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
+bool can_show(const Axis& axis, double value) { return std::isfinite(value) && (!axis.is_log || value > 0); }
+
 /// Places values along an axis, from 0 at its start to 1 at its end. It counts in long doubles, in which the distance
 /// between any two doubles is finite.
 class Scale {
@@ -46,7 +48,7 @@ class Scale {
     high_ += margin;
   }
 
-  bool shows(double value) const { return std::isfinite(value) && (!axis_.is_log || value > 0); }
+  bool shows(double value) const { return can_show(axis_, value); }
   /// Far outside the frame, where nothing is seen, it stops.
   double share_of(double value) const {
     return static_cast<double>(std::clamp((position(value) - low_) / (high_ - low_), -1e3L, 1e3L));
@@ -148,6 +150,7 @@ class Canvas {
     std::vector<double> values;
     for (const Series& series : chart.series) {
       for (const Point& point : series.points) {
+        if (!can_show(chart.x, point.x) || !can_show(chart.y, point.y)) continue;
         values.push_back(is_y ? point.y : point.x);
         if (is_y && point.spread) values.insert(values.end(), {point.spread->first, point.spread->second});
       }

@@ -61,6 +61,8 @@ CollectiveFile::CollectiveFile(const Communicator& comm, const std::filesystem::
   // ROMIO takes what stands before a colon for a file system. Both make files beside the one that they open.
   comm.together([&] { folder_.emplace(path.parent_path(), O_PATH | O_DIRECTORY, label_); });
   const std::string name = fmt::format("/proc/self/fd/{}/{}", folder_->descriptor(), path.filename().string());
+  // Open MPI takes no hint against sieving, with which its writers overwrite each other's bytes.
+  setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 0);  // NOLINT(concurrency-mt-unsafe)
   MPI_Info hints = hints_for(comm);
   const int status = MPI_File_open(comm.handle(), name.c_str(), MPI_MODE_RDWR, hints, &file_);
   MPI_Info_free(&hints);

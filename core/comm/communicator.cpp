@@ -40,13 +40,16 @@ void wait_politely(std::span<MPI_Request> requests) {
 
 /// For begin_totals, whose words are one element of `type`, so that MPI does not cut them apart.
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI gives this function its type.
-void add_totals(void* theirs, void* own, int* /*count*/, MPI_Datatype* type) {
+void add_totals(void* theirs, void* own, int* count, MPI_Datatype* type) {
   int bytes = 0;
   MPI_Type_size(*type, &bytes);
-  const auto* from = static_cast<const Index*>(theirs);
-  auto* into = static_cast<Index*>(own);
-  for (Index i = 1; i < bytes / Index{sizeof(Index)}; ++i)
-    into[i] = i <= into[0] ? wrapping_add(into[i], from[i]) : std::max(into[i], from[i]);
+  const Index words = bytes / Index{sizeof(Index)};
+  for (int element = 0; element < *count; ++element) {
+    const auto* from = static_cast<const Index*>(theirs) + element * words;
+    auto* into = static_cast<Index*>(own) + element * words;
+    for (Index i = 1; i < words; ++i)
+      into[i] = i <= into[0] ? wrapping_add(into[i], from[i]) : std::max(into[i], from[i]);
+  }
 }
 
 }  // namespace

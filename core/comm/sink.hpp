@@ -39,6 +39,9 @@ class Sink {
   virtual void begin(int entry, const SavedArray& array) = 0;
   /// Takes a dense box, which is made of whole chunks if the array has any. Many threads may call it at once.
   virtual void write(int entry, const Box& box, const std::byte* data) = 0;
+  /// Collective, before any write. Fills a dense box with what an earlier run wrote there. The box is made of whole
+  /// chunks if the array has any, and is empty on a rank that wants nothing.
+  virtual void read_back(int entry, const View& to, StickyError& error) = 0;
 
   /// Whether write() only queues, and may block until pump() is called.
   virtual bool needs_pumping() const { return false; }

@@ -2,9 +2,9 @@
 
 namespace slabflow {
 
-DamagedCheckpoint::DamagedCheckpoint(const std::filesystem::path& folder)
-    : UserError(
-          fmt::format("the checkpoint in {} is damaged; to start afresh, run without --resume", folder.string())) {}
+DamagedCheckpoint::DamagedCheckpoint(const std::filesystem::path& folder, const std::string& cause)
+    : UserError(fmt::format("the checkpoint in {} is damaged{}{}; to start afresh, run without --resume",
+                            folder.string(), cause.empty() ? "" : ": ", cause)) {}
 
 void check_length(const std::filesystem::path& folder, const SavedPart& part, Index element_bytes) {
   std::error_code missing;

@@ -27,7 +27,7 @@ struct RootProgress {
 
 class DamagedCheckpoint : public UserError {
  public:
-  explicit DamagedCheckpoint(const std::filesystem::path& folder);
+  explicit DamagedCheckpoint(const std::filesystem::path& folder, const std::string& cause = {});
   ErrorKind kind() const override { return ErrorKind::damaged_checkpoint; }
   /// For damage that every rank has found.
   AgreedError agreed() const { return {what(), kind()}; }

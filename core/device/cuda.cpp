@@ -221,11 +221,13 @@ class CudaDevice : public Device {
 
   Memory allocate(Index bytes) override {
     void* data = nullptr;
+    check(cudaSetDevice(gpu_.ordinal), "attach a thread");
     check_allocation(cudaMalloc(&data, std::max<Index>(bytes, 1)), bytes, "device");
     return device_.own(data, bytes, [](std::byte* memory) { cudaFree(memory); });
   }
   Memory allocate_staging(Index bytes) override {
     void* data = nullptr;
+    check(cudaSetDevice(gpu_.ordinal), "attach a thread");
     check_allocation(cudaMallocHost(&data, std::max<Index>(bytes, 1)), bytes, "pinned host");
     return host_.own(data, bytes, [](std::byte* memory) { cudaFreeHost(memory); });
   }

@@ -106,7 +106,8 @@ std::vector<Box> PassRunner::around_lent_middle(const Box& part) const {
   // Below this, the launches for the edges take longer than copying the whole on an H100.
   constexpr Index least_elements = Index{1} << 24;
   constexpr Index aligned_columns = 32;
-  if (!run_.plan.resources.on_gpu || !pass_.resident || pass_.granule.product() > 1 || part.volume() < least_elements)
+  if (!run_.plan.resources.on_gpu || !pass_.resident || pass_.granule.product() > 1 ||
+      pass_.axes_wrapped_in_block().any() || part.volume() < least_elements)
     return {part};
   Box middle = part;
   for (const auto& [task, source] : sources_) {
@@ -144,6 +145,9 @@ Box PassRunner::interior_of(const Box& part) const {
         interior.hi[axis] =
             std::min(interior.hi[axis], anchor + round_down(part.hi[axis] - task.halo[axis] - anchor, unit));
     }
+    if (pass_.axes_wrapped_in_block()[axis] && part.extent(axis) == pass_.domain.shape[axis] &&
+        interior.extent(axis) < part.extent(axis))
+      return part.with_range(axis, 0, 0);
   }
   return interior;
 }

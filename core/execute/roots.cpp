@@ -1,5 +1,7 @@
 #include "core/execute/roots.hpp"
 
+#include "core/execute/read_back.hpp"
+
 namespace slabflow {
 namespace {
 
@@ -169,6 +171,8 @@ void bind_root(const PassContext& run, Journal& journal, const Pass& pass, size_
   if (root.kind.is<Root::ToFile>()) {
     bound.sink = run.sinks[root.kind.as<Root::ToFile>().output];
     if (root.record == no_node) bound.sink->begin(root.kind.as<Root::ToFile>().entry, root.saved_in(run.graph));
+    if (!bound.earlier.empty())
+      check_written(run, journal, root, bound.progress->done, static_cast<uint64_t>(bound.earlier[0]));
   }
   if (root.kind.is<Root::ToReduce>() && Totals::is_trusted(node))
     return alike_on_all_ranks(run, [&] { bind_reduction(run, journal, root.node, bound); });

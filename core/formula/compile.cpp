@@ -145,7 +145,8 @@ class Compiler {
         refuse({}, "'{0}' cannot be called inside a formula; give it a step of its own, with op: {0}", name);
       std::vector<std::string> names;
       for (const auto& entry : functions()) names.push_back(entry.first);
-      throw UserError(unknown_name("function", name, names));
+      refuse({}, "{}; an operation, such as a filter, needs a step of its own with 'op'",
+             unknown_name("function", name, names));
     }
     const Function& function = found->second;
     const size_t given = expression.operands.size();

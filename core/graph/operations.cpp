@@ -243,6 +243,10 @@ NodeId GraphBuilder::select(NodeId input, const std::string& selection) {
 }
 
 NodeId GraphBuilder::true_positions(NodeId mask, NodeId array, int axis) {
+  // A mask that is made from coordinate() has further axes of length 1, so that it broadcasts along this axis.
+  if (const Domain own = graph_[mask].domain;
+      own.axes() > 1 && own.axes() == graph_[array].domain.axes() - axis && own.bound.product() == own.bound[0])
+    mask = select(mask, fmt::format(":, {}", fmt::join(std::vector(own.axes() - 1, 0), ", ")));
   if (graph_[mask].dtype != SLABFLOW_BOOL || graph_[mask].domain.axes() != 1)
     refuse({}, "'where' must be a bool array with one axis, but is {} {}", describe(graph_[mask].domain),
            name_of(graph_[mask].dtype));

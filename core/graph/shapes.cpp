@@ -41,9 +41,11 @@ Domain common_domain(const Graph& graph, const FoundLengths& found, const std::v
       }
     }
     if (!fits) {
-      refuse({}, "'{}' has the shape {}, which {} {}{}", graph[id].label, describe(other),
+      const auto owner = std::ranges::find(arrays, domain.shape, [&](NodeId one) { return graph[one].domain.shape; });
+      refuse({}, "'{}' has the shape {}, which {} {}{}{}", graph[id].label, describe(other),
              may_broadcast ? "does not broadcast with the shape" : "differs from the first input's shape",
              describe(domain),
+             may_broadcast && owner != arrays.end() ? fmt::format(" of '{}'", graph[*owner].label) : "",
              may_broadcast && other.axes() != domain.axes()
                  ? "; as in NumPy, shapes are matched from their last axes. If an array comes from a sum, mean or the "
                    "like over later axes, give that step keepdims: true"

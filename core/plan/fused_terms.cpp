@@ -180,6 +180,12 @@ const Accumulator* accumulator_of(const Node& node) {
                                          : nullptr;
 }
 
+bool needs_no_host(const Graph& graph, const Root& root) {
+  if (root.store() != none && root.record == no_node) return true;
+  const Accumulator* accumulator = root.kind.is<Root::ToReduce>() ? accumulator_of(graph[root.node]) : nullptr;
+  return accumulator != nullptr && !accumulator->finisher.empty();
+}
+
 std::string device_text_of(const Graph& graph, const formula::Program& program) {
   using formula::Op;
   if (program.has_complex()) return {};

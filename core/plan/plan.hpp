@@ -188,6 +188,15 @@ struct Pass {
   Index fallback_bytes = 0;
 
   bool records() const { return roots[0].record != no_node; }
+  /// The axes along which a window wraps around within its block, which must therefore hold all of them.
+  AxisSet axes_wrapped_in_block() const {
+    AxisSet axes;
+    for (const Task& task : tasks) {
+      const AxisSet own = task.wraps & ~task.periodic;
+      axes |= task.aligned || own.none() ? own : ~AxisSet{};
+    }
+    return axes;
+  }
   bool writes_files() const {
     return std::ranges::any_of(roots, [](const Root& root) { return root.kind.is<Root::ToFile>(); });
   }

@@ -1,5 +1,6 @@
 #include "core/plan/prediction.hpp"
 
+#include "core/plan/fused_terms.hpp"
 #include "core/plan/regions.hpp"
 #include "core/plan/traffic.hpp"
 
@@ -47,7 +48,7 @@ class PassModel {
         units_(elements_in(pass.split.largest_part()) / std::max(elements_in(unit_), 1.0)),
         always_(regions_for(graph, pass, Box::whole(pass.domain.shape), every_round)) {}
 
-  PassTime time(bool is_in_loop) const {
+  PassTime time(bool is_replayed) const {
     // Lanes, the GPU, the bus and the disk work side by side, so the slowest sets the time.
     std::array<Shares, 4> sides{threads(), on_gpu_ ? kernels() : Shares{}, bus(), disk()};
     Shares longest = std::ranges::max(sides, {}, &Shares::total);
@@ -56,7 +57,6 @@ class PassModel {
     if (overlaps && exchange.total() > longest.total()) longest = exchange;
     if (!overlaps) longest.add(exchange, 1);
     if (overlaps && exchange.total() > 0) longest.add("launches", shell_boxes() * launches() * machine_.launch);
-    const bool is_replayed = on_gpu_ && is_in_loop && pass_.resident && plan_.resources.ranks == 1;
     longest.add("launches", is_replayed ? 0 : machine_.sweep);
     double collectives = 0;
     for (const Root& root : pass_.roots) collectives = std::max(collectives, root.store() == none ? share_of(root) : 0);
@@ -263,6 +263,19 @@ double occasional_share(const Graph& graph, const Loop& loop, const Stage& stage
   return stage.runs_per_round > rounds ? rounds / stage.runs_per_round : 1;
 }
 
+/// Whether the rounds of the loop that begins at this stage are likely to run without the host.
+bool is_replayed(const Graph& graph, const Plan& plan, const Stage& begin) {
+  const auto stays_on_device = [&](const Root& root) {
+    return (root.occasions & every_round) == 0 || needs_no_host(graph, root);
+  };
+  return plan.resources.on_gpu && plan.resources.ranks == 1 &&
+         std::all_of(&begin + 1, &plan.stages[begin.partner], [&](const Stage& stage) {
+           if (stage.kind != Stage::Kind::pass) return stage.kind == Stage::Kind::scalar;
+           const Pass& pass = plan.passes[stage.index];
+           return pass.resident && std::ranges::all_of(pass.roots, stays_on_device);
+         });
+}
+
 }  // namespace
 
 double taps_of(const Node& node) {
@@ -279,21 +292,25 @@ double taps_of(const Node& node) {
 Prediction predict(const Graph& graph, const Plan& plan, const MachineModel& machine) {
   Prediction prediction{std::vector<PassTime>(plan.passes.size()), machine.start};
   std::vector<const Loop*> loops;
+  std::vector<bool> replayed;
   std::vector<double> rounds{1};
   for (const Stage& stage : plan.stages) {
     if (stage.kind == Stage::Kind::loop_begin) {
       const Loop& loop = *loops.emplace_back(&graph.loops[stage.index]);
+      replayed.push_back(is_replayed(graph, plan, stage));
       rounds.push_back(rounds.back() * static_cast<double>(loop.expected_rounds()));
       prediction.is_at_most = prediction.is_at_most || (loop.until != no_node && !loop.is_unlimited);
     }
     if (stage.kind == Stage::Kind::loop_end) {
       loops.pop_back();
+      replayed.pop_back();
       rounds.pop_back();
     }
     if (stage.kind != Stage::Kind::pass || plan.passes[stage.index].domain.shape.product() == 0) continue;
     const double occasional = loops.empty() ? 1 : occasional_share(graph, *loops.back(), stage);
     PassTime& time = prediction.passes[stage.index] =
-        PassModel(graph, plan, plan.passes[stage.index], machine, occasional).time(!loops.empty());
+        PassModel(graph, plan, plan.passes[stage.index], machine, occasional)
+            .time(!replayed.empty() && replayed.back());
     time.runs = rounds.back() * stage.runs_per_round;
     prediction.seconds += time.seconds();
   }

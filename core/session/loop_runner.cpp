@@ -1,5 +1,7 @@
 #include "core/session/loop_runner.hpp"
 
+#include "core/execute/read_back.hpp"
+
 #include "core/base/text.hpp"
 
 namespace slabflow {
@@ -38,6 +40,18 @@ LoopRunner::LoopRunner(const PassContext& run, StageRunner& stages, Checkpoints&
   if (loop_.until != no_node) add_compared(run.graph, loop_.until, compared_);
 }
 
+void LoopRunner::begin_records() {
+  for (const Root* root : records_written_by(run_.plan, loop_)) {
+    const Root::ToFile& file = root->kind.as<Root::ToFile>();
+    const SavedArray& array = root->saved_in(run_.graph);
+    run_.sinks[file.output]->begin(file.entry, array);
+    const Index entries = rounds() / run_.graph[root->record].kind.as<Node::Recorded>().every;
+    if (entries == 0) continue;
+    check_written(run_, checkpoints_, *root, {Box::whole(array.shape).with_range(0, 0, entries)},
+                  run_.held.checksums[{file.output, file.entry}]);
+  }
+}
+
 Index LoopRunner::run() {
   Holdings& held = run_.held;
   const int index = run_.plan.stages[begin_].index;
@@ -46,9 +60,7 @@ Index LoopRunner::run() {
   depth_ = held.loops.size();
   held.loops.emplace_back(index, saved != nullptr ? saved->rounds : 0);
   if (saved != nullptr) stages_.count_work(begin_ + 1, run_.plan.stages[begin_].partner, saved->rounds);
-  for (const Root* root : loop_.records.empty() ? std::vector<const Root*>{} : records_written_by(run_.plan, loop_))
-    run_.sinks[root->kind.as<Root::ToFile>().output]->begin(root->kind.as<Root::ToFile>().entry,
-                                                            root->saved_in(run_.graph));
+  if (!loop_.records.empty()) begin_records();
   if (last_look_ == 0) last_look_ = Meter::now();
   inner_rounds_ = 0;
 

@@ -21,6 +21,8 @@ class LoopRunner {
  private:
   Index& rounds() const { return run_.held.loops[depth_].second; }
   bool is_watched() const { return rounds_between_looks_ == 1; }
+  /// Those that go to files. A resumed run checks the entries that are there.
+  void begin_records();
   /// These give the number of rounds that they have run.
   Index run_round(Occasions due);
   Index run_deep_sweep();

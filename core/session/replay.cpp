@@ -70,11 +70,8 @@ bool Replay::can_replay(const Stage& stage, const Key& key) const {
         return false;
     }
   }
-  return std::ranges::all_of(pass.roots, [&](const Root& root) {
-    if ((root.occasions & key.due) == 0 || (root.store() != none && root.record == no_node)) return true;
-    const Accumulator* accumulator = root.kind.is<Root::ToReduce>() ? accumulator_of(graph[root.node]) : nullptr;
-    return accumulator != nullptr && !accumulator->finisher.empty();
-  });
+  return std::ranges::all_of(
+      pass.roots, [&](const Root& root) { return (root.occasions & key.due) == 0 || needs_no_host(graph, root); });
 }
 
 Index* Replay::table(Index sweep) const {

@@ -113,6 +113,16 @@ void ResultFile::write_chunk(int entry, const Coords& origin, std::span<const st
   check(H5Dwrite_chunk(dataset(entry), H5P_DEFAULT, 0, sizes_of(origin).data(), bytes.size(), bytes.data()), context_);
 }
 
+std::vector<std::byte> ResultFile::read_chunk(int entry, const Coords& origin) {
+  const auto held = lock();
+  hsize_t length = 0;
+  check(H5Dget_chunk_storage_size(dataset(entry), sizes_of(origin).data(), &length), context_);
+  std::vector<std::byte> bytes(length);
+  uint32_t skipped_filters = 0;
+  check(H5Dread_chunk(dataset(entry), H5P_DEFAULT, sizes_of(origin).data(), &skipped_filters, bytes.data()), context_);
+  return bytes;
+}
+
 void ResultFile::write_whole(int entry, const HostArray& value) {
   const auto held = lock();
   if (value.shape().product() == 0) return;

@@ -22,6 +22,7 @@ class ResultFile {
   /// Gives the offset at which the elements of an array without chunks are to be written.
   Index create(int entry, const SavedArray& array);
   void write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes);
+  std::vector<std::byte> read_chunk(int entry, const Coords& origin);
   void write_whole(int entry, const HostArray& value);
   void seal(int entry, uint64_t checksum);
   /// What a later run needs to go on from here.

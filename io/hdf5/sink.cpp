@@ -45,6 +45,58 @@ void FileSink::write(int entry, const Box& box, const std::byte* data) {
     chunks_.push({entry, chunks[i], encode_chunk(view.at(chunks[i]), array.chunk, compression_, Container::hdf5)});
 }
 
+void FileSink::read_back(int entry, const View& to, StickyError& error) {
+  const SavedArray& array = arrays_.at(entry);
+  if (array.chunk.empty()) return elements_->read_back(entry, to, error);
+  const std::vector<std::vector<std::byte>> stored = stored_chunks(entry, to.box, error);
+  if (stored.empty()) return;
+  error.attempt([&] {
+    std::vector<Filter> filters;
+    if (compression_.method != Compression::none) {
+      filters = {{codec_for(shuffle_filter), {static_cast<unsigned>(bytes_of(array.dtype))}},
+                 {codec_for(compression_.method == Compression::gzip ? gzip_filter : zstd_filter), {}}};
+    }
+    const BoxGrid chunks(to.box, array.chunk);
+    HostArray chunk(array.dtype, array.chunk);
+    Workbench bench;
+    for (Index i = 0; i < chunks.size(); ++i) {
+      std::ranges::copy(stored[i], bench[0].resize(std::ssize(stored[i])));
+      View padded = chunk.view();
+      decode_chunk(filters, 0, bench, {padded.data, static_cast<size_t>(padded.bytes())});
+      padded.box = chunks[i];
+      copy_on_host(padded, to.at(chunks[i]));
+    }
+  });
+}
+
+std::vector<std::vector<std::byte>> FileSink::stored_chunks(int entry, const Box& box, StickyError& error) {
+  const Coords& chunk = arrays_.at(entry).chunk;
+  std::vector<Index> origins;
+  for (Index i = 0; !box.empty() && i < BoxGrid(box, chunk).size(); ++i)
+    std::ranges::copy(BoxGrid(box, chunk)[i].lo, std::back_inserter(origins));
+  const std::vector<std::vector<Index>> wanted = comm_.all_gather(origins);
+  std::vector<std::vector<std::byte>> own;
+  for (int rank = 0; rank < comm_.size(); ++rank) {
+    if (comm_.rank() != 0 && comm_.rank() != rank) continue;
+    for (size_t at = 0; at < wanted[rank].size(); at += chunk.size()) {
+      std::vector<std::byte> bytes;
+      const Coords origin(std::span(wanted[rank]).subspan(at, chunk.size()));
+      if (comm_.rank() == 0)
+        error.attempt([&] { structure_->use([&] { bytes = structure_->read_chunk(entry, origin); }); });
+      const auto hand_over = [&](std::span<std::byte> message) {
+        if (comm_.rank() == 0 && rank != 0) comm_.transfer(std::array{Message{rank, message}}, {});
+        if (comm_.rank() != 0) comm_.transfer({}, std::array{Message{0, message}});
+      };
+      size_t length = bytes.size();
+      hand_over(std::as_writable_bytes(std::span(&length, 1)));
+      bytes.resize(length);
+      hand_over(bytes);
+      if (comm_.rank() == rank) own.push_back(std::move(bytes));
+    }
+  }
+  return own;
+}
+
 void FileSink::pump(StickyError& error) {
   elements_->pump(error);
   if (open_chunked_ > 0) pump_chunks(error);

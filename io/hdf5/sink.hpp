@@ -13,6 +13,7 @@ class FileSink : public Sink {
 
   void begin(int entry, const SavedArray& array) override;
   void write(int entry, const Box& box, const std::byte* data) override;
+  void read_back(int entry, const View& to, StickyError& error) override;
   bool needs_pumping() const override { return open_chunked_ > 0 || elements_->needs_pumping(); }
   void pump(StickyError& error) override;
   void end(int entry, uint64_t checksum) override;
@@ -29,6 +30,8 @@ class FileSink : public Sink {
   void on_first_rank(const std::function<void(ResultFile&)>& body);
 
  private:
+  /// Collective. Rank 0 reads the chunks of each rank's box, and gives them to that rank as they are stored.
+  std::vector<std::vector<std::byte>> stored_chunks(int entry, const Box& box, StickyError& error);
   void pump_chunks(StickyError& error);
 
   const Communicator& comm_;

@@ -26,6 +26,9 @@ enum Word {
   signature = 52
 };
 
+/// The bits by which IMOD says that it has followed the standard, and not its own older habit.
+enum ImodFlag { signed_bytes = 1, standard_origin = 4 };
+
 class Header {
  public:
   explicit Header(const File& file) {
@@ -45,10 +48,8 @@ class Header {
   }
 
   StoredType type() const {
-    constexpr Index written_by_imod = 1146047817;
     switch (whole(mode)) {
-      case 0:
-        return {whole(imod_stamp) == written_by_imod && (whole(imod_flags) & 1) == 0 ? SLABFLOW_UINT8 : SLABFLOW_INT8};
+      case 0: return {is_imod_without(signed_bytes) ? SLABFLOW_UINT8 : SLABFLOW_INT8};
       case 1: return {SLABFLOW_INT16, swapped_};
       case 2: return {SLABFLOW_FLOAT32, swapped_};
       case 4: return {SLABFLOW_COMPLEX64, swapped_};
@@ -69,13 +70,19 @@ class Header {
     Axis axis{std::string(1, "xyz"[in_space])};
     const double spacing = real(cell + in_space) / static_cast<double>(whole(samples + in_space));
     if (!(spacing > 0 && spacing < HUGE_VAL)) return axis;
-    const double origin = real(origins + in_space);
+    const bool has_origin = real(origins) != 0 || real(origins + 1) != 0 || real(origins + 2) != 0;
+    const double origin = is_imod_without(standard_origin) ? 0 - real(origins + in_space) : real(origins + in_space);
     axis.unit = "Å";
-    axis.even = {spacing, origin != 0 ? origin : spacing * static_cast<double>(whole(starts + number))};
+    axis.even = {spacing, has_origin ? origin : spacing * static_cast<double>(whole(starts + number))};
     return axis;
   }
 
  private:
+  bool is_imod_without(ImodFlag flag) const {
+    constexpr Index written_by_imod = 1146047817;
+    return whole(imod_stamp) == written_by_imod && (whole(imod_flags) & flag) == 0;
+  }
+
   std::array<uint32_t, header_bytes / 4> words_{};
   bool swapped_ = false;
 };

@@ -2,11 +2,11 @@
 #include <fcntl.h>
 
 #include "core/base/error.hpp"
+#include "io/dense_sink.hpp"
 #include "io/png/panel.hpp"
 #include "io/png/picture.hpp"
 #include "io/png/png.hpp"
 #include "io/png/sheet.hpp"
-#include "io/shared_file.hpp"
 
 namespace slabflow::png {
 namespace {
@@ -37,31 +37,23 @@ SinkContext with_samples_in_file(const OutputSpec& output, const SinkContext& co
   return context;
 }
 
-class PngSink : public Sink {
+class PngSink : public DenseSink {
  public:
   PngSink(const OutputSpec& output, const SinkContext& context)
-      : comm_(context.comm),
+      : DenseSink(output, SharedFile::spare_of(output, with_samples_in_file(output, context))),
+        comm_(context.comm),
         partial_(context.partial),
-        spare_(context.spare),
-        samples_(SharedFile::spare_of(output, with_samples_in_file(output, context))) {}
+        spare_(context.spare) {}
 
-  void begin(int entry, const SavedArray& array) override { samples_.place(entry, array, offset_of(entry)); }
-  void write(int entry, const Box& box, const std::byte* data) override { samples_.write(entry, box, data); }
-  bool needs_pumping() const override { return samples_.needs_pumping(); }
-  void pump(StickyError& error) override { samples_.pump(error); }
-  void end(int /*entry*/, uint64_t /*checksum*/) override {}
-  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
-    begin(entry, array);
-    samples_.put_whole(entry, value);
-  }
+  void begin(int entry, const SavedArray& array) override { elements().place(entry, array, offset_of(entry)); }
 
   std::string record() override {
-    samples_.sync();
+    elements().sync();
     return std::string(in_spare_file);
   }
 
   void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
-    samples_.sync();
+    elements().sync();
     comm_.on_first_rank([&] {
       const File spare(spare_, O_RDONLY, output.path);
       const auto samples_of = [&](int entry) {
@@ -94,7 +86,6 @@ class PngSink : public Sink {
   const Communicator& comm_;
   std::filesystem::path partial_;
   std::filesystem::path spare_;
-  SharedFile samples_;
 };
 
 }  // namespace

@@ -42,7 +42,7 @@ class PlotSink : public SpooledSink {
       : SpooledSink(output, context), comm_(context.comm), partial_(context.partial) {}
 
   void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
-    spool().sync();
+    elements().sync();
     comm_.on_first_rank([&] { write_file(partial_, plot_of(output)); });
   }
 
@@ -74,7 +74,7 @@ class PlotSink : public SpooledSink {
     const SavedArray& array = output.arrays[entry];
     const std::optional<int> edges = edges_for(output, array);
     const auto x_of = [&](Index i) {
-      if (edges) return spool().read_flat(file, *edges, i, 1).get<double>();
+      if (edges) return elements().read_flat(file, *edges, i, 1).get<double>();
       if (array.annotation.axes[0].has_coordinates()) return array.annotation.axes[0].coordinate(i);
       return static_cast<double>(array.rounds_per_entry > 0 ? (i + 1) * array.rounds_per_entry : i);
     };
@@ -98,7 +98,8 @@ class PlotSink : public SpooledSink {
     std::pair<Index, double> least{stretch.first, quiet_nan<double>()};
     std::pair<Index, double> greatest = least;
     for (Index first = stretch.first; first < stretch.second; first += values_at_once) {
-      const HostArray values = spool().read_flat(file, entry, first, std::min(values_at_once, stretch.second - first));
+      const HostArray values =
+          elements().read_flat(file, entry, first, std::min(values_at_once, stretch.second - first));
       for (Index i = 0; i < values.shape()[0]; ++i) {
         const auto value = values.get<double>(i);
         if (!std::isfinite(value) || (is_log && value <= 0)) continue;

@@ -57,7 +57,7 @@ class TextSink : public SpooledSink {
 
   void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
     leading_ = leading_axis(output);
-    spool().sync();
+    elements().sync();
     const std::string names = is_csv_ ? header() : shape_line();
     const std::vector<Span> spans = lay_out_row();
     const RowBatches batches(comm_, rows_of(output_.arrays[0]) * spans.back().end, values_at_once);
@@ -138,7 +138,7 @@ class TextSink : public SpooledSink {
       };
       const Index from = elements_before(first);
       const Index shared = spans[entry].end - spans[entry].start - width;
-      arrays.emplace_back(spool().read_flat(columns, entry, from, elements_before(end) + shared - from), from);
+      arrays.emplace_back(elements().read_flat(columns, entry, from, elements_before(end) + shared - from), from);
     }
     std::string text;
     for (Index row = first / row_length; row * row_length < end; ++row) {

@@ -18,7 +18,7 @@ class SweepTable : public SpooledSink {
       : SpooledSink(output, context), comm_(context.comm), partial_(context.partial) {}
 
   void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
-    spool().sync();
+    elements().sync();
     comm_.on_first_rank([&] { write_file(partial_, table_of(output)); });
   }
 
@@ -42,7 +42,7 @@ class SweepTable : public SpooledSink {
       for (const std::string& name : columns) {
         const auto entry = entries.find(point.prefix() + name);
         if (entry == entries.end()) text += ',';
-        if (entry != entries.end()) append_value(text, spool().read_flat(file, entry->second, 0, 1), 0, true);
+        if (entry != entries.end()) append_value(text, elements().read_flat(file, entry->second, 0, 1), 0, true);
       }
       text.back() = '\n';
     }

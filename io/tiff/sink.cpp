@@ -62,32 +62,24 @@ void number_pages(OutputSpec& output) {
 
 bool has_file_for_each_page(const OutputSpec& output) { return !output.companions.empty(); }
 
-class StagedSink : public Sink {
+class StagedSink : public DenseSink {
  public:
   StagedSink(const OutputSpec& output, const SinkContext& context)
-      : comm_(context.comm),
+      : DenseSink(output, SharedFile::spare_of(output, context)),
+        comm_(context.comm),
         partial_(context.partial),
         spare_(context.spare),
         compression_(compression_of(output)),
-        file_(output, context),
-        waiting_(SharedFile::spare_of(output, context)) {}
+        file_(output, context) {}
 
-  void begin(int entry, const SavedArray& array) override { waiting_.place(entry, array, 0); }
-  void write(int entry, const Box& box, const std::byte* data) override { waiting_.write(entry, box, data); }
-  bool needs_pumping() const override { return waiting_.needs_pumping(); }
-  void pump(StickyError& error) override { waiting_.pump(error); }
-  void end(int /*entry*/, uint64_t /*checksum*/) override {}
-  void put(int entry, const SavedArray& array, const HostArray& value, uint64_t /*checksum*/) override {
-    begin(entry, array);
-    waiting_.put_whole(entry, value);
-  }
+  void begin(int entry, const SavedArray& array) override { elements().place(entry, array, 0); }
   std::string record() override {
-    waiting_.sync();
+    elements().sync();
     return "spare";
   }
 
   void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
-    waiting_.sync();
+    elements().sync();
     form_ = form_of(output.arrays[0]);
     row_bytes_ = form_.width * form_.samples * form_.bits / 8;
     // Readers take a plain page of one strip in one piece.
@@ -164,7 +156,6 @@ class StagedSink : public Sink {
   std::filesystem::path spare_;
   Compression compression_;
   SharedFile file_;
-  SharedFile waiting_;
   PageForm form_;
   Index row_bytes_ = 0;
   Index rows_ = 0;  ///< of a strip

@@ -24,6 +24,15 @@ Json multiscale_of(const Entry& group) {
   return holder.contains("multiscales") ? holder["multiscales"].at(0) : Json();
 }
 
+/// slabflow knows an axis of time or channels by its name, so one that the file calls otherwise becomes t or c.
+std::string name_by_role(const Json& axis) {
+  if (!axis.is_object()) return axis;
+  const std::string name = axis.at("name");
+  const Json type = axis.value("type", Json());
+  if (type == "time" && role_of(name) != Role::time) return "t";
+  return type == "channel" && role_of(name) != Role::channel ? "c" : name;
+}
+
 void apply_transformations(const Json& owner, std::vector<Axis>& axes) {
   for (const Json& step : owner.value("coordinateTransformations", Json::array())) {
     for (size_t number = 0; number < axes.size(); ++number) {
@@ -105,8 +114,7 @@ std::vector<Axis> axes_of_level(const Entry& group, const std::string& path) {
     if (level.at("path") != path) continue;
     for (const Json& axis : multiscale["axes"]) {
       const Json unit = axis.is_object() ? axis.value("unit", Json()) : Json();
-      axes.push_back(
-          {axis.is_object() ? axis.at("name") : axis, unit.is_string() ? unit_symbol(unit) : "", {}, EvenSpacing{}});
+      axes.push_back({name_by_role(axis), unit.is_string() ? unit_symbol(unit) : "", {}, EvenSpacing{}});
     }
     apply_transformations(level, axes);
     apply_transformations(multiscale, axes);

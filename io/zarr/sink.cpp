@@ -5,6 +5,7 @@
 #include "core/base/version.hpp"
 #include "io/dimensions.hpp"
 #include "io/provenance.hpp"
+#include "io/zarr/chunks.hpp"
 #include "io/zarr/layout.hpp"
 #include "io/zarr/ome.hpp"
 #include "io/zarr/zarr.hpp"
@@ -44,6 +45,21 @@ class StoreSink : public Sink {
   void begin(int entry, const SavedArray& array) override { arrays_.at(entry) = array; }
   void write(int entry, const Box& box, const std::byte* data) override { write_box(arrays_.at(entry), box, data); }
   void end(int entry, uint64_t checksum) override { checksums_.at(entry) = checksum; }
+
+  void read_back(int entry, const View& to, StickyError& error) override {
+    if (to.box.empty()) return;
+    error.attempt([&] {
+      const SavedArray& array = arrays_.at(entry);
+      Opening opening;
+      opening.cache = std::make_shared<ChunkCache>();
+      SourceInfo info;
+      info.dtype = array.dtype;
+      info.shape = array.shape;
+      open_chunks(opening, info, root_.string() + array.path,
+                  ArrayLayout::parse(storage_.metadata_of(array), storage_.version))
+          ->read(Region::of(to.box), to.data);
+    });
+  }
 
   void put(int entry, const SavedArray& array, const HostArray& value, uint64_t checksum) override {
     begin(entry, array);

@@ -79,10 +79,14 @@ Axis axis_beside(const Entry& entry, const std::string& name) {
 
 std::vector<Axis> axes_of(const Entry& entry, size_t count) {
   const std::optional<Entry> group = Entry::at(entry.folder.parent_path());
+  // A level of an image may lie several groups below the one that describes it.
+  for (std::optional<Entry> image = group; image && image->folder.has_relative_path();
+       image = Entry::at(image->folder.parent_path())) {
+    std::vector<Axis> axes =
+        in_metadata(*image, [&] { return axes_of_level(*image, entry.folder.lexically_relative(image->folder)); });
+    if (axes.size() == count) return axes;
+  }
   std::vector<Axis> axes;
-  if (group) axes = in_metadata(*group, [&] { return axes_of_level(*group, entry.folder.filename()); });
-  if (axes.size() == count) return axes;
-  axes.clear();
   if (const std::vector<std::string> names = dimension_names(entry); names.size() == count) {
     for (const std::string& name : names) axes.push_back(group ? axis_beside(entry, name) : Axis{name});
   }

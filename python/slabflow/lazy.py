@@ -106,9 +106,11 @@ class Array:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(values_of([self], {"into": np})[0], dtype)
 
-    def __dlpack__(self, *, stream: Any = None, **wishes: Any) -> Any:
-        """The values are complete when this returns, so no stream has to wait for them."""
-        return values_of([self], {}, for_dlpack=True)[0].__dlpack__(**wishes)
+    def __dlpack__(self, *, stream: Any = None, copy: bool | None = None, **wishes: Any) -> Any:
+        """The values are new and complete when this returns, so they need no copy, and no stream has to wait."""
+        wants_the_host = wishes.get("dl_device") == (1, 0)
+        values = self.__array__() if wants_the_host else values_of([self], {}, for_dlpack=True)[0]
+        return values.__dlpack__(**wishes)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         gpus = [step.entry.array.gpu for step in ancestors([self.result.step]) if step.section == "held"]

@@ -27,6 +27,8 @@ __all__ = ["RunOptions", "engine", "execute", "free_memory", "inside_a_block", "
 session = engine.Session(str(Path(__file__).parent / "lib" / "slabflow" / "plugins"))
 # Runs take turns, since each uses the whole machine.
 turn = threading.RLock()
+# The thread whose turn it is could come back into the engine from a function that the engine calls.
+engine_is_free = threading.Lock()
 # It has the attribute `running` in a thread that is inside a function of map_blocks.
 inside_a_block = threading.local()
 
@@ -79,8 +81,13 @@ def execute(
     speaks = handle is None or options["comm"].Get_rank() == 0
     progress = options.get("progress")
     with turn, ProgressLine(False if callable(progress) or not speaks else progress) as line:
-        request.on_progress = progress if callable(progress) else line.show
-        results, said = session.run(request)
+        if not engine_is_free.acquire(blocking=False):
+            raise JobError("a progress function or a signal handler cannot run a job while another is running")
+        try:
+            request.on_progress = progress if callable(progress) else line.show
+            results, said = session.run(request)
+        finally:
+            engine_is_free.release()
     for warning in said if speaks else ():
         warnings.warn(warning, JobWarning, stacklevel=level_of_the_user())
     return results

@@ -45,7 +45,11 @@ def jobs(frames: int, on_gpu: bool) -> Iterator[tuple[str, Job, list[str]]]:
     heat = example("jobs/heat.yaml", edge=32 * frames, calm=0)
     heat["steps"]["heat"]["times"] = 6000 if on_gpu else 600
     yield "heat.yaml", {**heat, "outputs": {}}, []
-    yield "strong.yaml", example("cluster/studies/strong.yaml", planes=4 * frames if on_gpu else frames, rounds=300 if on_gpu else 50), []
+    yield (
+        "strong.yaml",
+        example("cluster/studies/strong.yaml", planes=4 * frames if on_gpu else frames, rounds=300 if on_gpu else 50),
+        [],
+    )
     edge = 2048 if on_gpu else 512
     yield "", example("jobs/make_scan.yaml", angles=edge * 7 // 8, rows=max(frames // 2, 4), columns=edge), []
     yield "reconstruct.yaml", example("jobs/reconstruct.yaml", group="/"), []
@@ -71,7 +75,9 @@ def main() -> None:
             for path in folder.glob("*.h5"):
                 with path.open("rb") as file:
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-            return float(json.loads(slabflow("run", "job.yaml", "--json", "--quiet", "--force", *more))["seconds"]["total"])
+            return float(
+                json.loads(slabflow("run", "job.yaml", "--json", "--quiet", "--force", *more))["seconds"]["total"]
+            )
 
         if not options.machine:
             print(slabflow("probe", f"--seconds={max(60 // options.shrink, 1)}"))
@@ -85,7 +91,10 @@ def main() -> None:
             predicted = plan["predicted_seconds"]["total"]
             bound = max(plan["passes"], key=lambda each: each["predicted_seconds"])["bound"]
             if title:
-                print(f"| {title} | {seconds:.2f} | {predicted:.2f} | {predicted / seconds - 1:+.0%} | {bound} |", flush=True)
+                print(
+                    f"| {title} | {seconds:.2f} | {predicted:.2f} | {predicted / seconds - 1:+.0%} | {bound} |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -15,8 +15,8 @@ PROGRAM = Path(os.environ.get("SLABFLOW_BUILD", ROOT / "build")) / "bin" / "slab
 HEAT = ROOT / "jobs" / "heat.yaml"
 NOISE = {"formula": "random(1)", "shape": ["frames", 2048, 2048]}
 SCAN = {
-    "noise": {"formula": "random(1)", "shape": [900, "frames", 1024]},
-    "angles": {"formula": "index() / 5", "shape": [900]},
+    "noise": {"formula": "random(1)", "shape": [450, "frames", 512]},
+    "angles": {"formula": "index() * 0.4", "shape": [450]},
 }
 # Each with its inputs, its step, the result that is summed, and the share of the frames that it takes.
 CPU_STUDIES = {
@@ -44,7 +44,11 @@ def studies(folder: Path, out: Path, frames: int, ranks: str, backend: str) -> N
         subprocess.run([PROGRAM, "scale", *map(str, words), "--repeat=1", "--out", out / name], cwd=folder, check=True)
 
     for name, (inputs, step, result, share) in CPU_STUDIES.items():
-        job = {"params": {"frames": frames // share}, "inputs": inputs, "steps": {"it": step, "total": f"sum({result})"}}
+        job = {
+            "params": {"frames": frames // share},
+            "inputs": inputs,
+            "steps": {"it": step, "total": f"sum({result})"},
+        }
         (folder / f"{name}.yaml").write_text(json.dumps(job))
         study(name, f"{name}.yaml", "--backend=cpu", "--threads=1", f"--ranks={ranks}")
     if backend == "cuda":

@@ -290,3 +290,13 @@ def test_the_climate_job(slabflow):
         rtol=1e-4,
     )
     assert got.trend.dims == ("lat", "lon") and got.anomaly.attrs["units"] == got.global_anomaly.attrs["units"] == "K"
+
+
+def test_take_by_a_mask_on_coordinates(on_cpu):
+    a = np.arange(24.0).reshape(2, 4, 3)
+    job = on_cpu.job_of(
+        {"a": a}, {"north": {"op": "take", "input": "a", "axis": "y", "where": "coordinate(a, y) > 15"}}
+    )
+    job["inputs"]["a"] = {"file": "in.h5:/a", "dims": ["t", "y", "x"], "spacing": [1, 10, 1]}
+    on_cpu.run(job)
+    assert np.array_equal(on_cpu.read("out.h5")["north"], a[:, 2:])

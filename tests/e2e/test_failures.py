@@ -96,11 +96,20 @@ def copying(address, outputs=None):
         ("full.npy", {}),
         ("full.tif", {}),
         ("full.txt", {}),
+        ("full.nc", {}),
+        ("full.nxs", {"compression": "zstd"}),
+        ("full.ome.tif", {"compression": "gzip"}),
+        ("full.vtkhdf", {}),
+        ("full.png", {}),
+        ("full.zarr", {}),
+        ("full.ome.zarr", {}),
     ],
     ids=str,
 )
 def test_a_full_disk_for_an_output(scene, small_disk, name, options):
-    (small_disk / name).write_text("an earlier result")
+    earlier = small_disk / name / "zarr.json" if name.endswith(".zarr") else small_disk / name
+    earlier.parent.mkdir(exist_ok=True)
+    earlier.write_text("an earlier result")
     job = copying("in.h5", {"out.h5": "a", f"disk/{name}": {"save": "a", **options}})
     scene.assert_fails(job, 1, f"{name}.*No space left on device")
 
@@ -134,11 +143,23 @@ def test_a_rank_that_sees_another_job(tmp_path, setting):
     Scene(tmp_path, "cpu", 4).assert_fails(job, 2, "the ranks see different jobs", on_last_rank=differently)
 
 
-def test_a_full_disk_for_the_scratch_of_one_rank(any_scene, small_disk):
-    job = {"inputs": {"a": {"formula": "random(1)", "shape": [2000, 2000]}}, "steps": {"heat": HEAT}}
-    job["outputs"] = {"out.h5": "heat"}
+@pytest.mark.parametrize(
+    "step",
+    [
+        HEAT,
+        {"op": "fft", "input": "a"},
+        {"op": "label", "input": "a > 0.6"},
+        {"op": "distance_transform", "input": "a > 0.1"},
+        {"op": "mean", "input": "a", "by": "keys"},
+    ],
+    ids=lambda step: step["op"],
+)
+def test_a_full_disk_for_the_scratch_of_one_rank(any_scene, small_disk, step):
+    job = {"inputs": {"a": {"formula": "random(1)", "shape": [2000, 2000]}}, "steps": {"it": step}}
+    job["inputs"]["keys"] = {"formula": "index() // 4", "shape": [2000, 2000]}
+    job["outputs"] = {"out.h5": "it"}
     words = "scratch.*No space left on device"
-    any_scene.assert_fails(job, 1, words, *SMALL_BLOCKS, on_last_rank='set -- "$@" --scratch=disk')
+    any_scene.assert_fails(job, 1, words, "--memory=3M", "--threads=1", on_last_rank='set -- "$@" --scratch=disk')
 
 
 def test_a_folder_that_one_rank_cannot_write(scene, small_disk):

@@ -118,6 +118,25 @@ def test_mrc(on_cpu):
         assert "bad.mrc" in (said := on_cpu.refusal_of("bad.mrc")) and cause in said
 
 
+@pytest.mark.parametrize(
+    "origin, imod_flags, expected",
+    [
+        ((0, 0, 0), None, [12, 4, 1]),
+        ((7, 0, 9), None, [9, 0, 7]),
+        ((7, 0, 9), 0, [-9, 0, -7]),
+        ((7, 0, 9), 4, [9, 0, 7]),
+    ],
+)
+def test_the_origin_of_an_mrc_file(on_cpu, origin, imod_flags, expected):
+    with pytest.importorskip("mrcfile").new(on_cpu.folder / "a.mrc", np.ones((3, 4, 5), "f4")) as file:
+        file.voxel_size, file.nstart, file.header.origin = (1, 2, 4), (1, 2, 3), origin
+    if imod_flags is not None:
+        np.memmap(on_cpu.folder / "a.mrc", "i4")[38:40] = 1146047817, imod_flags
+    steps = {axis: f"min(coordinate(a, {axis}))" for axis in "zyx"}
+    found = on_cpu.report({"inputs": {"a": "a.mrc"}, "steps": {f"first_{k}": v for k, v in steps.items()}})
+    assert list(found["results"].values()) == expected
+
+
 def test_vtk_has_places_and_vectors(on_cpu):
     reader = pytest.importorskip("vtkmodules.vtkIOHDF").vtkHDFReader
     from vtkmodules.util.numpy_support import vtk_to_numpy

@@ -1,4 +1,4 @@
-"""More than 2^32 elements, and more than 2 GiB on each rank. It needs 12 GiB of memory and 5 of disk."""
+"""More than 2^32 elements, and more than 2 GiB on each rank. It needs 18 GiB of memory and 40 of disk."""
 
 import os
 
@@ -49,3 +49,56 @@ def test_more_than_2_to_the_32_elements(slabflow):
     assert results == {"total": sums.sum(), "top.index": 2**32 + 999}
     assert slabflow.read("counts.h5")["counts.counts"].tolist() == [ROWS * COLUMNS]
     (slabflow.folder / "big.h5").unlink()
+
+
+# Cubes of 2 x 2 x 2 stand in 41 layers of 4, and the last layer lies beyond element 2^32.
+CUBES = """
+inputs:
+  cubes: {formula: "(index(0) + 3) % 100 < 2 and index(1) % 512 < 2 and index(2) % 512 < 2", shape: [4100, 1024, 1024]}
+  scan: {formula: "1 + (index(1) >= 4096)", shape: [2, 4100, 1024], dtype: float32}
+steps:
+"""
+MIDDLES = np.repeat(97.5 + 100 * np.arange(41), 4)
+IN_A_PLANE = np.isin(np.arange(4100) % 100, [97, 98])
+
+
+def by_plane(step, of="it"):
+    return f"  it: {step}\n  found: {{op: sum, input: '{of}', axes: [1, 2]}}\n"
+
+
+def faces_by_plane():
+    """Cubes at the array's edge lack a face."""
+    return 24 * IN_A_PLANE + 16 * np.isin(np.arange(4100) % 100, [96, 99])
+
+
+@pytest.mark.skipif("SLABFLOW_LARGE" not in os.environ, reason="SLABFLOW_LARGE is not set")
+@pytest.mark.parametrize(
+    "steps, expected",
+    [
+        (
+            "  it: {op: label, input: cubes}\n  table: {op: regionprops, input: it.labels}\n"
+            "  found: {op: select, input: table.centroid, select: ':, 0'}\n",
+            MIDDLES,
+        ),
+        ("  found: {op: sum, input: cubes, axes: [0, 1, 2], by: index(0) * cubes}\n", 16 * IN_A_PLANE[:4099]),
+        (by_plane("{op: opening, input: cubes, size: [2, 1, 1]}"), 16 * IN_A_PLANE),
+        (by_plane("{op: distance_transform, input: not cubes}", "it == 1"), faces_by_plane()),
+        (by_plane("{op: shift, input: cubes, shift: [0.5, 0, 0]}"), 8 * IN_A_PLANE + 8 * np.roll(IN_A_PLANE, 1)),
+        (by_plane("{op: rfft, input: cubes, axes: [2]}", "real(it) > 3.999999"), 4 * IN_A_PLANE),
+    ],
+    ids=["objects", "groups", "morphology", "distances", "resampling", "transforms"],
+)
+def test_an_operation_beyond_element_2_to_the_32(slabflow, steps, expected):
+    slabflow.run(CUBES + steps + "outputs: {found.npy: found}", "--memory=8G", ranks=2)
+    assert np.array_equal(np.load(slabflow.folder / "found.npy"), expected)
+
+
+@pytest.mark.skipif("SLABFLOW_LARGE" not in os.environ, reason="SLABFLOW_LARGE is not set")
+def test_slices_and_a_store_beyond_element_2_to_the_32(slabflow):
+    steps = by_plane("{op: tomo.fbp, input: scan}") + "outputs: {found.npy: found, cubes.zarr: cubes}"
+    slabflow.run(CUBES + steps, "--memory=8G", ranks=2)
+    sums = np.load(slabflow.folder / "found.npy")
+    assert sums[0] > 0 and np.array_equal(sums, sums[0] * (1 + (np.arange(4100) >= 4096)))
+    reading = "inputs: {cubes: 'cubes.zarr:/cubes'}\nsteps:\n" + by_plane("cubes") + "outputs: {read.npy: found}"
+    slabflow.run(reading, ranks=2)
+    assert np.array_equal(np.load(slabflow.folder / "read.npy"), 16 * IN_A_PLANE)

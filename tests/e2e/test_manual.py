@@ -139,6 +139,7 @@ SMALLER = {
     "reconstruction.py": "--shape 180 8 256 --repeats 1",
     "stores.py": "--frames 2 --years 1 --repeats 1",
     "scaling.py": "--frames 8 --edge 2048",
+    "growth.py": "--elements 1 --only '^(label|fft)$'",
     "python_calls.py": "--edge 1024 --shape 32 64 64",
     "predictions.py": "--shrink 64",
     "slow_network.py": "--ranks 2 --rounds 40 --repeats 1",
@@ -148,7 +149,9 @@ SMALLER = {
 def backend_for(command):
     return (
         "cpu"
-        if re.search(r"--backend cpu|--model|slow_network|formats\.py|stores\.py|objects\.py|cliffs\.py$", command)
+        if re.search(
+            r"--backend cpu|--model|slow_network|growth|formats\.py|stores\.py|objects\.py|cliffs\.py$", command
+        )
         else "cuda"
     )
 

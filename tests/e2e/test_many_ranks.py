@@ -104,12 +104,17 @@ def test_mpi_io_writes_through_several_ranks_in_large_pieces(on_cpu):
     command = ["-ff", "-y", "-o", "calls", "-e", "trace=pwrite64,pwritev,write,writev", "mpirun", "-n", "4"]
     on_cpu.command(*command, BUILD / "bin" / "slabflow", "run", on_cpu.job_file(job), "--backend=cpu", program="strace")
     np.testing.assert_array_equal(np.load(on_cpu.folder / "out.npy").ravel(), np.arange(1 << 24))
-    sizes = [[int(n) for n in re.findall(r"partial>.* = (\d+)$", log.read_text(), re.MULTILINE)] for log in on_cpu.folder.glob("calls.*")]
+    sizes = [
+        [int(n) for n in re.findall(r"partial>.* = (\d+)$", log.read_text(), re.MULTILINE)]
+        for log in on_cpu.folder.glob("calls.*")
+    ]
     assert sum(sum(own) > 1 << 20 for own in sizes) > 1
     assert sum(size for own in sizes for size in own if size > 512 << 10) > 48 << 20
 
 
-@pytest.mark.parametrize("rows, option, stripes", [(4, {}, []), (4, {"stripes": 7}, [7]), (3072, {}, [3]), (3072, {"stripes": 0}, [])])
+@pytest.mark.parametrize(
+    "rows, option, stripes", [(4, {}, []), (4, {"stripes": 7}, [7]), (3072, {}, [3]), (3072, {"stripes": 0}, [])]
+)
 def test_stripes_on_lustre(on_cpu, rows, option, stripes):
     """A large output is left unwritten, since its step fails at once."""
     large = {"formula": "1", "shape": [rows, 512, 512], "dtype": "float32"}
@@ -121,4 +126,6 @@ def test_stripes_on_lustre(on_cpu, rows, option, stripes):
     log = on_cpu.folder / "stripes"
     log.touch()
     on_cpu.run(job, status=1, environment={**OTHER_SITE, "SITE_LUSTRE": str(log)})
-    assert list(struct.iter_unpack("<II16xIHH", log.read_bytes())) == [(0x0BD10BD0, 1, 16 << 20, n, 0xFFFF) for n in stripes]
+    assert list(struct.iter_unpack("<II16xIHH", log.read_bytes())) == [
+        (0x0BD10BD0, 1, 16 << 20, n, 0xFFFF) for n in stripes
+    ]

@@ -38,7 +38,9 @@ def test_a_probe_tries_the_site_and_fits_a_model(slabflow):
 
 @pytest.mark.skipif(SANITIZED, reason="it takes too long")
 def test_a_failed_check_names_the_setting_that_avoids_it(on_cpu):
-    done = on_cpu.command("probe", "--seconds=1", "--backend=cpu", ranks=2, status=1, environment={"OMPI_MCA_io": "none"})
+    done = on_cpu.command(
+        "probe", "--seconds=1", "--backend=cpu", ranks=2, status=1, environment={"OMPI_MCA_io": "none"}
+    )
     assert re.search(r"FAILED +writing through MPI-IO: .*\n +To avoid it, give outputs 'write: direct'", done.stdout)
     assert done.stdout.count("FAILED") == 1 and on_cpu.files() == ["machine.json"]
 
@@ -50,12 +52,20 @@ def machine_with(program, **rates):
     for name, value in rates.items():
         (seconds if name in seconds else per_byte)[name] = value
     machine = {"format": 1, "hardware": "none", "cores": 8, "gpus": 1, "host_bytes": 2**36, "device_bytes": 2**36}
-    machine |= {"device_messages": False, "seconds": seconds, "seconds_per_byte": per_byte, "kernels": {}, "assumed": []}
+    machine |= {
+        "device_messages": False,
+        "seconds": seconds,
+        "seconds_per_byte": per_byte,
+        "kernels": {},
+        "assumed": [],
+    }
     (program.folder / "machine.json").write_text(json.dumps(machine))
     return ["--machine", "machine.json"]
 
 
-@pytest.mark.parametrize("rate, bound, bytes_moved", [("write", "disk", 2**30), ("bus", "bus", 2**29), ("memory", "memory", 2**29)])
+@pytest.mark.parametrize(
+    "rate, bound, bytes_moved", [("write", "disk", 2**30), ("bus", "bus", 2**29), ("memory", "memory", 2**29)]
+)
 def test_a_prediction_follows_the_bytes(on_cpu, rate, bound, bytes_moved):
     job = {"inputs": {"a": {"formula": "random(1)", "shape": [256, 1024, 1024]}}, "outputs": {"a.npy": "a"}}
     plan = predicted(on_cpu, job, "--ranks=2", *machine_with(on_cpu, **{rate: 1e-9}))
@@ -73,7 +83,12 @@ def test_a_prediction_counts_a_collective_for_each_tested_round(on_cpu):
 
 @pytest.mark.parametrize(
     "change, words",
-    [(("0.5", '"fast"'), "'write' must be a number"), (("0.5", "-1"), "from 0"), (('"bus"', '"tram"'), "bus"), (("{", ""), "no machine file")],
+    [
+        (("0.5", '"fast"'), "'write' must be a number"),
+        (("0.5", "-1"), "from 0"),
+        (('"bus"', '"tram"'), "bus"),
+        (("{", ""), "no machine file"),
+    ],
 )
 def test_a_wrong_machine_file(on_cpu, change, words):
     arguments = machine_with(on_cpu, write=0.5)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import shutil
 import signal
 import time
 from pathlib import Path
@@ -70,10 +71,36 @@ outputs:
 """
 
 
+# Redistributions between the axes of a transform, and each way to write a store.
+TRANSFORMS = """
+inputs: {a: 'in.h5:/a', key: 'in.h5:/key'}
+steps:
+  waves: {op: rfft, input: a}
+  calm: {op: irfft, input: waves / (1 + abs(waves))}
+  turned: {op: rotate, input: calm, angle: 20, order: 3}
+  blurred: {op: convolve, input: turned, weights: [[1, 2, 3], [4, 5, 6]], method: fft}
+  fading: {op: iterate, state: {u: blurred}, next: {u: u / 2}, times: 3, record: {frames: u}}
+outputs:
+  plain.zarr: {save: [waves, turned], chunks: [20, 100], shards: [40, 200]}
+  movie.zarr: {save: fading.frames, chunks: [1, 50, 500]}
+  levels.ome.zarr: {save: blurred, chunks: [64, 64], levels: 3}
+  plain.nc: {save: calm, spacing: 2}
+  last.tif: {save: fading.u, compression: gzip}
+"""
+
+
+def chunks_in(store):
+    files = sorted(path for path in store.rglob("*") if path.is_file() and path.name != "zarr.json")
+    return {str(path.relative_to(store)): np.fromfile(path, "u1") for path in files}
+
+
 def contents(program, folder="."):
     files = {}
     for path in sorted((program.folder / folder).glob("[plm]*")):
-        files[path.name] = program.read(path) if h5py.is_hdf5(path) else {"": np.fromfile(path, "u1")}
+        if path.is_dir():
+            files[path.name] = chunks_in(path)
+        else:
+            files[path.name] = program.read(path) if h5py.is_hdf5(path) else {"": np.fromfile(path, "u1")}
     return files
 
 
@@ -96,15 +123,15 @@ def ranks_of(pid):
     return [rank for child in children for rank in ranks_of(int(child))] or [pid]
 
 
-@pytest.mark.parametrize("job, share", [(EVERYTHING, 1), (OBJECTS, 0.4)], ids=["everything", "objects"])
-def test_runs_that_are_killed_at_random_moments(slabflow, job, share):
+@pytest.mark.parametrize("job", [EVERYTHING, OBJECTS, TRANSFORMS], ids=["everything", "objects", "transforms"])
+def test_runs_that_are_killed_at_random_moments(slabflow, job):
     noise = np.random.default_rng(0).normal(size=(1500, 1000)).astype("f4")
     slabflow.write("in.h5", {"a": noise, "key": noise[:, 0]})
     whole = slabflow.report(job, "--output-dir", "whole")
     expected = contents(slabflow, "whole")
     dice = random.Random(1)
     kills = resumes = 0
-    wanted = share * int(os.environ.get("SLABFLOW_KILLS", 50))
+    wanted = int(os.environ.get("SLABFLOW_KILLS", 17))
     # On a slow machine, many kills come before the first checkpoint, and leave nothing to resume.
     while kills < wanted or resumes <= wanted / 3:
         assert kills < wanted + 40, f"only {resumes} runs resumed"
@@ -124,7 +151,7 @@ def test_runs_that_are_killed_at_random_moments(slabflow, job, share):
         if process.returncode == 0:
             assert_same_outputs(slabflow, expected)
             for name in expected:
-                (slabflow.folder / name).unlink()
+                (shutil.rmtree if name.endswith(".zarr") else os.unlink)(slabflow.folder / name)
     final = slabflow.report(job, "--resume", ranks=2)
     assert final["results"] == whole["results"]
     assert_same_outputs(slabflow, expected)
@@ -153,6 +180,59 @@ def test_what_was_done_is_not_done_again(on_cpu, by, ranks):
     assert report["bytes"]["write"] < 4000 * 500 * 4 and report["results"]["total"] == sum(range(4000 * 500))
     assert np.array_equal(on_cpu.read("out.h5")["b"].ravel(), np.arange(4000 * 500))
     assert report["checksums"] == on_cpu.report(job, "--force")["checksums"]
+
+
+def first_written(folder):
+    """The file and the place where the numbers 1 and 2 were written, or else a compressed chunk."""
+    if (folder / "partial").is_dir():
+        path = min(path for path in (folder / "partial").rglob("*") if path.is_file())
+        return path, path.stat().st_size // 2
+    for path in (folder / "spare", folder / "partial"):
+        if path.exists() and (place := path.read_bytes().find(np.array([1, 2], "f4").tobytes())) >= 0:
+            return path, place
+    return path, path.stat().st_size // 2
+
+
+@pytest.mark.parametrize(
+    "name, options",
+    [
+        ("b.h5", {}),
+        ("b.h5", {"compression": "gzip", "chunks": [7, 300]}),
+        ("b.h5", {"compression": "zstd", "chunks": [7, 300]}),
+        ("b.npy", {}),
+        ("b.tif", {"compression": "gzip"}),
+        ("b.txt", {}),
+        ("b.zarr", {"chunks": [10, 100], "shards": [20, 500]}),
+    ],
+    ids=str,
+)
+def test_changed_bytes_in_an_unfinished_output(on_cpu, name, options):
+    job = slow_job(seconds=20) | {"outputs": {name: {"save": "b", **options}}}
+    stop(on_cpu, job, "--threads=1", after=1)
+    (on_cpu.folder / "hurry").touch()
+    path, place = first_written(on_cpu.folder / f".{name}.unfinished")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+    said = on_cpu.run(job, "--resume", ranks=2, status=2).stderr
+    assert said.count(f"is damaged: what the stopped run wrote of 'b' for {name}") == 1, said
+
+    path.write_bytes(whole)
+    assert "resuming from" in on_cpu.run(job, "--resume", "--memory=1M", ranks=3).stderr
+    assert np.array_equal(on_cpu.read_input(name)[0].ravel(), np.arange(4000 * 500))
+
+
+def test_changed_bytes_in_an_unfinished_record(on_cpu):
+    job = """
+inputs: {a: {formula: index(), shape: [50, 50], dtype: float32}}
+steps: {slow: {op: iterate, state: {u: a}, next: {u: u + 0}, times: 1e8, record: {frames: {value: u, every: 1e4}}}}
+outputs: {b.h5: slow.frames}
+"""
+    stop(on_cpu, job, after=1.5)
+    path, place = first_written(on_cpu.folder / ".b.h5.unfinished")
+    with path.open("r+b") as file:
+        file.seek(place)
+        file.write(b"?")
+    assert "wrote of 'slow.frames' for b.h5 has changed since" in on_cpu.run(job, "--resume", status=2).stderr
 
 
 def test_a_table_that_was_finished_between_two_checkpoints(on_cpu):

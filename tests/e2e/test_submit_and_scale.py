@@ -31,8 +31,12 @@ def test_a_dry_run_prints_the_script_and_writes_nothing(with_scans):
 
 
 def test_a_gpu_type_options_for_srun_and_a_wrapper(with_scans):
-    slurm = "{gpus_per_node: 'a100:4', srun: [--cpu-bind=cores, -l], wrapper: [nsys, profile, -o, 'a $b %q{SLURM_PROCID}']}"
-    script = with_scans.command("submit", with_scans.job_file(f"{JOB}outputs: {{out.h5: m}}\nslurm: {slurm}"), "--dry-run").stdout
+    slurm = (
+        "{gpus_per_node: 'a100:4', srun: [--cpu-bind=cores, -l], wrapper: [nsys, profile, -o, 'a $b %q{SLURM_PROCID}']}"
+    )
+    script = with_scans.command(
+        "submit", with_scans.job_file(f"{JOB}outputs: {{out.h5: m}}\nslurm: {slurm}"), "--dry-run"
+    ).stdout
     assert "#SBATCH --gpus-per-node=a100:4\n" in script and "#SBATCH --ntasks-per-node=4\n" in script
     words = shlex.split(re.search(r"^srun (.*) \\$", script, re.MULTILINE)[1])
     assert words[-6:] == ["--cpu-bind=cores", "-l", "nsys", "profile", "-o", "a $b %q{SLURM_PROCID}"]
@@ -53,7 +57,9 @@ def test_each_point_of_a_submitted_study_is_a_job(on_cpu):
     sbatch.write_text('#!/bin/sh\necho "$@" >>seen; wc -l <seen')
     sbatch.chmod(0o755)
     job = on_cpu.job_file((JOBS / "heat.yaml").read_text() + "slurm: {gpus_per_node: 'h100:4', cpus_per_rank: 2}")
-    on_cpu.command("scale", job, "--ranks=1,4,64", "--submit", environment={"PATH": f"{on_cpu.folder}:{os.environ['PATH']}"})
+    on_cpu.command(
+        "scale", job, "--ranks=1,4,64", "--submit", environment={"PATH": f"{on_cpu.folder}:{os.environ['PATH']}"}
+    )
     *points, collector = (on_cpu.folder / "seen").read_text().splitlines()
     asked = [re.search(r"--nodes=(\d+) .*--gpus-per-node=h100:(\d)", line).groups() for line in points]
     assert asked == [("1", "1"), ("1", "4"), ("16", "4")]
@@ -139,7 +145,10 @@ def test_a_study_gives_what_a_proposal_needs(on_cpu):
     job = {
         "params": {"n": 20, "name": "cube"},
         "inputs": {"a": {"formula": "random(1)", "shape": ["n"] * 3}},
-        "steps": {"b": {"op": "iterate", "state": {"u": "a"}, "next": {"u": "u - mean(u)"}, "times": 5}, "c": "max(b.u)"},
+        "steps": {
+            "b": {"op": "iterate", "state": {"u": "a"}, "next": {"u": "u - mean(u)"}, "times": 5},
+            "c": "max(b.u)",
+        },
     }
     done, report = study(on_cpu, on_cpu.job_file(job), "--ranks=1,8", "--repeat=2", "--weak=n^3")
     assert "times the work" not in done.stderr and re.fullmatch(r"20\d\d-\d\d-\d\dT.*Z", report["date"])
@@ -148,7 +157,9 @@ def test_a_study_gives_what_a_proposal_needs(on_cpu):
         assert (point["params"], point["shapes"]) == ({"n": edge, "name": "cube"}, {"a": [edge] * 3})
         assert (point["nodes"], point["gpus"]) == (1, 0) and point["bytes_per_rank"] > 1 << 20
         expected = [point["seconds"] / 3600, 5 * edge**3 / point["seconds"], point["seconds"] / 5]
-        assert [point[key] for key in ("node_hours", "elements_per_second", "seconds_per_round")] == pytest.approx(expected)
+        assert [point[key] for key in ("node_hours", "elements_per_second", "seconds_per_round")] == pytest.approx(
+            expected
+        )
     plot = (on_cpu.folder / "study" / "scaling.svg").read_text()
     assert "ideal" in plot and "predicted by the model" in plot and plot.count('class="spread"') == 2
 

@@ -243,6 +243,21 @@ def test_a_pyramid_reads_its_input_once(slabflow, version, labels):
     assert slabflow.inspect("out.ome.zarr")["/1"]["spacing"] == [8, 2, 2]
 
 
+def test_an_image_with_its_own_names_and_a_nested_level(on_cpu):
+    axes = [
+        {"name": "dye", "type": "channel"},
+        *({"name": name, "type": "space", "unit": "nanometer"} for name in "yx"),
+    ]
+    level = {"path": "levels/full", "coordinateTransformations": [{"type": "scale", "scale": [1, 3, 2]}]}
+    image = {"ome": {"version": "0.5", "multiscales": [{"axes": axes, "datasets": [level]}]}}
+    group = zarr.create_group(on_cpu.folder / "in.zarr", attributes=image)
+    group.create_array("levels/full", data=np.ones((2, 8, 8), "f4"))
+    on_cpu.run({"inputs": {"a": "in.zarr"}, "outputs": {"out.ome.zarr": {"save": "a", "levels": 2}}})
+    written, multiscale = validated(on_cpu.folder / "out.ome.zarr", 3)
+    assert written["1"].shape == (2, 4, 4) and [axis["name"] for axis in multiscale["axes"]] == list("cyx")
+    assert multiscale["datasets"][1]["coordinateTransformations"][0]["scale"] == [1, 6, 4]
+
+
 def test_the_hyperstack_job(slabflow):
     tifffile = pytest.importorskip("tifffile")
     raw = np.random.default_rng(2).integers(0, 4000, (3, 8, 2, 40, 44), "u2")

@@ -44,10 +44,10 @@ class RandomJob {
                                    shape_, elements);
       arrays_.push_back(name);
     }
-    const bool looped = below(2) == 0;
-    if (looped) arrays_.emplace_back("u");
+    is_looped_ = below(2) == 0;
+    if (is_looped_) arrays_.emplace_back("u");
     for (Index count = 1 + below(6); count > 0; --count) add_array();
-    if (looped) {
+    if (is_looped_) {
       steps =
           fmt::format("loop: {{op: iterate, state: {{u: a * 1.0}}, times: {}, next: {{u: {}}}, steps: {{\n  {}}}}}\n",
                       1 + below(3), arrays_.back(), fmt::join(lines_, ",\n  "));
@@ -153,8 +153,63 @@ class RandomJob {
     }
   }
 
+  std::string add_transform() {
+    const std::string order = fmt::format("order: {}, ", one_of({0, 1, 3}));
+    const std::string modes = "mode: " + per_axis({"reflect", "mirror", "nearest", "wrap", "constant"});
+    const std::string axes = one_of({"axes: all", "axes: [0]", "axes: [-1]"});
+    switch (below(shape_.size() == 3 ? 8 : shape_.size() > 1 ? 6 : 5)) {
+      case 0: return add("abs(" + add_operation(one_of({"fft", "ifft"}), axes) + ")");
+      case 1:
+        return add(
+            fmt::format("{{op: irfft, length: {}, input: {}}}", shape_.back(), add_operation("rfft", "axes: all")));
+      case 2: return add_operation("shift", order + modes + ", shift: " + per_axis({"0", "0.5", "-3.25"}));
+      case 3: return add_operation("affine_transform", order + modes + ", matrix: " + per_axis({"1", "0.7", "-2"}));
+      case 4:
+        return below(2) == 0 ? add_operation("convolve", modes + ", method: fft, weights: [1, -2, 5, 3]")
+                             : add_operation("richardson_lucy", "iterations: 2, psf: [0.25, 0.5, 0.25]");
+      case 5: return add_operation("rotate", order + modes + ", angle: 35, axes: [0, -1]");
+      case 6:
+        return below(2) == 0
+                   ? add_operation("tomo.remove_stripes", "size: 3")
+                   : add_operation("tomo.paganin", "pixel_size: 1e-6, distance: 0.01, energy: 20, delta_beta: 9");
+      default:
+        return add(any_array() + " + " +
+                   add("{op: max, axes: [1], input: " + add_operation("tomo.fbp", "filter: hann") + "}"));
+    }
+  }
+
+  std::string add_objects() {
+    const std::string values = any_array();
+    const std::string mask = add(fmt::format("{0} > mean({0})", values));
+    const auto of_mask = [&](const std::string& op, const std::string& options) {
+      return add("{op: " + op + ", input: " + mask + options + "}");
+    };
+    const auto labels = [&] {
+      return of_mask("label", fmt::format(", connectivity: {}, wrap: {}", 1 + below(shape_.size()),
+                                          per_axis({"true", "false"}))) +
+             ".labels";
+    };
+    const auto plus = [&](const std::string& other) { return add(values + " + " + other); };
+    switch (below(8)) {
+      case 0: return plus(labels());
+      case 1: return plus(of_mask(one_of({"fill_holes", "clear_border"}), ""));
+      case 2: return plus(of_mask("remove_small_objects", ", min_size: 3"));
+      case 3: return plus("minimum(" + of_mask(one_of({"distance_transform", "local_thickness"}), "") + ", 99)");
+      case 4: return add_operation(one_of({"opening", "closing", "top_hat"}), "size: " + per_axis({"1", "2", "3"}));
+      case 5: return plus(add_operation("watershed", "markers: " + labels()));
+      case 6: {
+        const std::string table = add("{op: regionprops, input: " + labels() + ", intensity: " + values + "}");
+        return plus("sum(" + table + ".centroid) / 99 + sum(" + table + ".mean) / 99");
+      }
+      default:
+        return plus("max(" +
+                    add_operation(one_of({"sum", "mean", "max", "std", "median"}), "by: " + mask + " + 0, groups: 2") +
+                    ")");
+    }
+  }
+
   void add_array() {
-    const Index kind = below(13);
+    const Index kind = below(is_looped_ ? 15 : 19);
     const std::string first = any_array();
     const std::string second = any_array();
     if (kind < 4) {
@@ -164,6 +219,8 @@ class RandomJob {
           fmt::runtime(one_of({"{} * 0.5 + {}", "{} - mean({})", "sqrt(abs({} - {})) + index(-1)"})), first, second)));
     } else if (kind < 8) {
       arrays_.push_back(add("{op: add, input: [" + first + ", " + add_smaller() + "]}"));
+    } else if (kind >= 13) {
+      arrays_.push_back(kind < 16 ? add_transform() : add_objects());
     } else if (kind >= 10) {
       arrays_.push_back(add_shuffle());
     } else if (kind == 8 && shape_.size() <= 3) {
@@ -191,6 +248,7 @@ class RandomJob {
   std::vector<std::string> arrays_;
   std::vector<std::string> lines_;
   int names_ = 0;
+  bool is_looped_ = false;
 };
 
 TEST_P(Splits, NeverChangeABit) {

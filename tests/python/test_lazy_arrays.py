@@ -320,3 +320,8 @@ def test_the_stubs_find_a_wrong_call():
         line for line in subprocess.run(command, capture_output=True, text=True).stdout.splitlines() if "error:" in line
     ]
     assert [line.split(":")[:2] for line in errors] == [["use.py", "3"]], errors
+
+
+def test_dlpack_takes_the_wishes_of_the_array_api():
+    lazy = sf.flip(np.arange(4))
+    assert np.from_dlpack(lazy, device="cpu", copy=True).tolist() == [3, 2, 1, 0]

@@ -100,3 +100,14 @@ def test_the_notebook_runs_and_shows_progress():
     table = np.sort(np.genfromtxt("beads.csv", delimiter=",", names=True), order="area")
     np.testing.assert_allclose(table["equivalent_diameter"] / 2, [6, 9, 12], atol=0.5)
     np.testing.assert_allclose(table["mean"], 0.02, rtol=0.15)
+
+
+def test_a_progress_function_cannot_start_a_run():
+    def slowly(block):
+        time.sleep(0.05)
+        return block
+
+    slow = sf.map_blocks(slowly, np.ones((64, 4096)), gpu=False)
+    with pytest.raises(sf.JobError, match="while another is running"):
+        slow.compute(memory="400K", backend="cpu", progress=lambda *_: sf.sum(np.ones(3)).compute())
+    assert sf.sum(np.ones(3)).compute() == 3

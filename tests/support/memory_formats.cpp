@@ -54,6 +54,9 @@ class MemorySink : public Sink {
     const View whole = open_.at(entry)->view();
     copy_on_host(View::dense(const_cast<std::byte*>(data), whole.dtype, box), whole.at(box));
   }
+  void read_back(int entry, const View& to, StickyError& /*error*/) override {
+    if (!to.box.empty()) copy_on_host(open_.at(entry)->view().at(to.box), to);
+  }
   void end(int entry, uint64_t /*checksum*/) override {
     comm_.all_reduce(open_.at(entry)->words(), Combine::bitwise_or);
   }

@@ -6,7 +6,6 @@ namespace slabflow {
 /// All but `keep`, in the runtime's order. An operation with these can hand its own `mode` on to a window.
 inline constexpr const char* extension_modes = "reflect mirror nearest wrap constant";
 
-inline constexpr double reflect_mode = 0;
 inline constexpr double mirror_mode = 1;
 inline constexpr double nearest_mode = 2;
 inline constexpr double wrap_mode = 3;
