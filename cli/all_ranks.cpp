@@ -16,7 +16,7 @@ int run_and_report(const Communicator& comm, const Formats& formats,
   const auto report = [&](const std::string& message, int status) {
     if (comm.rank() == 0) say("{}\n", message);
     // A launcher ends all ranks as soon as one exits with an error, so none may leave before the first has spoken.
-    comm.all_reduce(0, Combine::sum);
+    comm.barrier();
     return status;
   };
   try {

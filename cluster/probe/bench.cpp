@@ -36,6 +36,7 @@ Bench::Outcome Bench::run(const std::string& text, Index n, const Setup& setup) 
   resources.device_messages = resources.device_messages && setup.together && !setup.on_cpu;
   resources.fuses = setup.fuses;
   resources.device_bytes = setup.device_bytes.value_or(resources.device_bytes);
+  resources.threads = setup.threads.value_or(resources.threads);
   const RunOptions options{.scratch = folder_, .force = true, .checkpoints = {.seconds = 0}};
   Outcome outcome;
   StickyError error;
@@ -64,7 +65,7 @@ void Bench::forget_files() const {
 }
 
 void Bench::remove_files() const {
-  comm_.all_reduce(0, Combine::sum);
+  comm_.barrier();
   comm_.on_first_rank([&] {
     for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) fs::remove_all(entry.path());
   });

@@ -64,6 +64,7 @@ class Fitter {
     model_.device_messages = resources_.device_messages;
     model_.assumed.clear();
     model_.kernels.clear();
+    model_.lone_thread = 1;
   }
 
   /// Grows `n` until the job takes long enough. Its first run compiles the kernels, and does not count.
@@ -231,7 +232,7 @@ class Fitter {
     const Bench::Setup together{.together = true};
     const auto writing = [](const char* options) {
       return fmt::format(
-          "inputs: {{a: {{formula: 1000 + 100 * random(1) * random(2), shape: [n * ranks, 1024, 2048], dtype: "
+          "inputs: {{a: {{formula: 1000 + 30 * random(1) * random(2), shape: [n * ranks, 1024, 2048], dtype: "
           "uint16}}}}\n"
           "outputs:\n  ${{folder}}/a.h5: {{save: a, {}}}",
           options);
@@ -249,8 +250,14 @@ class Fitter {
     bench_.forget_files();
     const Bench::Outcome cold = bench_.run(reading, 0, together);
     const Bench::Outcome outcome = grown(writing("compression: gzip, level: 4"), 1, most, together, 4);
-    bench_.run(reading, 0, together);
-    fit_speed("decode", bench_.run(reading, 0, together), bytes_of_arrays(outcome) / threads);
+    // On a GPU, setting up the lanes would take much of so short a job.
+    const Bench::Setup on_cpu{.together = true, .on_cpu = true};
+    bench_.run(reading, 0, on_cpu);
+    fit_speed("decode", bench_.run(reading, 0, on_cpu), bytes_of_arrays(outcome) / threads);
+    if (resources_.threads > 1) {
+      const std::string some = "inputs:\n  a: {file: '${folder}/a.h5:/a', select: '::8'}\nsteps: {c: max(a)}";
+      fit({&model_.lone_thread}, bench_.run(some, 0, {.together = true, .on_cpu = true, .threads = 1}));
+    }
     fit_speed("encode", outcome, bytes_of_arrays(outcome) / threads);
     fit_speed("read", cold, bytes);
     fit_speed("write", written, bytes);

@@ -31,7 +31,8 @@ constexpr std::array rates{Rate{each_time, "start", &MachineModel::start},
                            Rate{each_byte, "decode", &MachineModel::decode},
                            Rate{each_byte, "encode", &MachineModel::encode},
                            Rate{each_byte, "read", &MachineModel::read},
-                           Rate{each_byte, "write", &MachineModel::write}};
+                           Rate{each_byte, "write", &MachineModel::write},
+                           Rate{"shares", "lone_thread", &MachineModel::lone_thread}};
 
 double number_in(const Json& map, const char* name, double least, double most) {
   const Json& value = map.at(name);
@@ -52,6 +53,7 @@ MachineModel model_in(const Json& file, const std::string& name) {
                        static_cast<Index>(number_in(file, "device_bytes", 0, most_bytes)),
                        file.at("device_messages")};
   for (const Rate& rate : rates) machine.*rate.member = number_in(file.at(rate.section), rate.name, 0, most_seconds);
+  machine.lone_thread = std::min(machine.lone_thread, 1.0);
   for (const auto& [operation, kernel] : file.at("kernels").items())
     machine.kernels[operation] = {number_in(kernel, "seconds", 0, most_seconds), number_in(kernel, "growth", 0, 2)};
   machine.assumed = file.at("assumed");

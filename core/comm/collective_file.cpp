@@ -106,7 +106,7 @@ void CollectiveFile::write(std::vector<Run> runs, StickyError& error) {
   const size_t sent = digest_of(runs);
   const auto reads_back = [&] {
     // A rank's write may return while the rank that writes for it is still at work.
-    comm_.all_reduce(0, Combine::sum);
+    comm_.barrier();
     for (const Run& run : runs) std::ranges::fill(run.bytes, std::byte{});
     const int read = MPI_File_read_at_all(file_, 0, base, count, type, MPI_STATUS_IGNORE);
     error.attempt([&] { check(read); });
@@ -116,7 +116,7 @@ void CollectiveFile::write(std::vector<Run> runs, StickyError& error) {
   // Only a sync on each side of a barrier is sure to show one node what another has written. That is too slow to do
   // for every batch.
   sync(error);
-  comm_.all_reduce(0, Combine::sum);
+  comm_.barrier();
   sync(error);
   if (reads_back()) return;
   error.attempt([&] {

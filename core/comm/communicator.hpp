@@ -92,6 +92,7 @@ class Communicator {
 
   void all_reduce(std::span<Index> words, Combine how) const;
   Index all_reduce(Index word, Combine how) const;
+  void barrier() const { all_reduce(0, Combine::sum); }
   /// `merge(into, from)` is exactly associative and commutative.
   void all_reduce(std::span<Index> words, const std::function<void(Index*, const Index*)>& merge) const;
   /// Begins one collective for sums and maxima. The first word says how many after it are summed, and the rest take

@@ -61,11 +61,9 @@ void PassRunner::prepare_portion(Index number) {
     const bool fills_margin = task.store() != none && has_halo && (ranks > 1 || task.periodic.any());
     if (task.import || fills_margin) plan_import(i);
   }
-  overlaps_ = ranks > 1 && !imports_.empty() &&
-              std::ranges::none_of(pass_.tasks, [](const Task& task) { return task.import.has_value(); });
+  overlaps_ = ranks > 1 && !imports_.empty() && !pass_.has_imports();
   divide_work();
-  queues_imports_ = ranks == 1 && lane_count_ == 1 && pass_.resident &&
-                    std::ranges::none_of(pass_.tasks, [](const Task& task) { return task.import.has_value(); });
+  queues_imports_ = ranks == 1 && lane_count_ == 1 && pass_.resident && !pass_.has_imports();
 }
 
 std::vector<Box> PassRunner::portion_of(int rank) const {

@@ -44,6 +44,9 @@ struct MachineModel {
   double read = 0;     ///< from the file system, by all ranks together
   double write = 0;    ///< to it
 
+  /// The time that a thread needs while the others rest, over that while they work. Threads may share a core.
+  double lone_thread = 1;
+
   /// By operation. `formula` is one plain instruction, `exp` one of its kin, and `random` that function.
   std::map<std::string, Kernel> kernels{};
   /// The names of the rates that were not measured.

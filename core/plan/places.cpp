@@ -265,7 +265,7 @@ class Placer {
   void place_imports(Pass& pass, int stage) {
     pass.portion = pass.split.largest_part();
     if (pass.portion.product() == 0) pass.portion = Coords::filled(pass.domain.axes(), 1);
-    if (std::ranges::none_of(pass.tasks, [](const Task& task) { return task.import.has_value(); })) return;
+    if (!pass.has_imports()) return;
     const auto [first, last] = spans_[stage];
     const Index room = std::max(ledger_.room(Place::backend, first, last), ledger_.room(Place::host, first, last));
     // Half of the room is left to the blocks, and to other passes of a loop.

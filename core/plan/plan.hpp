@@ -197,6 +197,9 @@ struct Pass {
     }
     return axes;
   }
+  bool has_imports() const {
+    return std::ranges::any_of(tasks, [](const Task& task) { return task.import.has_value(); });
+  }
   bool writes_files() const {
     return std::ranges::any_of(roots, [](const Root& root) { return root.kind.is<Root::ToFile>(); });
   }

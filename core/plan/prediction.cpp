@@ -9,6 +9,8 @@ namespace {
 
 /// The size of compressed data is not known beforehand.
 constexpr double compressed_share = 0.5;
+/// Scratch is never synced, and Linux lets unwritten pages take this share of the memory before it starts to write.
+constexpr double cached_share = 0.1;
 
 /// Times by what they go to.
 class Shares {
@@ -53,7 +55,7 @@ class PassModel {
     std::array<Shares, 4> sides{threads(), on_gpu_ ? kernels() : Shares{}, bus(), disk()};
     Shares longest = std::ranges::max(sides, {}, &Shares::total);
     const Shares exchange = this->exchange();
-    const bool overlaps = std::ranges::none_of(pass_.tasks, [](const Task& task) { return task.import.has_value(); });
+    const bool overlaps = !pass_.has_imports();
     if (overlaps && exchange.total() > longest.total()) longest = exchange;
     if (!overlaps) longest.add(exchange, 1);
     if (overlaps && exchange.total() > 0) longest.add("launches", shell_boxes() * launches() * machine_.launch);
@@ -65,6 +67,9 @@ class PassModel {
   }
 
  private:
+  double ranks_on_node() const {
+    return std::min(plan_.resources.ranks, machine_.gpus > 0 ? machine_.gpus : machine_.cores);
+  }
   double share_of(const Root& root) const { return (root.occasions & every_round) != 0 ? 1 : occasional_; }
   double elements_of(int task) const {
     return units_ * elements_in(extents_[task].box) * (always_[task].needed ? 1 : occasional_);
@@ -206,8 +211,9 @@ class PassModel {
     if (!on_gpu_) all.add("memory", bytes_moved({Place::backend}, false) * machine_.memory);
     if (!on_gpu_) all.add("launches", std::ceil(units_) * launches() * machine_.launch);
     const double blocks = elements_in(pass_.split.largest_part()) / std::max(elements_in(pass_.block), 1.0);
+    const double busy = std::clamp<double>(blocks, 1, std::min(pass_.lanes, plan_.resources.threads));
     Shares each;
-    each.add(all, 1 / std::clamp<double>(blocks, 1, std::min(pass_.lanes, plan_.resources.threads)));
+    each.add(all, std::clamp(busy * ranks_on_node() / machine_.cores, machine_.lone_thread, 1.0) / busy);
     return each;
   }
 
@@ -218,7 +224,8 @@ class PassModel {
   }
 
   Shares disk() const {
-    double written = traffic_.spilled;
+    const double spilled_on_node = traffic_.spilled / plan_.resources.ranks * ranks_on_node();
+    double written = spilled_on_node < cached_share * static_cast<double>(machine_.host_bytes) ? 0 : traffic_.spilled;
     for (const Root& root : pass_.roots) {
       if (!root.kind.is<Root::ToFile>()) continue;
       written += bytes_of_root(root) * plan_.resources.ranks *

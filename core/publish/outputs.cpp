@@ -252,7 +252,7 @@ void OutputFiles::complete(std::span<const OutputSpec> outputs,
                            const std::function<void(const OutputPaths&)>& stamp) {
   for (size_t i = 0; i < files_.size(); ++i) files_[i].sink->close(outputs[i], provenance_for(outputs[i]));
   for (Unfinished& file : files_) file.sink.reset();
-  comm_.all_reduce(0, Combine::sum);
+  comm_.barrier();
   on_first_rank([&](const Unfinished& file) {
     // Locks do not reach across the nodes of every file system.
     if (!file.file->is_at(file.paths.partial))

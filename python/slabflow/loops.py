@@ -15,7 +15,7 @@ depth = contextvars.ContextVar("depth", default=0)
 def iterate(
     advance: Callable[..., Mapping[str, Any]], state: Mapping[str, Any], times: int, every: int | None = None
 ) -> Results:
-    """Repeats steps, carrying arrays and scalars from round to round.
+    """Repeats steps in a loop, and carries arrays and numbers from each round to the next.
 
     `advance` is called once, with each state as a keyword. It gives a dictionary with the next value of each. Its entry
     "until" ends the loop when it is true, and is tested in each round or in `every`th. Any other entry is recorded in

@@ -201,7 +201,7 @@ def test_a_job_names_axes_and_a_param_wins(on_cpu):
 def test_lining_up_different_axes_is_a_warning(on_cpu):
     inputs = {"a": {"formula": "1", "shape": [3, 3], "dims": ["y", "x"]}}
     (warning,) = on_cpu.plan({"inputs": inputs, "steps": {"s": "sum(a - mean(a, axis=x))"}})["warnings"]
-    assert "'y'" in warning and "lined up with 'x'" in warning
+    assert "'y'" in warning and "lined up with the axis 'x'" in warning
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def copying(address, outputs=None):
         ("full.txt", {}),
         ("full.nc", {}),
         ("full.nxs", {"compression": "zstd"}),
-        ("full.ome.tif", {"compression": "gzip"}),
+        ("full.tif", {"compression": "gzip"}),
         ("full.vtkhdf", {}),
         ("full.png", {}),
         ("full.zarr", {}),

@@ -56,6 +56,7 @@ def machine_with(program, **rates):
         "device_messages": False,
         "seconds": seconds,
         "seconds_per_byte": per_byte,
+        "shares": {"lone_thread": 1},
         "kernels": {},
         "assumed": [],
     }

@@ -73,7 +73,7 @@ TEST_P(Iterate, RoundsWithoutAReductionShareTheirMessagesAndNeedNoCollective) {
   const std::string until = ", until: max(u) < -9";
   const MpiCalls tested = calls_of(208, until);
   EXPECT_EQ(tested.messages, 208);
-  EXPECT_NEAR((tested.collectives - calls_of(8, until).collectives) / 200.0, 4, 0.9);
+  EXPECT_NEAR((tested.collectives - calls_of(8, until).collectives) / 200.0, 1, 0.5);
 }
 
 TEST_P(Iterate, StatesChangeTogether) {

@@ -26,38 +26,45 @@ using Entry = void(uint32_t blocks, const uint32_t* block, void** arguments, std
 std::mutex emulation_mutex;
 LaunchCounts launch_counts;
 
-/// Ranks and later runs find the library in the temporary folder.
-Entry* compiled(const slabflow_launch& launch) {
-  std::map<std::string, std::string> files{{emulation_headers[0].name, emulation_headers[0].text}};
-  for (const slabflow_source* header = launch.headers; header->name != nullptr; ++header) {
-    files[header->name] = header->text;
-  }
-  files["kernel.cpp"] = fmt::format(
-      "#include \"{}\"\n{}\nextern \"C\" __attribute__((visibility(\"default\"))) void run(uint32_t blocks, const "
-      "uint32_t* block, void** arguments, std::function<void()>& bound) {{\n"
-      "using namespace slabflow;\nbound = emulation::bound({}, blocks, {{block[0], block[1], 1}}, arguments);\n}}\n",
-      emulation_headers[0].name, launch.program, launch.entry);
+using Files = std::map<std::string, std::string>;
+
+/// Gives a folder with these files, in which the compiler has run. Ranks and later runs find it ready.
+fs::path built(const Files& files, const std::string& arguments) {
   const std::string sanitizer =
       environment("SLABFLOW_SANITIZE").value_or("").starts_with("address") ? "-fsanitize=address" : "";
-  uint64_t hash = hash_of(sanitizer, 0);
+  uint64_t hash = hash_of(sanitizer + arguments + SLABFLOW_HOST_COMPILER, 0);
   for (const auto& file : files) hash = hash_of(file.second, hash);
-  const fs::path library =
-      fs::temp_directory_path() / fmt::format("slabflow-emulated-{}", getuid()) / fmt::format("{:016x}.so", hash);
-  if (!fs::exists(library)) {
-    const fs::path folder = fmt::format("{}.{}", library.string(), getpid());
-    for (const auto& [name, text] : files) {
-      fs::create_directories((folder / name).parent_path());
-      std::ofstream(folder / name) << text;
-    }
-    const std::string command = fmt::format(
-        "cd '{}' && '{}' -std=c++20 -w -shared -fPIC -fvisibility=hidden -ffp-contract=off -fwrapv {} -I. kernel.cpp "
-        "-o "
-        "kernel.so",
-        folder.string(), SLABFLOW_HOST_COMPILER, sanitizer);
-    if (std::system(command.c_str()) != 0) fail("the kernel in {} does not compile", folder.string());
-    fs::rename(folder / "kernel.so", library);
-    fs::remove_all(folder);
+  fs::path ready = fs::temp_directory_path() / fmt::format("slabflow-emulated-{}/{:016x}", getuid(), hash);
+  if (fs::exists(ready)) return ready;
+  const fs::path folder = fmt::format("{}.{}", ready.string(), getpid());
+  for (const auto& [name, text] : files) {
+    fs::create_directories((folder / name).parent_path());
+    std::ofstream(folder / name) << text;
   }
+  const std::string command =
+      fmt::format("cd '{}' && '{}' -std=c++20 -w -fPIC -fvisibility=hidden -ffp-contract=off -fwrapv {} {}",
+                  folder.string(), SLABFLOW_HOST_COMPILER, sanitizer, arguments);
+  if (std::system(command.c_str()) != 0) fail("the code in {} does not compile", folder.string());
+  std::error_code another_was_first;
+  fs::rename(folder, ready, another_was_first);
+  fs::remove_all(folder);
+  return ready;
+}
+
+Entry* compiled(const slabflow_launch& launch) {
+  // Most of a kernel's time would go to the standard library's headers, so those are precompiled.
+  static const fs::path emulation = built({{"cuda.hpp", emulation_headers[0].text}}, "cuda.hpp -o cuda.hpp.gch");
+  Files files;
+  for (const slabflow_source* header = launch.headers; header->name != nullptr; ++header)
+    files[header->name] = header->text;
+  files["kernel.cpp"] = fmt::format(
+      "{}\nextern \"C\" __attribute__((visibility(\"default\"))) void run(uint32_t blocks, const "
+      "uint32_t* block, void** arguments, std::function<void()>& bound) {{\n"
+      "using namespace slabflow;\nbound = emulation::bound({}, blocks, {{block[0], block[1], 1}}, arguments);\n}}\n",
+      launch.program, launch.entry);
+  const fs::path library =
+      built(files, fmt::format("-include '{}/cuda.hpp' -I. -shared kernel.cpp -o kernel.so", emulation.string())) /
+      "kernel.so";
   void* handle = dlopen(library.c_str(), RTLD_NOW);
   if (handle == nullptr) fail("{}", dlerror());
   return reinterpret_cast<Entry*>(dlsym(handle, "run"));

@@ -112,9 +112,9 @@ Arrays BackendTest::run(const Arrays& inputs, const std::string& steps, const Li
   machine.resources.host_bytes = machine.resources.device_bytes = limits.memory;
   if (limits.stop_seed == 0) run_job(job, comm, machine, {});
   if (limits.stop_seed != 0) run_with_stops(job, comm, machine, limits.stop_seed);
-  comm.all_reduce(0, Combine::sum);
+  comm.barrier();
   if (comm.rank() == 0) std::filesystem::remove(output);
-  comm.all_reduce(0, Combine::sum);
+  comm.barrier();
   return results;
 }
 

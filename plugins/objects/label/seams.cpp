@@ -6,12 +6,13 @@
 
 #include "plugins/objects/label/disjoint_sets.hpp"
 #include "plugins/objects/label/name_table.hpp"
+#include "slabflow/private/simd.hpp"
 
 namespace slabflow {
 namespace {
 
 /// The first word of a row, which says what records follow it.
-enum RowKind : Index { near_layer, far_layer, touching_pairs, members, renamings, object_values };
+enum RowKind : Index { near_layer, far_layer, touching_pairs, members, renamings, object_values, object_numbers };
 
 using Pair = std::array<Index, 2>;
 
@@ -32,6 +33,36 @@ struct Member {
 
 /// Names with the same upper bits are numbered together.
 constexpr int numbered_together_bits = 16;
+
+/// Most rows of a labelling ask for numbers or give them, so those hold only the lower bits of each.
+struct Numbered {
+  uint16_t name;
+  uint16_t place;  ///< among the names that are numbered together
+};
+
+/// The words at the start of a request for numbers, and of its answer. The shuffle counts the first of a request.
+enum RequestHead { names_asked, asking_level, request_head };
+enum AnswerHead { names_answered = 1, first_name, first_number, answer_head };
+
+/// Makes room at the end of a row for records that are smaller than its words.
+template <class Record>
+std::byte* make_room(std::vector<Index>& row, Index count) {
+  const size_t head = row.size();
+  row.resize(head + ceil_div(count * Index{sizeof(Record)}, sizeof(Index)));
+  return reinterpret_cast<std::byte*>(row.data() + head);
+}
+
+template <class Record>
+Record record_at(const void* records, Index number) {
+  Record record;
+  std::memcpy(&record, static_cast<const Record*>(records) + number, sizeof(record));
+  return record;
+}
+
+template <class Record>
+void put_record(std::byte* records, Index number, Record record) {
+  std::memcpy(records + number * sizeof(record), &record, sizeof(record));
+}
 
 void emit_records(RowEmitter& emitter, int shuffle, Index key, RowKind kind, const auto& records) {
   const std::span bytes = std::as_bytes(std::span(records));
@@ -57,6 +88,17 @@ std::vector<Record> records_of(const KeyGroup& group, RowKind kind) {
     if (row[0] == kind) records = records_in(row, std::move(records));
   }
   return records;
+}
+
+/// Calls visit(name, value) for each object that a group has been given a value for.
+void for_each_value(const KeyGroup& group, const auto& visit) {
+  for (const RowWords row : group.rows) {
+    for (size_t i = 1; row[0] == object_values && i < row.size(); i += 2) visit(row[i], row[i + 1]);
+    for (Index i = 0; row[0] == object_numbers && i < row[names_answered]; ++i) {
+      const auto [name, place] = record_at<Numbered>(&row[answer_head], i);
+      visit(row[first_name] + name, row[first_number] + place);
+    }
+  }
 }
 
 /// The level of the least group that holds both tiles.
@@ -225,46 +267,57 @@ void SeamMerge::join_group(int level, const KeyGroup& group, RowEmitter& later) 
   }
 }
 
-// A request has the number of its names, which the shuffle counts, then the level, and then the names.
 void SeamMerge::ask_for_numbers(int level, std::span<const Index> names, RowEmitter& later) const {
   std::vector<Index> request;
   for (auto first = names.begin(); first != names.end();) {
     const Index key = *first >> numbered_together_bits;
     const auto end = std::lower_bound(first, names.end(), (key + 1) << numbered_together_bits);
     request = {end - first, level};
-    if (later.used()[0]) request.insert(request.end(), first, end);
+    const Index sent = later.used()[0] ? end - first : 0;
+    std::byte* records = make_room<uint16_t>(request, sent);
+    for (Index i = 0; i < sent; ++i) put_record(records, i, static_cast<uint16_t>(first[i]));
     later.emit(numbering(), key, request);
     first = end;
   }
 }
 
 void SeamMerge::give_numbers(const KeyGroup& group, RowEmitter& later, Index& count) const {
-  // Each name sets a bit, and its number comes from the bits before that.
-  constexpr Index lower_bits = (1 << numbered_together_bits) - 1;
-  std::array<uint64_t, (lower_bits + 1) / 64> bits{};
-  std::array<Index, bits.size()> before_word{};
   Index total = group.before;
-  for (const RowWords request : group.rows) {
-    total += request[0];
-    for (const Index name : request.subspan(2)) bits[(name & lower_bits) / 64] |= uint64_t{1} << name % 64;
-  }
+  for (const RowWords request : group.rows) total += request[names_asked];
   count = std::max(count, total);
   if (!later.used()[0]) return;
-  std::transform_exclusive_scan(bits.begin(), bits.end(), before_word.begin(), group.before, std::plus(),
-                                [](uint64_t word) { return Index{std::popcount(word)}; });
+  // Each name sets a bit, and its place is the number of bits before that.
+  std::array<uint64_t, (1 << numbered_together_bits) / 64> bits{};
   for (const RowWords request : group.rows) {
-    std::vector<Pair> numbers;
-    for (const Index name : request.subspan(2)) {
-      const Index word = (name & lower_bits) / 64;
-      numbers.push_back({name, before_word[word] + std::popcount(bits[word] << (63 - name % 64))});
+    for (Index i = 0; i < request[names_asked]; ++i) {
+      const auto name = record_at<uint16_t>(&request[request_head], i);
+      bits[name / 64] |= uint64_t{1} << name % 64;
     }
-    const auto level = static_cast<int>(request[1]);
-    emit_records(later, down(level), group_of(tiling_.tile_holding(request[2]), level), object_values, numbers);
+  }
+  std::array<int, bits.size()> before_word{};
+  std::transform_exclusive_scan(bits.begin(), bits.end(), before_word.begin(), 0, std::plus(),
+                                [](uint64_t word) { return std::popcount(word); });
+  const Index upper_bits = group.key << numbered_together_bits;
+  std::vector<Index> answer;
+  for (const RowWords request : group.rows) {
+    answer = {object_numbers, request[names_asked], upper_bits, group.before + 1};
+    std::byte* records = make_room<Numbered>(answer, request[names_asked]);
+    vectorized([&] {
+      for (Index i = 0; i < request[names_asked]; ++i) {
+        const auto name = record_at<uint16_t>(&request[request_head], i);
+        const int place = before_word[name / 64] + std::popcount(bits[name / 64] << (63 - name % 64)) - 1;
+        put_record(records, i, Numbered{name, static_cast<uint16_t>(place)});
+      }
+    });
+    const auto level = static_cast<int>(request[asking_level]);
+    const Point tile = tiling_.tile_holding(upper_bits + record_at<uint16_t>(&request[request_head], 0));
+    later.emit(down(level), group_of(tile, level), answer);
   }
 }
 
 void SeamMerge::hand_down(int level, const KeyGroup& group, RowEmitter& later) const {
-  const std::vector<Pair> values = records_of<Pair>(group, object_values);
+  std::vector<Pair> values;
+  for_each_value(group, [&](Index object, Index value) { values.push_back({object, value}); });
   NameTable value_of(values.size());
   for (const auto& [object, value] : values) value_of.insert(object, value);
   for (const RowWords row : group.rows) {
@@ -279,13 +332,13 @@ void SeamMerge::read_values(const Point& tile, TileComponents& components, const
   const std::span<const Index> names = components.firsts();
   reader.for_each({tiling_.number_of(tile), tiling_.number_of(tile) + 1}, [&](const KeyGroup& group) {
     auto next = names.begin();
-    for (const auto& [name, value] : records_of<Pair>(group, object_values)) {
+    for_each_value(group, [&](Index name, Index value) {
       if (next == names.end() || *next != name) next = std::ranges::lower_bound(names, name);
       if (next == names.end() || *next != name)
         throw std::runtime_error(
             "its input gave other values when it was read again; an input file must not change during the run");
       components.values()[next++ - names.begin()] = value;
-    }
+    });
   });
 }
 
