@@ -86,25 +86,24 @@ class Fitter {
   }
 
   /// Bisects, since a prediction never falls when a rate rises.
-  void fit(const std::vector<double*>& rates, const Bench::Outcome& outcome) const {
+  void fit(double& rate, const Bench::Outcome& outcome) const {
     double low = 1e-17;
     double high = 1;
     for (int step = 0; step < 30; ++step) {
-      const double middle = std::sqrt(low * high);
-      for (double* rate : rates) *rate = middle;
-      (predict(outcome.job->graph(), outcome.plan, model_).seconds < outcome.report.seconds ? low : high) = middle;
+      rate = std::sqrt(low * high);
+      (predict(outcome.job->graph(), outcome.plan, model_).seconds < outcome.report.seconds ? low : high) = rate;
     }
   }
 
   void fit_time(const char* name, const Bench::Outcome& outcome) {
     double* rate = rate_called(model_, name);
-    fit({rate}, outcome);
+    fit(*rate, outcome);
     on_fitted_(fmt::format("{:<18}{:10.1f} µs", name, *rate * 1e6));
   }
 
   void fit_speed(const char* name, const Bench::Outcome& outcome, double bytes) {
     double* rate = rate_called(model_, name);
-    fit({rate}, outcome);
+    fit(*rate, outcome);
     // Where other costs explain all of the time, the speed is taken for four times that of the whole job.
     *rate = std::max(*rate, (outcome.report.seconds - model_.start) / bytes / 4);
     on_fitted_(fmt::format("{:<18}{:10.2f} GB/s", name, 1e-9 / *rate));
@@ -139,42 +138,31 @@ class Fitter {
   }
 
   void fit_kernel(const std::string& name, const Bench::Outcome& outcome) {
-    fit({&model_.kernels[name].seconds}, outcome);
+    fit(model_.kernels[name].seconds, outcome);
     on_fitted_(fmt::format("{:<18}{:10.4f} ns", name, model_.kernels[name].seconds * 1e9));
   }
 
-  /// The operations of a job that have no rate yet, each with the taps of its first use. They are fitted as one.
-  std::map<std::string, double> new_operations(const Bench::Outcome& outcome) const {
-    std::map<std::string, double> taps;
+  /// The use of an operation that reads most for each element.
+  static double most_taps(const Bench::Outcome& outcome, const std::string& name) {
+    double taps = 1;
     for (const Node& node : outcome.job->graph().nodes) {
-      if (node.invocation() != nullptr && !model_.kernels.contains(node.invocation()->name))
-        taps.emplace(node.invocation()->name, taps_of(node));
+      if (node.invocation() != nullptr && node.invocation()->name == name) taps = std::max(taps, taps_of(node));
     }
     return taps;
   }
 
   /// With two jobs, whose windows or lines differ in size, it also finds how the time grows with that.
-  void fit_operation(const char* title, const std::vector<std::string>& jobs, Index most) {
-    const Bench::Outcome small = grown(jobs[0], 1, most);
-    const std::map<std::string, double> operations = new_operations(small);
-    std::vector<double*> rates;
-    for (const auto& [name, taps] : operations) rates.push_back(&model_.kernels[name].seconds);
-    if (rates.empty()) return;
-    fit(rates, small);
-    const double first = *rates[0];
-    on_fitted_(fmt::format("{:<18}{:10.4f} ns", title, first * 1e9));
+  void fit_operation(const std::string& name, const std::vector<std::string>& jobs, Index most, Index least = 1) {
+    const Bench::Outcome small = grown(jobs[0], least, most);
+    fit_kernel(name, small);
     if (jobs.size() == 1) return;
-    const Bench::Outcome large = grown(jobs[1], 1, most);
-    fit(rates, large);
-    const double factor = *rates[0] / first;
-    for (const auto& [name, taps] : operations) {
-      double more_taps = taps;
-      for (const Node& node : large.job->graph().nodes)
-        more_taps =
-            std::max(more_taps, node.invocation() != nullptr && node.invocation()->name == name ? taps_of(node) : 0);
-      const double growth = more_taps > taps ? std::clamp(std::log(factor) / std::log(more_taps / taps), 0.0, 1.2) : 0;
-      model_.kernels[name] = {first * factor / std::pow(more_taps, growth), growth};
-    }
+    MachineModel::Kernel& kernel = model_.kernels[name];
+    const double first = kernel.seconds;
+    const Bench::Outcome large = grown(jobs[1], least, most);
+    fit(kernel.seconds, large);
+    const double taps = most_taps(large, name);
+    kernel.growth = std::clamp(std::log(kernel.seconds / first) / std::log(taps / most_taps(small, name)), 0.0, 2.0);
+    kernel.seconds /= std::pow(taps, kernel.growth);
   }
 
   void fit_kernels() {
@@ -186,8 +174,9 @@ class Fitter {
     fit_operation("sum", {stream_job("sum(a)", "random(1)", "a")}, endless);
     fit_operation("dot", {stream_job("{op: dot, input: [a, a]}", "random(1)", "a")}, endless);
     const Index rows = std::clamp<Index>(frames_that_fit(8), 1, resources_.on_gpu ? 128 : 4 * resources_.threads) * 256;
-    const Bench::Outcome heat = grown(loop_job(fmt::format("{}, 4096", rows), "u + 0.1 * l"), 16, endless, {}, 2);
-    fit_kernel("laplace", heat);
+    const auto heat = [](const std::string& shape) { return loop_job(shape, "u + 0.1 * l"); };
+    fit_operation("laplace", {heat(fmt::format("{}, 4096", rows)), heat(fmt::format("{}, 512, 512", rows / 64))},
+                  endless, 16);
     const auto window = [](const char* op, const char* option, int small, int large) {
       const auto job = [&](int size) {
         return stream_job(fmt::format("{{op: {}, input: a, {}: [{}, {}, {}]}}", op, option,
@@ -201,7 +190,8 @@ class Fitter {
     const Index fitting = frames_that_fit(12);
     fit_operation("median", {stream_job("{op: median, input: a, axes: [1]}")}, fitting);
     fit_operation("sort", {stream_job("{op: sort, input: a, axis: 1}")}, fitting);
-    fit_operation("fft", {stream_job("{op: rfft, input: a, axes: [1, 2]}", "random(1)", "real(b)")}, fitting);
+    fit_operation("_transform_lines", {stream_job("{op: rfft, input: a, axes: [1, 2]}", "random(1)", "real(b)")},
+                  fitting);
     fit_operation("label", {stream_job("{op: label, input: a > 0.9}", "random(1)", "b.labels")}, fitting);
     const auto scan = [](int edge) {
       return fmt::format(
@@ -210,8 +200,11 @@ class Fitter {
           "steps: {{b: {{op: tomo.fbp, input: a, angles: angles}}, c: max(b)}}",
           edge);
     };
+    const std::string weights =
+        fmt::format("{{op: convolve, input: a, method: fft, weights: [{}]}}", fmt::join(std::vector(301, 1), ", "));
+    fit_operation("_correlate_tiles", {stream_job(weights)}, fitting);
     const int edge = resources_.on_gpu ? 1024 : 192;
-    fit_operation("tomo.fbp", {scan(edge), scan(2 * edge)}, std::max<Index>(fitting / 32, 1));
+    fit_operation("tomo._backproject", {scan(edge), scan(2 * edge)}, std::max<Index>(fitting / 32, 1));
   }
 
   void fit_network() {
@@ -256,7 +249,7 @@ class Fitter {
     fit_speed("decode", bench_.run(reading, 0, on_cpu), bytes_of_arrays(outcome) / threads);
     if (resources_.threads > 1) {
       const std::string some = "inputs:\n  a: {file: '${folder}/a.h5:/a', select: '::8'}\nsteps: {c: max(a)}";
-      fit({&model_.lone_thread}, bench_.run(some, 0, {.together = true, .on_cpu = true, .threads = 1}));
+      fit(model_.lone_thread, bench_.run(some, 0, {.together = true, .on_cpu = true, .threads = 1}));
     }
     fit_speed("encode", outcome, bytes_of_arrays(outcome) / threads);
     fit_speed("read", cold, bytes);

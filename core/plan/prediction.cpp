@@ -51,9 +51,10 @@ class PassModel {
         always_(regions_for(graph, pass, Box::whole(pass.domain.shape), every_round)) {}
 
   PassTime time(bool is_replayed) const {
-    // Lanes, the GPU, the bus and the disk work side by side, so the slowest sets the time.
-    std::array<Shares, 4> sides{threads(), on_gpu_ ? kernels() : Shares{}, bus(), disk()};
-    Shares longest = std::ranges::max(sides, {}, &Shares::total);
+    // Lanes, the GPU, the bus and the disk work side by side, so the slowest sets the time. But without a GPU, a lane
+    // that waits for the disk leaves its core idle.
+    Shares longest = on_gpu_ ? std::ranges::max({threads(), kernels(), bus(), disk()}, {}, &Shares::total) : threads();
+    if (!on_gpu_) longest.add(disk(), 1);
     const Shares exchange = this->exchange();
     const bool overlaps = !pass_.has_imports();
     if (overlaps && exchange.total() > longest.total()) longest = exchange;
@@ -219,7 +220,7 @@ class PassModel {
 
   Shares bus() const {
     Shares shares;
-    if (on_gpu_) shares.add("bus", bytes_moved({Place::host, Place::scratch}, true) * machine_.bus);
+    shares.add("bus", bytes_moved({Place::host, Place::scratch}, true) * machine_.bus);
     return shares;
   }
 

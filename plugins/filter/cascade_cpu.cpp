@@ -76,14 +76,30 @@ SLABFLOW_INLINE void join_row(Sum* out, const Sum* in, Index length, std::span<c
 /// Which side of a pass is not in the workspace, and so may have to come from memory.
 enum class Outside { neither, input, output };
 
+/// The block with one axis moved next to the last, so that a walk over its rows goes along that one first.
+Block walked_along(Block block, int axis) {
+  if (axis + 2 >= block.ndim) return block;
+  std::rotate(block.shape + axis, block.shape + axis + 1, block.shape + block.ndim - 1);
+  std::rotate(block.strides + axis, block.strides + axis + 1, block.strides + block.ndim - 1);
+  return block;
+}
+
 template <Join How, class Sum>
 void run_pass(const Block& to, const Block& from, const Pass& pass, Sum divisor, Outside outside) {
-  const Block& fetched = outside == Outside::input ? from : to;
-  const Index next_row = to.ndim > 1 ? fetched.strides[to.ndim - 2] : 0;
   std::vector<PlacedTap<Sum>> placed;
   placed.reserve(pass.taps.size());
   for (const Tap& tap : pass.taps) placed.push_back({offset_in(from, tap.offset), static_cast<Sum>(tap.weight)});
-  for_each_run<Sum, Sum>(to, from, [&](Sum* out, const Sum* in, Index length) {
+  // Along the axis of the taps, each row needs only one that the row before did not leave in the cache.
+  int axis = 0;
+  while (axis + 2 < to.ndim && (placed.empty() || pass.taps.front().offset[axis] == pass.taps.back().offset[axis]))
+    ++axis;
+  const Block target = walked_along(to, axis);
+  const Block source = walked_along(from, axis);
+  const bool crosses_planes = axis + 2 < to.ndim;
+  if (crosses_planes) outside = Outside::input;
+  const Index next_row = (to.ndim > 1 ? (outside == Outside::input ? source : target).strides[to.ndim - 2] : 0) +
+                         (crosses_planes ? std::max(placed.front().offset, placed.back().offset) : 0);
+  for_each_run<Sum, Sum>(target, source, [&](Sum* out, const Sum* in, Index length) {
     if (placed.empty()) return std::fill(out, out + length, 0);
     with_vector_bytes([=, taps = std::span<const PlacedTap<Sum>>(placed)]<Index Bytes> {
       join_row<How, Bytes>(out, in, length, taps, divisor,

@@ -59,7 +59,11 @@ def by_dask_image(volume: Any, level: float) -> Any:
     dask, da = importlib.import_module("dask"), importlib.import_module("dask.array")
     filters, measure = (importlib.import_module(f"dask_image.{name}") for name in ("ndfilters", "ndmeasure"))
     chunked = da.from_array(volume, (128, 256, 256), name=False)
-    labels, count = dask.persist(*measure.label(filters.gaussian_filter(chunked, 3) > level))
+    # The filter is fastest in small chunks, and labelling in one slab for each core, of a mask that is kept.
+    slabs = (-(-len(volume) // len(os.sched_getaffinity(0))), -1, -1)
+    mask = (filters.gaussian_filter(chunked, 3) > level).rechunk(slabs).persist()
+    chunked = da.from_array(volume, slabs, name=False)
+    labels, count = dask.persist(*measure.label(mask))
     length = int(count) + 1
     pairs = zip(labels.to_delayed().ravel(), chunked.to_delayed().ravel(), strict=True)
 

@@ -135,7 +135,12 @@ def test_runs_that_are_killed_at_random_moments(slabflow, job):
     # On a slow machine, many kills come before the first checkpoint, and leave nothing to resume.
     while kills < wanted or resumes <= wanted / 3:
         assert kills < wanted + 40, f"only {resumes} runs resumed"
-        limits = ["--memory", dice.choice(["8M" if job == TRANSFORMS else "3M", "12M", "1G"]), "--threads", dice.choice([1, 2])]
+        limits = [
+            "--memory",
+            dice.choice(["8M" if job == TRANSFORMS else "3M", "12M", "1G"]),
+            "--threads",
+            dice.choice([1, 2]),
+        ]
         options = ["--backend", slabflow.backend, "--resume", "--checkpoint-every=0.02", *limits]
         with slabflow.start("run", "job.yaml", *options, ranks=dice.choice([1, 1, 2, 3, 4])) as process:
             said = process.stderr.readline() + process.stderr.readline()

@@ -144,7 +144,12 @@ def test_a_preview_computes_only_its_part(slabflow):
     slabflow.write("in.h5", {"a": ndimage.median_filter(A, 3)[4, :20, 10:]})
     slabflow.run({"inputs": {"a": "in.h5:/a"}, "outputs": {"expected.png": "a"}})
     np.testing.assert_array_equal(pixels(slabflow, "bright.preview.png"), pixels(slabflow, "expected.png"))
-    for part, words in {"brihgt[1]": "did you mean", "calm[99]": "99", "calm[1": "such as", "peak": "no picture"}.items():
+    for part, words in {
+        "brihgt[1]": "did you mean",
+        "calm[99]": "99",
+        "calm[1": "such as",
+        "peak": "no picture",
+    }.items():
         assert words in slabflow.run(JOB, "--preview", part, status=2).stderr
 
 

@@ -54,7 +54,7 @@ class GrowingSum {
 
  private:
   static constexpr int limb_bits = SumLayout::limb_bits;
-  static constexpr Index least_vector_length = 8;
+  static constexpr Index least_vector_length = 3;
   /// The unit of limb 0 lies below every product of two doubles, and whole numbers begin at a limb.
   static constexpr int least_exponent = -68 * limb_bits;
 

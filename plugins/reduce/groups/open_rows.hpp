@@ -6,6 +6,7 @@
 #include "slabflow/private/keyed.hpp"
 #include "slabflow/private/points.hpp"
 #include "slabflow/private/rows.cuh"
+#include "slabflow/private/simd.hpp"
 
 namespace slabflow {
 
@@ -74,10 +75,24 @@ void for_each_stretch_of_keys(const Block& block, Body&& body) {
       const Index count = std::min(std::ssize(keys), block.shape[last] - at[last]);
       with_type(block.dtype, [&, step = block.strides[last]](auto zero) {
         const auto* elements = element_at<const Stored<decltype(zero)>>(block, at);
+        if (step == 1)
+          return vectorized([=, to = keys.data()] {
+            std::transform(elements, elements + count, to, [](auto key) { return convert<Index>(key); });
+          });
         for (Index i = 0; i < count; ++i) keys[i] = convert<Index>(elements[i * step]);
       });
       body(std::as_const(at), RowWords(keys).first(count));
     }
+  });
+}
+
+/// Objects read scattered pieces of an image, which the processor would not fetch ahead of its own accord.
+inline void prefetch_next_row(const Block& image, const Point& start, Index length) {
+  const int last = image.ndim - 1;
+  if (last == 0 || image.strides[last] != 1) return;
+  with_type(image.dtype, [&](auto zero) {
+    const auto* row = element_at<const Stored<decltype(zero)>>(image, start) + image.strides[last - 1];
+    for (Index i = 0; i < length; i += 64 / sizeof(*row)) __builtin_prefetch(row + i);
   });
 }
 

@@ -142,8 +142,12 @@ void RegionProperties::measure(const Call& call, RowEmitter& emitter) const {
   const int last = ndim_ - 1;
   OpenRows<Region> rows(emitter, {ndim_, parts.region});
   for_each_stretch_of_keys(labels, [&](const Point& start, RowWords keys) {
+    if (parts.region.intensity) prefetch_next_row(call.input(1), start, std::ssize(keys));
     for (Index begin = 0, end = 0; begin < std::ssize(keys); begin = end) {
       const Index label = keys[begin];
+      while (end + 4 <= std::ssize(keys) &&
+             ((keys[end] ^ label) | (keys[end + 1] ^ label) | (keys[end + 2] ^ label) | (keys[end + 3] ^ label)) == 0)
+        end += 4;
       while (end < std::ssize(keys) && keys[end] == label) ++end;
       if (label < least_label) continue;
       if (label == highest<Index>) throw std::out_of_range("labels must be below 2^63 - 1");
