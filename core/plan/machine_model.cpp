@@ -5,51 +5,81 @@
 namespace slabflow {
 namespace {
 
-// MODELS
+// These are the rates that `slabflow probe` has found, rounded.
 MachineModel h100() {
   return {.name = "h100",
           .hardware = "NVIDIA H100 80GB HBM3, with 16 cores",
           .cores = 16,
           .gpus = 1,
-          .host_bytes = Index{128} << 30,
+          .host_bytes = Index{125} << 30,
           .device_bytes = Index{68} << 30,
-          .start = 0.03,
-          .sweep = 3e-5,
-          .launch = 5e-6,
-          .message = 3e-5,
-          .collective = 5e-6,
-          .memory = 1 / 2.9e12,
-          .bus = 1 / 39e9,
+          .start = 0.0022,
+          .sweep = 8.4e-06,
+          .launch = 1.4e-05,
+          .message = 3e-05,
+          .collective = 5e-06,
+          .memory = 1 / 3.06e12,
+          .bus = 1 / 27.5e9,
           .network = 1 / 12.5e9,
-          .copy = 1 / 1.2e9,
-          .decode = 1 / 0.45e9,
-          .encode = 1 / 0.06e9,
-          .read = 1 / 1.5e9,
-          .write = 1 / 1.3e9,
-          .kernels = {{"formula", {3e-14}}, {"exp", {5e-13}}, {"random", {5e-13}}, {"laplace", {4.9e-13}}},
-          .assumed = {"message", "collective", "network", "read"}};
+          .copy = 1 / 7.4e9,
+          .decode = 1 / 0.257e9,
+          .encode = 1 / 0.0379e9,
+          .read = 1 / 2.62e9,
+          .write = 1 / 2.01e9,
+          .kernels = {{"_correlate_tiles", {2.3e-13, 0.85}},
+                      {"_transform_lines", {8.3e-12}},
+                      {"dot", {9.9e-13}},
+                      {"exp", {5.8e-13}},
+                      {"formula", {5.5e-15}},
+                      {"gaussian_filter", {6.4e-13, 0.33}},
+                      {"label", {5.4e-12}},
+                      {"laplace", {5.7e-13}},
+                      {"max", {2.3e-13}},
+                      {"mean_filter", {3.9e-13, 0.44}},
+                      {"median", {4.5e-11}},
+                      {"median_filter", {2.7e-13, 0.96}},
+                      {"random", {1.2e-12}},
+                      {"sort", {3e-11}},
+                      {"sum", {9.1e-13}},
+                      {"tomo._backproject", {2.3e-13, 0.43}}},
+          .assumed = {"message", "collective", "network"}};
 }
 
-MachineModel xeon() {
-  return {.name = "xeon",
-          .hardware = "two cores of a 2.0 GHz Xeon",
+MachineModel epyc() {
+  return {.name = "epyc",
+          .hardware = "two cores of an AMD EPYC",
           .cores = 2,
-          .host_bytes = Index{24} << 30,
-          .start = 0.002,
-          .sweep = 2e-5,
-          .launch = 2e-6,
-          .message = 2e-5,
-          .collective = 5e-6,
-          .memory = 1 / 7e9,
+          .host_bytes = Index{23} << 30,
+          .start = 0.00068,
+          .sweep = 1.1e-07,
+          .launch = 2e-06,
+          .message = 2e-05,
+          .collective = 5e-06,
+          .memory = 1 / 10.4e9,
           .network = 1 / 2e9,
-          .copy = 1 / 2e9,
-          .decode = 1 / 0.4e9,
-          .encode = 1 / 0.05e9,
-          .read = 1 / 0.5e9,
-          .write = 1 / 0.5e9,
-          .kernels = {{"formula", {2e-10}}, {"exp", {1.5e-9}}, {"random", {2e-9}}}};
+          .copy = 1 / 27.4e9,
+          .decode = 1 / 0.891e9,
+          .encode = 1 / 0.0718e9,
+          .read = 1 / 3.44e9,
+          .write = 1 / 0.637e9,
+          .kernels = {{"_correlate_tiles", {6.3e-09}},
+                      {"_transform_lines", {3.6e-09}},
+                      {"dot", {7.2e-10}},
+                      {"exp", {1.1e-09}},
+                      {"formula", {9.3e-11}},
+                      {"gaussian_filter", {3.5e-10, 0.40}},
+                      {"label", {6.1e-09}},
+                      {"laplace", {5.6e-11, 0.10}},
+                      {"max", {1.1e-09}},
+                      {"mean_filter", {7.7e-10, 0.26}},
+                      {"median", {1.3e-08}},
+                      {"median_filter", {1.8e-11, 1.63}},
+                      {"random", {1.2e-09}},
+                      {"sort", {2e-08}},
+                      {"sum", {2.9e-10}},
+                      {"tomo._backproject", {3e-10, 0.50}}},
+          .assumed = {"message", "collective", "network"}};
 }
-// END
 
 }  // namespace
 
@@ -63,7 +93,7 @@ Resources MachineModel::resources_for(int ranks) const {
 }
 
 const std::vector<MachineModel>& MachineModel::built_in() {
-  static const std::vector<MachineModel> models{h100(), xeon()};
+  static const std::vector<MachineModel> models{h100(), epyc()};
   return models;
 }
 

@@ -1,10 +1,11 @@
 """Outside plugins that are faulty, or that have no CUDA kernels."""
 
+import os
 import shutil
 
 import numpy as np
 import pytest
-from program import BUILD, FAULTY
+from program import BUILD, FAULTY, slow_job
 
 NOISE = {"a": {"formula": "random(1)", "shape": [40, 300]}}
 
@@ -104,3 +105,9 @@ def test_structs_of_other_sizes(slabflow, sizes):
     assert (
         "lacks a name, an input, prepare" in run.stderr if sizes == "too short" else run.stdout == "total = -9900.0\n"
     )
+
+
+@pytest.mark.skipif("address" not in os.environ.get("SLABFLOW_SANITIZE", ""), reason="it needs AddressSanitizer")
+def test_the_suppressions_for_mpi_hide_no_leak_of_a_plugin(on_cpu):
+    said = on_cpu.run(slow_job(0, fault="forget"), status=99).stderr
+    assert "LeakSanitizer" in said and "faulty_plugin.cpp" in said

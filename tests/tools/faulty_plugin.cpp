@@ -19,7 +19,7 @@ class Copy {
                 {.name = "fault",
                  .kind = SLABFLOW_OPTION_CHOICE,
                  .default_text = "throw",
-                 .choices = "throw die leak number workspace"},
+                 .choices = "throw die leak number workspace forget"},
                 {.name = "seconds_per_row", .default_text = "0"}}};
   }
 
@@ -38,6 +38,7 @@ class Copy {
 
   void run_cpu(const Call& call) const {
     const Block& output = call.output();
+    for (int i = 0; fault_ == forgets_memory && i < 10; ++i) [[maybe_unused]] int* volatile lost = new int[25];
     if (row_ >= output.origin[0] && row_ < output.origin[0] + output.shape[0]) {
       if (fault_ == dies) std::raise(SIGKILL);
       if (fault_ == throws_a_number) throw row_;
@@ -52,7 +53,7 @@ class Copy {
   }
 
  private:
-  enum Fault { throws, dies, leaks, throws_a_number, has_no_workspace };
+  enum Fault { throws, dies, leaks, throws_a_number, has_no_workspace, forgets_memory };
 
   Index row_;
   Fault fault_;
