@@ -37,7 +37,7 @@ def as_numpy(value: Any) -> Any:
         raise JobError("a masked array would lose its mask; give it as array.filled(numpy.nan)")
     dtype = np.dtype("float32") if array.dtype.char == "e" else array.dtype.newbyteorder("=")
     has_whole_strides = all(stride % array.itemsize == 0 for stride in array.strides)
-    return np.require(array, dtype, "A" if has_whole_strides else "AC")
+    return np.require(array, dtype, ["A"] if has_whole_strides else ["A", "C"])
 
 
 def hold(value: Any) -> Held:

@@ -36,7 +36,7 @@ class Setting:
 SETTINGS = [
     Setting("Ample memory", 128, 128),
     Setting("Little memory", 128, 128, is_tight=True),
-    Setting("Thin", 10, 7),
+    Setting("Thin", 10, 9),
     Setting("Six axes", 32, 32, (2, 2, 2)),
 ]
 

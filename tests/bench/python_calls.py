@@ -70,7 +70,7 @@ def by_dask_image(volume: Any, level: float) -> Any:
     def tally(keys: Any, values: Any) -> Any:
         return np.stack([np.bincount(keys.ravel(), weights, length) for weights in (None, values.ravel())])
 
-    areas, sums = sum(dask.compute(*(dask.delayed(tally)(*pair) for pair in pairs)))[:, 1:]
+    areas, sums = np.sum(dask.compute(*(dask.delayed(tally)(*pair) for pair in pairs)), axis=0)[:, 1:]
     return areas, sums / areas
 
 
