@@ -29,7 +29,7 @@ std::string loop_job(const std::string& shape, const std::string& next) {
 
 std::string repeated(const char* before, const char* after, int times) {
   std::string text = "a";
-  for (int i = 0; i < times; ++i) text = before + text + after;
+  for (int i = 0; i < times; ++i) text.insert(0, before).append(after);
   return "'" + text + "'";
 }
 

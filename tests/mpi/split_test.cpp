@@ -154,7 +154,8 @@ class RandomJob {
   }
 
   std::string add_transform() {
-    const std::string order = fmt::format("order: {}, ", one_of({0, 1, 3}));
+    // Splines pad each axis by up to 62 elements, which would make a tiny array of many axes a large one.
+    const std::string order = fmt::format("order: {}, ", one_of({0, 1, shape_.size() < 3 ? 3 : 1}));
     const std::string modes = "mode: " + per_axis({"reflect", "mirror", "nearest", "wrap", "constant"});
     const std::string axes = one_of({"axes: all", "axes: [0]", "axes: [-1]"});
     switch (below(shape_.size() == 3 ? 8 : shape_.size() > 1 ? 6 : 5)) {
