@@ -125,14 +125,20 @@ Split common_split(const Graph& graph, const Plan& plan, const Pass& first) {
   const Coords& shape = first.domain.shape;
   Coords granule = Coords::filled(shape.size(), 1);
   Coords halo = Coords::filled(shape.size(), 0);
+  bool is_in_loop = false;
   for (const Pass& other : plan.passes) {
     if (!other.domain.same_as(first.domain) || may_differ(graph, plan, other)) continue;
     combine(granule, other.granule, shape);
     widen_halo(halo, other);
+    is_in_loop = is_in_loop || graph[other.roots[0].node].loop != no_loop;
   }
+  // In the time that a network takes for an element, a GPU computes hundreds, and a loop pays that in every round.
+  constexpr double network_factor = 128;
+  const bool halos_are_dear =
+      is_in_loop && plan.resources.on_gpu && plan.resources.ranks > plan.resources.ranks_per_node;
   Coords preferred = first.preferred_granule;
   combine(preferred, granule, shape);
-  return {shape, plan.resources.ranks, granule, preferred, halo};
+  return {shape, plan.resources.ranks, granule, preferred, halo, halos_are_dear ? network_factor : 1};
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ struct Search {
   Coords shape;
   Coords granule;
   Coords halo;
+  double halo_factor;
   std::vector<Index> divisors{};  ///< of the rank count, descending
   Coords best{};
   double best_volume = HUGE_VAL;  ///< of the largest part
@@ -34,6 +35,7 @@ struct Search {
   void visit(Coords grid, Index ranks, double volume, double cost) {
     const int axis = grid.size();
     if (axis == shape.size()) {
+      cost = volume + halo_factor * (cost - volume);
       const bool only_thins_halo = volume <= best_volume && cost / volume < best_cost / best_volume &&
                                    last_cut_axis(grid) == last_cut_axis(best);
       if (ranks == 1 && (cost * worthwhile_gain < best_cost || only_thins_halo))
@@ -53,8 +55,9 @@ struct Search {
   }
 };
 
-Search best_grid(const Coords& shape, int ranks, const Coords& granule, const Coords& halo) {
-  Search search{shape, granule, halo};
+Search best_grid(const Coords& shape, int ranks, const Coords& granule, const Coords& halo = {},
+                 double halo_factor = 1) {
+  Search search{shape, granule, halo, halo_factor};
   for (Index divisor = ranks; divisor >= 1; --divisor) {
     if (ranks % divisor == 0) search.divisors.push_back(divisor);
   }
@@ -64,18 +67,19 @@ Search best_grid(const Coords& shape, int ranks, const Coords& granule, const Co
 
 }  // namespace
 
-Split::Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo)
+Split::Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo,
+             double halo_factor)
     : shape_(shape) {
   // Only idle ranks are a reason to cut through chunks, and halos are not. A rank decodes each chunk that it touches.
-  const Search finely = best_grid(shape, ranks, granule, {});
+  const Search finely = best_grid(shape, ranks, granule);
   double decoded = 1;
   for (int axis = 0; axis < shape.size(); ++axis)
     decoded *= static_cast<double>(
         std::min(shape[axis], round_up(longest_piece(shape[axis], granule[axis], finely.best[axis]), preferred[axis])));
   const bool cuts_chunks = (finely.best_volume + decoding_weight * decoded) * worthwhile_gain <
-                           (1 + decoding_weight) * best_grid(shape, ranks, preferred, {}).best_volume;
+                           (1 + decoding_weight) * best_grid(shape, ranks, preferred).best_volume;
   granule_ = cuts_chunks ? granule : preferred;
-  grid_ = brick_ = best_grid(shape, ranks, granule_, halo).best;
+  grid_ = brick_ = best_grid(shape, ranks, granule_, halo, halo_factor).best;
 }
 
 Split Split::grouped(int ranks_per_node) const {

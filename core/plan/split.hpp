@@ -12,8 +12,9 @@ class Split {
   Split() = default;
   /// Splits the slowest axis, and further ones where that would leave ranks short of work or with a `halo` that is
   /// thick beside their part. Parts begin at multiples of `granule`, and of `preferred` (a multiple of that) if the
-  /// balance allows.
-  Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo = {});
+  /// balance allows. `halo_factor` makes halos count so many times as much as usual.
+  Split(const Coords& shape, int ranks, const Coords& granule, const Coords& preferred, const Coords& halo = {},
+        double halo_factor = 1);
 
   /// The same boxes, given out so that each node has a compact brick of them, and few halos leave it.
   Split grouped(int ranks_per_node) const;

@@ -6,6 +6,7 @@ import re
 import pytest
 from program import JOBS, ROOT, SANITIZED
 
+STRONG = ROOT / "cluster" / "studies" / "strong.yaml"
 MEDIAN = {
     "params": {"frames": 16},
     "inputs": {"a": {"formula": "random(1)", "shape": ["frames", 1024, 1024]}},
@@ -97,3 +98,11 @@ def test_a_wrong_machine_file(on_cpu, change, words):
     path.write_text(path.read_text().replace(*change))
     said = on_cpu.command("check", ROOT / "jobs" / "heat.yaml", *arguments, status=2).stderr
     assert said.startswith("machine.json: ") and words in said
+
+
+@pytest.mark.parametrize(
+    "job, setting", [(JOBS / "heat.yaml", "edge=262144"), (STRONG, "planes=1024")], ids=["2-D", "3-D"]
+)
+def test_a_loop_on_the_gpus_of_many_nodes_gets_compact_boxes(on_cpu, job, setting):
+    split = predicted(on_cpu, job, "--machine=h100", "--ranks=256", "--set", setting)["passes"][0]["split"]
+    assert max(split) <= 4 * min(split)
