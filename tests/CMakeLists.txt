@@ -56,7 +56,8 @@ set(outside_options -DCMAKE_C_COMPILER=${CMAKE_C_COMPILER} -DCMAKE_CXX_COMPILER=
   -DMPI_C_COMPILER=${MPI_C_COMPILER} -DSLABFLOW_CUDA=${SLABFLOW_WITH_CUDA} -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
   "-DCMAKE_COMPILE_WARNING_AS_ERROR=${SLABFLOW_WERROR}" -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON)
 if(SLABFLOW_SANITIZE)
-  list(APPEND outside_options -DCMAKE_C_FLAGS=-fsanitize=${SLABFLOW_SANITIZE})
+  list(APPEND outside_options -DCMAKE_C_FLAGS=-fsanitize=${SLABFLOW_SANITIZE}
+    -DCMAKE_EXE_LINKER_FLAGS=${PROJECT_SOURCE_DIR}/cmake/keep_libraries.c)
 endif()
 file(GLOB_RECURSE installed_sources CONFIGURE_DEPENDS ../plugins/example/* ../plugins/tomo/* ../library/example/* ../core/sdk/* ../cmake/*)
 add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/outside/built

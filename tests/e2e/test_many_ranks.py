@@ -97,7 +97,7 @@ def test_a_reduction_with_its_own_merge_beside_shared_ones(slabflow):
     assert slabflow.report(job, ranks=3)["results"] == slabflow.report(job)["results"]
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="there is no strace")
+@pytest.mark.skipif(SANITIZED or not shutil.which("strace"), reason="it needs strace")
 def test_mpi_io_writes_through_several_ranks_in_large_pieces(on_cpu):
     job = {"inputs": {"a": {"formula": "index()", "shape": [64, 512, 512], "dtype": "float32"}}}
     job["outputs"] = {"out.npy": {"save": "a", "write": "mpi-io"}}

@@ -26,7 +26,8 @@ def traced(program, job, calls, *arguments, ranks=1):
     """Runs the job, and gives these system calls of all its ranks."""
     if subprocess.run("strace true", shell=True, capture_output=True).returncode:
         pytest.skip("strace cannot run")
-    tracer = f'exec strace -ff -y -s 0 -e trace={calls} -o trace "$@"'
+    # LeakSanitizer cannot work in a process that is traced.
+    tracer = f'LSAN_OPTIONS=detect_leaks=0 exec strace -ff -y -s 0 -e trace={calls} -o trace "$@"'
     command = ["-c", tracer, "sh", EXECUTABLE, "run", program.job_file(job), "--backend", program.backend, *arguments]
     program.command(*command, program="sh", ranks=ranks)
     return [line for trace in program.folder.glob("trace.*") for line in trace.read_text().splitlines()]
