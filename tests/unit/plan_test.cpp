@@ -126,15 +126,18 @@ TEST(Plans, AStateGoesToTheDeviceThenTheHostThenScratch) {
 }
 
 TEST(Plans, ManyRanksSplitSeveralAxesToKeepHalosThin) {
-  const auto split_for = [](int ranks) {
+  const auto split_for = [](int ranks, int ranks_per_node = 1) {
+    Resources resources{ranks, 4, true, 8192 * mebibyte, 65536 * mebibyte};
+    resources.ranks_per_node = ranks_per_node;
     return plan_for("2048, 2048, 2048",
                     "loop: {op: iterate, state: {u: a * 1.0}, times: 9, next: {u: u + d}, steps: {d: {op: laplace, "
                     "input: u}}}",
-                    {ranks, 4, true, 8192 * mebibyte, 65536 * mebibyte})
+                    resources)
         .stores.at(0)
         .split;
   };
-  EXPECT_EQ(split_for(8).grid(), Coords({8, 1, 1}));
+  EXPECT_EQ(split_for(8, 8).grid(), Coords({8, 1, 1}));
+  EXPECT_EQ(split_for(8).grid(), Coords({2, 2, 2}));
   const Split split = split_for(512);
   const Coords ones = Coords::filled(3, 1);
   const Box whole = Box::whole({2048, 2048, 2048});
