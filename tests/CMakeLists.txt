@@ -72,7 +72,7 @@ set(settings SLABFLOW_BUILD=${PROJECT_BINARY_DIR} SLABFLOW_SANITIZE=${SLABFLOW_S
 if(SLABFLOW_SANITIZE)
   # The sanitizers slow a run down severalfold, so there are fewer random cases.
   # Only the caller of an allocation is kept, so that no suppression can match a frame further up by accident.
-  list(APPEND settings SLABFLOW_KILLS=3 SLABFLOW_SEEDS=20 SLABFLOW_CASES=1 ASAN_OPTIONS=exitcode=99:malloc_context_size=2
+  list(APPEND settings SLABFLOW_KILLS=6 SLABFLOW_SEEDS=20 SLABFLOW_CASES=1 ASAN_OPTIONS=exitcode=99:malloc_context_size=2
     LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.txt:print_suppressions=0
     UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 TSAN_OPTIONS=halt_on_error=1)
 endif()

@@ -123,15 +123,17 @@ def ranks_of(pid):
     return [rank for child in children for rank in ranks_of(int(child))] or [pid]
 
 
-@pytest.mark.parametrize("job", [EVERYTHING, OBJECTS, TRANSFORMS], ids=["everything", "objects", "transforms"])
-def test_runs_that_are_killed_at_random_moments(slabflow, job):
+@pytest.mark.parametrize(
+    "job, share", [(EVERYTHING, 1), (OBJECTS, 0.4), (TRANSFORMS, 0.4)], ids=["everything", "objects", "transforms"]
+)
+def test_runs_that_are_killed_at_random_moments(slabflow, job, share):
     noise = np.random.default_rng(0).normal(size=(1500, 1000)).astype("f4")
     slabflow.write("in.h5", {"a": noise, "key": noise[:, 0]})
     whole = slabflow.report(job, "--output-dir", "whole")
     expected = contents(slabflow, "whole")
     dice = random.Random(1)
     kills = resumes = 0
-    wanted = int(os.environ.get("SLABFLOW_KILLS", 17))
+    wanted = share * int(os.environ.get("SLABFLOW_KILLS", 50))
     # On a slow machine, many kills come before the first checkpoint, and leave nothing to resume.
     while kills < wanted or resumes <= wanted / 3:
         assert kills < wanted + 40, f"only {resumes} runs resumed"
