@@ -37,7 +37,8 @@ double seconds_in(std::string unit, Calendar calendar) {
                                             {"hr", 3600},
                                             {"h", 3600},
                                             {"day", 86400},
-                                            {"d", 86400}};
+                                            {"d", 86400},
+                                            {"week", 7 * 86400}};
   if (unit.size() > 2 && unit.ends_with('s')) unit.pop_back();
   if (known.contains(unit)) return known.at(unit);
   if (unit == "month" && calendar == Calendar::days_360) return 30 * 86400;
@@ -96,7 +97,8 @@ CfTime CfTime::parse(const std::string& units, const std::string& calendar) {
   DateText date(trimmed(std::string_view(text).substr(since + 7)));
   const double era = date.skips("-") ? -1 : 1;
   const double year = date.number();
-  const double month = date.skips("-") ? date.number() : 1;
+  // Digits without dashes, such as 19500101, are no year.
+  const double month = date.skips("-") ? date.number() : (year < 10'000 ? 1 : -1);
   const double day = date.skips("-") ? date.number() : 1;
   date.skips("t");
   const double hour = std::max(date.number(), 0.0);

@@ -2,8 +2,9 @@
 
 #include <bit>
 #include <deque>
-
+#include <mutex>
 #include <optional>
+
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
 #include "core/device/box_kernels.hpp"
@@ -101,8 +102,12 @@ Stream make_stream(bool urgent) {
 
 class CudaQueue : public Queue {
  public:
-  CudaQueue(int ordinal, gpu::Modules& modules, Meter& meter, bool urgent)
-      : ordinal_(ordinal), modules_(modules), stream_(make_stream(urgent)), clock_(meter, stream_.get()) {}
+  CudaQueue(int ordinal, gpu::Modules& modules, std::recursive_mutex& recording, Meter& meter, bool urgent)
+      : ordinal_(ordinal),
+        modules_(modules),
+        recording_(recording),
+        stream_(make_stream(urgent)),
+        clock_(meter, stream_.get()) {}
   CudaQueue(const CudaQueue&) = delete;
   CudaQueue& operator=(const CudaQueue&) = delete;
   ~CudaQueue() override { cudaStreamSynchronize(stream_.get()); }
@@ -151,6 +156,7 @@ class CudaQueue : public Queue {
   }
 
   std::function<void()> record(const std::function<void()>& enqueue) override {
+    const std::lock_guard lock(recording_);
     // The relaxed mode lets a kernel be loaded meanwhile.
     check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeRelaxed), "begin a graph");
     recorded_bytes_ = 0;
@@ -183,6 +189,7 @@ class CudaQueue : public Queue {
   std::optional<Index> recorded_bytes_;  ///< set while a graph is being recorded
   int ordinal_;
   gpu::Modules& modules_;
+  std::recursive_mutex& recording_;
   Stream stream_;
   StreamClock clock_;
   std::array<Event, 2> marks_{make_event(cudaEventDisableTiming), make_event(cudaEventDisableTiming)};
@@ -216,7 +223,8 @@ class CudaDevice : public Device {
   }
   void wait_until_idle() override {
     const CallersContext context;
-    if (cudaSetDevice(gpu_.ordinal) == cudaSuccess) cudaDeviceSynchronize();
+    const std::lock_guard lock(recording_);
+    if (cudaSetDevice(gpu_.ordinal) != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess) cudaGetLastError();
   }
 
   Memory allocate(Index bytes) override {
@@ -233,7 +241,7 @@ class CudaDevice : public Device {
   }
   std::unique_ptr<Queue> make_queue(Meter& meter, bool urgent) override {
     check(cudaSetDevice(gpu_.ordinal), "attach a thread");
-    return std::make_unique<CudaQueue>(gpu_.ordinal, modules_, meter, urgent);
+    return std::make_unique<CudaQueue>(gpu_.ordinal, modules_, recording_, meter, urgent);
   }
 
   void compile_ahead(const slabflow_launch& launch) override { modules_.compile_ahead(launch); }
@@ -248,6 +256,8 @@ class CudaDevice : public Device {
 
   GpuInfo gpu_;
   gpu::Modules modules_;
+  /// CUDA forbids waiting for the device while any thread records a graph on it.
+  std::recursive_mutex recording_;
   int multiprocessors_ = 0;
   unsigned earlier_flags_ = 0;  ///< they may be a calling program's
 };

@@ -18,6 +18,8 @@ Topology load_topology(bool with_devices) {
   // The plugins for OpenCL, CUDA and X11 would start their drivers, and tell nothing that is needed here.
   for (const char* component : {"opencl", "cuda", "nvml", "gl"})
     hwloc_topology_set_components(fresh, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, component);
+  // The cores near a GPU must show even where a cgroup keeps this rank off all of them.
+  hwloc_topology_set_flags(fresh, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   if (with_devices) hwloc_topology_set_type_filter(fresh, HWLOC_OBJ_PCI_DEVICE, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   if (hwloc_topology_load(fresh) != 0) topology.reset();
   return topology;

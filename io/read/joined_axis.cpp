@@ -21,8 +21,9 @@ bool append_coordinates(const Axis& first, const Axis& own, Index length, std::v
   try {
     const CfTime from = time_of(own);
     const CfTime to = time_of(first);
-    for (double& count : std::span(all).subspan(own.unit == first.unit ? all.size() : start))
-      count = to.converted(count, from);
+    // One date may be another day in another calendar.
+    const bool is_same = own.unit == first.unit && from.day == to.day;
+    for (double& count : std::span(all).subspan(is_same ? all.size() : start)) count = to.converted(count, from);
     // The two count days alike, since the days of their dates have the same numbers.
     return from.calendar == to.calendar || std::max(from.calendar, to.calendar) == Calendar::gregorian;
   } catch (const UserError&) {

@@ -75,15 +75,26 @@ std::vector<Series> imagej_series(const std::vector<Page>& pages) {
     counts[name] = count ? std::clamp<Index>(count->get<Index>(), 1, highest<int32_t>) : 1;
   }
   const PageForm& form = pages[0].form;
-  if (form.planar && counts["channels"] == form.samples) counts["channels"] = 1;
-  std::vector<Index> lengths{counts["frames"], counts["slices"], counts["channels"]};
+  // Bio-Formats counts the colours within a page as channels, and each as an image.
+  if (counts["channels"] == form.samples && (form.planar || counts["images"] == form.samples * std::ssize(pages))) {
+    counts["images"] = std::max<Index>(counts["images"] / form.samples, 1);
+    counts["channels"] = 1;
+  }
+  // The description names the fastest axis first.
+  std::string order = lower_case(fields["order"]);
+  order =
+      std::ranges::is_permutation(order, std::string_view("czt")) ? std::string(order.rbegin(), order.rend()) : "tzc";
+  std::vector<Index> lengths;
   std::string axes;
-  for (size_t i = 0; i < lengths.size(); ++i) axes += lengths[i] > 1 ? std::string(1, "TZC"[i]) : "";
+  for (const char name : order) {
+    lengths.push_back(counts[name == 't' ? "frames" : (name == 'z' ? "slices" : "channels")]);
+    if (lengths.back() > 1) axes += static_cast<char>(std::toupper(name));
+  }
   if (axes.empty() && !form.planar) lengths = {counts["images"]};
 
   Series series = Series::of(stacked(lengths, form), form, axes.empty() ? "ImageJ" : "ImageJ, stacked along " + axes);
   for (size_t i = 0; i < lengths.size(); ++i) {
-    if (lengths[i] > 1) series.axes.push_back(imagej_axis(lengths.size() == 1 ? 'z' : "tzc"[i], pages[0], fields));
+    if (lengths[i] > 1) series.axes.push_back(imagej_axis(lengths.size() == 1 ? 'z' : order[i], pages[0], fields));
   }
   add_page_axes(form, imagej_axis('y', pages[0], fields), imagej_axis('x', pages[0], fields), series.axes);
   size_t next = 0;

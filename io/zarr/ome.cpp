@@ -18,10 +18,12 @@ Role role_of(const std::string& name) {
   return name == "c" || name == "channel" ? Role::channel : Role::space;
 }
 
-/// Gives the first entry of a group's `multiscales`, or null if there is none.
+/// Gives the first entry of a group's `multiscales`, or null if there is none. GeoZarr has an attribute of that name
+/// too, which is an object and describes no axes.
 Json multiscale_of(const Entry& group) {
   const Json& holder = group.attributes.contains("ome") ? group.attributes["ome"] : group.attributes;
-  return holder.contains("multiscales") ? holder["multiscales"].at(0) : Json();
+  const Json all = holder.contains("multiscales") ? holder["multiscales"] : Json();
+  return all.is_array() && !all.empty() && all[0].contains("datasets") ? all[0] : Json();
 }
 
 /// slabflow knows an axis of time or channels by its name, so one that the file calls otherwise becomes t or c.

@@ -300,3 +300,22 @@ def test_take_by_a_mask_on_coordinates(on_cpu):
     job["inputs"]["a"] = {"file": "in.h5:/a", "dims": ["t", "y", "x"], "spacing": [1, 10, 1]}
     on_cpu.run(job)
     assert np.array_equal(on_cpu.read("out.h5")["north"], a[:, 2:])
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_one_reference_date_in_two_calendars(on_cpu):
+    for number, calendar in enumerate(["standard", "proleptic_gregorian"]):
+        write_field(on_cpu.folder / f"a{number}.nc", 0, np.array([730120.0]), "0001-01-01", calendar)
+    job = {"inputs": {"a": {"file": "a*.nc", "join": "time"}}, "steps": {"date": op("calendar")}}
+    on_cpu.run({**job, "outputs": {"out.h5": "date"}})
+    got = on_cpu.read("out.h5")
+    assert (got["date.year"].tolist(), got["date.day"].tolist()) == ([1999, 2000], [31, 2])
+
+
+def test_a_date_without_dashes_is_refused_and_weeks_are_counted(on_cpu):
+    job = {"inputs": {"a": "a.nc"}, "steps": {"date": op("calendar")}, "outputs": {"out.h5": "date"}}
+    write_field(on_cpu.folder / "a.nc", 0, np.array([5.0]), "19500101")
+    assert "is not written as 1970-01-01" in on_cpu.run(job, status=2).stderr
+    write_field(on_cpu.folder / "a.nc", 0, np.array([5.0]), "1950-01-01", unit="weeks")
+    on_cpu.run(job)
+    assert on_cpu.read("out.h5")["date.dayofyear"].tolist() == [36]

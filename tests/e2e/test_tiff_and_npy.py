@@ -44,6 +44,22 @@ def test_tiffs_have_the_shapes_that_tifffile_gives(slabflow):
     slabflow.assert_reads(inputs, "--memory", "16M", select=np.s_[1:, ..., ::2], ranks=3)
 
 
+@pytest.mark.parametrize(
+    "pages, fields, shape",
+    [
+        (noise((6, 8, 9)), "images=6 channels=2 slices=3 order=zct", (2, 3, 8, 9)),
+        (noise((24, 8, 9)), "images=24 channels=2 slices=3 frames=4 order=tcz", (3, 2, 4, 8, 9)),
+        (noise((1, 8, 9, 3), "u1"), "images=3 channels=3 slices=1 frames=1", (8, 9, 3)),
+        (noise((2, 8, 9, 3), "u1"), "images=6 channels=3 slices=2 frames=1", (2, 8, 9, 3)),
+    ],
+    ids=["Micro-Manager", "time fastest", "Bio-Formats", "a stack of Bio-Formats"],
+)
+def test_imagej_descriptions_of_other_programs(on_cpu, pages, fields, shape):
+    description = "\n".join(["ImageJ=1.53t", "hyperstack=true", *fields.split(), ""])
+    tifffile.imwrite(on_cpu.folder / "a.tif", pages, description=description, metadata=None)
+    on_cpu.assert_reads({"a.tif": pages.reshape(shape)})
+
+
 @pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "packbits", "jpeg"])
 def test_pages_as_pillow_writes_them(on_cpu, compression):
     pages = [Image.fromarray(page) for page in noise((3, 48, 64, 3), "u1")]

@@ -172,6 +172,13 @@ def test_metadata_that_cannot_be_followed(on_cpu, change, words):
     assert "in.zarr/zarr.json" in (said := on_cpu.refusal_of("in.zarr")) and words in said
 
 
+@pytest.mark.parametrize("multiscales", [{"layout": [{"asset": "0"}]}, []], ids=["GeoZarr", "empty"])
+def test_multiscales_of_another_convention(on_cpu, multiscales):
+    group = zarr.create_group(on_cpu.folder / "a.zarr", attributes={"multiscales": multiscales})
+    group.create_array("0/band", data=DATA)
+    on_cpu.assert_reads({"a.zarr:/0/band": DATA})
+
+
 def test_only_a_store_is_replaced(on_cpu):
     job = {"inputs": {"a": store(on_cpu, "in.zarr")}, "outputs": {"out.zarr": "a"}}
     (on_cpu.folder / "out.zarr").mkdir()

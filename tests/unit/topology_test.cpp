@@ -18,11 +18,18 @@ using testing::IsEmpty;
 /// 0000:10:00.0 and 0000:11:00.0, 0000:20:00.0 and 0000:21:00.0, and so on.
 class SyntheticMachine {
  public:
-  explicit SyntheticMachine(const char* description) {
+  explicit SyntheticMachine(const char* description, const char* allowed_cpus = nullptr) {
     hwloc_topology_t topology = nullptr;
     hwloc_topology_init(&topology);
     hwloc_topology_set_synthetic(topology, description);
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
     hwloc_topology_load(topology);
+    if (allowed_cpus != nullptr) {
+      hwloc_bitmap_t allowed = hwloc_bitmap_alloc();
+      hwloc_bitmap_list_sscanf(allowed, allowed_cpus);
+      hwloc_topology_allow(topology, allowed, nullptr, HWLOC_ALLOW_FLAG_CUSTOM);
+      hwloc_bitmap_free(allowed);
+    }
     char* text = nullptr;
     int length = 0;
     hwloc_topology_export_xmlbuffer(topology, &text, &length, 0);
@@ -86,6 +93,11 @@ TEST(Topology, FreeRanksStayNearTheirGpusUnlessThatCostsCores) {
   EXPECT_THAT(placement_on({all, all, all, all}).cpus_to_stay_on(1, 2), ElementsAre(4, 5, 6, 7));
   EXPECT_THAT(placement_on({all, all, all, all}).cpus_to_stay_on(2, 2), ElementsAre(0, 1, 2, 3));
   EXPECT_THAT(placement_on({all}).cpus_to_stay_on(0, 8), IsEmpty());
+}
+
+TEST(Topology, CoresThatACgroupForbidsAreStillNear) {
+  const SyntheticMachine machine("package:2 [numa] core:4 pu:1", "0-3");
+  EXPECT_THAT(cpus_near({"0000:10:00.0"}), ElementsAre(ElementsAre(4, 5, 6, 7)));
 }
 
 TEST(Topology, NothingIsNearerOnOneSocket) {
