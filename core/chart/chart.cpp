@@ -49,7 +49,7 @@ class Scale {
   }
 
   bool shows(double value) const { return can_show(axis_, value); }
-  /// Far outside the frame, where nothing is seen, it stops.
+  /// The share is clamped far outside the frame, where nothing is seen.
   double share_of(double value) const {
     return static_cast<double>(std::clamp((position(value) - low_) / (high_ - low_), -1e3L, 1e3L));
   }
@@ -88,7 +88,7 @@ class Scale {
   long double high_ = -HUGE_VALL;
 };
 
-/// With the fewest digits, from six on, that tell the ticks apart.
+/// Formats the ticks with the fewest digits, from six on, that tell them apart.
 std::vector<std::string> texts_of(const std::vector<double>& ticks) {
   for (int digits = 6;; ++digits) {
     std::vector<std::string> texts;
@@ -120,7 +120,7 @@ class Canvas {
     return svg;
   }
 
-  /// From the frame's corner.
+  /// Draws a series, in coordinates that count from the frame's corner.
   std::string line(const Series& series) const {
     std::string path;
     std::string marks;

@@ -8,23 +8,23 @@
 
 namespace slabflow::chart {
 
-/// They stay apart for readers who confuse red and green.
+/// These colours stay distinct for readers who confuse red and green.
 inline constexpr std::array colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"};
 
 struct Axis {
   std::string title{};
   bool is_log = false;
-  /// By default it takes in all points.
+  /// If this is not set, the axis spans all points.
   std::optional<std::pair<double, double>> range{};
-  /// By default it has round numbers.
+  /// If this is empty, the ticks stand at round numbers.
   std::vector<double> ticks{};
 };
 
-/// One that its axes cannot show, such as NaN, leaves a gap in the line.
+/// A point that the axes cannot show, such as NaN, leaves a gap in the line.
 struct Point {
   double x = 0;
   double y = 0;
-  /// The ends of a bar through it.
+  /// The lower and the upper end of an error bar through the point.
   std::optional<std::pair<double, double>> spread{};
   bool is_hollow = false;
 };
@@ -38,7 +38,7 @@ struct Series {
 };
 
 struct Chart {
-  /// Of the area between the axes.
+  /// The place and the size of the area between the axes.
   struct Frame {
     double left;
     double top;
@@ -56,7 +56,7 @@ struct Chart {
   std::string drawn(const Frame& frame) const;
 };
 
-/// `attributes` are SVG. The text may be anything.
+/// Gives a text element. `text` is escaped, but `attributes` are inserted as they are.
 std::string label(double x, double y, std::string_view text, std::string_view attributes = {});
 std::string document(double width, double height, const std::string& body);
 

@@ -10,6 +10,7 @@ namespace slabflow::formula {
 
 /// The result of an instruction, with the type that the job format gives it.
 struct Value {
+  /// The position of the instruction in the program.
   int at = -1;
   NumberType type;
   std::optional<HostArray> constant{};  ///< known before the run
@@ -26,9 +27,9 @@ class Builder {
   Value index(Index axis);
   Value random(const Value& seed, DType real);
 
-  /// add, subtract, multiply, floor_divide or modulo: exact for integers.
+  /// `op` is add, subtract, multiply, floor_divide or modulo. The result is exact for integers.
   Value arithmetic(Op op, const Value& a, const Value& b);
-  /// negate or absolute.
+  /// `op` is negate or absolute.
   Value sign_change(Op op, const Value& a);
   Value power(const Value& base, const Value& exponent);
   /// An operation whose result is real whatever its operands.
@@ -37,13 +38,13 @@ class Builder {
   /// Folds the operands with `ops`, each lesser or greater, in the type that holds them all.
   Value extreme(std::span<const Op> ops, std::span<const Value> operands);
   Value where(const Value& condition, const Value& a, const Value& b);
-  /// less, less_equal, equal or not_equal, from the exact values.
+  /// `op` is less, less_equal, equal or not_equal. The exact values are compared, whatever their types.
   Value compare(Op op, const Value& a, const Value& b);
   Value truth(const Value& a);
   /// Converts a value in the way that the `dtype` of a step does.
   Value converted(const Value& a, DType dtype);
 
-  /// The real or the imaginary part, by its instruction. Of a real value, that is itself or zero.
+  /// `op` is real_part or imag_part. A real value is its own real part, and its imaginary part is zero.
   Value part(Op op, const Value& a);
   Value complex(const Value& real, const Value& imag);
 
@@ -51,7 +52,7 @@ class Builder {
   Program finish(const Value& result) const;
 
  private:
-  /// The position of `a` in a compute type, which holds it or is real.
+  /// Converts `a` to a compute type, which must hold it or be real, and gives the position of the result.
   int widened(const Value& a, DType type);
 
   Program program_;

@@ -1,3 +1,4 @@
+// Compiles the syntax tree of a formula into a typed program.
 #pragma once
 
 #include "core/formula/builder.hpp"
@@ -22,7 +23,7 @@ struct Compiled {
   NumberType type;
 };
 
-/// As the `dtype` of a step, float64 and complex128 also make it compute in float64.
+/// Whether this `dtype` of a step also makes the step compute in float64, as float64 and complex128 do.
 inline bool asks_for_float64(std::optional<DType> dtype) { return dtype && part_type_of(*dtype) == SLABFLOW_FLOAT64; }
 
 /// Converts the result to `dtype` if one is given.

@@ -30,8 +30,8 @@ Loop loop(Function /*function*/) {
   };
 }
 
-/// The same for the sums and products of reals, which are so cheap that a row's last elements would cost as much as
-/// the rest.
+/// Like loop(), but for reals it works in whole vectors. Their sums and products are so cheap that a row's last
+/// elements would otherwise cost as much as the rest.
 template <class T, class Function>
 Loop cheap_loop(Function function) {
   if constexpr (!is_float<T>) {

@@ -25,7 +25,7 @@ DType unpacked_type(DType stored, const Packing& packing) {
   return narrow ? real_type_of(stored) : SLABFLOW_FLOAT64;
 }
 
-/// What an element is read as that was meant to hold this number.
+/// Gives the value that is read from an element in which the file's writer stored this number.
 HostArray as_element(const HostArray& number, const SourceInfo& info) {
   return info.packing.as_read(info.stored_as_half ? HostArray::scalar(rounded_to_half(number.get<double>())) : number,
                               info.dtype);

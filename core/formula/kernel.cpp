@@ -1,3 +1,5 @@
+// Interprets a program on the CPU. Elements go through it in pieces: each instruction runs a vector loop over a whole
+// piece, and leaves its values in a register, which here is a buffer in the thread's workspace.
 #include "core/formula/kernel.hpp"
 
 #include <numeric>
@@ -32,7 +34,8 @@ std::vector<UniformBits> evaluate_uniform(const Program& program, const std::vec
   return bits;
 }
 
-/// Gives a register to each value that varies, until its last use, and for good to each uniform one that they use.
+/// Assigns registers. A value that varies holds one until its last use. A uniform value that a varying one reads holds
+/// one throughout, and any other gets -1.
 std::vector<int> assign_registers(const Program& program) {
   const std::vector<bool> uniform = program.uniform();
   const int count = static_cast<int>(program.code.size());

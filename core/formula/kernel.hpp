@@ -51,8 +51,10 @@ class Kernel {
   Coords shape_;
   std::vector<bool> uniform_;
   std::vector<UniformBits> uniform_bits_;
-  std::vector<int> operand_;   ///< of each load and index
-  std::vector<int> register_;  ///< of each instruction that the CPU holds values of
+  /// By instruction: its operand if it is a load or an index, and otherwise -1.
+  std::vector<int> operand_;
+  /// By instruction: the register that holds its values, or -1 if it needs none.
+  std::vector<int> register_;
   Index register_bytes_;
   std::vector<Loop> loops_;
 };

@@ -29,10 +29,10 @@ constexpr DType compute_type_of(DType dtype) {
 
 struct Instruction {
   Op op = Op::constant;
-  /// Of the value: what a load reads, or what a conversion saturates to. It is held in compute_type_of(dtype).
+  /// The type of the value: what a load reads, or what a conversion saturates to. The value is held in type().
   DType dtype = SLABFLOW_INT64;
   std::vector<int> arguments{};  ///< earlier instructions
-  /// The caller's id of an array or a scalar, the bits of a constant, or an axis (flat_index for none).
+  /// The caller's id of an array or a scalar, the bits of a constant, or the axis of an index.
   Index payload = 0;
 
   DType type() const { return compute_type_of(dtype); }
@@ -42,6 +42,7 @@ struct Instruction {
 /// The function of element_math.hpp or the C library that a generated kernel calls for an instruction with arguments.
 std::string cuda_function_of(const Instruction& instruction);
 
+/// The payload of an index that counts through the whole array in C order, as index() with no axis does.
 inline constexpr Index flat_index = 100;
 
 struct Program {
@@ -49,7 +50,7 @@ struct Program {
   int result = -1;
   DType dtype = SLABFLOW_FLOAT64;  ///< in which the result is stored; it holds every value of the result
 
-  /// Gives the instruction's position, which is that of an equal one if there is one.
+  /// Appends the instruction, unless the program has an equal one already, and gives its position.
   int emit(Instruction instruction);
 
   /// Copies what `other`'s result needs, and gives the position of that result. `inlined` gives the program to put in

@@ -1,4 +1,8 @@
-// Writes one step of a slide by asking for each output's values, and for whatever those need in turn.
+// Writes the CUDA of a fused kernel, whose loop takes one step along the slide axis at a time (see layout.hpp).
+//
+// The writer starts from each output and asks for the value of a term at an offset, which asks for its arguments in
+// turn. A value in another lane's columns comes by a shuffle, and one from an earlier step is kept in a variable that
+// is shifted after each step. Only the others are computed or loaded.
 #include "core/fusion/cuda_source.hpp"
 
 #include <map>
@@ -11,7 +15,7 @@ namespace {
 
 constexpr int register_file = 64 << 10;
 
-/// Here an offset is a place relative to the thread: to its first row and column, and to the slide's current index.
+/// In this class, an offset counts from the thread's first row and column, and from the slide's current index.
 class Writer {
  public:
   Writer(const Program& program, const Layout& layout, std::span<const Use> uses, bool reads_table)
@@ -66,7 +70,7 @@ class Writer {
     return text;
   }
 
-  /// One turn of the slide's loop.
+  /// Gives the body of the slide's loop, which takes one step or several unrolled ones.
   std::string steps() const {
     const auto loads = [&](int ahead) {
       std::string text;
@@ -121,7 +125,7 @@ class Writer {
     results_ += "}\n";
   }
 
-  /// Names an expression, once.
+  /// Gives the variable that holds an expression, and declares it in `code` if it is new.
   std::string let(std::string& code, const std::string& type, const std::string& expression) {
     std::string& name = names_[type + expression];
     if (name.empty()) append(code, "const ", type, " ", name = joined("v", count_++), " = ", expression, ";\n");
@@ -183,7 +187,8 @@ class Writer {
     return joined("(", axis == layout_.slide_axis ? "slide" : joined("strip.at[", axis, "]"), " + ", at.at(axis), ")");
   }
 
-  /// The term's text, with names in place of its signs.
+  /// Gives the term's text with its placeholders filled in: `$n` is argument n, `@n` the index along axis n, and `#n`
+  /// the length of that axis.
   std::string spelled(const Term& term, const Offset& at) {
     const auto& expression = term.kind.as<Term::Expression>();
     std::string text;
@@ -204,7 +209,8 @@ class Writer {
     return text;
   }
 
-  /// Whether any thread has this index of the array at this place. Tiles begin at multiples of their size.
+  /// Whether the element at the offset `at` has the index `wanted` along this axis in any thread. Tiles begin at
+  /// multiples of their size, which rules most offsets out.
   bool may_have(int axis, const Offset& at, Index wanted) const {
     const int period = axis == last_ ? group_size : (axis == layout_.row_axis ? layout_.rows : 1);
     return (wanted - at.at(axis)) % period == 0;

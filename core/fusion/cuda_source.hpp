@@ -4,11 +4,12 @@
 
 namespace slabflow::fusion {
 
-/// What the memory of one launch decides about an operand's code.
+/// How a launch reads or writes an operand: not at all, element by element, or in vectors where its memory is aligned.
 enum class Use : char { none, elements, vectors };
 
-/// The kernel `fused(StripGrid, PlacedOperands, Uniforms)`. Its operands are the inputs and then the outputs, with a
-/// use for each, and its uniforms follow the order of their terms. One more is the address of the table of scalars.
+/// Gives the source of the kernel `fused(StripGrid, PlacedOperands, Uniforms)`. Its operands are the inputs and then
+/// the outputs, and `uses` has an entry for each. Its uniforms follow the order of their terms, and a last one holds
+/// the address of the table of scalars.
 std::string cuda_source(const Program& program, const Layout& layout, std::span<const Use> uses, bool reads_table);
 
 }  // namespace slabflow::fusion

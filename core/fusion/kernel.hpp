@@ -10,14 +10,15 @@
 
 namespace slabflow::fusion {
 
-/// It may run on many threads at once. The program must outlive it.
+/// Many threads may call run() at once. The program must outlive the kernel.
 class Kernel {
  public:
   explicit Kernel(const Program& program);
 
-  /// `operands` are the inputs, seen with the axes of the result, and then the outputs. That of a reduction has its
-  /// state for data. Outputs without data are not made, and inputs that only those need may have none either.
-  /// `uniforms` has the bits of each uniform term. With a table of `scalars` on the device, those that can use it do.
+  /// `operands` are the inputs, seen with the axes of the result, and then the outputs. The data of a reduction's
+  /// operand is its state. An output without data is not computed, and inputs that only such outputs need may lack data
+  /// too. `uniforms` has the bits of each uniform term. If `scalars` points to a table on the device, the terms that
+  /// have an `on_device` form read that instead.
   void run(std::span<const View> operands, std::vector<Index> uniforms, const Index* scalars, int multiprocessors,
            const std::function<void(const slabflow_launch&)>& launch) const;
 

@@ -16,14 +16,14 @@ constexpr size_t most_operands = 30;
 constexpr size_t most_uniforms = 64;
 constexpr int most_column_reach = 8;
 constexpr int most_row_reach = 2;
-/// Terms for all rows of a lane. More would take seconds to compile.
+/// These count the terms over all rows of a lane. More would take seconds to compile.
 constexpr int most_terms = 480;
 constexpr int most_unrolled_terms = 120;
 /// These were fastest on Hopper. With a third axis, overlapping rows cost more than fewer resident warps do.
 constexpr int most_registers = 128;
 constexpr int most_registers_with_rows = 208;
 constexpr int most_registers_ahead = 24;
-/// Addresses, indices and predicates.
+/// A thread needs about this many registers for addresses, indices and predicates.
 constexpr int spare_registers = 36;
 
 std::vector<Offset> reach_of(const Program& program) {
@@ -48,7 +48,7 @@ int words_of(const Program& program, const Layout& layout, size_t term) {
   return rows_of(layout, term) * group_size * (bytes_of(program.terms[term].dtype) > 4 ? 2 : 1);
 }
 
-/// For the inputs of one step.
+/// Gives the registers that the inputs of one step take.
 int loaded_registers(const Program& program, const Layout& layout) {
   int count = 0;
   for (size_t i = 0; i < program.terms.size(); ++i)

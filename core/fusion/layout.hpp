@@ -22,14 +22,16 @@ struct Layout {
   int column_halo = 0;  ///< on each side of a strip
   int run_up = 0;       ///< the steps of a slide before its first result
   int unrolled_steps = 1;
-  bool loads_ahead = false;  ///< for all unrolled steps, before it takes the first
-  int terms = 0;             ///< for all rows of a lane
-  int registers = 0;         ///< about what a thread needs
+  /// A thread loads the inputs of all unrolled steps before it takes the first.
+  bool loads_ahead = false;
+  /// The number of terms that a lane evaluates, counted over all its rows.
+  int terms = 0;
+  int registers = 0;  ///< about what a thread needs
   /// For each term, how far from an output's element it is needed.
   std::vector<Offset> reach{};
 };
 
-/// Nothing if one kernel would be slower than several.
+/// Chooses a layout. It gives nothing if the program cannot be one kernel, or would be slower as one than as several.
 std::optional<Layout> lay_out(const Program& program);
 
 }  // namespace slabflow::fusion

@@ -21,7 +21,8 @@ struct Term {
   struct Uniform {
     formula::Program program;
     int task;
-    /// If it changes from round to round and a GPU gives the host's bits: the same in CUDA, from a table `scalars`.
+    /// The same formula as CUDA that reads a table `scalars`. It is empty unless the value changes from round to round
+    /// and a GPU gives the same bits as the host.
     std::string on_device{};
   };
   struct Argument {

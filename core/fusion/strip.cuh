@@ -133,7 +133,7 @@ struct Strip {
     }
 
    private:
-    /// Counted from the input's start.
+    /// Clamps an index to the input's box, and counts it from the start of that box.
     __device__ __forceinline__ int32_t nearest(int axis, int32_t index) const {
       return max(min(index, from_.hi[axis] - 1) - from_.lo[axis], 0);
     }
@@ -173,7 +173,7 @@ struct Strip {
       first_ = settled(to.data + offset * element_bytes);
     }
 
-    /// The same for all lanes of a warp.
+    /// Whether the output has this step of the slide. The answer is the same for all lanes of a warp.
     __device__ __forceinline__ bool takes(int32_t slide) const {
       return static_cast<uint32_t>(slide - begin_) < steps_;
     }

@@ -17,7 +17,7 @@ std::pair<Index, Index> range_of(const AxisAccess::Mapping& mapping, Index first
   return range;
 }
 
-/// At least the most that so many neighbouring entries of a mapping read.
+/// Gives an upper bound on the width of the range that any `entries` neighbouring entries of a mapping read.
 Index widest_range(const AxisAccess::Mapping& mapping, Index entries) {
   const Index count = std::ssize(mapping.positions->list.words());
   // Any such entries lie within two neighbouring stretches of their length.

@@ -11,8 +11,9 @@ namespace slabflow {
 
 /// The list of positions that an axis is read at, once it is known.
 struct Positions {
-  HostArray list;        ///< of int64
-  bool ascends = false;  ///< and none is negative
+  HostArray list;  ///< of int64
+  /// The positions never decrease, and none is negative.
+  bool ascends = false;
 
   explicit Positions(HostArray values);
 };
@@ -20,14 +21,16 @@ struct Positions {
 /// Index i of the result's axis `from` reads the input from i * scale + low up to i * scale + |scale| + high, with both
 /// ends divided by `divisor` and rounded outwards. With no `from`, the range is [low, high) whatever the index.
 struct AxisAccess {
-  /// Index i reads the one element at position i of a list instead. Until the list is known, it counts as 0, 1, 2...
+  /// With a mapping, index i reads the one element that entry i of a list names. Until the list is known, it counts as
+  /// 0, 1, 2...
   struct Mapping {
     Index length = 0;  ///< of the input's axis, from which negative positions count
     std::shared_ptr<const Positions> positions{};
     bool operator==(const Mapping&) const = default;
   };
 
-  /// The range is [low, high) from the floor of this function of the result's indices, and stops at the input's edges.
+  /// With a slant, a position is `offset` plus the sum of each index of the result times its slope. The range [low,
+  /// high) counts from the floor of that position, and stops at the input's edges.
   struct Slant {
     double offset = 0;
     std::array<double, max_axes> slopes{};
@@ -78,7 +81,7 @@ struct Access {
   /// Gives the box of the input that a box of the result reads, which must use this access. It may pass the input's
   /// edge.
   Box needed(const Box& result) const;
-  /// The most that any box of this shape needs.
+  /// Gives the largest extents that needed() has for any box of this shape.
   Coords needed_extents(const Coords& result) const;
   bool operator==(const Access&) const = default;
 };

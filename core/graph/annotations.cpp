@@ -7,7 +7,8 @@
 namespace slabflow {
 namespace {
 
-/// Two arrays lie along one axis. Where their coordinates differ, neither is true of the result.
+/// Merges the axes of several arrays that are lined up with one axis of a result. If their coordinates differ, the
+/// result has none.
 class AxisUnion {
  public:
   void add(const Axis& other) {
@@ -34,12 +35,12 @@ struct Stretch {
   Axis axis;  ///< of those indices
 };
 
-/// The stretches tile the axis, as those of `concatenate` do.
+/// Joins stretches that tile an axis, as the inputs of `concatenate` do.
 Axis joined_axis(std::vector<Stretch> stretches, Index length) {
   std::ranges::sort(stretches, {}, &Stretch::begin);
   const Axis& first = stretches[0].axis;
   if (length > most_coordinates) return first.name_only();
-  // Arrays that each count from 0 go on at their one spacing.
+  // If all stretches have the same even coordinates, the joined axis continues them.
   const auto counts_alike = [&](const Stretch& each) { return first.even && each.axis.has_coordinates_of(first); };
   if (std::ranges::all_of(stretches, counts_alike)) return first;
   HostArray values(SLABFLOW_FLOAT64, {length});

@@ -25,41 +25,44 @@ class GraphBuilder {
 
   GraphBuilder(const Registry& registry, const OutputChecker& formats) : registry_(registry), formats_(formats) {}
 
-  /// The reference lasts until the next node is added.
+  /// The reference is valid only until the next node is added.
   const Node& operator[](NodeId id) const { return graph_[id]; }
-  /// Gives the step that was current before.
+  /// Makes `step` the one that new nodes belong to, and gives the one that was current before.
   Step enter(Step step) { return std::exchange(step_, std::move(step)); }
 
   // builder.cpp
-  /// The physical values of a selection of a file's array.
+  /// Adds the nodes that read a selection of a file's array and decode it into physical values.
   NodeId file_input(std::shared_ptr<Source> source, Selection selection, const std::optional<HostArray>& missing);
   NodeId bound_input(const BoundArray& array);
   NodeId constant(HostArray value);
   /// Gives the node's value, or null if that is not known before the run.
   const HostArray* constant_value(NodeId id) const;
-  /// With `shape`, the result has that shape whatever arrays it reads.
+  /// If `shape` is given, the result has that shape whatever arrays the formula reads.
   NodeId formula(const formula::Expression& expression, const Resolver& resolve, std::optional<DType> dtype = {},
                  const Domain* shape = nullptr);
   /// A formula whose arrays are called a, b, c and so on.
   NodeId formula(const std::string& text, const std::vector<NodeId>& arrays, std::optional<DType> dtype = {},
                  const Domain* shape = nullptr);
   NodeId converted(NodeId id, DType dtype);
-  /// The axis that a constant names, as the second argument of a function.
+  /// Gives the axis of `array` that the constant node `axis` names. Messages call it the second argument of `function`.
   int axis_of(NodeId array, NodeId axis, const std::string& function) const;
   NodeId length_of(NodeId array, int axis);
-  /// With `broadcasts`, it has as many axes of length 1 as follow that axis in the array.
+  /// Gives the coordinates of an axis as an array. With `broadcasts`, axes of length 1 follow, so that it lines up with
+  /// that axis of `array`.
   NodeId coordinates_of(NodeId array, int axis, bool broadcasts);
   /// Replaces the annotation of a node, which nothing may use yet.
   void annotate(NodeId id, Annotation annotation) { graph_.nodes[id].annotation = std::move(annotation); }
-  /// The array as a value that every rank holds.
+  /// Gives a node with the same values that every rank holds whole, adding a gather if need be.
   NodeId replicated(NodeId id);
-  /// Makes the elements of an array the values of an option. They are late, and their number must be known.
+  /// Makes the elements of an array the values of an option, to be filled in during the run. The array's shape must be
+  /// known before the run.
   void hold_in(OptionValue& value, NodeId id);
   void remark(Remark::Kind kind, const Location& where, const std::string& text);
   void name(const NamedNode& named) { graph_.names.push_back(named); }
   /// Has a run compute a scalar, and tell its value.
   void report(const NamedNode& scalar) { graph_.scalars.push_back(scalar); }
   void add_output(Output::Request request);
+  /// Has a run hand an array to the calling program.
   void deliver(const NamedNode& array);
   /// Delivers an array, or reports a scalar, unless that is so already.
   void keep(const NamedNode& value);
@@ -97,7 +100,7 @@ class GraphBuilder {
   NodeId gathered(NodeId id, Node::Gather::Use use);
   NodeId derived(const Output& output, const Derivation& derivation);
   NodeId saved_node(const Output& output, const std::string& name) const;
-  /// An array with no axes becomes a scalar.
+  /// Turns an array with no axes into a scalar that every rank holds. Any other node stays as it is.
   NodeId settled(NodeId id);
 
   Results invoke(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
@@ -119,7 +122,7 @@ class GraphBuilder {
                                 const std::vector<NodeId>& inputs, const std::vector<NodeId>& arrays);
   NodeId begin_expanded_loop(NodeId first, Index times);
   NodeId end_expanded_loop(const Invocation& invocation, NodeId state, NodeId next);
-  /// What a setting of a step stands for.
+  /// Gives the value of an option of an expanded step: its own, or one taken from the operation that expands.
   OptionValue value_of(const Invocation& invocation, const ExpandedStep::Option& setting,
                        const std::vector<NodeId>& arrays);
   NodeId array_of_values(const Invocation& invocation, const OptionValue& value);
@@ -129,7 +132,7 @@ class GraphBuilder {
   const OutputChecker& formats_;
   Graph graph_;
   Step step_;
-  /// Steps that take by one mask or list share its gather, and so have one length.
+  /// The gather of each mask or list of indices. Steps that take by the same one share it, and so have one length.
   std::map<NodeId, NodeId> gathers_;
   int expansion_depth_ = 0;
 };

@@ -32,7 +32,8 @@ struct Domain {
   bool is_open(int axis) const { return length_source[axis] != no_node; }
   bool is_open() const { return std::ranges::count(length_source, no_node) < axes(); }
   void push_back(const Domain& other, int axis);
-  /// Lets the length of `axis` depend on data as that of `other` does, changed by the node `cut_by` if that is one.
+  /// Makes the length of `axis` depend on the same data as that of `other_axis` in `other`. `cut_by` is the node that
+  /// shortens it on the way, if any does.
   void follow(int axis, const Domain& other, int other_axis, NodeId cut_by = no_node);
   /// Whether the two are the same however the open lengths turn out.
   bool same_as(const Domain& other) const {
@@ -40,9 +41,10 @@ struct Domain {
   }
 };
 
-/// `181x2x640`, with `<=` before a length that is not known yet.
+/// Gives a text such as `181x2x640`, with `<=` before a length that is not known yet.
 std::string describe(const Domain& domain);
 
+/// An array that a node reads, and which of its elements the node needs.
 struct Edge {
   NodeId node = no_node;
   Access access;
@@ -50,19 +52,22 @@ struct Edge {
 
 inline constexpr int no_loop = -1;
 
+/// An array, a scalar, or an event such as a reduction or the end of a loop.
 struct Node {
   // Arrays that are made block by block, where they are needed.
   struct FileInput {
     std::shared_ptr<Source> source;
     Selection selection;
   };
-  /// A calling program holds it, under the node's label.
+  /// An array that a calling program holds, under the node's label.
   struct BoundInput {
     BoundArray::Holding holding;
   };
   struct Formula {
-    formula::Program program;  ///< its payloads are nodes
-    Domain least_domain;       ///< what its arrays are broadcast with
+    /// The ids of its arrays and scalars are NodeIds.
+    formula::Program program;
+    /// The result has at least this shape, which is broadcast with those of the arrays.
+    Domain least_domain;
   };
   struct Kernel {
     std::shared_ptr<const Invocation> invocation;
@@ -77,12 +82,13 @@ struct Node {
   struct Scalar {
     formula::Program program;
   };
-  /// That of an open axis.
+  /// The length of an open axis.
   struct Length {
     NodeId array;
     int axis;
   };
-  /// A copy of a small array. Later plans go by a mask or a list of indices, so gathering one ends a segment.
+  /// A copy of a small array on every rank. Later plans depend on the values of a mask or a list of indices, so
+  /// gathering one of those ends a segment.
   struct Gather {
     enum class Use { values, mask, indices };
     Use use = Use::values;
@@ -116,7 +122,8 @@ struct Node {
   struct Reduce {
     std::shared_ptr<const Invocation> invocation;
     int round = 0;
-    std::vector<NodeId> results{};  ///< of the last round, in the operation's order
+    /// The nodes of the results, in the operation's order. Only the last round has them.
+    std::vector<NodeId> results{};
   };
   struct LoopEnd {
     int loop = 0;
@@ -141,7 +148,7 @@ struct Node {
   bool is_replicated() const {
     return is_evaluated() || kind.is<Gather, Result>() || (kind.is<State>() && domain.axes() == 0);
   }
-  /// These two are null for a node that has none.
+  /// source() and invocation() give null for a node that has none.
   const Source* source() const { return kind.is<FileInput>() ? kind.as<FileInput>().source.get() : nullptr; }
   const Invocation* invocation() const;
   bool has_pattern(int pattern) const {
@@ -154,9 +161,9 @@ struct Node {
   bool lacks_cuda() const { return invocation() != nullptr && invocation()->lacks_cuda(); }
   /// Whether a job on a GPU may have to run its CPU kernel.
   bool may_fall_back() const { return lacks_cuda() || has_pattern(SLABFLOW_KEYED); }
-  /// The boxes that it is computed for begin at multiples of this.
+  /// The boxes that the node is computed for begin at multiples of this number along `axis`.
   Index granule(int axis) const;
-  /// The axis of an input that it can take in layers, or null.
+  /// Gives the axis of an input that the node can take in layers, or null.
   const AxisAccess* layered_axis() const;
   std::vector<NodeId> dependencies() const;
 };
@@ -185,7 +192,8 @@ struct Loop {
   NodeId iterations = no_node;
   NodeId converged = no_node;
   std::vector<NodeId> records{};
-  /// An expansion's loop has no useful limit, and its costs are counted for a few rounds.
+  /// Set for a loop of an expansion that runs until its state settles. `times` is then huge, so costs are counted for a
+  /// few rounds instead.
   bool is_unlimited = false;
 
   Index expected_rounds() const { return is_unlimited ? 4 : times; }
@@ -204,11 +212,13 @@ struct Output {
   struct Request {
     OutputSpec spec;
     std::vector<NodeId> arrays;
-    std::vector<NodeId> steps;  ///< for each the node that has the shape of its input
+    /// For each of `spec.steps`, a node that has the shape of that step's input.
+    std::vector<NodeId> steps;
     /// What the job says of the axes of each array, and then of each step's input.
     std::vector<StatedAxes> stated;
   } request;
-  /// The nodes that select the parts which the format takes, by entry.
+  /// Where the format takes only a part of an array: the node that selects it, by the array's position in
+  /// `spec.arrays`.
   std::map<int, NodeId> selections{};
 };
 
@@ -216,9 +226,10 @@ struct Graph {
   std::vector<Node> nodes;  ///< each after all that it depends on
   std::vector<Loop> loops;
   std::vector<Output> outputs;
-  std::vector<NamedNode> names;      ///< every input, step and result, in the job's order
-  std::vector<NamedNode> scalars;    ///< those that a run prints
-  std::vector<NamedNode> delivered;  ///< to a calling program; all are streamed
+  std::vector<NamedNode> names;    ///< every input, step and result, in the job's order
+  std::vector<NamedNode> scalars;  ///< those that a run prints
+  /// The arrays that are handed to a calling program. All are streamed.
+  std::vector<NamedNode> delivered;
   std::vector<Remark> remarks;
   /// The inputs and steps to which release 0.1.0 gave other values.
   std::vector<std::string> corrected;
@@ -232,14 +243,14 @@ struct Graph {
   bool delivers(NodeId id) const { return std::ranges::count(delivered, id, &NamedNode::node) > 0; }
 };
 
-/// What a run has found out about its data, by the reduction, the gather or the loop that tells.
+/// The lengths and positions that a run has found in its data, each under the reduction, loop or gather that found it.
 struct FoundLengths {
   std::map<NodeId, Index> table_rows;
   std::map<NodeId, Index> rounds;
   std::map<NodeId, std::shared_ptr<const Positions>> positions;
 };
 
-/// The same nodes, with the lengths that have been found. Throws UserError if those do not fit together.
+/// Gives the same graph with the found lengths in its shapes. Throws UserError if those do not fit together.
 Graph with_lengths(Graph graph, const FoundLengths& found, const OutputChecker& formats);
 
 }  // namespace slabflow

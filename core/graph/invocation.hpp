@@ -21,12 +21,15 @@ inline constexpr NodeId no_node = -1;
 /// Gives a value that every rank holds whole.
 using Values = std::function<const HostArray&(NodeId)>;
 
+/// The value of one option of a step. A number is late if it comes from another step, and so is known only during the
+/// run.
 struct OptionValue {
   bool given = false;
   Location where{};
   Coords shape{};
   std::vector<double> numbers{};
-  std::vector<double> residues{};  ///< empty while the numbers are exact
+  /// What each number lost when a 64-bit integer was rounded to a double. It is empty while all are exact.
+  std::vector<double> residues{};
   /// Nodes whose elements replace the numbers from a position on, once they are known.
   std::vector<std::pair<Index, NodeId>> late{};
   std::vector<OptionValue> items{};  ///< of a per-axis array option, or a list of inputs
@@ -36,9 +39,10 @@ struct OptionValue {
   /// Puts an element of `source` at a position, which may be one beyond the last.
   void set_number(Index position, const HostArray& source, Index element = 0);
   std::vector<NodeId> late_nodes() const;
-  /// The values at these positions, with those that are late. Throws UserError if there is none at one.
+  /// Gives the values at these positions, which stay late if they are. Throws UserError if a position is out of range.
   OptionValue picked(std::span<const double> positions) const;
-  /// For an option that may differ between the two ends of each of so many axes.
+  /// Gives the value at the start (0) or the end (1) of an axis, for an option that may differ between them. `axes` is
+  /// the number of axes.
   double at_end(int axes, int axis, int end) const {
     return numbers.at(numbers.size() == 1 ? 0 : (std::ssize(numbers) > axes ? end * axes : 0) + axis);
   }
@@ -98,7 +102,7 @@ struct Invocation {
   bool in_float64 = false;
   std::vector<const slabflow_option*> options;
   std::vector<OptionValue> values;
-  /// Made while late options were pending.
+  /// The plugin's answer before the run, when late options had no values yet.
   Prepared prepared;
   Modes modes{};  ///< of a window
 
@@ -107,7 +111,7 @@ struct Invocation {
   bool lacks_cuda() const { return operation->run_cuda == nullptr || prepared.unstable.lacks_cuda != 0; }
   const OptionValue& value(std::string_view option) const;
   std::vector<NodeId> late_nodes() const;
-  /// Asks the plugin. Without `known`, late options are pending. Throws UserError.
+  /// Has the plugin prepare the operation. Without `known`, late options are passed as pending. Throws UserError.
   Prepared prepare(const Values& known = {}) const;
   Index workspace_bytes(const Coords& block, bool on_gpu) const;
 };

@@ -1,4 +1,4 @@
-// Loops as nodes.
+// Adds loops to a graph: their states, the event that ends them, and their results.
 #include <set>
 
 #include "core/graph/builder.hpp"
@@ -6,7 +6,7 @@
 namespace slabflow {
 namespace {
 
-/// What the body of a loop reads from outside it. `waiting` has the values that it records.
+/// Gives the nodes outside a loop that its body reads. `waiting` begins as the values that the loop records.
 std::vector<NodeId> invariants_of(const Graph& graph, int index, std::vector<NodeId> waiting) {
   const Loop& loop = graph.loops[index];
   std::set<NodeId> seen;
@@ -108,7 +108,8 @@ Results GraphBuilder::end_loop(int loop, const Results& firsts, const std::vecto
   for (const auto& [value, every] : records) {
     Annotation annotation = graph_[value.node].annotation;
     const auto rounds = static_cast<double>(every);
-    // Only an array whose axes have names gains one more, so that the files of other jobs hold nothing new.
+    // The new axis gets a name only if the others have some, so that a job which names no axis writes no dimension
+    // scales.
     const bool is_named = !std::ranges::all_of(annotation.axes, &Axis::is_blank);
     annotation.axes.insert(annotation.axes.begin(),
                            is_named ? Axis{.name = "round", .even = EvenSpacing{rounds, rounds}} : Axis{});

@@ -1,4 +1,5 @@
-// Operations as nodes, by what they declare.
+// Adds the nodes of an operation to a graph. What the plugin declares decides whether they are kernels, a reduction, or
+// the steps of an expansion.
 #include "core/base/text.hpp"
 #include "core/graph/annotations.hpp"
 #include "core/graph/builder.hpp"
@@ -180,10 +181,11 @@ void GraphBuilder::join_types(std::vector<NodeId>& inputs) {
   for (NodeId& input : inputs) input = converted(input, joined.type.dtype);
 }
 
-/// Every rank gathers a short list of indices, so that plans read only the parts of an array that it names.
+/// If an input is read at a short list of indices, this has every rank gather the list, so that plans read only the
+/// parts of the input that it names.
 void GraphBuilder::map_indices(Invocation& invocation) {
   constexpr Index longest_list = 1 << 20;
-  // A list in no order may need a block for each entry, which costs about as much as reading so many elements.
+  // A list in no order may need a block for each entry, and a block costs about as much as reading this many elements.
   constexpr Index block_cost = 1 << 12;
   const std::optional<Indexing> indexing = indexing_of(invocation);
   if (!indexing) return;

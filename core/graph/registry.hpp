@@ -16,7 +16,7 @@ struct LoadedPlugin {
   std::string title;  ///< the heading of its operations in the reference
   std::filesystem::path path;
   std::vector<std::string> operations;
-  /// It comes with slabflow, but is an outside plugin in all else. A user's plugin of its name replaces it.
+  /// A bundled plugin comes with slabflow, but is treated like a user's. A user's plugin of the same name replaces it.
   bool is_bundled = false;
 };
 
@@ -49,10 +49,10 @@ class Registry {
   std::vector<LoadedPlugin> plugins_;
 };
 
-/// In the registry's table of a window, they end with `mode` and `cval`.
+/// Gives an operation's options. For a window in the registry, the last two are `mode` and `cval`.
 std::vector<const slabflow_option*> options_of(const slabflow_operation& operation);
 
-/// Throws UserError, without a place.
+/// Throws UserError, without a place, unless the operation takes this many inputs.
 void check_input_count(const std::string& name, const slabflow_operation& operation, Index given);
 
 }  // namespace slabflow

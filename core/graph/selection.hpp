@@ -9,8 +9,9 @@ namespace slabflow {
 
 /// NumPy slicing of an array.
 struct Selection {
-  Coords shape;   ///< of the result
-  Access access;  ///< each step is a scale
+  Coords shape;  ///< of the result
+  /// The step of each slice is the `scale` of its axis.
+  Access access;
 
   static Selection everything(const Coords& shape);
   /// Throws UserError, without a place.
@@ -18,12 +19,12 @@ struct Selection {
 
   /// A warning, if the text probably means something else.
   static std::optional<std::string> doubt_about(std::string_view text);
-  /// Makes negative steps positive, as region() needs them. Gives the selection that puts the result in its order
-  /// again, if anything must.
+  /// Makes negative steps positive, as region() needs them. If there were any, it gives the text of a second selection
+  /// that reverses those axes.
   std::optional<std::string> turn_forwards();
   /// The elements of the array that make this box of the result, in the same order.
   Region region(const Box& box) const;
-  /// About the part of the result that one chunk of the array makes.
+  /// Gives the rough shape of the part of the result that comes from one stored chunk.
   Coords chunk(const Coords& stored) const;
 };
 

@@ -7,6 +7,7 @@ namespace slabflow {
 
 namespace {
 
+/// Whether broadcasting may repeat the array along this axis: it lacks the axis, or has the fixed length 1 there.
 bool stretches(const Domain& domain, int axis) {
   return axis < 0 || (!domain.is_open(axis) && domain.bound[axis] == 1);
 }
@@ -90,7 +91,7 @@ void read_around(const Graph& graph, const FoundLengths& found, const Invocation
   for (const NodeId input : invocation.input_nodes) node.arrays.push_back({input, Access::around(reach)});
 }
 
-/// If plans can go by the list that indexes an axis, that axis follows the one of the result that the list does.
+/// If every rank gathers the list that indexes an axis, the access along that axis becomes a mapping through the list.
 void map_axis(const Graph& graph, const FoundLengths& found, const Invocation& invocation, int list, Index length,
               AxisAccess& along) {
   const Node& positions = graph[invocation.input_nodes[list]];
@@ -172,7 +173,7 @@ void shape_kernel(const Graph& graph, const FoundLengths& found, NodeId id, Node
   if (!node.has_pattern(SLABFLOW_DECLARED)) return read_around(graph, found, invocation, node);
   node.domain = domain_of(invocation.prepared.results[result].array);
   for (const slabflow_access& access : invocation.prepared.accesses) add_declared_edge(graph, found, access, id, node);
-  // What reads its own place in arrays that are always as long can share their blocks.
+  // An access to an element's own place is local only if the two arrays have the same shape whatever the data are.
   for (Edge& edge : node.arrays) {
     edge.access.local = !graph[edge.node].domain.is_open() && graph[edge.node].domain.same_as(node.domain) &&
                         edge.access.cell() == Coords::filled(node.domain.axes(), 1);
@@ -265,7 +266,8 @@ void lay_out(const Graph& graph, const FoundLengths& found, const OutputChecker&
 }
 
 void describe_saved_arrays(Graph& graph, Output& output) {
-  // A selection changes with the lengths that are found. In a domain of its own it keeps a pass of its own.
+  // The selection from an open array changes when the lengths are found. Giving it a domain that equals no other keeps
+  // it in a pass of its own.
   for (const auto& [entry, id] : output.selections) {
     Node& node = graph.nodes[id];
     if (graph[node.arrays[0].node].domain.is_open()) node.domain.resized_by = Coords::filled(node.domain.axes(), id);

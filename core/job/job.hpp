@@ -27,9 +27,10 @@ struct Job {
   std::vector<std::string> delivered{};
   /// Steps or results that the report of the run hands back whole.
   std::vector<std::string> kept{};
-  /// Otherwise a scalar is computed only if an output needs it.
+  /// Whether all scalar steps are computed and reported. If not, a scalar is computed only when an output needs it.
   bool reports_scalars = true;
-  /// A sweep stands for these jobs, each with its point, and compares them in files in this folder.
+  /// A sweep has a variant for each combination of values, which is that variant's `point`. The files that compare the
+  /// variants go in `sweep_folder`.
   std::vector<Job> variants{};
   SweepPoint point{};
   std::filesystem::path sweep_folder{};

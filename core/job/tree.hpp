@@ -29,7 +29,7 @@ struct Tree {
 
   const std::string& as_text(std::string_view what) const;
   bool as_flag() const;
-  /// Its position among `words`, which messages call a `what`.
+  /// Gives the position of its text among `words`. Messages call the value a `what`.
   size_t as_choice(const char* what, const std::vector<std::string>& words) const;
   /// The entries of a map; an empty value has none.
   const std::vector<Tree>& as_map(std::string_view what) const;
@@ -42,7 +42,7 @@ struct Tree {
   void refuse_if_cut(const Tree& entry) const;
   void allow_only(const std::vector<std::string>& names, std::string_view what) const;
 
-  /// A text as it is, and a list in brackets.
+  /// Spells the value out: a text as it is, and a list in brackets.
   std::string spelt() const;
   /// Hashes the keys and values, but not their places in the file. Checkpoints store this hash.
   uint64_t hash(uint64_t seed) const;

@@ -10,8 +10,9 @@ namespace slabflow {
 /// The values in `1,2,4`. A comma inside brackets belongs to its value, as in `[0,1,1],[0,2,2]`. Throws UserError.
 std::vector<std::string> values_in(const std::string& list);
 
-/// A job for every combination of the values of these `name=values` words. `job_for` gives one with further settings.
-/// The outputs of each go to a folder of its own inside `folder`. Throws UserError.
+/// Makes the job of a sweep, with a variant for every combination of the values in these `name=values` words. `job_for`
+/// parses the job with the given further settings. Each variant's outputs go to a folder of its own inside `folder`.
+/// Throws UserError.
 Job sweep_of(const std::vector<std::string>& sweeps, const std::filesystem::path& folder,
              const std::function<Job(const std::vector<std::string>&)>& job_for);
 

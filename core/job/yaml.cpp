@@ -204,7 +204,8 @@ std::string explain(const YAML::Exception& error, const std::vector<std::string>
   return "this is not valid YAML: " + error.msg + "; if a value holds a colon, a comma or brackets, put it in quotes";
 }
 
-/// With LF for every line end. Refuses what yaml-cpp would take for the end of the text, or for a part of a name.
+/// Turns every line end into LF. Refuses characters that yaml-cpp would take for the end of the text, or for a part of
+/// a name.
 std::string plain_lines(const std::string& text, const std::string& file) {
   std::string plain;
   Location where{file, 1, 1};

@@ -78,7 +78,7 @@ StatedAxes JobLoader::read_stated_axes(const Tree& entry, Annotation array) {
   }
   if (const Tree* unit = entry.find("unit")) {
     for (const Tree* item : read_per_axis("unit", or_list_param(*unit), array)) {
-      // One unit for all is that of the axes which the job gives a spacing.
+      // A single unit applies only to the axes that have a spacing, if the job gives any.
       const bool is_meant =
           item != nullptr && (item != unit || stated.spacings.empty() || stated.spacings[stated.units.size()]);
       stated.units.push_back(is_meant ? std::optional(item->as_text("a unit")) : std::nullopt);

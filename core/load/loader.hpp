@@ -1,4 +1,4 @@
-// Private to this folder. Each part of a job has its own source file.
+// Private to this folder. The methods of JobLoader are spread over the source files that their headings name.
 #pragma once
 
 #include "core/graph/builder.hpp"
@@ -13,7 +13,8 @@ class SharedSteps {
 
   /// Whether a param, an input or a step is not the same in all variants.
   bool varies(const std::string& name) const { return varying_.contains(name); }
-  /// Its results in this variant, if any variant in which it is the same has made them yet.
+  /// Gives the slot for a name's results, which is shared by all variants in which that name means the same. It is
+  /// empty until one of them has built the results.
   std::optional<Results>& results_of(const Job& variant, const std::string& name);
 
  private:
@@ -25,7 +26,7 @@ class SharedSteps {
 
 class JobLoader {
  public:
-  /// `shared` is for a variant of a sweep.
+  /// `shared` is null unless the job is a variant of a sweep.
   JobLoader(const Job& job, const GraphContext& context, GraphBuilder& graph, SharedSteps* shared = nullptr)
       : job_(job), context_(context), graph_(graph), shared_(shared) {}
 
@@ -52,11 +53,11 @@ class JobLoader {
   // names.cpp
   void declare(Scope& scope, const Tree& entries, Binding::Kind kind);
   const Results& results_of(const std::string& name, const Location& where);
-  /// A step with several results stands for all of them.
+  /// Has the run hand back a step or a result. A step with several results stands for all of them.
   void keep(const std::string& name);
   bool is_declared(const std::string& name) const;
   Results build_binding(const Binding& binding);
-  /// For `name` or `name.result`.
+  /// Gives the node that `step` or `step.result` stands for, and builds the step if it is not built yet.
   NodeId node_named(const std::string& name, const Location& where);
   NodeId node_named(const Tree& name);
   /// The list that a param of this name holds, or else the tree itself.
@@ -76,14 +77,16 @@ class JobLoader {
   GraphBuilder::Recording build_record(const Tree& entry, const std::vector<std::string>& states);
 
   // axes.cpp
-  /// A number, or the name of an axis. The annotations given to these must not be the graph's own, which may move.
+  /// Reads an axis, given by its number or its name. Pass the functions of this group a copy of an annotation: the
+  /// graph's own moves when they add a node.
   int read_axis(const Tree& tree, const Annotation& array);
-  /// For one value, a list or a map. It gives null for the axes that a map leaves out.
+  /// Gives the value for each axis, from one value, a list or a map. Axes that a map leaves out get null.
   std::vector<const Tree*> read_per_axis(const char* option, const Tree& tree, const Annotation& array);
   StatedAxes read_stated_axes(const Tree& entry, Annotation array);
   /// Builds a call of size() or coordinate(), whose second argument is an axis.
   NodeId build_axis_call(const formula::Expression& call, NodeId array, const Location& where);
-  /// Replaces the names in index() by numbers. They are those of the formula's arrays, or of its `own` axes.
+  /// Replaces the names of axes in calls of index() by numbers. A name is looked up in `own`, if that is given, and
+  /// then in the formula's arrays.
   formula::Expression with_axes_numbered(formula::Expression expression, const Location& where, const Annotation* own);
 
   // inputs.cpp

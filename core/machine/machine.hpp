@@ -37,14 +37,17 @@ struct Machine {
   Resources resources;
   /// Which back end was chosen and why, and whatever else a user should know.
   std::vector<std::string> notices{};
-  int gpu = -1;  ///< the ordinal of this rank's
+  /// The ordinal of this rank's GPU, or -1 on the CPU.
+  int gpu = -1;
   int nodes = 1;
-  int gpus = 0;  ///< that all ranks use together
+  /// The number of GPUs that all ranks use together.
+  int gpus = 0;
   bool shares_gpus = false;
   bool shares_cores = false;
 };
 
-/// Collective, for ranks whose wishes a program has set. A GPU that one rank must take has all run on GPUs.
+/// Collective. A calling program may have given its ranks different wishes. This throws AgreedError if their back ends
+/// differ, and has all run on GPUs if any must take a certain GPU.
 void agree_on_backend(const Communicator& comm, MachineOptions& wishes);
 
 /// Gives the device for a GPU, or for the CPU if that is null.
@@ -54,8 +57,9 @@ std::shared_ptr<Device> open_device(const GpuInfo* gpu);
 /// Collective. Throws AgreedError.
 Machine claim_machine(const Communicator& comm, const MachineOptions& options, const DeviceOpener& open = open_device);
 
-/// The host memory that a rank needs beside its buffers, and what it takes for those if it has `rank_bytes` in all.
+/// Gives the host memory that a rank needs beside its buffers.
 Index overhead_bytes(bool on_gpu);
+/// Gives the host memory that a rank takes for buffers by default, if it has `rank_bytes` in all.
 Index host_bytes_within(Index rank_bytes, bool on_gpu);
 
 /// What a rank would get on the CPU here, if `ranks` shared this machine. It needs no MPI.

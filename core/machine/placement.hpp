@@ -19,9 +19,10 @@ struct Placement {
     int node = 0;  ///< the lowest rank on it
     std::vector<Index> cpus;
     std::vector<std::string> visible_gpus;
-    /// For each of those, the CPUs near it. They are known only for the ranks of this node.
+    /// For each visible GPU, the CPUs near it. They are known only for the ranks of this node.
     std::vector<std::vector<Index>> cpus_near_gpus{};
-    int gpu = -1;  ///< among those
+    /// The position of its GPU in `visible_gpus`, or -1 if it has none.
+    int gpu = -1;
   };
 
   /// Collective. `visible_gpus` are this rank's, by names that differ within a node.
@@ -29,20 +30,20 @@ struct Placement {
             const std::vector<std::string>& pci_addresses);
   explicit Placement(std::vector<Rank> all);
 
-  /// The ranks that use the same GPU as this one, itself among them.
+  /// Counts the ranks that use the same GPU as this one, itself among them.
   int sharers_of(int rank) const;
   int most_on_one_gpu() const;
   /// Whether the threads on some node, or in some set of cores that ranks are bound to, outnumber the cores.
   bool shares_cores(int threads) const;
-  /// The CPUs near a rank's GPU that it may use, if they are not all of its own and have room for so many threads of
-  /// each rank whose GPU is near them. Otherwise none.
+  /// Gives the CPUs to bind a rank to: those of its own that are near its GPU. It gives none if that would change
+  /// nothing, or if they are too few for `threads` threads of every rank whose GPU is near them.
   std::vector<Index> cpus_to_stay_on(int rank, int threads) const;
-  /// 1 unless every node has as many ranks, and those follow one another.
+  /// Gives the number of ranks on a node if all nodes have equally many and their numbers are consecutive, and
+  /// otherwise 1.
   int ranks_per_node() const;
-  /// How many differ.
   int node_count() const { return static_cast<int>(by_node_.size()); }
   int gpu_count() const;
-  /// What wastes the allocation.
+  /// Gives a message for each way in which the placement wastes the allocation.
   std::vector<std::string> warnings() const;
 
   std::vector<Rank> ranks;

@@ -20,7 +20,7 @@ class ThreadPool {
 
   /// Calls work(0) to work(count - 1), each on a thread of its own. The pool must be idle.
   void start(int count, std::function<void(int)> work);
-  /// Whether the pool is idle.
+  /// Waits up to `patience` for the work to end, and says whether it has.
   bool wait_for(std::chrono::microseconds patience);
   /// The first exception that any work has thrown.
   std::exception_ptr error() const;

@@ -10,7 +10,7 @@ namespace {
 
 using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 
-/// Null if it cannot be had.
+/// Gives null if hwloc cannot load the topology.
 Topology load_topology(bool with_devices) {
   hwloc_topology_t fresh = nullptr;
   Topology topology(hwloc_topology_init(&fresh) == 0 ? fresh : nullptr, hwloc_topology_destroy);

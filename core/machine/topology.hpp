@@ -1,4 +1,4 @@
-// Which cores lie near a GPU. Without hwloc, none are known to.
+// Finds the cores that lie near a GPU. A build without hwloc finds none.
 #pragma once
 
 #include <string>
