@@ -10,7 +10,7 @@
 
 namespace slabflow::library {
 
-/// As the caller gave it. A null pointer is a block of size 0.
+/// One array as the caller described it, unchecked. A null pointer is kept as a block of size 0.
 struct Binding {
   Block block{};
   slabflow_memory memory = SLABFLOW_HOST_MEMORY;

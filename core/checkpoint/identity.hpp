@@ -9,17 +9,17 @@
 namespace slabflow {
 
 struct Identity {
-  /// Of what the job means, which comments, layout and its `slurm` section are no part of.
+  /// A hash of what the job means. Comments, layout and the `slurm` section do not count.
   uint64_t job = 0;
-  /// Of the names, sizes and times of the files of each input and outside plugin.
+  /// For each input and each user's plugin, a hash of the names, sizes and times of its files.
   std::map<std::string, uint64_t> files;
-  /// Empty where it is not known yet.
+  /// The name of the back end, or empty if none has been chosen yet.
   std::string backend;
 
-  /// What has changed since an earlier run, as a phrase.
+  /// Says in a phrase what has changed since an earlier run, or gives nothing if the two are the same.
   std::optional<std::string> change_since(const Identity& earlier) const;
 };
 
-/// Changes with a file's size and time of modification. It is 0 if there is no such file.
+/// Hashes a file's size and time of modification. It gives 0 if there is no such file.
 uint64_t fingerprint_of(const std::filesystem::path& file);
 }  // namespace slabflow

@@ -1,4 +1,7 @@
 // What a run has done, in terms of whole arrays, so that any ranks with any plan can go on from it.
+//
+// A Record is the content of a checkpoint. The `records` of a loop are something else: the values that a job has the
+// loop keep from its rounds.
 #pragma once
 
 #include "core/checkpoint/identity.hpp"
@@ -9,11 +12,11 @@ namespace slabflow {
 
 struct LoopProgress {
   struct State {
-    /// A scalar, or an array's checksum. Empty if the array was not saved.
+    /// The value of a scalar, or the checksum of an array. It is empty if the array was not saved.
     std::vector<Index> words;
     std::vector<SavedPart> parts;
 
-    /// Of a record, whose parts are in the order of its entries.
+    /// Counts the saved entries of a loop's record, whose parts lie in the order of the entries.
     Index entries() const { return parts.empty() ? 0 : parts.back().box.hi[0]; }
   };
 
@@ -21,20 +24,24 @@ struct LoopProgress {
   bool finished = false;
   bool converged = false;
   std::vector<State> states;
-  /// By name: the entries so far of a record that is kept, or just their checksum where they go to an output.
+  /// The loop's records by name. One that is kept in a store has its entries so far, and one that goes to an output has
+  /// only their checksum.
   std::map<std::string, State> records{};
 };
 
 struct Record {
   Identity identity;
   bool force = false;
+  /// Grows with each checkpoint and each set of files that is saved. It is 0 until the first checkpoint.
   Index serial = 0;
-  double share = 0;  ///< of the work, roughly
+  /// The rough share of the work that is done, from 0 to 1.
+  double share = 0;
   std::map<std::string, RootProgress> roots;
   std::map<std::string, LoopProgress> loops;
   /// Only rank 0 has the sinks' states.
   std::vector<OutputProgress> outputs;
-  /// Its run has the corrections that came after release 0.1.0.
+  /// False if release 0.1.0 wrote the record. That release gave other values to the inputs and steps in
+  /// Graph::corrected.
   bool is_corrected = false;
 };
 
@@ -44,7 +51,8 @@ using Scalars = std::vector<std::pair<std::string, HostArray>>;
 struct Stamp {
   Identity identity;
   bool force = false;
-  uint64_t file = 0;  ///< its fingerprint
+  /// The output's fingerprint when it was stamped.
+  uint64_t file = 0;
   Scalars scalars;
 };
 

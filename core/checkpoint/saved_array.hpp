@@ -14,7 +14,7 @@ struct SpreadArray {
   Store* own = nullptr;  ///< null where this rank has no part
 };
 
-/// Collective. Files are named `name`, a dash and the rank.
+/// Collective. Each rank writes its part to the file `NAME-RANK` in `folder`.
 LoopProgress::State save_array(RankContext& rank, ExchangeBuffers& buffers, const SpreadArray& array,
                                const std::filesystem::path& folder, const std::string& name);
 /// Collective.

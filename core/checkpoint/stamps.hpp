@@ -5,9 +5,9 @@
 
 namespace slabflow {
 
-/// `file` is complete, and will be renamed to `destination`.
+/// Stamps `file`, which is complete and will be renamed to `destination`.
 void put_stamp(const std::filesystem::path& file, const std::filesystem::path& destination, Stamp stamp);
-/// Nothing if the file has none, or has been changed since.
+/// Reads the stamp of `file`. It gives nothing if there is none, or if the file has changed since it was stamped.
 std::optional<Stamp> stamp_on(const std::filesystem::path& file, const std::filesystem::path& destination);
 
 }  // namespace slabflow

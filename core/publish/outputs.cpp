@@ -51,7 +51,7 @@ fs::path destination_of(const OutputSpec& output) {
   return destination;
 }
 
-/// The same for all names of one file. Nothing if there is no such file.
+/// Gives the device and the inode, which are the same for all names of one file, or nothing if there is no such file.
 std::optional<std::pair<dev_t, ino_t>> identity_of(const fs::path& path) {
   struct stat status {};
   return stat(path.c_str(), &status) == 0 ? std::optional(std::pair(status.st_dev, status.st_ino)) : std::nullopt;

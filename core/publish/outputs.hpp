@@ -9,7 +9,7 @@ namespace slabflow {
 struct OutputPaths {
   /// Links are followed, so that replacing a file keeps those that lead to it.
   explicit OutputPaths(const OutputSpec& output);
-  /// This one does not look at the disk.
+  /// Takes the path as it is, without looking at the disk.
   explicit OutputPaths(std::filesystem::path file);
 
   static constexpr const char* partial_name = "partial";
@@ -23,18 +23,22 @@ struct OutputPaths {
 std::vector<std::string> check_output_paths(std::span<const OutputSpec> outputs,
                                             const std::vector<std::filesystem::path>& inputs);
 
+/// What a checkpoint holds of one unfinished output.
 struct OutputProgress {
+  /// What Sink::record() gave.
   std::string sink;
   Index bytes = 0;  ///< the least that the unfinished file has
-  /// An empty file beside it, which goes if any run begins it afresh. The output that has the record needs none.
+  /// The name of an empty file beside the unfinished one. A run that begins the output afresh removes it, which shows
+  /// that the checkpoint is stale. The first output needs none, since the record itself lies in its folder.
   std::string mark{};
 };
 
-/// Told what a signal handler should remove, in this order, if the process must end at once. Each call replaces the
-/// last.
+/// Receives the paths that a signal handler should remove, in their order, if the process must end at once. Each call
+/// replaces the paths of the last.
 using CleanupListener = std::function<void(const std::vector<std::filesystem::path>&)>;
 
-/// Methods are collective unless they say otherwise. What is neither committed nor kept is removed with it.
+/// The unfinished outputs of one run. Methods are collective unless they say otherwise. The destructor removes the
+/// files that have been neither published nor kept.
 class OutputFiles {
  public:
   /// Takes the outputs for this run alone, and changes nothing that an earlier one has left. Only rank 0 looks
@@ -49,14 +53,15 @@ class OutputFiles {
   WriteBudget* budget() { return budget_ ? &*budget_ : nullptr; }
   /// Puts all that has been written on the disk, and gives rank 0 what it takes to go on from there.
   std::vector<OutputProgress> record();
-  /// These two are for rank 0 alone. The unfinished files are to outlast the run.
+  /// Has the unfinished files outlast the run. Only rank 0 may call this and first_folder().
   void keep();
   WorkFolder& first_folder() { return *files_.at(0).folder; }
 
   /// Completes every file. `outputs` have the shapes that were found. Rank 0 then calls `stamp` for each.
   void complete(std::span<const OutputSpec> outputs, const std::function<Provenance(const OutputSpec&)>& provenance_for,
                 const std::function<void(const OutputPaths&)>& stamp);
-  /// Gives each complete file its name, but for those that `published` marks on rank 0.
+  /// Gives each complete file its final name. On rank 0, `published` marks those that an earlier run has renamed
+  /// already.
   void publish(bool force, const std::vector<bool>& published = {});
 
  private:

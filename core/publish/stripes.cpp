@@ -11,7 +11,7 @@
 namespace slabflow {
 namespace {
 
-// These are of Lustre's interface, whose header and library only its own clusters have.
+// These repeat Lustre's interface, since its header and library are installed only on clusters that have it.
 constexpr uint32_t lustre_magic = 0x0bd00bd0;
 constexpr unsigned long set_stripe_request = _IOW('f', 154, long);
 
@@ -25,7 +25,8 @@ struct Layout {
   uint16_t first_disk = 0xffff;  ///< any
 };
 
-/// A stripe for each GiB. A store has many small files, which Lustre spreads by itself.
+/// Gives a stripe for each GiB. An output that is a folder gets none, since Lustre spreads its many small files by
+/// itself.
 Index stripes_by_size(const OutputSpec& output) {
   constexpr Index most = 64;
   Index gibibytes = 0;

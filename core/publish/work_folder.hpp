@@ -6,14 +6,17 @@
 
 namespace slabflow {
 
-/// The hidden folder of an unfinished output, held by one process at a time. A job's first also has its checkpoint.
+/// The hidden folder of an unfinished output, held by one process at a time. The folder of a job's first output also
+/// holds its checkpoint.
 class WorkFolder {
  public:
-  /// Makes it if need be. Throws UserError if another process holds it; `owner` is what that would be writing.
+  /// Makes the folder if need be, and locks it. Throws UserError if another process holds it, and names `owner` as what
+  /// that process is writing.
   WorkFolder(std::filesystem::path path, const std::string& owner);
   WorkFolder(const WorkFolder&) = delete;
   WorkFolder& operator=(const WorkFolder&) = delete;
-  /// Removes it, unless it is to be kept. That is so at first if it holds what an earlier run left.
+  /// Removes the folder, unless it is to be kept. Until keep() says otherwise, it is kept if it held files of an
+  /// earlier run.
   ~WorkFolder();
 
   void keep(bool kept) { kept_ = kept; }
@@ -31,7 +34,7 @@ class WorkFolder {
   bool kept_ = false;
 };
 
-/// A hidden name beside a file.
+/// Gives the path `.NAME.ENDING` beside the file NAME. A very long name is cut, and gets a hash.
 std::filesystem::path hidden_beside(const std::filesystem::path& file, std::string_view ending);
 
 }  // namespace slabflow

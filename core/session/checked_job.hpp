@@ -17,7 +17,7 @@ class CheckedJob {
   const Graph& graph() const { return graph_; }
   const Formats& formats() const { return formats_; }
   const WatchedFiles& files() const { return files_; }
-  /// With no back end.
+  /// The identity's back end is left empty, since none has been chosen yet.
   Identity identity() const { return {fingerprint_of(job_), files_.fingerprints(), {}}; }
   /// Throws UserError.
   Plan plan(const Resources& resources, std::vector<NodeId> pinned = {}) const;

@@ -221,7 +221,8 @@ void Checkpoints::leave_loop(int index, Index rounds, bool converged) {
   progress.converged = converged;
 }
 
-/// What a long loop has left is saved before it is lost, if a later pass might need it again after a stop.
+/// The results of a finished loop are saved before their stores are freed, if passes remain and half the interval has
+/// gone by. A run that stops later then need not repeat the loop.
 void Checkpoints::release_stores(int stage) {
   const auto ends = [&](const Unsaved& array) { return run_.plan.stores[array.store].last_stage < stage; };
   if (std::ranges::none_of(unsaved_, ends)) return;

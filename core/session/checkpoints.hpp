@@ -16,9 +16,10 @@ class Stopped : public std::runtime_error {
 struct CheckpointOptions {
   /// Any thread may call it. Once it is true on a rank it stays so, and the run stops with a checkpoint.
   std::function<bool()> should_stop{};
-  /// Between checkpoints; 0 for none. By default ten minutes, or longer if they would cost over 2% of the time.
+  /// The time between checkpoints, or 0 for none. By default it is ten minutes, or longer if checkpoints would cost
+  /// over 2% of the time.
   std::optional<double> seconds{};
-  /// Otherwise a run that stops leaves nothing behind.
+  /// Whether a run takes a checkpoint when it stops. If not, it leaves nothing behind.
   bool saves_on_stop = true;
 };
 
@@ -52,11 +53,13 @@ class Checkpoints : public Journal {
   /// Not collective.
   void note_share(double share) { record_.share = std::max(record_.share, share); }
 
-  /// Restores the states and records of a loop that has just begun, and gives its record if it has one.
+  /// Restores the states and records of a loop that has just begun. Gives the loop's saved progress, or null if there
+  /// is none.
   const LoopProgress* enter_loop(int index);
   /// Not collective.
   void leave_loop(int index, Index rounds, bool converged);
-  /// Comes before the stores that end before this stage are freed.
+  /// Call this before freeing the stores that end before `stage`. It may take a checkpoint to save what a loop has left
+  /// in them.
   void release_stores(int stage);
   /// Not collective. The run is over, and has no more use for its checkpoint.
   void discard();
@@ -79,7 +82,7 @@ class Checkpoints : public Journal {
   void save_rows(RootProgress& progress, const std::function<Index(const std::filesystem::path&)>& save);
   void save_tables();
   SpreadArray array_in(int store) const;
-  /// The entries of a record from `first` on that so many rounds have made.
+  /// Gives the entries of a loop's record from `first` up to the last that `rounds` rounds have made.
   SpreadArray entries_in(int store, Index first, Index rounds) const;
 
   const PassContext& run_;

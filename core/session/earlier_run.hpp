@@ -10,16 +10,18 @@ struct EarlierRun {
   /// Throws UserError if a checkpoint is damaged, or is not one of this very job.
   EarlierRun(const Job& job, const Graph& graph, const Identity& identity);
 
-  /// Throws the first of these messages about outputs that exist, unless they are its own, or it was told to replace
-  /// them.
+  /// `existing` has a message for each output that exists. This throws the first, unless the earlier run completed the
+  /// outputs or was told to replace them.
   void refuse_to_replace(const std::vector<std::string>& existing) const;
 
-  /// If it completed every output. Some may still lack their names.
+  /// Set if the earlier run completed every output.
   std::optional<Stamp> stamp;
+  /// With a stamp, this says for each output whether it has its final name already.
   std::vector<bool> published;
-  /// Otherwise, if it has a checkpoint.
+  /// Set if the earlier run did not complete, and left a checkpoint that can be continued.
   std::optional<Record> record;
-  /// Or why its checkpoint is of no use: going on from it would mix wrong values with right ones.
+  /// Set in place of `record` if going on from the checkpoint would mix wrong values with right ones. It gives the
+  /// reason.
   std::optional<std::string> outdated;
   /// The run that took the checkpoint was told to replace its outputs.
   bool was_forced = false;

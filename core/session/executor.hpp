@@ -8,18 +8,18 @@ namespace slabflow {
 /// Runs the stages of a plan. Every method is collective, and throws only AgreedError or Stopped.
 class Executor {
  public:
-  /// The outputs of `setup` are open.
+  /// The outputs in `setup` must be open.
   Executor(RankContext& rank, Graph graph, Plan plan, CheckpointSetup setup, const OutputChecker& formats,
            Observer observer = {}, CallerArrays bound_inputs = {});
 
-  /// Its graph and plan are those of the current segment.
+  /// The context has the graph and the plan of the current segment.
   const PassContext& context() const { return run_; }
-  /// Of all loops that have ended.
+  /// Counts the rounds of all loops that have ended.
   Index rounds_run() const { return rounds_run_; }
   /// Not collective. The run is over, and has no more use for its checkpoint.
   void discard_checkpoint() { checkpoints_->discard(); }
 
-  /// Stores that the plan delivers are left.
+  /// Runs all stages that are left. The stores of delivered arrays stay allocated.
   void run_all();
   /// Runs the stages before `end`.
   void run_until(int end);

@@ -104,7 +104,7 @@ Index LoopRunner::run_round(Occasions due) {
   return 1;
 }
 
-/// No scalar of such a loop depends on an array, so all can be had beforehand.
+/// In a loop with a deep sweep no scalar depends on an array, so those of all its rounds are evaluated beforehand.
 Index LoopRunner::run_deep_sweep() {
   Holdings& held = run_.held;
   const int depth = run_.plan.passes[deep_sweep_->index].rounds;

@@ -15,13 +15,13 @@ class LoopRunner {
   LoopRunner(const PassContext& run, StageRunner& stages, Checkpoints& checkpoints, const Observer& observer,
              int begin);
 
-  /// Gives the rounds that this and the loops inside it have taken.
+  /// Runs the loop to its end, and gives the number of rounds that it and the loops inside it have taken.
   Index run();
 
  private:
   Index& rounds() const { return run_.held.loops[depth_].second; }
   bool is_watched() const { return rounds_between_looks_ == 1; }
-  /// Those that go to files. A resumed run checks the entries that are there.
+  /// Begins the records that go to output files. A resumed run checks the entries that are there already.
   void begin_records();
   /// These give the number of rounds that they have run.
   Index run_round(Occasions due);
@@ -30,6 +30,8 @@ class LoopRunner {
   bool conclude_round(Occasions due);
   void warn_of_nan();
   void advance_states(const Values& values);
+  /// Has the ranks agree on failures, report progress, and take a checkpoint if one is due. It also chooses how many
+  /// rounds go by until the next look.
   void look_out();
   void finish(bool converged);
 
@@ -45,9 +47,11 @@ class LoopRunner {
   std::map<int, std::unique_ptr<LoopRunner>> inner_;  ///< by their first stage
   std::optional<Replay> replay_;
   Index inner_rounds_ = 0;
-  /// The real scalars that `until` compares, until one has been NaN.
+  /// The real scalars that `until` compares. The list is emptied once one has been NaN, so that the warning comes only
+  /// once.
   std::vector<formula::Program> compared_;
-  std::map<NodeId, HostArray> last_entries_;  ///< of the records of scalars
+  /// The latest entry of each record of scalars, for the progress line.
+  std::map<NodeId, HostArray> last_entries_;
 
   Index rounds_between_looks_ = 1;
   Index rounds_since_look_ = 0;

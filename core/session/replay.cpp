@@ -7,7 +7,7 @@ namespace {
 
 /// Each recording costs several times as much as running its rounds from the host, and most loops need two.
 constexpr Index least_sweeps_left = 12;
-/// Even, so that stores and tables end as they began.
+/// This must be even, so that stores and tables end a batch as they began it.
 constexpr Index sweeps_in_batch = 16;
 
 bool is_replayable(const Graph& graph, const Node& node, int loop) {

@@ -12,7 +12,8 @@ namespace slabflow {
 /// Lets each array state of a loop and its next value trade places.
 void swap_states(const PassContext& run, const Loop& loop);
 
-/// For one loop. It applies only to one rank on a GPU, so nothing here is collective.
+/// Records and replays the rounds of one loop. It applies only to a single rank on a GPU, so nothing here is
+/// collective.
 class Replay {
  public:
   /// `body` are the stages of one round, and `deep_sweep` may be null.
@@ -23,7 +24,7 @@ class Replay {
   /// Gives the number of rounds, which is 0 if they cannot be replayed or the rounds that are left would not repay it.
   /// It leaves the last round as the host would have: with its scalars known, and the states yet to advance.
   Index run(Occasions due, bool goes_deep, Index plain_rounds, Index rounds_left);
-  /// Comes before each run of the loop, since recordings hold the values and addresses of what lies outside it.
+  /// Call this before each run of the loop, since recordings hold the values and addresses of what lies outside it.
   void forget() {
     recordings_.clear();
     rehearsals_.clear();
@@ -34,13 +35,14 @@ class Replay {
     Occasions due;
     bool goes_deep;
     Index sweeps;
-    const Store* first_state;  ///< it tells which way round the stores are
+    /// The store of the first array state, which shows which way round the swapped stores are.
+    const Store* first_state;
     auto operator<=>(const Key&) const = default;
   };
 
   std::vector<const Stage*> stages_for(const Key& key) const;
   bool can_replay(const Stage& stage, const Key& key) const;
-  /// Empty if these stages cannot be recorded.
+  /// Gives a function that queues the sweeps of `key` again, or an empty one if they cannot be recorded.
   std::function<void()> record(const Key& key);
   void queue_sweep(const Key& key, Index* table, Index* next_table);
   void queue_scalars(const std::vector<NodeId>& nodes, Index* table, Index* next_table);
@@ -56,14 +58,16 @@ class Replay {
   std::span<const Stage> body_;
   const Stage* deep_sweep_;
   int index_;
-  bool has_scalars_;  ///< that change from round to round
+  /// Whether the loop has scalars that change from round to round.
+  bool has_scalars_;
   /// How often the host has run each kind of sweep, which compiles its kernels and allocates its memory.
   std::map<std::pair<Occasions, bool>, int> rehearsals_;
   Memory on_device_;
   Memory on_host_;
   std::map<NodeId, Index*> states_;  ///< of the reductions
   std::vector<slabflow_source> headers_;
-  const std::byte* arena_ = nullptr;  ///< that the recordings use
+  /// The lanes' memory when the recordings were made. They are void once it moves.
+  const std::byte* arena_ = nullptr;
   std::map<Key, std::function<void()>> recordings_;
 };
 

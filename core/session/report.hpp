@@ -9,7 +9,7 @@
 
 namespace slabflow {
 
-/// The same on every rank.
+/// The results and the measurements of a run. They are the same on every rank.
 struct Report {
   Scalars scalars;
   std::map<std::string, KeptArray> kept;
@@ -25,17 +25,17 @@ struct Report {
   double seconds = 0;
   /// The arrays that were kept between passes, each with its place.
   std::set<std::string> kept_between_passes;
-  /// Of the rank that had most.
+  /// Each peak is the greatest of any rank.
   Index peak_host_bytes = 0;
   Index peak_device_bytes = 0;
   Index peak_resident_bytes = 0;
 };
 
-/// Collective. The results of a run whose stages are done. It also writes the saved values that every rank holds.
+/// Collective. Gives the results of a run whose stages are done. It also writes the saved values that every rank holds.
 Report collect_results(const PassContext& run);
 /// Collective. Fills in the times since `start`, the bytes and the peaks.
 void measure(const PassContext& run, double start, Report& report);
-/// For an output that is made at this point of a sweep, or at none.
+/// Gives the provenance of an output that is made at this point of a sweep. Outside a sweep, `point` is empty.
 Provenance provenance_of(const Job& whole, const SweepPoint& point, const PassContext& run, const Report& report);
 
 }  // namespace slabflow

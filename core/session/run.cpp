@@ -91,7 +91,7 @@ class Run {
         outputs_->publish(stamp.force);
       });
     }
-    // Last, so that a caller's arrays are as they were after any other failure.
+    // This comes last, so that any other failure leaves a caller's arrays as they were.
     report.kept = deliver_outputs(run, options_.outputs, options_.keeps_on_device);
     measure(run, start, report);
     return report;
@@ -120,7 +120,7 @@ class Run {
     return report;
   }
 
-  /// Rank 0 has the record, if there is one.
+  /// Goes on from the record of an earlier run, if there is one. Only rank 0 has it in `found`.
   void adopt(std::optional<Record> found) {
     std::vector<OutputProgress> outputs = found ? std::exchange(found->outputs, {}) : std::vector<OutputProgress>{};
     const std::string bytes = comm_.broadcast(found ? encode(*found) : "");

@@ -10,13 +10,13 @@
 namespace slabflow {
 
 struct RunOptions {
-  /// If empty: the folder of the first output, or else the working directory.
+  /// The folder for scratch files. If it is empty, that of the first output is used, or else the working directory.
   std::filesystem::path scratch{};
   bool force = false;
   Observer observer{};
   bool resume = false;
   CheckpointOptions checkpoints{};
-  /// Those that the job reads as distributed sources, and those that it delivers.
+  /// The caller's arrays that the job reads, and those that it writes its results to.
   CallerArrays inputs{};
   CallerArrays outputs{};
   /// On a GPU, the arrays that the job keeps are to stay there.
@@ -27,7 +27,7 @@ struct RunOptions {
 /// fault.
 Report run_job(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options);
 
-/// Collective. These are its two halves, for a caller that runs one plan many times.
+/// Collective. These are the two halves of run_job(), for a caller that runs one plan many times.
 Plan plan_run(const CheckedJob& job, const Communicator& comm, const Machine& machine, const RunOptions& options);
 Report run_job(const CheckedJob& job, Plan plan, const Communicator& comm, const Machine& machine,
                const RunOptions& options);

@@ -19,17 +19,17 @@ class StageRunner {
   void run(const Stage& stage, Occasions due = every_round, bool watched = true);
   /// Collective. Waits for the reductions that are under way, and evaluates the scalars that have waited for them.
   void settle();
-  /// Collective. It lasts until forget_passes().
+  /// Collective. Gives the runner of a pass, which is made on first use and lasts until forget_passes().
   PassRunner& runner_of(const Stage& stage);
   void forget_passes() { runners_.clear(); }
 
   /// Reckons the work of the stages from this one on, by the current plan.
   void estimate_work(int first);
-  /// Counts these stages as run so many times more.
+  /// Counts the work of the stages [first, end) as done `times` more times.
   void count_work(int first, int end, Index times);
   /// Tells the observer and the checkpoints how far the run is.
   void report_progress(double more_work = 0);
-  /// What the progress line says beside the share.
+  /// Sets the text that the progress line shows beside the share.
   void set_position(std::string position) { position_ = std::move(position); }
 
  private:
