@@ -16,7 +16,7 @@ Axis axis_at(const std::string& file, const std::filesystem::path& path, hid_t c
   return axis_of(path.filename(), open(opening), attributes_on(coordinates));
 }
 
-/// The library finds the path of a scale by searching the whole file.
+/// The axis is cached in `opening`, because the library finds the path of a scale by searching the whole file.
 Axis axis_of_scale(const Opening& opening, const Dataset& dataset, hid_t scale) {
   hobj_ref_t address{};
   check(H5Rcreate(&address, scale, ".", H5R_OBJECT, -1), dataset.context);
@@ -28,7 +28,7 @@ Axis axis_of_scale(const Opening& opening, const Dataset& dataset, hid_t scale) 
   return axis;
 }
 
-/// A group's `axes` are those of its signals.
+/// Gives the names in the dataset's `axes` attribute, or else in its group's if the dataset is a signal of that group.
 std::vector<std::string> nexus_axes(hid_t group, const Dataset& dataset, const std::string& name) {
   std::vector<std::string> names = read_texts(dataset.handle, "axes");
   if (names.empty() &&

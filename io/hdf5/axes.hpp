@@ -5,8 +5,8 @@
 
 namespace slabflow::hdf5 {
 
-/// From its dimension scales, or else from its `axes` as NeXus and Data Exchange have them, or from its dimension
-/// labels.
+/// Fills in the dataset's axes from its dimension scales, or else from `axes` as NeXus and Data Exchange have it. Its
+/// dimension labels, if it has any, give the names.
 void read_axes(hid_t file, const Opening& opening, Dataset& dataset);
 
 }  // namespace slabflow::hdf5

@@ -56,7 +56,8 @@ Contents contents_of(hid_t file) {
     }
   }
   if (contents.arrays.empty() && complex.empty()) std::swap(contents.arrays, contents.scales);
-  // Jobs of format 1 name no dataset where all others are complex.
+  // A job may leave out the dataset's name if the file has one real array beside complex ones, so those do not count
+  // then.
   if (contents.arrays.size() > 1 || (contents.arrays.empty() && contents.scalars.size() != 1))
     std::ranges::copy(complex, std::back_inserter(contents.arrays));
   if (contents.arrays.size() > 1) {

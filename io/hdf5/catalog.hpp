@@ -8,9 +8,11 @@
 
 namespace slabflow::hdf5 {
 
-/// For reading, with the default driver. A file whose writer is in SWMR mode, or was when it died, opens in that mode.
+/// Opens a file for reading, with the default driver. A file whose writer is in SWMR mode, or was when it died, opens
+/// in that mode.
 Handle open_file(const std::string& name);
-/// Follows links. Refuses a path that leads nowhere, and says where it stops. `name` is the file's.
+/// Opens the object at `path`, following links. Refuses a path that leads nowhere, and says where it stops. Messages
+/// call the file `name`.
 Handle open_object(hid_t file, const std::string& name, const std::string& path);
 
 /// Nothing if the path leads to no object of this kind.
@@ -30,7 +32,7 @@ struct Link {
 std::vector<Link> links_below(hid_t group);
 /// Where a soft or external link leads, as `/path` or `file:/path`. Empty for any other.
 std::string target_of(hid_t file, const std::string& path);
-/// Whether it only stands for a netCDF dimension, or holds a MATLAB file's inner workings.
+/// Whether a dataset only stands for a netCDF dimension, or holds a MATLAB file's inner workings.
 bool is_bookkeeping(hid_t dataset, const std::string& path);
 
 /// The path of the dataset that an input means: the one it names, the NeXus signal of the group or file that it names,

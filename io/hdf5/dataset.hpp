@@ -8,19 +8,20 @@ namespace slabflow::hdf5 {
 
 /// A numeric dataset that is open for reading. The caller of the constructor holds the lock.
 struct Dataset {
-  /// Refuses one that holds no numbers, by what it does hold.
+  /// Refuses a dataset that holds no numbers, and says what it holds instead.
   Dataset(hid_t file, const std::string& name, const std::string& path);
 
-  /// Reads through the library, one thread at a time, into a view that is a corner of a dense array of `room`.
+  /// Reads through the library, one thread at a time. `to` is a dense array of the shape `room`, and the region fills
+  /// its first corner.
   void read(const Region& region, std::byte* to, const Coords& room) const;
 
   std::string context;  ///< begins every message
   Handle handle;
   Handle creation;
-  /// The file that holds it, which behind an external link is another.
+  /// The file that holds the dataset. Behind an external link, that is not the one that was opened.
   std::string holder;
   SourceInfo info;
-  /// Nothing for a type that only the library can convert.
+  /// How the file holds an element, or nothing if only the library can convert the type.
   std::optional<StoredType> stored;
 };
 

@@ -9,7 +9,7 @@
 namespace slabflow::hdf5 {
 namespace {
 
-/// It is void again once a calling program has closed the library.
+/// This is reset when a calling program closes the library, so that the driver is registered again.
 hid_t driver_id = H5I_INVALID_HID;
 
 OpenFile& open_file_of(const H5FD_t* base) { return *static_cast<OpenFile*>(const_cast<H5FD_t*>(base)); }

@@ -14,14 +14,15 @@ struct OpenFile : H5FD_t {
   haddr_t allocated = 0;
   /// What has been written that is not array data: disjoint stretches, from the start of each to its end.
   std::map<Index, Index> structure{};
-  /// A read of so many bytes into this memory is left undone, and its place is noted.
+  /// The driver skips a read that would fill exactly this memory, and notes its offset in `deferred_from`. The caller
+  /// can then do the read without holding the lock.
   std::span<std::byte> deferred{};
   std::optional<Index> deferred_from{};
 
   void note_structure(Index start, Index end);
 };
 
-/// Access through this driver.
+/// Gives a file access property list that selects this driver.
 Handle driver_access();
 OpenFile& driver_of(hid_t file, const std::string& context);
 

@@ -20,8 +20,8 @@ Handle open_variable(hid_t file, const std::string& name, const std::string& pat
 /// The path by which users know a dataset.
 std::string variable_path_of(const std::string& stored_path);
 
-/// The shape that netCDF gives the dataset: along an unlimited dimension, that of the longest variable. It also has
-/// what was never written count as missing. Any other dataset keeps its own shape.
+/// Gives the shape that netCDF gives the dataset: along an unlimited dimension, it is as long as the longest variable.
+/// It also marks elements that were never written as missing. A dataset outside a netCDF file keeps its own shape.
 Coords read_as_netcdf(const Dataset& dataset, const Conventions& conventions);
 
 /// What netCDF gives for elements that were never written.

@@ -145,7 +145,7 @@ void ResultFile::write_inputs(hid_t group, const std::vector<Provenance::Input>&
     const Handle own = make_group(group, input.name);
     write_attribute(own, "dtype", std::string(name_of(input.dtype)));
     write_attribute(own, "shape", array_of_lengths(input.shape));
-    // It is in a calling program's memory.
+    // An input without files is in a calling program's memory.
     if (input.files.empty()) continue;
     const InputFiles files(input);
     write_attribute(own, "file", files.first);
@@ -159,7 +159,7 @@ void ResultFile::close(const OutputSpec& output, const Provenance& provenance) {
   const auto held = lock();
   {
     datasets_.clear();
-    // Only now, since text goes to heaps that a snapshot does not hold.
+    // These are written only now, since text goes to heaps that a snapshot does not hold.
     copy_objects(output_, file_);
     set_attributes(output_, file_);
     if (flavour_ != Flavour::vtk) describe_arrays(output, flavour_, file_);

@@ -19,11 +19,13 @@ class ResultFile {
   /// output keeps its caches, the file is open only meanwhile.
   void use(const std::function<void()>& body);
 
-  /// Gives the offset at which the elements of an array without chunks are to be written.
+  /// Creates an array's dataset, or opens it in a resumed run. For an array without chunks, it gives the offset at
+  /// which the elements are to be written.
   Index create(int entry, const SavedArray& array);
   void write_chunk(int entry, const Coords& origin, std::span<const std::byte> bytes);
   std::vector<std::byte> read_chunk(int entry, const Coords& origin);
   void write_whole(int entry, const HostArray& value);
+  /// Gives a complete dataset its checksum, and closes it.
   void seal(int entry, uint64_t checksum);
   /// What a later run needs to go on from here.
   std::string snapshot() const;
@@ -39,6 +41,7 @@ class ResultFile {
   }
   Handle group_creation(hid_t kind) const;
   Handle access() const;
+  /// Closes the file until the next use(), unless it stays open.
   void rest();
   const Handle& dataset(int entry);
   Handle make_group(hid_t parent, const std::string& name) const;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Index default_chunk_bytes = 512 << 10;
 
-/// A chunk's entry, its length in bytes, and its origin.
+/// The header of a chunk that is sent to rank 0 has its entry, its length in bytes, and its origin.
 constexpr size_t header_words = 2 + max_axes;
 
 }  // namespace

@@ -12,14 +12,16 @@ class StoredChunks {
   /// The dataset must outlive it.
   explicit StoredChunks(const Dataset& dataset) : dataset_(dataset) {}
 
-  /// Gives the filters that this chunk skipped; nothing if it was never written.
+  /// Reads the chunk that begins at `origin`. Gives a mask of the filters that it skipped, or nothing if it was never
+  /// written.
   std::optional<uint32_t> read(const Coords& origin, Buffer& to) const;
 
  private:
   void open_twin() const;
 
   const Dataset& dataset_;
-  /// The same dataset, opened through slabflow's driver when that has come to seem worth it.
+  /// The same dataset, opened again through slabflow's driver once several large chunks have been read. Only that
+  /// driver can tell where a chunk lies.
   mutable Handle twin_file_;
   mutable Handle twin_;
   mutable Index large_reads_ = 0;

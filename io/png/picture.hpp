@@ -32,17 +32,17 @@ struct Picture {
   ValueScale scale;
   bool gray = false;
   std::optional<Tree> tree{};
-  /// Each but 0 has its own colour, through which the values show.
+  /// Each label but 0 gets a colour of its own, through which the values show.
   std::optional<HostArray> labels{};
-  /// Otherwise the labels lie on black.
+  /// If this is false, the labels lie on black.
   bool shows_values = true;
 
-  /// A small one is enlarged by a whole factor, up to an edge of so many pixels.
+  /// A small picture is enlarged by a whole factor, up to an edge of `enlarged_edge` pixels.
   Image drawn(Range range, Index enlarged_edge) const;
 };
 
-/// The range that the job gives. Otherwise that of the finite values of all, but for the outermost thousandth at each
-/// end, so that a hot pixel does not flatten the rest.
+/// Gives the range that the job states, or else that of the finite values of all pictures. The outermost thousandth at
+/// each end is left out, so that a hot pixel does not flatten the rest.
 Range shown_range(std::span<const Picture> pictures);
 
 }  // namespace slabflow::png

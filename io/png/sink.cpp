@@ -17,10 +17,11 @@ constexpr Index enlarged_edge = 1024;
 /// Each array of samples has room for the largest picture.
 Index offset_of(int entry) { return entry * longest_edge * longest_edge * Index{sizeof(double)}; }
 
-/// All that a checkpoint says of a picture.
+/// A checkpoint holds only this word for a picture, since the samples are in the spare file.
 constexpr std::string_view in_spare_file = "spare";
 
-/// A checkpoint of release 0.1.0 holds the samples itself: for each array a number of words, and those words.
+/// A checkpoint of release 0.1.0 holds the samples itself: for each array a number of words, and those words. This
+/// moves them to the spare file.
 SinkContext with_samples_in_file(const OutputSpec& output, const SinkContext& context) {
   context.comm.on_first_rank([&] {
     std::string_view recorded = context.recorded == in_spare_file ? "" : context.recorded;

@@ -9,7 +9,7 @@ namespace {
 
 using Numbers = std::vector<HostArray>;
 
-/// The numbers of an attribute in either type. There must be `count` of them, unless that is 0.
+/// Reads the numbers of an attribute, which may be stored as text. There must be `count` of them, unless that is 0.
 Numbers stated(const Attributes& attributes, const char* name, size_t count, const Conventions& conventions) {
   Numbers numbers = attributes.numbers(name);
   if (numbers.empty()) {

@@ -21,9 +21,9 @@ class ChunkCache {
   using Key = std::pair<Index, Index>;
   using Decode = std::function<void(Buffer& chunk, Workbench&)>;
 
-  /// The same whenever an array is opened again.
+  /// Gives the number of the array with this name, which is the same whenever it is opened again.
   Index number_of(const std::string& array);
-  /// It drops all chunks, so no thread may be using one.
+  /// Sets the limits and drops all chunks, so no thread may be using one.
   void allow(const ReadAllowance& allowance);
 
   /// Calls `use` with the chunk, after `decode` if it is not here. Neither may use this cache.
@@ -40,7 +40,7 @@ class ChunkCache {
   };
   using Slots = std::list<Slot>;
 
-  /// The end if every slot or workbench is in use.
+  /// Takes a slot for a new chunk. It gives `slots_.end()` if every slot or workbench is in use.
   Slots::iterator claim(const Key& key);
   void fill(Slots::iterator slot, const Decode& decode, std::unique_lock<std::mutex>& lock);
 

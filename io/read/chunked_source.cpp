@@ -29,7 +29,8 @@ void ChunkedSource::read(const Region& region, std::byte* to) const {
   read_chunks(region, View::dense(to, info_.dtype, Box::whole(region.count)), {});
 }
 
-/// `origin` has the axes along which a chunk has been chosen. `to` is in positions of the region.
+/// Recurses over the axes: `origin` is the start of the chunk along those that are chosen so far. The box of `to`
+/// counts positions in the region.
 void ChunkedSource::read_chunks(const Region& region, const View& to, Coords origin) const {
   const int axis = origin.size();
   if (axis < region.count.size()) {

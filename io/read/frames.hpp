@@ -7,7 +7,7 @@ namespace slabflow {
 
 using OpenFile = std::shared_ptr<Source> (*)(const Opening&);
 
-/// Of a file that is being appended to, it gives the part that every member has found.
+/// Opens one file. If it is being appended to, the array is the part that every member has found.
 std::shared_ptr<Source> open_together(const Opening& opening, OpenFile open_file, const Team& team);
 
 /// Stacks the files of a pattern or a list on a new first axis, or joins them along one of theirs. Each member checks a

@@ -10,7 +10,7 @@ CfTime time_of(const Axis& axis) {
   return CfTime::parse(axis.unit, axis.attributes.contains("calendar") ? axis.attributes.at("calendar") : "");
 }
 
-/// Gives false if they cannot be put in the unit of `first`.
+/// Appends the coordinates of `own` to `all`, in the unit of `first`. Gives false if they cannot be put in that unit.
 bool append_coordinates(const Axis& first, const Axis& own, Index length, std::vector<double>& all) {
   if (!first.listed || !own.listed || own.listed->shape()[0] < length || std::ssize(all) + length > most_coordinates)
     return false;

@@ -11,9 +11,10 @@ struct JoinedAnnotation {
   /// The coordinates along the axis on which the files are joined, in the first file's unit.
   std::vector<double> coordinates;
   unsigned differing_axes = 0;  ///< a bit for each axis whose coordinates do not hold for the whole
-  bool have_one_unit = true;    ///< their values do
+  /// Whether the values of all files have the same units.
+  bool have_one_unit = true;
 
-  /// `joint` is -1 for files that are stacked.
+  /// `joint` is the axis along which the files are joined, or -1 if they are stacked.
   void add_file(const Annotation& first, const Annotation& own, int joint, Index length);
   void append(const JoinedAnnotation& later);
   Annotation of_whole(Annotation first, int joint) const;

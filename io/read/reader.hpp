@@ -36,8 +36,8 @@ struct Listing {
   }
 };
 
-/// For an input that names no array in its file. It refuses unless there is just one. With `holder`, which is what
-/// messages call a group that the input names, it always refuses.
+/// Chooses the array for an input that names none, and refuses unless the file has exactly one. If the input names a
+/// group, `holder` is what messages call that, and this always refuses.
 std::string only_array(const std::string& file, std::vector<std::string> paths, std::string holder = {});
 
 }  // namespace slabflow

@@ -6,7 +6,7 @@
 
 namespace slabflow::text_file {
 
-/// numpy.loadtxt reads no `true`.
+/// Appends one element as a cell. Outside CSV a bool is 0 or 1, since numpy.loadtxt cannot read `true`.
 inline void append_value(std::string& text, const HostArray& values, Index position, bool is_csv) {
   if (values.dtype() == SLABFLOW_BOOL && !is_csv) {
     text += values.get<bool>(position) ? '1' : '0';
@@ -18,7 +18,7 @@ inline void append_value(std::string& text, const HostArray& values, Index posit
   text += is_csv ? ',' : ' ';
 }
 
-/// A text in a CSV file.
+/// Gives a text as a cell of a CSV file, in quotes if it needs them.
 inline std::string cell_of(const std::string& text) {
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text + ",";
   return fmt::format("\"{}\",", fmt::join(split(text, '"'), "\"\""));

@@ -1,3 +1,5 @@
+// Surveys a text in one pass over its rows. It checks their widths, learns the notation of their numbers, leaves
+// bookmarks for later reads, and notes the rows that a user should be warned of.
 #include "io/text/layout.hpp"
 
 #include "core/base/error.hpp"
@@ -240,7 +242,7 @@ class Survey {
   Notation notation_;
   std::vector<bool> used_;
   Index rows_per_bookmark_ = 1;
-  /// The ends of the row with the fewest fields, and of the one with the most that are filled.
+  /// The row with the fewest fields, and the row with the most that are filled. `field` is their number here.
   TextPlace shortest_;
   TextPlace longest_;
   std::optional<Index> hollow_line_;

@@ -9,7 +9,8 @@ namespace slabflow::text_file {
 /// What a row is when the marks before the wanted column are taken for text.
 enum class LiteralRow { unlike_the_header, without_a_number, with_a_number };
 
-/// These leave the scanner anywhere.
+/// Reads a row with the marks before the wanted column as text. This and find_labels() move the scanner, so the caller
+/// must start it again.
 LiteralRow read_literally(Scanner& scanner, const TextPlace& row, const Preamble& preamble);
 
 /// Among the rows that no comment cuts short, how many begin with a word.

@@ -7,7 +7,7 @@ namespace slabflow::text_file {
 
 struct Number {
   double value = 0;
-  /// It has no fraction and no exponent, and these are its sign and digits.
+  /// Whether the number has no fraction and no exponent. If so, `negative` and `magnitude` hold it exactly.
   bool whole = false;
   bool negative = false;
   uint64_t magnitude = 0;

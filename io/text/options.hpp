@@ -13,7 +13,7 @@ struct TextOptions {
 
 /// A text file, and how to read it.
 struct TextAddress : InputAddress {
-  /// Throws UserError.
+  /// Reads the options for text from the address. Throws UserError.
   explicit TextAddress(const InputAddress& address);
 
   TextOptions text;

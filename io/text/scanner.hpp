@@ -30,15 +30,16 @@ class Scanner {
   /// A space as the separator stands for any run of blanks. In the first `literal_fields` fields of a row, `#` and `%`
   /// are text, and begin no comment.
   void start(const TextPlace& place, char separator, Index literal_fields = 0);
-  /// Nothing at the end of a row, after which the next row begins. Throws UserError after a field that has no end
-  /// within the limit.
+  /// Gives the next field, or nothing at the end of a row, after which the next row begins. Throws UserError after a
+  /// field that has no end within the limit.
   std::optional<Field> next();
   /// Goes to the next row.
   void skip_row();
 
   const TextPlace& place() const { return place_; }
   bool at_end() const { return place_.field == 0 && place_.offset >= text_.size(); }
-  /// Whether another field follows the one that was last given. With blanks as the separator, one may.
+  /// Whether another field follows the one that was last given. With blanks as the separator, true only means that one
+  /// may follow.
   bool has_more() const { return state_ == State::open; }
   /// The position of the field in which a comment has ended the last row.
   std::optional<Index> comment_field() const { return comment_field_; }

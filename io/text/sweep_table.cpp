@@ -7,7 +7,7 @@
 namespace slabflow::text_file {
 namespace {
 
-/// A spreadsheet would take such a text for a formula.
+/// Puts an apostrophe before a text that a spreadsheet would take for a formula.
 std::string defused(const std::string& value) {
   return value.find_first_of("=+-@") == 0 && !parse_number(value) ? "'" + value : value;
 }

@@ -11,13 +11,14 @@ namespace slabflow::text_file {
 std::shared_ptr<Source> open(const Opening& opening);
 std::vector<Listing> list(const Opening& opening);
 
-/// Scalars as one row, or arrays as columns, under a header.
+/// Has a CSV file begin each row with its coordinate along the first axis.
 inline constexpr Option coordinates_option{.name = "coordinates", .kind = SLABFLOW_OPTION_FLAG};
+/// A CSV file holds scalars as one row, or arrays as columns, under a header.
 void lay_out_csv(OutputSpec& output);
 std::unique_ptr<Sink> create_csv(const OutputSpec& output, const SinkContext& context);
-/// One array, with a line for each run of its last axis.
-/// A row for each point of a sweep, with its params and its scalars.
+/// The table of a sweep has a row for each point, with its params and its scalars.
 std::unique_ptr<Sink> create_sweep_table(const OutputSpec& output, const SinkContext& context);
+/// A plain file holds one array, with a line for each run of its last axis.
 std::unique_ptr<Sink> create_plain(const OutputSpec& output, const SinkContext& context);
 
 }  // namespace slabflow::text_file
