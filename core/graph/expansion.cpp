@@ -7,13 +7,9 @@ namespace {
 
 constexpr int deepest_expansion = 32;
 
-[[noreturn]] void refuse_plugin(const Invocation& invocation, const std::string& fault) {
-  refuse(invocation.where, "the plugin of {} is faulty: {}", invocation.name, fault);
-}
-
 NodeId array_at(const Invocation& invocation, const std::vector<NodeId>& arrays, Index number) {
   if (number < 0 || number >= std::ssize(arrays))
-    refuse_plugin(invocation, "a step uses an array that no earlier one makes");
+    invocation.refuse_plugin("a step uses an array that no earlier one makes");
   return arrays[number];
 }
 
@@ -74,7 +70,7 @@ OptionValue GraphBuilder::default_of(const slabflow_option& option, int axes) {
 }
 
 Results GraphBuilder::expand(const Invocation& invocation) {
-  if (expansion_depth_ == deepest_expansion) refuse_plugin(invocation, "its steps go on expanding");
+  if (expansion_depth_ == deepest_expansion) invocation.refuse_plugin("its steps go on expanding");
   ++expansion_depth_;
   const std::shared_ptr<void> leave(nullptr, [this](void*) { --expansion_depth_; });
   std::vector<NodeId> arrays = invocation.input_nodes;
@@ -82,7 +78,7 @@ Results GraphBuilder::expand(const Invocation& invocation) {
   for (const ExpandedStep& step : invocation.prepared.steps)
     arrays.push_back(add_expanded_step(invocation, step, arrays));
   if (std::ranges::count(std::span(graph_.loops).subspan(loops_before), no_node, &Loop::node) > 0)
-    refuse_plugin(invocation, "a loop of its steps has no end");
+    invocation.refuse_plugin("a loop of its steps has no end");
   Results results;
   for (const auto& [name, number] : invocation.prepared.given)
     results.push_back({name, array_at(invocation, arrays, number)});
@@ -100,8 +96,8 @@ NodeId GraphBuilder::add_expanded_step(const Invocation& invocation, const Expan
   if (step.kind == SLABFLOW_STEP_END_LOOP && inputs.size() == 2)
     return end_expanded_loop(invocation, inputs[0], inputs[1]);
   if (step.kind != SLABFLOW_STEP_COMPUTE || std::ranges::any_of(step.shape, [](Index length) { return length < 0; }))
-    refuse_plugin(invocation,
-                  "a step has an unknown kind, a negative length, or the wrong inputs or settings for its kind");
+    invocation.refuse_plugin(
+        "a step has an unknown kind, a negative length, or the wrong inputs or settings for its kind");
   if (!step.operation.empty()) return add_expanded_operation(invocation, step, inputs, arrays);
   const Domain shape = Domain::fixed(step.shape);
   return formula(step.formula, inputs, step.dtype, step.shape.empty() ? nullptr : &shape);
@@ -118,7 +114,7 @@ NodeId GraphBuilder::begin_expanded_loop(NodeId first, Index times) {
 NodeId GraphBuilder::end_expanded_loop(const Invocation& invocation, NodeId state, NodeId next) {
   const int loop = graph_[state].loop;
   if (loop == no_loop || graph_.loops[loop].states[0].current != state || graph_.loops[loop].node != no_node)
-    refuse_plugin(invocation, "a step ends a loop that has not begun");
+    invocation.refuse_plugin("a step ends a loop that has not begun");
   set_next(loop, 0, {"state", next});
   if (graph_.loops[loop].is_unlimited)
     set_until(loop, formula("a == 0", {operation("sum", {formula("a != b", {next, state})}, {})[0].node}));
@@ -135,7 +131,7 @@ OptionValue GraphBuilder::value_of(const Invocation& invocation, const ExpandedS
     return value;
   }
   if (std::ranges::count(invocation.options, from, &slabflow_option::name) == 0)
-    refuse_plugin(invocation, fmt::format("a step names the unknown option '{}'", from));
+    invocation.refuse_plugin(fmt::format("a step names the unknown option '{}'", from));
   if (given.numbers.empty()) return invocation.value(from);
   OptionValue value = invocation.value(from).picked(given.numbers);
   value.shape = given.shape;
@@ -144,7 +140,7 @@ OptionValue GraphBuilder::value_of(const Invocation& invocation, const ExpandedS
 
 NodeId GraphBuilder::array_of_values(const Invocation& invocation, const OptionValue& value) {
   if (value.numbers.empty() || value.shape.product() != std::ssize(value.numbers))
-    refuse_plugin(invocation, "a step makes an array of an option that has no numbers");
+    invocation.refuse_plugin("a step makes an array of an option that has no numbers");
   if (value.late.size() == 1 && graph_[value.late[0].second].domain.shape == value.shape) {
     // The array that was gathered for the option can as well be read where it lies.
     const Node& late = graph_[value.late[0].second];
@@ -169,7 +165,7 @@ NodeId GraphBuilder::add_expanded_operation(const Invocation& invocation, const 
   for (const ExpandedStep::Option& setting : step.options) {
     const auto found = std::ranges::find(options, setting.name, &slabflow_option::name);
     if (found == options.end())
-      refuse_plugin(invocation, fmt::format("a step names the unknown option '{}'", setting.name));
+      invocation.refuse_plugin(fmt::format("a step names the unknown option '{}'", setting.name));
     const slabflow_option& option = **found;
     OptionValue value = value_of(invocation, setting, arrays);
     if (setting.from.empty() && option.kind == SLABFLOW_OPTION_INPUT)
@@ -185,7 +181,7 @@ NodeId GraphBuilder::add_expanded_operation(const Invocation& invocation, const 
                                  invocation.in_float64 || formula::asks_for_float64(step.dtype));
   const auto wanted = std::ranges::find(results, step.result, &NamedNode::name);
   if (wanted == results.end())
-    refuse_plugin(invocation, fmt::format("{} has no result '{}'", step.operation, step.result));
+    invocation.refuse_plugin(fmt::format("{} has no result '{}'", step.operation, step.result));
   return wanted->node;
 }
 

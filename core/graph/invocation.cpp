@@ -77,7 +77,7 @@ struct Collector {
   int input_count;
 
   static void add_result(slabflow_signature* self, const char* name, const slabflow_array* array) {
-    reinterpret_cast<Collector*>(self)->prepared->results.push_back({name == nullptr ? "" : name, widened(array)});
+    reinterpret_cast<Collector*>(self)->prepared->results.push_back({text_of(name), widened(array)});
   }
   static void add_access(slabflow_signature* self, const slabflow_access* access) {
     reinterpret_cast<Collector*>(self)->prepared->accesses.push_back(widened(access));
@@ -95,7 +95,7 @@ struct Collector {
 void check_signature(const Invocation& invocation, const Prepared& prepared) {
   const slabflow_signature& signature = prepared.signature;
   const auto require = [&](bool holds, const char* fault) {
-    if (!holds) refuse(invocation.where, "the plugin of {} is faulty: {}", invocation.name, fault);
+    if (!holds) invocation.refuse_plugin(fault);
   };
   if (!prepared.steps.empty() || !prepared.given.empty())
     return require(!prepared.given.empty(), "it adds steps, but gives no result");
@@ -212,7 +212,7 @@ void check_limits(const slabflow_option& option, double number, const Location& 
 
 void PluginFailure::record(void* context, const char* option, const char* message) {
   auto& failure = *static_cast<PluginFailure*>(context);
-  failure.option = option == nullptr ? "" : option;
+  failure.option = text_of(option);
   if (message != nullptr) failure.message = message;
 }
 
@@ -284,8 +284,12 @@ Index Invocation::workspace_bytes(const Coords& block, bool on_gpu) const {
   } catch (...) {
     refuse(where, "{} failed to size its workspace: {}", name, describe_thrown());
   }
-  if (bytes < 0) refuse(where, "the plugin of {} is faulty: its workspace has {} bytes", name, bytes);
+  if (bytes < 0) refuse_plugin(fmt::format("its workspace has {} bytes", bytes));
   return bytes;
+}
+
+void Invocation::refuse_plugin(const std::string& fault) const {
+  refuse(where, "the plugin of {} is faulty: {}", name, fault);
 }
 
 }  // namespace slabflow

@@ -114,6 +114,8 @@ struct Invocation {
   /// Has the plugin prepare the operation. Without `known`, late options are passed as pending. Throws UserError.
   Prepared prepare(const Values& known = {}) const;
   Index workspace_bytes(const Coords& block, bool on_gpu) const;
+  /// Throws UserError at the step, and blames the plugin for `fault`.
+  [[noreturn]] void refuse_plugin(const std::string& fault) const;
 };
 
 /// The context of host services: it remembers why a plugin failed.
