@@ -55,7 +55,9 @@ class JobLoader {
   const Results& results_of(const std::string& name, const Location& where);
   /// Has the run hand back a step or a result. A step with several results stands for all of them.
   void keep(const std::string& name);
-  bool is_declared(const std::string& name) const;
+  /// Gives the scope that declares a name, or null if none that is visible does.
+  Scope* scope_of(const std::string& name) const;
+  bool is_declared(const std::string& name) const { return scope_of(name) != nullptr; }
   Results build_binding(const Binding& binding);
   /// Gives the node that `step` or `step.result` stands for, and builds the step if it is not built yet.
   NodeId node_named(const std::string& name, const Location& where);

@@ -64,8 +64,7 @@ void JobLoader::declare(Scope& scope, const Tree& entries, Binding::Kind kind) {
 }
 
 const Results& JobLoader::results_of(const std::string& name, const Location& where) {
-  Scope* owner = scope_;
-  while (owner != nullptr && !owner->bindings.contains(name)) owner = owner->outer;
+  Scope* const owner = scope_of(name);
   if (owner == nullptr) {
     std::vector<std::string> names;
     for (const Scope* visible = scope_; visible != nullptr; visible = visible->outer) {
@@ -107,10 +106,10 @@ const Results& JobLoader::results_of(const std::string& name, const Location& wh
   return results;
 }
 
-bool JobLoader::is_declared(const std::string& name) const {
-  const Scope* owner = scope_;
+JobLoader::Scope* JobLoader::scope_of(const std::string& name) const {
+  Scope* owner = scope_;
   while (owner != nullptr && !owner->bindings.contains(name)) owner = owner->outer;
-  return owner != nullptr;
+  return owner;
 }
 
 Results JobLoader::build_binding(const Binding& binding) {
