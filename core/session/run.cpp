@@ -55,7 +55,7 @@ class Run {
     record_.force = comm_.all_reduce(record_.force || (earlier && earlier->was_forced) ? 1 : 0, Combine::max) == 1;
     if (const std::string stamp = comm_.broadcast(earlier && earlier->stamp ? encode(*earlier->stamp) : "");
         !stamp.empty())
-      return finish_off(decode_stamp(stamp), earlier ? earlier->published : std::vector<bool>{});
+      return publish_completed(decode_stamp(stamp), earlier ? earlier->published : std::vector<bool>{});
     adopt(earlier ? std::move(earlier->record) : std::nullopt);
     return std::nullopt;
   }
@@ -112,7 +112,7 @@ class Run {
     if (job_.graph().outputs.empty()) WorkFolder(folder_, folder_).keep(false);
   }
 
-  Report finish_off(const Stamp& stamp, const std::vector<bool>& published) {
+  Report publish_completed(const Stamp& stamp, const std::vector<bool>& published) {
     outputs_->publish(stamp.force || options_.force, published);
     Report report;
     report.scalars = stamp.scalars;

@@ -17,13 +17,13 @@ class StoredChunks {
   std::optional<uint32_t> read(const Coords& origin, Buffer& to) const;
 
  private:
-  void open_twin() const;
+  void reopen_through_driver() const;
 
   const Dataset& dataset_;
   /// The same dataset, opened again through slabflow's driver once several large chunks have been read. Only that
   /// driver can tell where a chunk lies.
-  mutable Handle twin_file_;
-  mutable Handle twin_;
+  mutable Handle reopened_file_;
+  mutable Handle reopened_;
   mutable Index large_reads_ = 0;
 };
 
