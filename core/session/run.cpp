@@ -55,7 +55,7 @@ class Run {
     record_.force = comm_.all_reduce(record_.force || (earlier && earlier->was_forced) ? 1 : 0, Combine::max) == 1;
     if (const std::string stamp = comm_.broadcast(earlier && earlier->stamp ? encode(*earlier->stamp) : "");
         !stamp.empty())
-      return finish_off(decode_stamp(stamp), earlier ? earlier->published : std::vector<bool>{});
+      return publish_completed(decode_stamp(stamp), earlier ? earlier->published : std::vector<bool>{});
     adopt(earlier ? std::move(earlier->record) : std::nullopt);
     return std::nullopt;
   }
@@ -91,7 +91,7 @@ class Run {
         outputs_->publish(stamp.force);
       });
     }
-    // Last, so that a caller's arrays are as they were after any other failure.
+    // This comes last, so that any other failure leaves a caller's arrays as they were.
     report.kept = deliver_outputs(run, options_.outputs, options_.keeps_on_device);
     measure(run, start, report);
     return report;
@@ -112,7 +112,7 @@ class Run {
     if (job_.graph().outputs.empty()) WorkFolder(folder_, folder_).keep(false);
   }
 
-  Report finish_off(const Stamp& stamp, const std::vector<bool>& published) {
+  Report publish_completed(const Stamp& stamp, const std::vector<bool>& published) {
     outputs_->publish(stamp.force || options_.force, published);
     Report report;
     report.scalars = stamp.scalars;
@@ -120,7 +120,7 @@ class Run {
     return report;
   }
 
-  /// Rank 0 has the record, if there is one.
+  /// Goes on from the record of an earlier run, if there is one. Only rank 0 has it in `found`.
   void adopt(std::optional<Record> found) {
     std::vector<OutputProgress> outputs = found ? std::exchange(found->outputs, {}) : std::vector<OutputProgress>{};
     const std::string bytes = comm_.broadcast(found ? encode(*found) : "");
