@@ -41,7 +41,7 @@ slabflow_library(graph graph
   USES slabflow_formula ${CMAKE_DL_LIBS})
 
 slabflow_library(load load
-  SOURCES axes.cpp inputs.cpp manual.cpp names.cpp options.cpp outputs.cpp steps.cpp sweep.cpp
+  SOURCES axes.cpp inputs.cpp load.cpp manual.cpp names.cpp options.cpp outputs.cpp steps.cpp sweep.cpp
   USES slabflow_job slabflow_graph)
 
 slabflow_library(plan plan

@@ -35,4 +35,22 @@ class SpooledSink : public DenseSink {
   std::vector<Index> offsets_;
 };
 
+/// For a format whose file is one short text, which rank 0 makes from the spooled arrays.
+class ShortTextSink : public SpooledSink {
+ public:
+  ShortTextSink(const OutputSpec& output, const SinkContext& context)
+      : SpooledSink(output, context), comm_(context.comm), partial_(context.partial) {}
+
+  void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
+    elements().sync();
+    comm_.on_first_rank([&] { write_file(partial_, text_of(output)); });
+  }
+
+ private:
+  virtual std::string text_of(const OutputSpec& output) const = 0;
+
+  const Communicator& comm_;
+  std::filesystem::path partial_;
+};
+
 }  // namespace slabflow

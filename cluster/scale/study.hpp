@@ -30,7 +30,7 @@ struct Point {
   nlohmann::json median{};
   double seconds = 0;
   std::array<double, study_phases.size()> phases{};
-  /// Against the first point. In a weak study the speed-up counts the larger problem.
+  /// These compare the point with the first. In a weak study the speed-up counts the larger problem.
   double speedup = 1;
   double efficiency = 1;
   /// What makes it no fair measure, or wrong.
@@ -38,7 +38,7 @@ struct Point {
 
   Index rounds() const { return median["rounds"]; }
   double node_hours() const { return median["nodes"].get<double>() * seconds / 3600; }
-  /// Each round of a loop counts.
+  /// The elements count once for each round of a loop.
   double elements_per_second() const { return elements * static_cast<double>(std::max<Index>(rounds(), 1)) / seconds; }
   /// On the device or in the host's memory, whichever is more.
   Index bytes_per_rank() const {

@@ -6,7 +6,7 @@
 
 namespace slabflow::cluster {
 
-/// For each node. Throws UserError.
+/// Gives the number of GPUs that the job asks for on each node. Throws UserError.
 int gpus_asked_by(const Job& job);
 
 /// srun's `--mpi` for the MPI library that describes itself so.

@@ -17,7 +17,7 @@ inline constexpr Index first_gregorian_day = 2299161;
 struct CfTime {
   Calendar calendar = Calendar::standard;
   double unit_seconds = 1;
-  /// Of the date that is counted from: its Julian day number or, where all years are alike, the days since year 0
+  /// The date that times count from: its Julian day number or, where all years are alike, the days since year 0
   /// began.
   Index day = 0;
   double second = 0;  ///< of that day, in UTC

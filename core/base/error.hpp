@@ -23,7 +23,7 @@ struct Location {
   std::string text() const { return line == 0 ? file : fmt::format("{}:{}:{}", file, line, column); }
 };
 
-/// It decides the exit status, and travels with an error from the rank that met it to all others.
+/// The kind decides the exit status, and travels with an error from the rank that met it to all others.
 enum class ErrorKind : char { failure, mistake, damaged_checkpoint };
 
 /// The command, the job or an input is wrong. Any other exception means that a run failed.
@@ -33,7 +33,7 @@ class UserError : public std::runtime_error {
   UserError(const Location& where, const std::string& message)
       : std::runtime_error(where.prefix() + message), file_(where.file) {}
   bool located() const { return !file_.empty(); }
-  /// Of its place.
+  /// The file that the error's place names.
   const std::string& file() const { return file_; }
   virtual ErrorKind kind() const { return ErrorKind::mistake; }
 

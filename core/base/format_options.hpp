@@ -23,7 +23,7 @@ struct FormatValue {
   bool operator==(const FormatValue& other) const { return spelling == other.spelling; }
 };
 
-/// Those that the job gives.
+/// The options that the job gives, by name.
 struct FormatOptions : std::map<std::string, FormatValue> {
   /// Null if it is left out.
   const FormatValue* given(const std::string& name) const { return contains(name) ? &at(name) : nullptr; }

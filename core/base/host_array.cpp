@@ -6,6 +6,15 @@
 
 namespace slabflow {
 
+HostArray HostArray::of(std::span<const double> numbers, const Coords& shape, bool prefers_whole) {
+  const bool whole =
+      prefers_whole && std::ranges::all_of(numbers, [](double x) { return scalar(x).fits(SLABFLOW_INT64); });
+  HostArray array(whole ? SLABFLOW_INT64 : SLABFLOW_FLOAT64, shape);
+  std::ranges::transform(numbers, array.words_.begin(),
+                         [&](double x) { return whole ? static_cast<Index>(x) : bits_as<Index>(x); });
+  return array;
+}
+
 void HostArray::require_real() const {
   if (is_complex(dtype_)) refuse({}, "a complex number stands where a real one must; use real(), imag() or abs()");
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,9 @@ class HostArray {
     std::memcpy(array.data(), &value, sizeof(T));
     return array;
   }
+
+  /// Makes an array of float64, or of int64 if `prefers_whole` and all the numbers are whole.
+  static HostArray of(std::span<const double> numbers, const Coords& shape, bool prefers_whole = false);
 
   DType dtype() const { return dtype_; }
   const Coords& shape() const { return shape_; }

@@ -22,7 +22,7 @@ struct OneOf : std::variant<Alternatives...> {
   One& as() {
     return std::get<One>(*this);
   }
-  /// Null if it is another.
+  /// Gives the alternative of this type, or null if the variant holds another.
   template <class One>
   const One* find() const {
     return std::get_if<One>(this);

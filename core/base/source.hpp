@@ -75,7 +75,7 @@ struct SourceInfo {
   void include(const SourceInfo& part);
 };
 
-/// Of the files of one source, a rank keeps this many open.
+/// A rank keeps at most this many files of one source open.
 inline constexpr Index most_open_files = 32;
 
 /// How many threads may decode at once, and how many decoded chunks may be kept.
@@ -88,7 +88,7 @@ class Source {
  public:
   virtual ~Source() = default;
   virtual const SourceInfo& info() const = 0;
-  /// Not while any thread reads.
+  /// Sets the limits for decoding. No thread may be reading meanwhile.
   virtual void allow(const ReadAllowance& /*allowance*/) const {}
   /// The bytes that decoding chunks has given so far.
   virtual Index decoded_bytes() const { return 0; }

@@ -42,7 +42,7 @@ DType parse_dtype(std::string_view name);
 std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& valid,
                          std::string_view where_listed = {});
 
-/// Throws that as a UserError if the word is not there.
+/// Gives the word's position, or throws the message of unknown_name() as a UserError.
 size_t position_among(const std::vector<std::string>& words, const std::string& word, const char* what);
 
 /// `1 rank`, `2 ranks`.

@@ -108,7 +108,7 @@ class Communicator {
 
   /// Returns when all are done. Messages between two ranks keep their order.
   void transfer(std::span<const Message> sends, std::span<const Message> receives) const;
-  /// Only begins them. They never meet those of transfer().
+  /// Begins the messages and returns at once. They are never matched with those of transfer().
   Requests begin_transfer(std::span<const Message> sends, std::span<const Message> receives) const;
 
   /// Not collective. Whether the library says that the bytes of a Message may lie on a GPU. Open MPI 4 says so whenever

@@ -11,7 +11,7 @@ struct Redistribution {
   DType dtype = SLABFLOW_BOOL;
   Coords shape;
   std::function<std::vector<Box>(int rank)> held;
-  /// It may pass the array's edges, periodically.
+  /// Gives the box that a rank wants. It may pass the array's edges, where it wraps around.
   std::function<std::optional<Box>(int rank)> wanted;
   /// The source is the target, so that what a rank holds is already in place.
   bool in_place = false;

@@ -41,7 +41,7 @@ void Mover::deliver(std::byte* staging, const View& to) {
   });
 }
 
-void Mover::upload(const View& to, const Exchange& read, const Coords& chunk) {
+void Mover::upload(const View& to, const PieceHandler& read, const Coords& chunk) {
   if (to.box.empty()) return;
   if (!device_.is_gpu() && to.is_dense()) return read(to.box, to.data);
   // A chunk that takes several pieces is finished before the next is begun, so that it need be decoded only once.
@@ -60,7 +60,7 @@ void Mover::upload(const View& to, const Exchange& read, const Coords& chunk) {
   }
 }
 
-void Mover::download(const View& from, const Exchange& write, const Coords& chunk) {
+void Mover::download(const View& from, const PieceHandler& write, const Coords& chunk) {
   if (from.box.empty()) return;
   const BoxGrid pieces = pieces_of(from, chunk);
   // A GPU fetches each piece while the one before is written.

@@ -9,7 +9,7 @@ namespace slabflow {
 class Mover {
  public:
   /// Fills or takes the dense form of a piece.
-  using Exchange = std::function<void(const Box& piece, std::byte* dense)>;
+  using PieceHandler = std::function<void(const Box& piece, std::byte* dense)>;
 
   Mover(Device& device, Meter& meter, Index staging_bytes, bool urgent);
 
@@ -17,9 +17,9 @@ class Mover {
   Meter& meter() { return meter_; }
 
   /// Pieces are made of whole chunks, counted from the array's start, if one fits the staging buffers.
-  void upload(const View& to, const Exchange& read, const Coords& chunk = {});
+  void upload(const View& to, const PieceHandler& read, const Coords& chunk = {});
   /// `write` may change the buffer.
-  void download(const View& from, const Exchange& write, const Coords& chunk = {});
+  void download(const View& from, const PieceHandler& write, const Coords& chunk = {});
 
   /// These move one piece to or from staging memory, by the time of the queue's next finish().
   void fetch(const View& from, std::byte* staging);

@@ -13,13 +13,13 @@ struct SavedPart {
   Box box;
 };
 
-/// Of a reduction's round, a gather or a saved array, outside any loop.
+/// The progress of a reduction's round, a gather or a saved array, outside any loop.
 struct RootProgress {
   BoxSet done;
   bool complete = false;
   /// Over the boxes that are done: the reduction's state, the gathered array, or the checksum.
   std::vector<Index> words;
-  /// A table's. They are all that it has if `has_rows`.
+  /// The files with a table's saved rows. They hold all its rows only if `has_rows` is set.
   std::vector<SavedPart> rows;
   bool has_rows = false;
   Index row_count = 0;

@@ -36,7 +36,7 @@ class Operator {
   void read_from(std::shared_ptr<const RowReader> reader) { reader_ = std::move(reader); }
   /// Later calls add to this summary or read it. Without one, they go to the CPU.
   void use_summary(const Summary* summary) { summary_ = summary; }
-  /// These two are KeyedOperation's, for that summary.
+  /// These two call KeyedOperation's methods of the same names on the summary in use.
   void spill(const Workplace& at) const;
   std::optional<Index> settle(const Workplace& at) const;
 

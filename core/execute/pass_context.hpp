@@ -24,7 +24,7 @@ struct Holdings {
   NanWatch nan_watch{};
   std::map<std::pair<int, int>, uint64_t> checksums{};  ///< of the saved arrays, by output and entry
 
-  /// Those of the entries that the current round has written of records. They count when the round is complete.
+  /// The checksums of the entries that the current round has added to records. They join `checksums` when it ends.
   std::map<std::pair<int, int>, uint64_t> entry_checksums{};
   /// The loops that are running, outermost first, each with its number of finished rounds.
   std::vector<std::pair<int, Index>> loops{};

@@ -146,9 +146,7 @@ NodeId GraphBuilder::array_of_values(const Invocation& invocation, const OptionV
     const Node& late = graph_[value.late[0].second];
     return late.kind.is<Node::Gather>() && !value.shape.empty() ? late.arrays[0].node : value.late[0].second;
   }
-  HostArray known(SLABFLOW_FLOAT64, value.shape);
-  std::ranges::transform(value.numbers, known.words().begin(), [](double x) { return bits_as<Index>(x); });
-  NodeId array = constant(std::move(known));
+  NodeId array = constant(HostArray::of(value.numbers, value.shape));
   for (const auto& [position, scalar] : value.late)
     array = formula(fmt::format("where(index() == {}, b, a)", position), {array, scalar});
   return array;

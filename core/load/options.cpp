@@ -87,12 +87,7 @@ NodeId JobLoader::read_input_option(const slabflow_option& option, const Tree& t
   if (!tree.is_list()) return build_formula(tree);
   OptionValue value{.shape = {0}};
   if (!tree.items.empty()) read_array(option, tree, value = {});
-  const bool whole =
-      std::ranges::all_of(value.numbers, [](double x) { return HostArray::scalar(x).fits(SLABFLOW_INT64); });
-  HostArray array(whole ? SLABFLOW_INT64 : SLABFLOW_FLOAT64, value.shape);
-  std::ranges::transform(value.numbers, array.words().begin(),
-                         [&](double x) { return whole ? static_cast<Index>(x) : bits_as<Index>(x); });
-  return graph_.constant(std::move(array));
+  return graph_.constant(HostArray::of(value.numbers, value.shape, true));
 }
 
 void JobLoader::read_item(const slabflow_option& option, const Tree& item, const Annotation& array,

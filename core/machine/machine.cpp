@@ -171,8 +171,8 @@ Resources estimate_resources(int ranks, const MachineOptions& options) {
   // More ranks than CPUs are taken to be spread over nodes like this one.
   const auto sharing = static_cast<int>(std::min<Index>(ranks, cpus));
   Resources resources{ranks, options.threads.value_or(default_threads(cpus, cpus, sharing))};
-  share_memory(sharing, options, resources);
   resources.on_gpu = options.backend == Backend::cuda;
+  share_memory(sharing, options, resources);
   resources.device_bytes = resources.host_bytes;
   return resources;
 }

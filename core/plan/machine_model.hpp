@@ -19,15 +19,15 @@ struct MachineModel {
 
   std::string name;
   std::string hardware;
-  /// Of a node.
+  // These three describe one node.
   int cores = 1;
   int gpus = 0;
   Index host_bytes = 0;
-  /// Of a GPU.
+  /// The memory of one GPU.
   Index device_bytes = 0;
   bool device_messages = false;
 
-  // Seconds for each time.
+  // The seconds that each of these takes.
   double start = 0;       ///< of a job
   double sweep = 0;       ///< of a pass that the host waits for
   double launch = 0;      ///< of a kernel
@@ -55,7 +55,7 @@ struct MachineModel {
   /// What a job would get with one rank for each GPU or, without GPUs, with the cores divided among its ranks.
   Resources resources_for(int ranks) const;
 
-  /// Those that come with slabflow.
+  /// Gives the models that come with slabflow.
   static const std::vector<MachineModel>& built_in();
   static const MachineModel& typical(bool on_gpu);
 };

@@ -101,7 +101,7 @@ struct Task {
   Index offset = 0;      ///< of its buffer in a lane's arena
 
   bool is_computed() const { return origin.is<Computed>(); }
-  /// The one that it is loaded from, or none.
+  /// Gives the store that the task is loaded from, or `none`.
   int store() const { return origin.is<FromStore>() ? origin.as<FromStore>().store : none; }
 };
 
@@ -129,7 +129,7 @@ struct Root {
 
   int fusion = none;  ///< the one whose kernel gives it its values
 
-  /// The one that it fills, or none.
+  /// Gives the store that the root fills, or `none`.
   int store() const { return kind.is<ToStore>() ? kind.as<ToStore>().store : none; }
   Coords cell() const { return kind.is<ToFile>() ? kind.as<ToFile>().cell : Coords{}; }
   /// Its share of a box of the pass.
@@ -154,7 +154,7 @@ struct Fusion {
   };
   std::vector<int> tasks;  ///< in the order in which they would run
   fusion::Program program{};
-  // These two follow those of the program.
+  // The inputs and outputs are in the order of the program's.
   std::vector<Task::Input> inputs{};
   std::vector<Output> outputs{};
 };

@@ -23,7 +23,7 @@ class Split {
 
   /// Nothing for a rank that is left idle.
   std::optional<Box> part(int rank) const;
-  /// That one, or none.
+  /// Gives the rank's part as a list, which is empty for an idle rank.
   std::vector<Box> parts(int rank) const {
     const std::optional<Box> own = part(rank);
     return own ? std::vector{*own} : std::vector<Box>{};

@@ -24,7 +24,7 @@ inline double elements_in(const Coords& extents) {
   return volume;
 }
 
-/// Of one sweep.
+/// Estimates the traffic of one run of a pass.
 Traffic traffic_of(const Graph& graph, const Plan& plan, const Pass& pass);
 
 /// The operations on elements that a step takes for each element of its result, very roughly.

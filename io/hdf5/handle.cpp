@@ -74,6 +74,15 @@ Handle type_of(DType dtype) {
 
 std::vector<hsize_t> sizes_of(const Coords& coords) { return {coords.begin(), coords.end()}; }
 
+herr_t read_stored_chunk(hid_t dataset, const Coords& origin, std::span<std::byte> to, uint32_t& skipped_filters) {
+#if H5_VERSION_GE(2, 0, 0)
+  size_t room = to.size();
+  return H5Dread_chunk2(dataset, H5P_DEFAULT, sizes_of(origin).data(), &skipped_filters, to.data(), &room);
+#else
+  return H5Dread_chunk(dataset, H5P_DEFAULT, sizes_of(origin).data(), &skipped_filters, to.data());
+#endif
+}
+
 Handle space_of(const Coords& shape) {
   return {shape.empty() ? H5Screate(H5S_SCALAR) : H5Screate_simple(shape.size(), sizes_of(shape).data(), nullptr),
           internal};

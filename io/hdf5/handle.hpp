@@ -4,6 +4,7 @@
 #include <hdf5.h>
 
 #include <mutex>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -47,6 +48,9 @@ class Handle {
 Handle type_of(DType dtype);
 /// A compound of two parts with these names.
 Handle pair_type_of(hid_t part, const char* real_name, const char* imag_name);
+
+/// H5Dread_chunk, in any version of the library. `to` has the size of the stored chunk.
+herr_t read_stored_chunk(hid_t dataset, const Coords& origin, std::span<std::byte> to, uint32_t& skipped_filters);
 
 Handle space_of(const Coords& shape);
 std::vector<hsize_t> sizes_of(const Coords& coords);

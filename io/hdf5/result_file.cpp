@@ -119,7 +119,7 @@ std::vector<std::byte> ResultFile::read_chunk(int entry, const Coords& origin) {
   check(H5Dget_chunk_storage_size(dataset(entry), sizes_of(origin).data(), &length), context_);
   std::vector<std::byte> bytes(length);
   uint32_t skipped_filters = 0;
-  check(H5Dread_chunk(dataset(entry), H5P_DEFAULT, sizes_of(origin).data(), &skipped_filters, bytes.data()), context_);
+  check(read_stored_chunk(dataset(entry), origin, bytes, skipped_filters), context_);
   return bytes;
 }
 

@@ -26,7 +26,7 @@ std::string as_message(const SourceInfo& info, const Json& more = {}) {
   Json::to_cbor(
       Json::array({std::vector(info.shape.begin(), info.shape.end()), std::vector(info.chunk.begin(), info.chunk.end()),
                    info.chunk_bytes, info.decoder_bytes, std::vector<std::string>(info.files.begin(), info.files.end()),
-                   info.remarks, info.may_grow, info.is_corrected, more}),
+                   info.remarks, info.may_grow, info.is_corrected, info.decoding_cost, more}),
       bytes);
   return bytes;
 }
@@ -42,6 +42,7 @@ SourceInfo info_in(const std::string& message) {
   fields[5].get_to(info.remarks);
   fields[6].get_to(info.may_grow);
   fields[7].get_to(info.is_corrected);
+  fields[8].get_to(info.decoding_cost);
   return info;
 }
 
@@ -172,6 +173,7 @@ std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, 
       if (own.chunk_bytes <= share.chunk_bytes) continue;
       share.chunk = own.chunk;
       share.chunk_bytes = own.chunk_bytes;
+      share.decoding_cost = own.decoding_cost;
     }
     return as_message(share, survey);
   };

@@ -57,9 +57,7 @@ Annotation JoinedAnnotation::of_whole(Annotation first, int joint) const {
     if ((differing_axes >> number & 1) != 0 || (number == joint && std::ssize(coordinates) > most_coordinates))
       axis = axis.name_only();
     if (number != joint || !axis.listed) continue;
-    HostArray values(SLABFLOW_FLOAT64, {std::ssize(coordinates)});
-    std::ranges::transform(coordinates, values.words().begin(), [](double x) { return bits_as<Index>(x); });
-    axis.listed = std::make_shared<HostArray>(std::move(values));
+    axis.listed = std::make_shared<HostArray>(HostArray::of(coordinates, {std::ssize(coordinates)}));
   }
   if (joint < 0 && !first.axes.empty()) first.axes.insert(first.axes.begin(), Axis{});
   first.is_coordinate = first.is_coordinate && joint >= 0;

@@ -36,18 +36,12 @@ std::string x_title_of(const OutputSpec& output, const SavedArray& array) {
   return axis.name.empty() ? "index" : "index along " + axis.name;
 }
 
-class PlotSink : public SpooledSink {
+class PlotSink : public ShortTextSink {
  public:
-  PlotSink(const OutputSpec& output, const SinkContext& context)
-      : SpooledSink(output, context), comm_(context.comm), partial_(context.partial) {}
-
-  void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
-    elements().sync();
-    comm_.on_first_rank([&] { write_file(partial_, plot_of(output)); });
-  }
+  using ShortTextSink::ShortTextSink;
 
  private:
-  std::string plot_of(const OutputSpec& output) const {
+  std::string text_of(const OutputSpec& output) const override {
     const ValueScale scale(output.options);
     chart::Chart plot{.x = {x_title_of(output, output.arrays[0]), output.options.number(x_scale_option.name, 0) == 1},
                       .y = {"", scale.is_log, scale.range}};
@@ -109,9 +103,6 @@ class PlotSink : public SpooledSink {
     }
     return {least, greatest};
   }
-
-  const Communicator& comm_;
-  std::filesystem::path partial_;
 };
 
 }  // namespace

@@ -12,19 +12,13 @@ std::string defused(const std::string& value) {
   return value.find_first_of("=+-@") == 0 && !parse_number(value) ? "'" + value : value;
 }
 
-class SweepTable : public SpooledSink {
+class SweepTable : public ShortTextSink {
  public:
-  SweepTable(const OutputSpec& output, const SinkContext& context)
-      : SpooledSink(output, context), comm_(context.comm), partial_(context.partial) {}
-
-  void close(const OutputSpec& output, const Provenance& /*provenance*/) override {
-    elements().sync();
-    comm_.on_first_rank([&] { write_file(partial_, table_of(output)); });
-  }
+  using ShortTextSink::ShortTextSink;
 
  private:
   /// A step may be a scalar at some points only, and has empty cells at the others.
-  std::string table_of(const OutputSpec& output) const {
+  std::string text_of(const OutputSpec& output) const override {
     std::vector<std::string> columns;
     std::map<std::string, int> entries;
     for (const SavedArray& array : output.arrays) {
@@ -48,9 +42,6 @@ class SweepTable : public SpooledSink {
     }
     return text;
   }
-
-  const Communicator& comm_;
-  std::filesystem::path partial_;
 };
 
 }  // namespace
