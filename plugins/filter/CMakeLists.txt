@@ -1,9 +1,10 @@
 slabflow_built_in_plugin(filter
   bit_morphology.cpp buffers.cpp cascade.cpp cascade_cpu.cpp cascade_cuda.cpp derivatives.cpp derivatives_cpu.cpp
-  derivatives_cuda.cpp expansions.cpp filters.cpp footprint.cpp line_kernel.cpp median.cpp median_cpu.cpp median_cuda.cpp median_fixed.cpp
-  median_gathered.cpp morphology.cpp network.cpp plugin.cpp ranks.cpp window_kernel.cpp)
-slabflow_optimize_only(filter bit_morphology.cpp buffers.cpp cascade_cpu.cpp derivatives_cpu.cpp median.cpp median_cpu.cpp
-  median_fixed.cpp median_gathered.cpp ranks.cpp)
+  derivatives_cuda.cpp expansions.cpp filters.cpp footprint.cpp keys.cpp line_kernel.cpp median.cpp median_cpu.cpp
+  median_cuda.cpp median_fixed.cpp median_gathered.cpp morphology.cpp network.cpp plugin.cpp ranks.cpp reach.cpp
+  window_kernel.cpp)
+slabflow_optimize_only(filter bit_morphology.cpp buffers.cpp cascade_cpu.cpp derivatives_cpu.cpp keys.cpp median.cpp
+  median_cpu.cpp median_fixed.cpp median_gathered.cpp ranks.cpp)
 slabflow_embed(filter slabflow filter_headers
   core/sdk/slabflow/element.hpp core/sdk/slabflow/private/bits.cuh core/sdk/slabflow/private/rows.cuh
   plugins/filter/bit_morphology.cuh plugins/filter/median_gathered.cuh

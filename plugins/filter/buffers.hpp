@@ -1,40 +1,11 @@
 // Blocks that a filter lays out in its workspace.
 #pragma once
 
+#include "plugins/filter/reach.hpp"
 #include "slabflow/private/rows.hpp"
 #include "slabflow/private/simd.hpp"
-#include "slabflow/private/stencil.hpp"
-#include "slabflow/private/unstable.hpp"
 
 namespace slabflow {
-
-extern const slabflow_source filter_headers[];
-
-/// How far a window goes beyond its element.
-struct Reach {
-  Offset before{};
-  Offset after{};
-
-  /// An even size has its extra element before the centre, as in SciPy.
-  static Reach of_sizes(const Request& request);
-  int size(int axis) const { return before.at(axis) + after.at(axis) + 1; }
-  Index volume() const {
-    Index volume = 1;
-    for (int axis = 0; axis < max_axes; ++axis) volume *= size(axis);
-    return volume;
-  }
-  Reach operator+(const Reach& other) const;
-  void declare(Signature& signature) const;
-};
-
-/// The required option `size`.
-Option size_option();
-
-/// Declares a result of the input's shape, in its real type.
-void declare_real_result(const Request& request, Signature& signature);
-
-/// A stencil whose term 1 is the input in the type `sum`, unless it has that type already. Gives that term too.
-std::pair<Stencil, int> begin_stencil(DType input, DType sum);
 
 Index offset_in(const Block& block, const Offset& offset);
 
@@ -82,36 +53,8 @@ void for_each_row(const Block& to, const Block& from, Body body) {
   });
 }
 
-/// Calls body(offset) for each position of the first `axes` axes of a shape, in C order.
-template <class Length, class Body>
-void for_each_offset(const Length* shape, int axes, Body&& body) {
-  if (std::count(shape, shape + axes, 0) > 0) return;
-  Offset offset{};
-  for (int axis = 0; axis >= 0;) {
-    body(std::as_const(offset));
-    for (axis = axes - 1; axis >= 0 && ++offset.at(axis) == shape[axis]; --axis) offset.at(axis) = 0;
-  }
-}
-
 /// The input in a real type, with its reach readable: itself if it has that type, else a copy in the workspace.
 Block as_real(const Block& input, const Reach& reach, DType real, Workspace& workspace);
-
-/// Order filters on the CPU work on signed integers of 16, 32 or 64 bits that sort as the elements do.
-DType key_type_of(DType dtype);
-
-/// Writes the keys of `from` to `to`. Every NaN gets the greatest key or the least. Says whether there was one.
-bool to_keys(const Block& to, const Block& from, bool nan_is_greatest);
-
-/// The reverse. With `keeps_nan`, a NaN that is already in `to` stays.
-void from_keys(const Block& to, const Block& from, bool keeps_nan);
-
-/// Calls `body` with a zero of this key type.
-template <class Body>
-void with_key_type(DType dtype, Body&& body) {
-  if (dtype == SLABFLOW_INT16) return body(int16_t{});
-  if (dtype == SLABFLOW_INT32) return body(int32_t{});
-  body(int64_t{});
-}
 
 template <class Body>
 void with_real_type(DType dtype, Body&& body) {

@@ -1,5 +1,7 @@
 #include "plugins/filter/cascade.hpp"
 
+#include "plugins/filter/keys.hpp"
+
 namespace slabflow {
 
 Pass Pass::along(int axis, int before, const std::vector<double>& weights, DType real) {

@@ -1,4 +1,5 @@
 #include "plugins/filter/cascade.hpp"
+#include "plugins/filter/keys.hpp"
 
 namespace slabflow {
 namespace {

@@ -1,7 +1,7 @@
 // Expands a filter into steps where its own kernel would be slow, or would not leave NaN out.
 #pragma once
 
-#include "plugins/filter/buffers.hpp"
+#include "plugins/filter/reach.hpp"
 
 namespace slabflow {
 

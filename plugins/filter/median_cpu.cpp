@@ -1,4 +1,5 @@
 // A network on the CPU: each step takes a strip of neighbouring windows, in vectors.
+#include "plugins/filter/keys.hpp"
 #include "plugins/filter/median.hpp"
 
 namespace slabflow {

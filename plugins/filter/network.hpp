@@ -1,7 +1,7 @@
 // Selection networks that give the medians of a tile of neighbouring windows, sharing the work on what they overlap in.
 #pragma once
 
-#include "plugins/filter/buffers.hpp"
+#include "plugins/filter/reach.hpp"
 
 namespace slabflow {
 

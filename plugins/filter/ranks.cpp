@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "plugins/filter/keys.hpp"
 #include "plugins/filter/window_kernel.hpp"
 
 namespace slabflow {

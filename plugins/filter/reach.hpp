@@ -1,0 +1,49 @@
+// The reach of a window, and the other declarations that the filters share.
+#pragma once
+
+#include "slabflow/private/stencil.hpp"
+#include "slabflow/private/text.hpp"
+#include "slabflow/private/unstable.hpp"
+
+namespace slabflow {
+
+extern const slabflow_source filter_headers[];
+
+/// How far a window goes beyond its element.
+struct Reach {
+  Offset before{};
+  Offset after{};
+
+  /// An even size has its extra element before the centre, as in SciPy.
+  static Reach of_sizes(const Request& request);
+  int size(int axis) const { return before.at(axis) + after.at(axis) + 1; }
+  Index volume() const {
+    Index volume = 1;
+    for (int axis = 0; axis < max_axes; ++axis) volume *= size(axis);
+    return volume;
+  }
+  Reach operator+(const Reach& other) const;
+  void declare(Signature& signature) const;
+};
+
+/// The required option `size`.
+Option size_option();
+
+/// Declares a result of the input's shape, in its real type.
+void declare_real_result(const Request& request, Signature& signature);
+
+/// A stencil whose term 1 is the input in the type `sum`, unless it has that type already. Gives that term too.
+std::pair<Stencil, int> begin_stencil(DType input, DType sum);
+
+/// Calls body(offset) for each position of the first `axes` axes of a shape, in C order.
+template <class Length, class Body>
+void for_each_offset(const Length* shape, int axes, Body&& body) {
+  if (std::count(shape, shape + axes, 0) > 0) return;
+  Offset offset{};
+  for (int axis = 0; axis >= 0;) {
+    body(std::as_const(offset));
+    for (axis = axes - 1; axis >= 0 && ++offset.at(axis) == shape[axis]; --axis) offset.at(axis) = 0;
+  }
+}
+
+}  // namespace slabflow
