@@ -47,7 +47,8 @@ Cascade::Cascade(const Array& input, Recipe recipe) : input_(input), recipe_(std
 Index Cascade::workspace_bytes(const Index* shape, bool on_gpu) const {
   if (on_gpu) return gpu_workspace_bytes(shape);
   const Index buffers = recipe_.chains.size() > 1 ? 3 : 2;
-  return buffers * Workspace::bytes_for(shape, input_.ndim, reach(), picks() ? key_type_of(input_.dtype) : recipe_.sum);
+  return buffers * Workspace::bytes_for(shape, input_.ndim, reach(),
+                                        picks(recipe_.join) ? key_type_of(input_.dtype) : recipe_.sum);
 }
 
 }  // namespace slabflow

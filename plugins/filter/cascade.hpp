@@ -10,6 +10,9 @@
 
 namespace slabflow {
 
+/// Whether a pass that joins in this way picks one of its elements, and so does no arithmetic.
+inline bool picks(Join join) { return join == Join::least || join == Join::greatest; }
+
 struct Tap {
   Offset offset{};
   double weight = 1;
@@ -65,7 +68,6 @@ class Cascade {
   std::vector<Stage> stages_of(const Chain& chain) const;
   std::vector<std::vector<WindowKernel>> write_kernels() const;
   Index gpu_workspace_bytes(const Index* shape) const;
-  bool picks() const { return recipe_.join == Join::least || recipe_.join == Join::greatest; }
 
   Array input_;
   Recipe recipe_;

@@ -181,7 +181,7 @@ Block read_input(const Block& input, const Recipe& recipe, const Chain& chain, D
 
 void Cascade::run_cpu(const Call& call) const {
   const Block& output = call.output();
-  const DType sum = picks() ? key_type_of(input_.dtype) : recipe_.sum;
+  const DType sum = picks(recipe_.join) ? key_type_of(input_.dtype) : recipe_.sum;
   const bool several = recipe_.chains.size() > 1;
   Workspace workspace(call);
   const Block results = several ? workspace.take(output, sum) : output;
@@ -192,7 +192,7 @@ void Cascade::run_cpu(const Call& call) const {
     Block from = read_input(call.input(), recipe_, chain, sum, halves[0]);
     for (size_t i = 0; i < chain.passes.size(); ++i) {
       const bool last = i + 1 == chain.passes.size();
-      const bool direct = last && !several && !picks() && output.dtype == sum;
+      const bool direct = last && !several && !picks(recipe_.join) && output.dtype == sum;
       const Block to = direct ? output : Workspace(halves.at((i + 1) % 2)).take(grown(output, chain.reach(i + 1)), sum);
       run_pass(recipe_.join, to, at_box_of(from, to), chain.passes[i],
                last && chain.ending == Ending::divide ? recipe_.divisor : 1,

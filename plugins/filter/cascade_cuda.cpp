@@ -161,8 +161,8 @@ std::vector<Cascade::Stage> Cascade::stages_of(const Chain& chain) const {
 }
 
 std::vector<std::vector<WindowKernel>> Cascade::write_kernels() const {
-  const DType result = picks() ? input_.dtype : input_.real_dtype;
-  const DType sum = bytes_of(recipe_.sum) < 4 ? SLABFLOW_INT32 : recipe_.sum;
+  const DType result = picks(recipe_.join) ? input_.dtype : input_.real_dtype;
+  const DType sum = register_type_of(recipe_.sum);
   std::vector<std::vector<WindowKernel>> kernels;
   for (const Chain& chain : recipe_.chains) {
     kernels.emplace_back();
@@ -219,7 +219,7 @@ void Cascade::declare(Signature& signature) {
   }
   if (taps > most_taps || std::max(std::ranges::max(window.before), std::ranges::max(window.after)) > longest_reach)
     return;
-  const DType sum = bytes_of(recipe_.sum) < 4 ? SLABFLOW_INT32 : recipe_.sum;
+  const DType sum = register_type_of(recipe_.sum);
   const std::string how = joined("<", spelled("Join", recipe_.join), ", ", sum, ">");
   auto [stencil, input] = begin_stencil(input_.dtype, sum);
   int result = input;

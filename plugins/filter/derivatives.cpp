@@ -40,7 +40,7 @@ double slope_weight(std::span<const double> points, size_t which) {
 Schema Laplace::schema() {
   return {.name = "laplace",
           .help = "Gives the Laplacian: the sum of the second derivatives along all axes, by finite differences.",
-          .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
+          .result_help = real_result_help,
           .pattern = SLABFLOW_WINDOW,
           .options = {{.name = "spacing",
                        .flags = SLABFLOW_OPTION_PER_AXIS,
@@ -74,7 +74,7 @@ Schema Gradient::schema() {
   return {
       .name = "gradient",
       .help = "Differentiates as numpy.gradient does, or by central differences everywhere if a mode is given.",
-      .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
+      .result_help = real_result_help,
       .pattern = SLABFLOW_WINDOW,
       .options =
           {{.name = "axis",

@@ -6,8 +6,6 @@ namespace slabflow {
 namespace {
 
 constexpr double longest_radius = 1 << 19;
-constexpr const char* real_result =
-    "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.";
 
 Recipe mean_recipe(const Request& request) {
   const Array& input = request.input();
@@ -68,12 +66,9 @@ Recipe weights_recipe(const Request& request, bool mirrored) {
   }
   if (uses_fft(request)) return {Join::weigh, input.real_dtype, {Chain{}}};
   Pass pass;
-  for (int own = 0; own < weights.ndim; ++own) {
-    const int axis = input.ndim - weights.ndim + own;
-    const auto size = static_cast<int>(weights.shape[own]);
-    pass.reach.before.at(axis) = mirrored ? size - 1 - size / 2 : size / 2;
-    pass.reach.after.at(axis) = size - 1 - pass.reach.before.at(axis);
-  }
+  for (int own = 0; own < weights.ndim; ++own)
+    pass.reach.set_size(input.ndim - weights.ndim + own, static_cast<int>(weights.shape[own]));
+  if (mirrored) std::swap(pass.reach.before, pass.reach.after);
   for (Index i = 0; i < weights.count; ++i) {
     Offset offset{};
     Index rest = i;
@@ -107,7 +102,7 @@ Recipe sobel_recipe(const Request& request) {
 Schema weights_schema(const char* name, const char* help, const char* example) {
   return {.name = name,
           .help = help,
-          .result_help = real_result,
+          .result_help = real_result_help,
           .pattern = SLABFLOW_WINDOW,
           .options = {{.name = "weights",
                        .kind = SLABFLOW_OPTION_ARRAY,
@@ -172,7 +167,7 @@ MeanFilter::MeanFilter(const Request& request, Signature& signature) : Cascade(r
 Schema GaussianFilter::schema() {
   return {.name = "gaussian_filter",
           .help = "Smooths with a Gaussian, or with its derivatives.",
-          .result_help = real_result,
+          .result_help = real_result_help,
           .pattern = SLABFLOW_WINDOW,
           .options = {{.name = "sigma",
                        .flags = SLABFLOW_OPTION_REQUIRED | SLABFLOW_OPTION_PER_AXIS,
@@ -236,7 +231,7 @@ Schema Sobel::schema() {
       .name = "sobel",
       .help =
           "Finds edges with the Sobel filter, which differentiates along one axis and smooths along all the others.",
-      .result_help = real_result,
+      .result_help = real_result_help,
       .pattern = SLABFLOW_WINDOW,
       .options = {{.name = "axis",
                    .kind = SLABFLOW_OPTION_AXIS,

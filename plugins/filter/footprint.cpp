@@ -53,11 +53,8 @@ Footprint marked_in(const Request& request) {
   if (marks.ndim > ndim)
     throw OptionError("footprint", joined("the footprint has ", marks.ndim, " axes, but the array has only ", ndim));
   Reach reach;
-  for (int own = 0; own < marks.ndim; ++own) {
-    const auto size = static_cast<int>(marks.shape[own]);
-    reach.before.at(ndim - marks.ndim + own) = size / 2;
-    reach.after.at(ndim - marks.ndim + own) = size - 1 - size / 2;
-  }
+  for (int own = 0; own < marks.ndim; ++own)
+    reach.set_size(ndim - marks.ndim + own, static_cast<int>(marks.shape[own]));
   std::vector<Offset> members =
       offsets_where(reach, [mark = marks.numbers](const Offset&) mutable { return *mark++ != 0; });
   if (members.empty())

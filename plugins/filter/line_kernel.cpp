@@ -12,8 +12,6 @@ constexpr Index most_taps_along_rows = 2049;
 /// Shorter rows would leave most lanes idle.
 constexpr Index shortest_row = 128;
 
-bool picks(Join join) { return join == Join::least || join == Join::greatest; }
-
 int axis_of(const Pass& pass) {
   int axis = 0;
   while (axis + 1 < max_axes && pass.reach.size(axis) == 1) ++axis;
@@ -43,7 +41,7 @@ void run_long_line(const Call& call, const Pass& pass, const Recipe& recipe, End
   const int axis = axis_of(pass);
   const int last = output.ndim - 1;
   const Index taps = std::ssize(pass.taps);
-  const DType sum = bytes_of(recipe.sum) < 4 ? SLABFLOW_INT32 : recipe.sum;
+  const DType sum = register_type_of(recipe.sum);
   const Index fits_registers = 128 / bytes_of(sum);
   const Index longest_across = picks(recipe.join) ? std::min(2 * fits_registers, taps) : fits_registers;
   const Index run =

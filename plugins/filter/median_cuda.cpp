@@ -10,7 +10,7 @@ Stencil MedianFilter::write_stencil() const {
     if (window_.size(axis) == 3) axes.push_back(axis);
   }
   if (axes.empty() || axes.size() > 2 || window_.volume() != (axes.size() == 1 ? 3 : 9)) return {};
-  const DType key = bytes_of(input_.dtype) < 4 ? SLABFLOW_INT32 : input_.dtype;
+  const DType key = register_type_of(input_.dtype);
   const std::pair begun = begin_stencil(input_.dtype, key);
   Stencil stencil = begun.first;
   const auto of_three = [&](const char* function, int term, int axis) {
@@ -27,8 +27,7 @@ Stencil MedianFilter::write_stencil() const {
 }
 
 WindowKernel MedianFilter::write_kernel(int capability) const {
-  WindowShape shape{input_.ndim,  input_.dtype,   bytes_of(input_.dtype) < 4 ? SLABFLOW_INT32 : input_.dtype,
-                    input_.dtype, Reading::whole, window_};
+  WindowShape shape{input_.ndim, input_.dtype, register_type_of(input_.dtype), input_.dtype, Reading::whole, window_};
   shape.rows = tile_of(window_.volume() <= 9 ? 4 : 2, 1);
   shape.registers =
       window_.volume() * bytes_of(shape.sum) <= 36 ? 64 : (window_.volume() * bytes_of(shape.sum) <= 108 ? 128 : 255);

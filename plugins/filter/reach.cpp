@@ -9,11 +9,8 @@ constexpr double largest_size = 1 << 20;
 
 Reach Reach::of_sizes(const Request& request) {
   Reach reach;
-  for (int axis = 0; axis < request.input().ndim; ++axis) {
-    const auto size = static_cast<int>(request.integer("size", axis));
-    reach.before.at(axis) = size / 2;
-    reach.after.at(axis) = size - 1 - size / 2;
-  }
+  for (int axis = 0; axis < request.input().ndim; ++axis)
+    reach.set_size(axis, static_cast<int>(request.integer("size", axis)));
   double volume = 1;
   for (int axis = 0; axis < max_axes; ++axis) volume *= reach.size(axis);
   if (volume > 0x1p28) throw OptionError("size", "the window is too large: it may have 2^28 elements at most");

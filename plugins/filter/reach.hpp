@@ -14,8 +14,13 @@ struct Reach {
   Offset before{};
   Offset after{};
 
-  /// An even size has its extra element before the centre, as in SciPy.
+  /// Gives the window that the option `size` asks for.
   static Reach of_sizes(const Request& request);
+  /// An even length has its extra element before the centre, as in SciPy.
+  void set_size(int axis, int length) {
+    before.at(axis) = length / 2;
+    after.at(axis) = length - 1 - length / 2;
+  }
   int size(int axis) const { return before.at(axis) + after.at(axis) + 1; }
   Index volume() const {
     Index volume = 1;
@@ -31,6 +36,8 @@ Option size_option();
 
 /// Declares a result of the input's shape, in its real type.
 void declare_real_result(const Request& request, Signature& signature);
+inline constexpr const char* real_result_help =
+    "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.";
 
 /// A stencil whose term 1 is the input in the type `sum`, unless it has that type already. Gives that term too.
 std::pair<Stencil, int> begin_stencil(DType input, DType sum);

@@ -74,7 +74,10 @@ class WindowKernel {
   std::map<Offset, std::string> elements_;
 };
 
-/// These spell the arguments of templates in arithmetic.hpp.
+/// The type in which a GPU computes with elements of this type. Its registers have at least 32 bits.
+inline DType register_type_of(DType dtype) { return bytes_of(dtype) < 4 ? SLABFLOW_INT32 : dtype; }
+
+/// Spells a value of one of the enums in arithmetic.hpp as a template argument, such as `Join(2)`.
 template <class Enum>
 std::string spelled(const char* type, Enum value) {
   return joined(type, "(", static_cast<int>(value), ")");
