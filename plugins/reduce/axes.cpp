@@ -4,6 +4,18 @@
 
 namespace slabflow {
 
+Option ReducedAxes::axes_option(const char* help) {
+  return {
+      .name = "axes", .kind = SLABFLOW_OPTION_AXIS, .flags = SLABFLOW_OPTION_LIST, .default_text = "all", .help = help};
+}
+
+Option ReducedAxes::keepdims_option() {
+  return {.name = "keepdims",
+          .kind = SLABFLOW_OPTION_FLAG,
+          .default_text = "false",
+          .help = "Keeps each reduced axis with length 1, so that the result broadcasts against the input."};
+}
+
 Option ReducedAxes::skip_nan_option() {
   return {.name = "skip_nan",
           .kind = SLABFLOW_OPTION_FLAG,
@@ -12,16 +24,7 @@ Option ReducedAxes::skip_nan_option() {
 }
 
 std::vector<Option> ReducedAxes::options() {
-  return {{.name = "axes",
-           .kind = SLABFLOW_OPTION_AXIS,
-           .flags = SLABFLOW_OPTION_LIST,
-           .default_text = "all",
-           .help = "The axes to reduce, which the result no longer has."},
-          {.name = "keepdims",
-           .kind = SLABFLOW_OPTION_FLAG,
-           .default_text = "false",
-           .help = "Keeps each reduced axis with length 1, so that the result broadcasts against the input."},
-          skip_nan_option()};
+  return {axes_option("The axes to reduce, which the result no longer has."), keepdims_option(), skip_nan_option()};
 }
 
 ReducedAxes::ReducedAxes(const Array& input) : input_(input), terms_(element_count(input.shape, input.ndim)) {}

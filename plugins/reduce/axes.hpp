@@ -40,6 +40,8 @@ class ReducedAxes {
 
   /// `axes`, `keepdims` and `skip_nan`.
   static std::vector<Option> options();
+  static Option axes_option(const char* help);
+  static Option keepdims_option();
   static Option skip_nan_option();
 
   /// Removes every axis.

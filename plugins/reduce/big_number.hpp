@@ -4,8 +4,13 @@
 #include <vector>
 
 #include "plugins/reduce/exact_sum.hpp"
+#include "slabflow/dtype.hpp"
 
 namespace slabflow {
+
+inline BitRange bit_range_of(DType dtype) {
+  return with_type(dtype, [](auto zero) { return bit_range<decltype(zero)>(); });
+}
 
 /// A binary number of any length, for the last step of an exact sum.
 class BigNumber {

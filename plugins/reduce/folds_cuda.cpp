@@ -1,6 +1,7 @@
 #include "plugins/reduce/folding.hpp"
 #include "plugins/reduce/folds.cuh"
 #include "plugins/reduce/sweep.hpp"
+#include "slabflow/private/bits.hpp"
 
 namespace slabflow {
 
@@ -15,9 +16,8 @@ void Folding::run_cuda(const Call& call, const SlicedBlock& sliced) const {
   const FoldLaunch launch{lattice_of(sliced.across), lattice_of(sliced.within), options,
                           call.input().data,         call.output().data,        static_cast<int32_t*>(call->workspace)};
   const Index lanes = along_rows && launch.within.count >= 32 ? 32 : 1;
-  const std::string body =
-      joined("fold_slices<", folder_of(options.fold), ", ", dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : dtype, ", ",
-             call.output().dtype, ", ", lanes, ", ", launch.within.axes == 1, ">(launch);");
+  const std::string body = joined("fold_slices<", folder_of(options.fold), ", ", stored_type_of(dtype), ", ",
+                                  call.output().dtype, ", ", lanes, ", ", launch.within.axes == 1, ">(launch);");
   const CudaKernel kernel{reduce_headers,
                           kernel_source("plugins/reduce/folds.cuh", joined(sweep_threads), "fold",
                                         "const __grid_constant__ FoldLaunch launch", body),

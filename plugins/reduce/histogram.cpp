@@ -23,12 +23,6 @@ bool is_always_right(const Binning& binning) {
   return true;
 }
 
-Option axes_option(const char* help) {
-  Option axes = ReducedAxes::options()[0];
-  axes.help = help;
-  return axes;
-}
-
 int bins_for(const Request& request, bool whole_bins) {
   if (request.given("bins")) return static_cast<int>(request.integer("bins"));
   return whole_bins && bytes_of(request.input().dtype) > 1 ? 1 << 16 : 256;
@@ -144,7 +138,8 @@ Schema Histogram::schema() {
                    .kind = SLABFLOW_OPTION_ARRAY,
                    .help = "[low, high]: the outer edges of the bins, or such a pair for each of two inputs. By "
                            "default, they are the minimum and the maximum of the finite elements."},
-                  axes_option("The axes to count over. The result keeps the other axes, and has the bins after them."),
+                  ReducedAxes::axes_option(
+                      "The axes to count over. The result keeps the other axes, and has the bins after them."),
                   weights_option()},
       .example = "{op: histogram, input: volume, bins: 50, range: [-1, 1.5]}"};
 }
@@ -196,9 +191,9 @@ Schema Otsu::schema() {
       .pattern = SLABFLOW_REDUCTION,
       .options =
           {bins,
-           axes_option(
+           ReducedAxes::axes_option(
                "The axes that one threshold covers. With [1, 2], each frame of a stack gets a threshold of its own."),
-           ReducedAxes::options()[1]},
+           ReducedAxes::keepdims_option()},
       .example = "{op: otsu, input: volume}"};
 }
 

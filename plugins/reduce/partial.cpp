@@ -2,6 +2,7 @@
 
 #include "plugins/reduce/axes.hpp"
 #include "plugins/reduce/sweep.hpp"
+#include "slabflow/private/bits.hpp"
 #include "slabflow/private/simd.hpp"
 
 namespace slabflow {
@@ -97,7 +98,7 @@ void PartialReduction::run_cpu(const Call& call) const {
 }
 
 void PartialReduction::run_cuda(const Call& call) const {
-  const DType dtype = call.input().dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : call.input().dtype;
+  const DType dtype = stored_type_of(call.input().dtype);
   for_each_group(call, [&](const RowWalk& walk, const Frames& frames) {
     const GroupGrid grid = walk.groups(1, dtype);
     const std::string body =

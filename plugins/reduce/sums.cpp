@@ -12,10 +12,6 @@ namespace {
 
 constexpr Index least_terms_per_slice = 16;
 
-BitRange bit_range_of(DType dtype) {
-  return with_type(dtype, [](auto zero) { return bit_range<decltype(zero)>(); });
-}
-
 bool takes_weights(Statistic statistic) { return statistic >= Statistic::mean && statistic <= Statistic::std; }
 
 }  // namespace

@@ -29,12 +29,9 @@ Schema RegionProperties::schema() {
                        .minimum = 0,
                        .help = "The distance between neighbouring elements. It scales positions and sizes, except "
                                ".bbox, which stays in indices."},
-                      {.name = "axes",
-                       .kind = SLABFLOW_OPTION_AXIS,
-                       .flags = SLABFLOW_OPTION_LIST,
-                       .default_text = "all",
-                       .help = "The axes along which area, diameter and axis lengths are measured, such as [1, 2] for "
-                               "flat objects in a stack of frames."}},
+                      ReducedAxes::axes_option(
+                          "The axes along which area, diameter and axis lengths are measured, such as [1, 2] for "
+                          "flat objects in a stack of frames.")},
           .example = "{op: regionprops, input: labels, intensity: volume}"};
 }
 

@@ -1,5 +1,6 @@
 #include "plugins/reduce/groups/gpu/dense_table.hpp"
 
+#include "plugins/reduce/big_number.hpp"
 #include "plugins/reduce/groups/gpu/frames.cuh"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/bits.hpp"
@@ -15,7 +16,7 @@ constexpr Index overhead_bytes = 5 * 256;
 constexpr Index most_cache_bytes = 63 << 10;
 
 RowParts with_range(RowParts parts, DType element) {
-  parts.range = with_type(element, [](auto zero) { return bit_range<decltype(zero)>(); });
+  parts.range = bit_range_of(element);
   return parts;
 }
 
