@@ -19,6 +19,8 @@ class TileComponents {
   /// It takes tiles up to these edges, and keeps them in the workspace.
   TileComponents(const Connectivity& connectivity, const Point& edges, void* workspace);
   static Index workspace_bytes(const Connectivity& connectivity, const Point& edges);
+  /// The greatest number of runs that a box with these edges can have.
+  static Index most_runs(const Connectivity& connectivity, const Point& edges);
 
   /// Finds the components of the elements that are not zero, or of those that are.
   void find(const Block& tile, bool of_zeros);
@@ -71,7 +73,6 @@ class TileComponents {
     uint32_t runs_before;
   };
 
-  static Index most_runs(const Connectivity& connectivity, const Point& edges);
   template <class T>
   void add_runs(const T* row, uint32_t length, bool of_zeros);
   void join_rows(const Word* row, const Word* earlier, Index words, bool is_diagonal);

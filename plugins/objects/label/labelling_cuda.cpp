@@ -16,8 +16,7 @@ struct RunMemory {
 
   RunMemory(void* data, const Point& shape, const Connectivity& connectivity)
       : memory(data), mask(shape.data(), connectivity.ndim, memory) {
-    const int last = connectivity.ndim - 1;
-    const Index most_runs = element_count(shape.data(), last) * ceil_div(shape[last], connectivity.axes[last] ? 2 : 1);
+    const Index most_runs = TileComponents::most_runs(connectivity, shape);
     std::ranges::copy(shape, runs.extents);
     runs.words_in_row = static_cast<uint32_t>(mask.words_in_row);
     runs.bits = mask.words;
