@@ -11,7 +11,7 @@ enum class Join { weigh, add, least, greatest };
 /// What a chain of passes takes from each element. Sums of the halves of a 64-bit integer are exact in a double.
 enum class Reading { whole, upper_half, lower_half };
 
-/// What becomes of the result of a chain. The last two also take the result of the chains before.
+/// What becomes of the result of a chain. `magnitude` and `divide_halves` also take the result of the earlier chains.
 enum class Ending { plain, divide, magnitude, divide_halves };
 
 template <Reading How, class Sum, class T>
@@ -22,7 +22,8 @@ SLABFLOW_INLINE Sum read_as(T x) {
     return static_cast<Sum>(x & 0xffffffff);
 #ifdef __CUDA_ARCH__
   } else if constexpr (is_same<Sum, float> && sizeof(T) < 4) {
-    // A GPU's own conversion has an eighth of the speed of an addition.
+    // A GPU's own conversion has an eighth of the speed of an addition. So x goes into the low bits of the float 1.5 ×
+    // 2^23, which is then subtracted.
     return bits_as<float>(0x4b400000 + x) - 0x1.8p23F;
 #endif
   } else {
@@ -81,7 +82,7 @@ SLABFLOW_INLINE Sum end_chain(Sum sum, Sum before, Sum divisor) {
   } else if constexpr (How == Ending::divide) {
     return sum / divisor;
   } else if constexpr (How == Ending::divide_halves) {
-    // The whole sum may need two doubles. Its rest corrects the quotient.
+    // The whole sum may need two doubles. What its rounding to one loses is used to correct the quotient.
     const Sum upper = before * Sum{0x1p32};
     const Sum whole = upper + sum;
     const Sum quotient = whole / divisor;
@@ -106,8 +107,8 @@ struct Slope {
   int32_t one_sided[2];
   /// For uneven spacing: at each position, the weights of the differences behind and ahead.
   const Real* weights;
-  /// For an accuracy above 2, `weights` has one for each element of the window instead, at each position. Positions
-  /// from the first of these up to the second have even steps and room on both sides, and need none.
+  /// For an accuracy above 2, `weights` instead has a weight for each element of the window, at each position. The
+  /// positions from central[0] up to central[1] have even steps and room on both sides, so they need no weights.
   int32_t central[2];
 
   SLABFLOW_INLINE Real even(int32_t position, Real before, Real after) const {

@@ -1,4 +1,4 @@
-// Blocks that a filter lays out in its workspace.
+// The blocks that a filter lays out in its workspace, and loops over their rows.
 #pragma once
 
 #include "plugins/filter/reach.hpp"
@@ -9,10 +9,10 @@ namespace slabflow {
 
 Index offset_in(const Block& block, const Offset& offset);
 
-/// The same memory, with a reach around it.
+/// Gives a view of the block's memory that also covers a reach around it.
 Block grown(const Block& block, const Reach& reach);
 
-/// The same memory, seen through the box of another block.
+/// Gives a view of the block's memory that covers the box of `other`.
 Block at_box_of(const Block& block, const Block& other);
 
 /// Hands out a workspace from its start.

@@ -1,4 +1,8 @@
 // A filter as passes of taps, one after another. An element's arithmetic never depends on where its block begins.
+//
+// A tap is one element of a window, with its weight. A pass joins the elements under its taps, a chain applies passes
+// one after another, and a recipe combines the results of its chains. For example, the Gaussian of an image is one
+// chain with a pass for each axis. The magnitude of a Sobel filter has such a chain for each derivative.
 #pragma once
 
 #include <memory>
@@ -27,7 +31,7 @@ struct Pass {
   void add_tap(const Offset& offset, double weight, DType real);
 };
 
-/// Passes from the last axis to the first.
+/// Each pass reads the result of the one before. They go from the last axis to the first.
 struct Chain {
   std::vector<Pass> passes;
   Ending ending = Ending::plain;
@@ -46,6 +50,7 @@ struct Recipe {
   double divisor = 1;
 };
 
+/// Runs a recipe on either back end.
 class Cascade {
  public:
   Cascade(const Array& input, Recipe recipe);
@@ -58,7 +63,7 @@ class Cascade {
   void declare(Signature& signature);
 
  private:
-  /// The passes [first, end) of a chain, as one launch.
+  /// The passes [first, end) of a chain, which a GPU runs as one kernel.
   struct Stage {
     size_t first = 0;
     size_t end = 0;

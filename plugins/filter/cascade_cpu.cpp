@@ -1,3 +1,4 @@
+// Passes on the CPU. Each goes along the rows of a block in vectors, and the passes write to two buffers in turn.
 #include "plugins/filter/cascade.hpp"
 #include "plugins/filter/keys.hpp"
 
@@ -19,7 +20,7 @@ SLABFLOW_INLINE void multiply_add_lanes(Vector& sum, const Vector& x, Sum weight
   sum = result;
 }
 
-/// `Count` results, which stay in registers while all taps go by.
+/// Computes `Count` neighbouring results, which stay in registers while all taps go by.
 template <Join How, Index Count, Index Bytes, class Sum>
 SLABFLOW_INLINE void join_stretch(Sum* to, const Sum* from, std::span<const PlacedTap<Sum>> taps, Sum divisor) {
   using Vector [[gnu::vector_size(Bytes)]] = Sum;
@@ -90,7 +91,8 @@ void run_pass(const Block& to, const Block& from, const Pass& pass, Sum divisor,
   std::vector<PlacedTap<Sum>> placed;
   placed.reserve(pass.taps.size());
   for (const Tap& tap : pass.taps) placed.push_back({offset_in(from, tap.offset), static_cast<Sum>(tap.weight)});
-  // Along the axis of the taps, each row needs only one that the row before did not leave in the cache.
+  // The walk goes along the axis of the taps first. Each row of the result then reads only one row that is not yet in
+  // the cache.
   int axis = 0;
   while (axis + 2 < to.ndim && (placed.empty() || pass.taps.front().offset[axis] == pass.taps.back().offset[axis]))
     ++axis;
@@ -162,7 +164,7 @@ void store(const Block& output, const Block& sums) {
   });
 }
 
-/// The input as the first pass takes it: in `workspace` unless it is right as it is.
+/// Gives the input in the type that the first pass takes. If it must be converted, the copy lies in `workspace`.
 Block read_input(const Block& input, const Recipe& recipe, const Chain& chain, DType sum, Workspace workspace) {
   if (is_real(sum) && chain.reading == Reading::whole) return as_real(input, chain.reach(), sum, workspace);
   const Block source = grown(input, chain.reach());

@@ -8,7 +8,8 @@ namespace {
 
 constexpr size_t most_unrolled_taps = 256;
 constexpr int most_unrolled_columns = 129;
-/// 32-bit registers for the partial results of a kernel with several passes, and of one with a single pass.
+/// The most 32-bit registers that partial results may take: in a kernel with several passes, and in one with a single
+/// pass.
 constexpr Index most_fused_partials = 84;
 constexpr Index most_partials = 132;
 constexpr int segment_length = 8;
@@ -27,7 +28,8 @@ Index partials_of(const Pass& pass, int axes, DType sum) {
   return axis < 0 ? 0 : pass.reach.size(axis) * ceil_div(bytes_of(sum), 4);
 }
 
-/// A kernel's parameters are the divisor and then these. Fewer weights leave more registers.
+/// Gives each weight of the passes once, since fewer weights leave more registers. A kernel's parameters are the
+/// divisor and then these weights.
 std::vector<double> distinct_weights(std::span<const Pass> passes) {
   std::vector<double> weights;
   for (const Pass& pass : passes) {
@@ -77,7 +79,8 @@ class PassWriter {
     return name.empty() ? "Sum{0}" : name;
   }
 
-  /// Joins to `sum`, which may be nothing, all taps of a pass or those in one row of the slide.
+  /// Joins the taps of a pass to `sum`, which is empty before the first tap. With `row`, it takes only the taps in that
+  /// row of the slide.
   std::string join_taps(size_t pass, const Offset& at, std::string sum, std::optional<int> row) {
     for (const Tap& tap : passes_[pass].taps) {
       const std::string weight =
@@ -144,7 +147,8 @@ std::vector<Cascade::Stage> Cascade::stages_of(const Chain& chain) const {
       continue;
     }
     const Index partials = partials_of(pass, input_.ndim, recipe_.sum);
-    // The passes before are made again for each row that a thread reads.
+    // In a shared kernel, the earlier passes are computed again for each row that a thread reads, so they must be
+    // cheap.
     const Index rows = fused.volume() / fused.size(last);
     const bool cheap_before = rows == 1 ? fused.size(last) <= 33 : fused.volume() <= 25 && rows <= 5;
     if (!stages.empty() && stages.back().unrolled && cheap_before && partials * group_size <= most_fused_partials) {
@@ -207,7 +211,7 @@ std::vector<std::vector<WindowKernel>> Cascade::write_kernels() const {
 }
 
 void Cascade::declare(Signature& signature) {
-  // Beyond these, the window's own kernel is bound by arithmetic, and gains nothing from sharing its loads.
+  // Beyond these limits, the window's own kernel is bound by arithmetic, and gains nothing from sharing its loads.
   constexpr Index most_taps = 27;
   constexpr int longest_reach = 4;
   const Reach window = reach();

@@ -26,7 +26,8 @@ int accuracy_of(const Request& request) {
   return static_cast<int>(request.integer("accuracy"));
 }
 
-/// The weight of one point in the slope at 0 of the polynomial through all the points. Another of them is 0.
+/// Gives the weight of the point `which` in the slope at 0 of the polynomial through all the points. One of the other
+/// points must be 0.
 double slope_weight(std::span<const double> points, size_t which) {
   double weight = 1 / points[which];
   for (size_t other = 0; other < points.size(); ++other) {

@@ -48,7 +48,7 @@ class Gradient {
   std::vector<double> accurate_weights(const Axis& axis, const Block& block) const;
   /// Near an edge with no mode, all elements of a difference lie on one side.
   int half_width() const { return one_sided_ && accuracy_ > 2 ? accuracy_ : accuracy_ / 2; }
-  /// Only for even steps and the accuracy 2.
+  /// The stencil is empty unless the steps are even and the accuracy is 2.
   Stencil write_stencil() const;
   WindowKernel write_kernel() const;
 

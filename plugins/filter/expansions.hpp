@@ -8,7 +8,8 @@ namespace slabflow {
 /// A large separable window becomes a filter along its later axes, and then one along its first. The planner can then
 /// give each a pass of its own, where their halos together would be far larger than a block. `extent` is the option
 /// that says how far the filter `name` reaches along each axis, and `none` its value for an axis that is left alone.
-/// `others` are handed on. A filter that `weighs` would change a constant that is not 0 beyond the edge.
+/// Both steps get the settings in `others`. A filter that `weighs` is not split if a constant other than 0 lies beyond
+/// the edge, since the second step would need that constant as the first has changed it.
 void split_large_window(const Request& request, Signature& signature, const Reach& reach, const char* name,
                         const char* extent, double none, std::vector<Setting> others, bool weighs);
 
@@ -18,7 +19,8 @@ void turn_short_rows(const Request& request, Signature& signature, const Reach& 
 
 Option skip_nan_option();
 
-/// The steps that take the input of a filter apart, each with the `cval` that goes with it.
+/// Adds the two steps that split a filter's input into its numbers and a mark for each number. Each comes with the
+/// `cval` that goes with it.
 struct WithoutNan {
   WithoutNan(const Request& request, Signature& signature, double stand_in, DType mark_type);
 
@@ -28,7 +30,8 @@ struct WithoutNan {
   Setting marks_cval;
 };
 
-/// With `skip_nan`, the linear filter `name` becomes that of the numbers over that of their marks, and it says so.
+/// With `skip_nan`, expands the linear filter `name` into the filtered numbers divided by the filtered marks. Says
+/// whether it has expanded.
 bool weigh_without_nan(const Request& request, Signature& signature, const Reach& reach, const char* name,
                        std::vector<Setting> settings);
 

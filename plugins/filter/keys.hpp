@@ -10,7 +10,7 @@ DType key_type_of(DType dtype);
 /// Writes the keys of `from` to `to`. Every NaN gets the greatest key or the least. Says whether there was one.
 bool to_keys(const Block& to, const Block& from, bool nan_is_greatest);
 
-/// The reverse. With `keeps_nan`, a NaN that is already in `to` stays.
+/// Turns the keys in `from` back into elements. With `keeps_nan`, a NaN that is already in `to` stays.
 void from_keys(const Block& to, const Block& from, bool keeps_nan);
 
 /// Calls `body` with a zero of this key type.

@@ -5,7 +5,8 @@
 
 namespace slabflow {
 
-/// A value that the first thread to need it makes. Checking a job, or running it elsewhere, then costs nothing.
+/// A value that is made when a thread first needs it. So a kernel is not written for a job that is only checked, or
+/// that runs on the other back end.
 template <class T>
 class Lazy {
  public:

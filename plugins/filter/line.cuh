@@ -10,12 +10,13 @@ inline constexpr int warps_along_rows = 2;
 
 #ifdef __CUDACC__
 
-/// The `Run` results of the elements `next()` gives, of which there are `Run + Taps - 1`.
+/// Computes `Run` neighbouring results. It calls `next()` for each of the `Run + Taps - 1` elements that they read.
 template <Join How, int Taps, int Run, class Sum, class Next>
 __device__ __forceinline__ Values<Sum, Run> join_run(const Sum* weights, Next next) {
   Values<Sum, Run> sums;
   if constexpr (How == Join::least || How == Join::greatest) {
-    // Each window is an end of the first elements, all those that the windows share, and a start of the last ones.
+    // Each window consists of a suffix of the first `Run` elements, the elements that all windows share, and a prefix
+    // of the last elements.
     static_assert(Taps >= Run);
 #pragma unroll
     for (Sum& sum : sums.at) sum = next();

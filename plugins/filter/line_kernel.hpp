@@ -5,7 +5,7 @@
 
 namespace slabflow {
 
-/// Whether a pass over this array is long and plain enough for them.
+/// Whether those kernels can take this pass: it must be long, lie along one axis, and have a tap at every place.
 bool is_long_line(const Pass& pass, Join join, const Array& input);
 
 /// `table` has room for the weights. The ending may not need earlier chains.

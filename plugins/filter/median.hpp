@@ -1,3 +1,8 @@
+// median_filter. It chooses among these methods:
+//
+// 1. A small box takes a selection network, from network.hpp. On the CPU, those for 3x3 and 5x5 are compiled in.
+// 2. A large box takes ranks in a sorted tile, from ranks.hpp.
+// 3. A window with a footprint is gathered for each element. With `skip_nan`, so is each box that holds a NaN.
 #pragma once
 
 #include "plugins/filter/footprint.hpp"
@@ -6,7 +11,6 @@
 
 namespace slabflow {
 
-/// A selection network for a small window, and ranks in a sorted tile for a large one.
 class MedianFilter {
  public:
   static Schema schema();
@@ -32,10 +36,11 @@ class MedianFilter {
  private:
   void run_box_on_cpu(const Call& call) const;
   void run_box_on_gpu(const Call& call) const;
-  /// So many rows along the innermost two windowed axes before the last.
+  /// Gives the shape of a tile of neighbouring windows. Of the axes before the last that the window spans, the
+  /// innermost gets `inner_rows` and the next `outer_rows`.
   Offset tile_of(int inner_rows, int outer_rows) const;
   Program write_program() const;
-  /// Only for windows of three elements along one axis or two.
+  /// The stencil is empty unless the window has three elements along one axis or two.
   Stencil write_stencil() const;
   WindowKernel write_kernel(int capability) const;
 
@@ -53,10 +58,12 @@ class MedianFilter {
   Lazy<WindowKernel> kernel_;
 };
 
-/// The usual windows and types on the CPU, in registers. False if the output is still to be made.
+/// Takes 3x3 and 5x5 windows of the usual types through networks that are compiled in. Gives false if it cannot, and
+/// the output must then be made in another way.
 bool try_fixed_network(const Block& output, const Block& input, const Reach& window);
 
-/// Selects each median from a copy of its window, of any shape. With `only_nan`, the output's numbers stay.
+/// Selects each median from a copy of its window, of any shape. With `only_nan`, it replaces only those elements of the
+/// output that are NaN.
 void gather_medians(const Block& output, const Block& input, std::span<const Offset> window, bool skips_nan,
                     bool only_nan);
 

@@ -104,8 +104,8 @@ SLABFLOW_INLINE void run_steps(std::span<const Program::Step> steps, Key* const*
   }
 }
 
-/// Runs along a row in strips of this size, of which the last overlaps the one before it. The first `moving` slots are
-/// rows.
+/// Runs along a row in strips of this size, of which the last overlaps the one before it. The first `moving` slots
+/// point into rows of the input and the output, and move along with the strip.
 template <class Key, Index Bytes>
 SLABFLOW_INLINE void run_row(std::span<const Program::Step> steps, Key** slots, size_t moving, Index length) {
   constexpr Index strip = Bytes / sizeof(Key);

@@ -35,7 +35,8 @@ WindowKernel MedianFilter::write_kernel(int capability) const {
   tile.at(input_.ndim - 1) = shape.width;
   const Network network = median_network(window_, tile, input_.ndim);
 
-  // In pairs, the network also serves a second tile, below the first.
+  // Hopper compares two 16-bit elements in one instruction, so the same network also serves a second tile, below the
+  // first.
   const bool in_pairs = capability >= 90 && bytes_of(input_.dtype) <= 2 && input_.ndim > 1 && window_.volume() > 9;
   const auto below = [&](Offset offset) {
     offset.at(input_.ndim - 2) += tile.at(input_.ndim - 2);

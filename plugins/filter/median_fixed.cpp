@@ -1,6 +1,6 @@
 // 3x3 and 5x5 medians on the CPU, from networks that are compiled in.
 #include "plugins/filter/median.hpp"
-// This one is generated, and needs the one above.
+// write_networks.cpp generates this header, which needs the one above.
 #include "fixed_networks.hpp"
 
 namespace slabflow {
@@ -78,7 +78,7 @@ bool try_fixed_network(const Block& output, const Block& input, const Reach& win
     case SLABFLOW_UINT8: return run_either_size<uint8_t>(output, input, size);
     case SLABFLOW_INT16: return run_either_size<int16_t>(output, input, size);
     case SLABFLOW_UINT16: return run_either_size<uint16_t>(output, input, size);
-    // The input is searched afterwards, when it is in the cache.
+    // These networks cannot order NaN and -0. The input is searched for them afterwards, when it is in the cache.
     case SLABFLOW_FLOAT32:
       return run_either_size<float>(output, input, size) && !holds_nan_or_minus_zero(grown(input, window));
     default: return false;

@@ -72,6 +72,7 @@ ExtremeFilter::ExtremeFilter(Morphology kind, const Request& request, Signature&
 
 CompoundFilter::CompoundFilter(Morphology kind, const Request& request, Signature& signature) {
   signature.keep_units();
+  // This only checks the window's options.
   Footprint::of(request);
   std::vector<Setting> settings = Footprint::own_settings();
   settings.push_back(Setting::own("skip_nan"));

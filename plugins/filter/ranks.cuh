@@ -72,7 +72,7 @@ class RankedTile {
 
  private:
   __device__ int around(int axis) const { return extents_[axis] + tiles_.sizes[axis] - 1; }
-  /// Word after word, so that threads with neighbouring results read neighbouring banks.
+  /// The masks are interleaved word by word, so that threads with neighbouring results read neighbouring banks.
   __device__ uint32_t& mask(int number, int word) const { return masks_[word * tiles_.masks + number]; }
 
   __device__ void load() {
@@ -87,7 +87,7 @@ class RankedTile {
     __syncthreads();
   }
 
-  /// Bitonic.
+  /// Sorts the elements by their keys, with a bitonic network.
   __device__ void sort() {
     for (int run = 2; run <= tiles_.padded; run *= 2) {
       for (int distance = run / 2; distance > 0; distance /= 2) {
@@ -104,7 +104,8 @@ class RankedTile {
     }
   }
 
-  /// An element flips its bit in the first mask that holds it, and in the first after that which does not.
+  /// Each element flips its bit in the first mask that holds it, and in the mask after the last that does. A running
+  /// XOR along the axis then completes the masks.
   __device__ void mark() {
     for (int rank = threadIdx.x; rank < tiles_.padded; rank += rank_threads) {
       int rest = sorted_[rank].index;

@@ -39,7 +39,8 @@ void declare_real_result(const Request& request, Signature& signature);
 inline constexpr const char* real_result_help =
     "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.";
 
-/// A stencil whose term 1 is the input in the type `sum`, unless it has that type already. Gives that term too.
+/// Begins a stencil that converts its input to the type `sum`. Gives the stencil, and the term that holds the converted
+/// input.
 std::pair<Stencil, int> begin_stencil(DType input, DType sum);
 
 /// Calls body(offset) for each position of the first `axes` axes of a shape, in C order.

@@ -19,9 +19,9 @@ struct WindowShape {
   Reading reading = Reading::whole;
   Reach reach{};
   int width = group_size;  ///< columns of a thread
-  /// A thread runs down this axis, if it is one, and its code sees each row of the input once.
+  /// Unless it is -1, a thread slides down this axis, and its code sees each row of the input once.
   int slide_axis = -1;
-  /// Otherwise it makes so many rows along each axis but the last.
+  /// A thread that does not slide makes this many rows along each axis but the last.
   Offset rows{1, 1, 1, 1, 1, 1};
   std::string parameters = "Values<int, 1>";  ///< their type
   int registers = 64;                         ///< about what a thread needs
