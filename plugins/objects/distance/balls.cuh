@@ -1,4 +1,5 @@
-// The ridge of a distance transform and its balls, on the GPU. Squares count elements, and are int32.
+// The kernels of local_thickness on the GPU, which find the ridge of a distance transform and paint its balls. A
+// "square" is a squared distance, which here counts elements and is an int32.
 #pragma once
 
 #include "plugins/objects/steps.cuh"
@@ -45,7 +46,8 @@ __device__ void find_greatest_square(const RidgeSearch& search) {
   if (square != highest<int32_t> && square > *search.greatest) atomicMax(search.greatest, square);
 }
 
-/// Goes through the offsets in a ball that descend from axis to axis. By symmetry, one of those is the farthest.
+/// Visits those offsets in a ball whose components do not grow from axis to axis. By symmetry, the farthest element is
+/// among them.
 template <int Axes, int Axis>
 __device__ __forceinline__ void find_farthest(int square, int used, int most, int (&sums)[Axes],
                                               int (&farthest)[Axes]) {
@@ -115,7 +117,7 @@ __device__ void paint_balls(const BallPainting& painting) {
       edges[axis] = min(centre.at[axis] + reach + 1, painting.shape[axis]) - max(centre.at[axis] - reach, 0);
       rows *= axis < last ? edges[axis] : 1;
     }
-    // Eight lanes fill a sector of memory.
+    // The rows of a small ball take only eight lanes each, which still fill a 32-byte sector of memory.
     const int team = reach < 16 ? 8 : 32;
     for (uint32_t row = lane / team; row < rows; row += 32 / team) {
       Place<Axes> place = Place<Axes>::of_row(row, edges);

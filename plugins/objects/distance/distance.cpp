@@ -6,7 +6,7 @@ namespace slabflow {
 
 namespace {
 
-/// The lines that the CPU turns into rows together.
+/// The CPU copies this many strided lines at once into contiguous rows.
 constexpr Index abreast = 16;
 /// Lines that lie a power of two apart would share a few sets of the cache.
 constexpr Index line_gap = 16;

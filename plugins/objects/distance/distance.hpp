@@ -15,7 +15,7 @@ class SquaredDistances {
 
   /// Gives the array of the squared distances in the operation's input.
   int add_steps(Signature& signature) const;
-  /// Gives the array of so many times the distances that an array of such squares stands for.
+  /// Adds the step that turns such squares into distances times `factor`, and gives its array.
   int add_root(Signature& signature, int squares, double factor) const;
   /// The spacing in the unit of the squares.
   const std::vector<double>& spacing() const { return spacing_; }
@@ -32,7 +32,7 @@ struct DistanceTransform {
   DistanceTransform(const Request& request, Signature& signature);
 };
 
-/// Lowers each square to the least, along its line, of another square plus the squared distance to that.
+/// One axis of the transform: element i of a line becomes the minimum over j of element j plus ((i - j) × spacing)².
 class DistanceAlong {
  public:
   static Schema schema();

@@ -60,7 +60,7 @@ void DistanceAlong::run_cuda(const Call& call) const {
   lines.to_step = output.strides[axis_];
   lines.spacing = spacing_;
   const Launcher launcher(call, objects_headers, "plugins/objects/distance/lines.cuh");
-  // The last axis comes first, and so has the mask.
+  // The last axis is transformed first, so its input is always the mask.
   if (is_along_rows()) return launcher.run(joined("measure_rows<", output.dtype, ">"), Index{lines.count} * 32, lines);
   Carver memory(call->workspace);
   carve_lines(memory, lines.count, lines.length, lines);

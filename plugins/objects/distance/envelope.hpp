@@ -15,7 +15,7 @@ SLABFLOW_INLINE T unreachable() {
   }
 }
 
-/// A byte is an element of a mask, and anything else a square already.
+/// Turns an element of the mask, which is a byte, into a squared distance. Any wider type is one already.
 template <class T, class From>
 SLABFLOW_INLINE T as_square(From x) {
   return sizeof(From) > 1 ? static_cast<T>(x) : (x != 0 ? unreachable<T>() : T{0});

@@ -30,7 +30,7 @@ struct DistanceLines {
   }
 };
 
-/// Squares in int32, along an axis that is not the last.
+/// The arguments of search_nearby, which takes squared distances in int32 along an axis that is not the last.
 struct NearSearch {
   GroupGrid grid;
   Operand to;
@@ -98,7 +98,8 @@ __device__ inline void clear_far_lines(const DistanceLines& lines) {
   if (thread_number() < lines.count) lines.is_far[thread_number()] = 0;
 }
 
-/// Looks outwards until nothing further can be nearer. It gives up on a line where that takes too long.
+/// Looks outwards until nothing further can be nearer. Where that takes too long, it marks the line in `is_far` and
+/// leaves it to envelop_lines.
 template <int Axes, bool Vector>
 __device__ void search_nearby(const NearSearch& search) {
   constexpr int most_steps = 48;

@@ -10,7 +10,8 @@
 namespace slabflow {
 namespace {
 
-/// Uneven spacing gives so many different squares that what is known of them must be forgotten at times.
+/// Uneven spacing gives a great many different squares, so the cache of Ridge::farthest_in is cleared when it reaches
+/// this size.
 constexpr size_t most_known_squares = 1 << 15;
 
 void declare_squares(const Request& request, Signature& signature) {

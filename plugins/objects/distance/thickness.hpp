@@ -1,4 +1,8 @@
-// local_thickness: the distance transform, the balls that lie in no neighbour's, and the greatest ball at each element.
+// local_thickness, in three steps. A "square" is a squared distance.
+//
+// 1. The distance transform gives each element the square of the largest ball around it that fits its object.
+// 2. Ridge drops each ball that lies inside the ball of a neighbour.
+// 3. PaintBalls gives each element the greatest square among the remaining balls that hold it.
 #pragma once
 
 #include <mutex>

@@ -7,8 +7,8 @@ namespace slabflow {
 
 enum class Purpose { label, fill_holes, clear_border, remove_small_objects };
 
-/// On the CPU it finds the components of each tile twice: once to join them across seams, and once to paint them. A GPU
-/// takes the whole array as its summary.
+/// On the CPU it finds the components of each tile twice: once to join them across seams, and once to paint them. On a
+/// GPU, the summary holds the mask of the whole array, which runs.cuh labels at once.
 class Labelling : public SeamMerge {
  public:
   static Schema schema_of(Purpose purpose);

@@ -37,7 +37,8 @@ struct Painting {
   int64_t first_bit;
 };
 
-/// What an element of the result is.
+/// What an element of the result is: its label, or a test of its object. An object is heavy if its weight is at least
+/// `enough`, and otherwise light.
 enum class Paint { label, is_light, is_light_or_outside, is_heavy };
 
 #ifdef __CUDACC__
@@ -177,7 +178,8 @@ __device__ void join_rows(const Runs& runs) {
     const bool crosses_previous = Rows.of[i][How.previous_axis < 0 ? 0 : How.previous_axis] != 0;
     const RunWord other(runs, word);
     const uint32_t shared = own.bits & other.bits;
-    // One element stands for each stretch that the rows share. Where both go on from the word before, it lay there.
+    // One element stands for each stretch that the rows share. If both runs continue from the previous word, that word
+    // has the element.
     uint32_t touches = shared & (own.begins | other.begins);
     if (here.to_previous != 0 && !crosses_previous) {
       // Two runs are joined already if they touch one step back too. The sum carries past the stretches that do not.

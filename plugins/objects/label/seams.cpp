@@ -34,13 +34,15 @@ struct Member {
 /// Names with the same upper bits are numbered together.
 constexpr int numbered_together_bits = 16;
 
-/// Most rows of a labelling ask for numbers or give them, so those hold only the lower bits of each.
+/// Most rows of a labelling ask for numbers or give them. To keep those rows short, they hold only the lower bits of
+/// each name and number.
 struct Numbered {
   uint16_t name;
   uint16_t place;  ///< among the names that are numbered together
 };
 
-/// The words at the start of a request for numbers, and of its answer. The shuffle counts the first of a request.
+/// The words at the start of a request for numbers, and of its answer. The shuffle adds up the first words of the
+/// requests, which gives each key the number of objects before it.
 enum RequestHead { names_asked, asking_level, request_head };
 enum AnswerHead { names_answered = 1, first_name, first_number, answer_head };
 

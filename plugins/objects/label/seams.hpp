@@ -22,7 +22,8 @@ class SeamMerge : public KeyedOperation {
   bool is_counted(int shuffle) const override { return shuffle == numbering(); }
 
  protected:
-  /// Objects that it `numbers` count from 1 in the order of their names. The operation's result 0 needs the values.
+  /// If it `numbers` the objects, their values count from 1 in the order of their names. The values are handed down
+  /// only if the job uses the operation's result 0.
   SeamMerge(const Array& input, const Connectivity& connectivity, AxisFlags wraps, bool numbers);
   ~SeamMerge() = default;
 
@@ -30,12 +31,14 @@ class SeamMerge : public KeyedOperation {
   const Tiling& tiling() const { return tiling_; }
   AxisFlags wraps() const { return wraps_; }
 
-  /// The values of the components are their weights.
+  /// Emits the rows for a tile's seams and components. The caller must have set each component's value to its weight.
   void emit_tile(const Point& tile, TileComponents& components, RowEmitter& emitter) const;
   /// Replaces each weight with the value of the component's object.
   void read_values(const Point& tile, TileComponents& components, const RowReader& reader) const;
 
  private:
+  /// The numbers of the shuffles, in their order: the seams, each level going up, the numbering, and each level going
+  /// down.
   static constexpr int seams = 0;
   static int up(int level) { return level; }
   int numbering() const { return levels_ + 1; }
@@ -44,7 +47,8 @@ class SeamMerge : public KeyedOperation {
   /// The tile beyond a seam, if there is one.
   std::optional<Point> neighbour(const Point& tile, const Point& step) const;
   Index group_of(Point tile, int level) const;
-  /// Of the layer of a tile at a seam, with a margin in which a step within the layer can land.
+  /// Gives the shape of a tile's layer at a seam. It has a margin of one element, so that no step to a neighbour leaves
+  /// it.
   Point padded_shape(const Point& tile, const Point& step) const;
 
   void match_layers(const KeyGroup& group, RowEmitter& later) const;

@@ -1,5 +1,6 @@
 // The kernels of watershed. Each takes a block as far as its neighbours' present values allow, and is repeated until
-// nothing changes. The end does not depend on the blocks, and the rounds only on how many a path crosses.
+// nothing changes. The result does not depend on the blocks. The number of rounds depends on how many blocks a path
+// crosses.
 //
 // The greatest integer of a type stands for an element outside the mask, or for a value that is not yet known.
 #pragma once
@@ -25,7 +26,7 @@ class NeighbourWindow {
   void fill_halo(const Block& block, T value) const;
   /// The distances to the neighbours, in C order.
   std::vector<Index> offsets_in(const Block& block) const;
-  /// For the functions of fronts.cuh.
+  /// Gives a launcher for the functions of fronts.cuh.
   Launcher launcher_for(const Call& call) const;
 
  private:

@@ -45,7 +45,8 @@ Launcher NeighbourWindow::launcher_for(const Call& call) const {
 }
 
 void Flood::run_cuda(const Call& call) const {
-  // A round after the last costs only its launch, which is less than waiting for the answer of each.
+  // A needless round costs only its launch, which is less than waiting after each round to learn whether it was the
+  // last.
   constexpr int rounds_between_looks = 8;
   const Launcher launcher = launcher_for(call);
   const std::string kind = joined("<", call.input().dtype, ", ", counts_steps_, ", neighbours>");

@@ -13,7 +13,7 @@ constexpr const char* too_high =
     "the input holds the greatest value of its 64-bit integer type, which watershed reserves; leave those elements out "
     "with 'mask', or lower them";
 
-/// It also counts the steps across a plateau.
+/// Gives the type of the heights. The steps across a plateau have it too, so it must hold the number of elements.
 DType height_type_of(const Array& input) {
   const bool is_narrow = bytes_of(input.dtype) < 4 || input.dtype == SLABFLOW_FLOAT32;
   return is_narrow && element_count(input.bound, input.ndim) < highest<int32_t> ? SLABFLOW_INT32 : SLABFLOW_INT64;
@@ -74,6 +74,7 @@ Schema Watershed::schema() {
 }
 
 Watershed::Watershed(const Request& request, Signature& signature) {
+  // This only checks the options.
   Connectivity::of(request);
   const int given_markers = input_like_first(request, "markers");
   const DType label_type = request.input(given_markers).dtype;

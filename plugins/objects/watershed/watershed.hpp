@@ -1,4 +1,9 @@
-// watershed, as the steps of flooding.hpp.
+// watershed, which expands into the kernels of flooding.hpp:
+//
+// 1. A loop finds each element's level, which is the lowest height that a flood from some marker must rise to reach it.
+// 2. A loop counts each element's steps across its plateau of equal levels, from a marker or a lower element.
+// 3. Each element finds its way downhill, to the neighbour with the least level and steps.
+// 4. A loop carries the labels of the markers up those ways.
 #pragma once
 
 #include "slabflow/plugin.hpp"
