@@ -46,10 +46,11 @@ ReducedAxes::ReducedAxes(const Array& input, std::span<const double> axes, bool 
 }
 
 Index ReducedAxes::frames_in_group() const {
-  // A group's sums are a sixteenth of its uint16 frames at most, and there are enough groups to share out.
+  // A group's float64 sums take at most a sixteenth of the bytes of its uint16 frames, and there are enough groups to
+  // share out.
   constexpr Index least_frames = 64;
   constexpr Index most_groups = 128;
-  // A float64 adds so many 32-bit integers exactly.
+  // A float64 can add this many 32-bit integers exactly.
   constexpr Index most_frames = 1 << 20;
   const Index length = input_.bound[0];
   if (!folds_ || result_axis_[0] >= 0 || result_axis_.at(input_.ndim - 1) < 0 || length < 3 * least_frames) return 0;

@@ -6,9 +6,10 @@
 namespace slabflow {
 
 struct SlicedBlock {
-  /// Over the slices. Operand 0 is the input, and operand 1 the slice's place: in the output, or among all slices.
+  /// A walk over the slices. Operand 0 is the input, and operand 1 the slice's place: in the output, or among all
+  /// slices.
   RowWalk across;
-  /// Over one slice, with an operand for each input.
+  /// A walk over one slice, with an operand for each input.
   RowWalk within;
   Index first_place = 0;
 
@@ -46,7 +47,8 @@ class ReducedAxes {
 
   /// Removes every axis.
   explicit ReducedAxes(const Array& input);
-  /// Uses states if a slice has at least `terms_per_slice` elements for each slice that there is.
+  /// It uses states if the length of a slice is at least `terms_per_slice` times the number of slices, and otherwise
+  /// folds.
   ReducedAxes(const Request& request, Index terms_per_slice)
       : ReducedAxes(request.input(), request.numbers("axes"), request.flag("keepdims"), terms_per_slice) {}
 

@@ -27,7 +27,8 @@ struct Binning {
   double width;
   double per_unit;
   int bins;
-  /// x × scale + offset is within half of the bin's number, and certainly so if it is within `certain`.
+  /// The whole number nearest to x × scale + offset estimates the bin of x. The estimate is right if the two are no
+  /// further apart than `certain`.
   float scale;
   float offset;
   float certain;

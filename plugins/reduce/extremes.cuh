@@ -1,3 +1,4 @@
+// min, max, argmin and argmax on the GPU. ranking.hpp explains claims and claimants.
 #pragma once
 
 #include "plugins/reduce/ranking.hpp"
@@ -8,6 +9,7 @@ namespace slabflow {
 /// The most thread blocks that look for a claimant.
 inline constexpr int most_claimants = 4096;
 
+/// Turns a claim into a signed word of the state that sorts as the claim does, and back.
 SLABFLOW_INLINE int64_t word_of_claim(uint64_t claim) { return static_cast<int64_t>(claim) ^ lowest<int64_t>; }
 
 #ifdef __CUDACC__

@@ -8,7 +8,7 @@
 
 namespace slabflow {
 
-/// The state of a slice is the greatest claim, less 2^63.
+/// min and max. The state of a slice is the greatest claim of ranking.hpp, less 2^63.
 class Extreme {
  public:
   static Schema schema_of(End end);
@@ -29,7 +29,7 @@ class Extreme {
   Accumulator accumulator_;
 };
 
-/// The state is a Claimant. Along an axis, each line is folded.
+/// argmin and argmax. For a whole array, the state is a Claimant. Along an axis, each line is folded.
 class Place {
  public:
   static Schema schema_of(End end);

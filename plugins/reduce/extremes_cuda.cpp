@@ -24,7 +24,7 @@ void Extreme::run_cuda(const Call& call) const {
 void Place::run_cuda(const Call& call) const {
   if (lines_) return folding().run_cuda(call, lines_->slice(call));
   const SlicedBlock sliced = slice(call);
-  // With no limit for a thread, there are a few thread blocks for each multiprocessor.
+  // A thread may take any number of elements, so the launch has only a few thread blocks for each multiprocessor.
   const SweepLaunch launch(call, sliced, highest<int32_t>);
   if (launch.blocks() > most_claimants) throw std::logic_error("this GPU has more multiprocessors than were foreseen");
   const auto count = static_cast<int>(launch.blocks());

@@ -15,7 +15,7 @@ struct Folding {
                ? overflow_message
                : "every element of a line along the axis is NaN, and 'skip_nan' leaves none to choose from";
   }
-  /// The name of its class in folds.hpp.
+  /// Gives the name of the class in folds.hpp that computes this fold.
   static const char* folder_of(Fold fold);
 
   FoldOptions options;

@@ -22,7 +22,7 @@ enum class Fold {
   place_of_greatest
 };
 
-/// That of a group with no elements. It becomes 0 in an integer type.
+/// Gives the result for a group with no elements. It becomes 0 in an integer type.
 SLABFLOW_INLINE double empty_result(Fold fold) { return fold == Fold::sum ? 0 : quiet_nan<double>(); }
 
 struct FoldOptions {

@@ -4,7 +4,8 @@
 namespace slabflow {
 namespace {
 
-/// Slices that are folded side by side: many if they lie side by side, else few enough for the cache's ways.
+/// The number of slices that are folded together. It is large if they are neighbours in memory, and otherwise small
+/// enough for the cache's ways.
 constexpr Index most_abreast = 256;
 constexpr Index abreast_if_apart = 4;
 

@@ -10,7 +10,8 @@ namespace {
 constexpr int range_words = 2;
 constexpr double most_bins = 1 << 22;
 
-/// Whether the estimate is right for every value of a small integer type. Both it and the truth only ever rise.
+/// Whether the estimate is right for every value of a small integer type. Neither the estimate nor the true bin falls
+/// as the value rises, so it is enough to test the values around each edge.
 template <class T>
 bool is_always_right(const Binning& binning) {
   for (int edge = 0; edge <= binning.bins; ++edge) {

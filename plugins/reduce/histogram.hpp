@@ -20,13 +20,14 @@ class Counting {
   Counting(const Request& request, Signature& signature, std::span<const double> range, bool whole_bins = false);
   static Option bins_option();
 
-  /// The most that it takes.
+  /// The number of bins. With whole bins, it may use fewer.
   int bins() const { return bins_; }
   bool has_whole_bins() const { return whole_bins_; }
   bool finds_range(int round) const { return !given_ && round == 0; }
-  /// The least and greatest finite element, from the state of that round. Nothing if there is none.
+  /// The least and greatest finite element, from the state of the round that finds the range. Nothing if there is none.
   std::optional<std::array<double, 2>> found_range(const int64_t* claims) const;
-  /// Ends that round: the carry gets the range and its bins, which take too long to work out for each block.
+  /// Ends the round that finds the range: the carry gets the range and its bins, which take too long to work out for
+  /// each block.
   void settle_range(const Outcome& outcome) const;
   Binning binning(const int64_t* carry) const;
 

@@ -23,7 +23,8 @@ void Counting::run_cuda(const Call& call) const {
   const bool clusters = blocks > 1 && blocks <= largest_cluster;
   const std::string counter = blocks == 1 ? joined("SharedCounter<", copies, ">")
                                           : (clusters ? joined("ClusterCounter<", blocks, ">") : "GlobalCounter");
-  // A thread block must count far more elements than it has counts to hand on.
+  // Each thread block adds all its bins to the state, which pays only if it counts far more elements than there are
+  // bins.
   const SweepLaunch launch(call, sliced, std::max<Index>(256, std::min<Index>(bins.bins, most_shared_counts) / 8));
   CudaKernel kernel = launch.kernel("counts.cuh", "histogram", ", const __grid_constant__ Binning binning",
                                     joined("count_values<", launch.reader(), ", ", counter, ">(sweep, binning);"));

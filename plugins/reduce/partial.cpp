@@ -66,7 +66,7 @@ int PartialReduction::add_steps(Signature& signature, int array, Partial kind, I
                               {{"kind", {static_cast<double>(kind)}}, {"group", {static_cast<double>(group)}}, skips});
   if (whole) groups = signature.formula("a", {groups}, SLABFLOW_INT64);
   std::vector settings{Setting::own("axes"), Setting::own("keepdims")};
-  // A sum of both infinities is a NaN that must stay.
+  // The second step of a sum does not skip NaN: a group that holds both infinities gives a NaN, which must stay.
   if (kind != Partial::sum) settings.push_back(skips);
   return signature.step(std::array{"sum", "min", "max"}.at(static_cast<size_t>(kind)), {groups}, settings);
 }

@@ -29,8 +29,8 @@ SLABFLOW_INLINE T from_rank_key(uint64_t key) {
 
 enum class End { least, greatest };
 
-/// How strongly an element claims an end: the greater, the nearer. A NaN claims everything, or if skipped nothing.
-/// The only numbers that claim 0 are the far ends of integer types.
+/// Gives an element's claim to be the minimum or the maximum: a key of which the greatest wins, for either end. A NaN
+/// has the greatest claim, or 0 if it is skipped. The only numbers that claim 0 are the far ends of integer types.
 template <class T>
 SLABFLOW_INLINE RankKey<T> claim_of(T x, End end, bool skip_nan) {
   if (is_nan(x)) return skip_nan ? 0 : ~RankKey<T>{0};
@@ -43,7 +43,7 @@ SLABFLOW_INLINE T from_claim(uint64_t claim, End end) {
   return from_rank_key<T>(end == End::greatest ? claim : ~claim);
 }
 
-/// The first element with the greatest claim. All zeros is none.
+/// The first element with the greatest claim. One whose words are both 0 stands for no element.
 struct Claimant {
   uint64_t claim;
   uint64_t inverted_index;

@@ -33,7 +33,7 @@ __device__ __forceinline__ void add_units_of_warp(SumLayout layout, int64_t* wor
              [=](int word, int64_t amount) { add_in_shared(words + word, amount); });
 }
 
-/// It sorts as the magnitude does, and is 0 only for zero.
+/// Gives a word that sorts as the magnitude of x does, and is 0 only for zero.
 __device__ __forceinline__ int size_word(double x) {
   return (__double2hiint(x) & highest<int>) | (__double2loint(x) != 0 ? 1 : 0);
 }
@@ -123,7 +123,7 @@ __device__ __noinline__ void add_any_products(int64_t* words, const Products<A, 
   __syncwarp();
 }
 
-/// Inlined, it would keep every term in a register.
+/// Gives an exponent above all the warp's products. If it were inlined, it would keep every term in a register.
 template <class A, class B, int Count>
 __device__ __noinline__ int exponent_above_all(const Products<A, B, Count> products) {
   int size = 0;
@@ -132,7 +132,8 @@ __device__ __noinline__ int exponent_above_all(const Products<A, B, Count> produ
   return exponent_above_warp(size);
 }
 
-/// A compact one has its rare work in functions of their own, for kernels that add in many places.
+/// One thread's exact sum of products. A `Compact` ladder does not inline its rare work, which suits kernels that add
+/// in many places.
 template <class A, class B, bool Compact = false>
 class Ladder {
  public:
@@ -177,7 +178,7 @@ class Ladder {
   }
 
  private:
-  /// Enough for all of nearly every term, if terms are of like size.
+  /// These rungs take all bits of nearly every term, if the terms are of similar size.
   static constexpr int rungs_per_term = Product::product_digits <= 16 ? 1 : 2;
   static constexpr int rung_count = rungs_per_term + (Product::rounds ? 1 : 0);
   /// Bits left free above the greatest term of the first batch.

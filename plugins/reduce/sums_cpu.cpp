@@ -26,7 +26,7 @@ struct Ceiling {
     const auto magnitudes = reinterpret_cast<Words>(reinterpret_cast<Longs>(values) & (~uint64_t{0} >> 1));
     words = magnitudes > words ? magnitudes : words;
   }
-  /// All are below 2 to this power. Nothing if all are zero.
+  /// Gives an exponent such that all magnitudes are below 2 to that power, or nothing if all are zero.
   std::optional<int> exponent() const {
     const auto longs = reinterpret_cast<Longs>(words);
     const uint64_t top = std::max({longs[0], longs[1], longs[2], longs[3]});

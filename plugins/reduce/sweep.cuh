@@ -7,7 +7,7 @@ namespace slabflow {
 
 inline constexpr int sweep_threads = 256;
 
-/// A walk in single elements, with two offsets.
+/// A RowWalk of up to two operands as plain data, which a GPU takes one element at a time.
 struct Lattice {
   int32_t axes;
   uint32_t count;
@@ -139,7 +139,7 @@ class Reader {
   uint32_t first_;
 };
 
-/// The place among all slices of this thread block's.
+/// Gives the place of this thread block's slice among all slices.
 __device__ __forceinline__ int64_t place_of_slice(const Sweep& sweep) {
   return sweep.first_place + offset_in(sweep.slices, 1, blockIdx.x % sweep.slices.count);
 }

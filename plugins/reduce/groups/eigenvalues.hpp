@@ -13,7 +13,8 @@ struct SymmetricMatrix {
   int size = 0;
   std::array<std::array<double, max_axes>, max_axes> at{};
 
-  /// Of a matrix that has no negative ones: descending, and then zeros. Jacobi's rotations leave it diagonal.
+  /// Gives the eigenvalues in descending order, and then zeros. The matrix must have no negative ones. Jacobi's
+  /// rotations leave it diagonal.
   std::array<double, max_axes> eigenvalues() {
     for (bool has_turned = true; std::exchange(has_turned, false);) {
       for (int p = 0; p < size; ++p) {

@@ -1,4 +1,7 @@
 // The options `by` and `groups` of a reduction, and the steps that they turn it into.
+//
+// Groups are reduced in one of two ways. Many short slices that share their groups go to FoldedGroups, in folded.hpp.
+// All else goes to TalliedGroups, in tallied.hpp, which has keyed state.
 #pragma once
 
 #include "plugins/reduce/folds.hpp"
@@ -8,8 +11,8 @@ namespace slabflow {
 
 void add_group_options(Schema& schema);
 
-/// If the step has `by`, makes it consist of a reduction of groups, and says so. `number` is its option for the
-/// number of the fold, or null.
+/// If the step has `by`, expands it into a reduction of groups. Says whether it has. `number` names the step's option
+/// that becomes FoldOptions::number, such as `ddof`, or is null.
 bool expand_groups(const Request& request, Signature& signature, Fold fold, const char* number = nullptr);
 
 /// Refuses an option whose array does not broadcast to the shape of the input.

@@ -86,7 +86,7 @@ Operand FoldedGroups::slices_of(const Block& input) const {
 
 void FoldedGroups::run_cpu(const Call& call) const {
   const Block& output = call.output();
-  // A fold of percentiles has the start of the workspace.
+  // The start of the workspace is left free, since a fold of percentiles uses it.
   Index* members = static_cast<Index*>(call->workspace) + terms_;
   Operand gathered{reinterpret_cast<char*>(members + terms_), {}};
   Point across = point_of(output.shape, output.ndim);

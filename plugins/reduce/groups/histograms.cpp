@@ -6,7 +6,8 @@
 namespace slabflow {
 namespace {
 
-/// The edges come from a plain histogram of an array with the same range, which is small if that can be.
+/// The edges come from a plain histogram of a stand-in for the array. If possible, that holds only the minimum and the
+/// maximum, or one element if the range is given.
 int add_edges(const Request& request, Signature& signature, int array, bool is_joint, Index bins) {
   std::vector<Setting> settings{{"bins", {static_cast<double>(bins)}}};
   const Array& input = request.input(array);

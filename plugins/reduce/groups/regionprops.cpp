@@ -96,7 +96,8 @@ bool RegionProperties::combine(std::span<const RowWords> rows, std::vector<Index
   return true;
 }
 
-// Before its region, a row of the second shuffle has a 1 to be counted by, and a row of the third has its label.
+// In the second and third shuffles, one word comes before the packed region. In the second it is a 1, so that the
+// shuffle counts the labels. In the third it is the label.
 void RegionProperties::regroup(int shuffle, const KeyGroup& group, RowEmitter& later, Index& length) const {
   std::vector<Index> row;
   if (shuffle == 0) {

@@ -5,8 +5,8 @@
 
 namespace slabflow {
 
-/// Its first shuffle merges the regions of each label, the second numbers the labels that occur, and the third holds
-/// them by that number, which is their row.
+/// regionprops. Its first shuffle merges the regions of each label, the second numbers the labels that occur, and the
+/// third holds them by that number, which is their row.
 class RegionProperties final : public KeyedOperation {
  public:
   static Schema schema();

@@ -18,7 +18,7 @@ int spread_over_groups(const Request& request, Signature& signature, int statist
   const int keys = signature.formula("maximum(a, 0)", {input_number(request, "by")});
   const int taken =
       signature.step("take", {statistic}, {{"axis", {reduced[0]}}, {"indices", {static_cast<double>(keys)}}});
-  // There the reduced axes stand together, in the place of the first.
+  // In the result of take, the reduced axes stand together, in the place of the first of them.
   std::vector<double> order;
   double next_reduced = reduced[0];
   double next_kept = 0;
@@ -45,7 +45,8 @@ void expand_weighted(const Request& request, Signature& signature, Fold fold, DT
   const bool has_groups = request.given("by");
   if (has_groups) result = request.input().real_dtype;
   const int weights = input_number(request, "weights");
-  // In a term, a is the element and b its weight. The choice gives every term the input's shape.
+  // In a term, a is the element and b its weight. where() mentions a even if the term does not, which gives every term
+  // the input's shape.
   const auto sum_of = [&](const std::string& term, const std::vector<int>& arrays, bool keeps_axes) {
     const std::string text = "where(isnan(a), " + (request.flag("skip_nan") ? "0" : term) + ", " + term + ")";
     return signature.step("sum", {signature.formula(text, arrays, SLABFLOW_FLOAT64)},

@@ -108,7 +108,7 @@ Index DenseTable::lay_out_walks(const Block& keys, int walk, Gathering& gatherin
   const bool threads_cross_slices =
       gathering.slices.strides[ndim - 1] != 0 && rows_.slices * row_bytes <= most_cache_bytes / 8;
   gathering.cached_slices = static_cast<uint32_t>(threads_cross_slices ? rows_.slices : 1);
-  // Regions are compact, so that only a few that come first can be worth the cache.
+  // A region is compact, so few thread blocks meet it. Only the first few labels can be worth the cache.
   const Index cache_bytes = parts_.axes > 0 ? most_cache_bytes / 16 : most_cache_bytes;
   gathering.cached_keys =
       static_cast<uint32_t>(std::min(cache_bytes / (gathering.cached_slices * row_bytes), rows_.keys));

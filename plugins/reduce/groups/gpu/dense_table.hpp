@@ -16,7 +16,8 @@ class DenseTable {
   /// `parts` gets the range of `element`.
   DenseTable(RowParts parts, DType element, Index slices, const Summary& summary);
 
-  /// What a table with the same rows takes of these bytes, for up to so many keys. 0 if that would be too few.
+  /// Gives the bytes, up to `most`, that a table with the same rows needs for `keys` keys. Gives 0 if too few keys
+  /// would fit.
   Index wanted_bytes(Index most, Index keys) const;
   const RowLayout& layout() const { return layout_; }
   const TableRows& rows() const { return rows_; }

@@ -153,7 +153,7 @@ struct Stretch {
   using Adder = RowAdder<MayOverflow>;
   static constexpr RowLayout layout{Parts};
 
-  // These are of the numbers of the thread's steps.
+  // The moments and bounds here count the thread's steps. flush_shape turns them into positions in the array.
   uint32_t area = 0;
   uint32_t step_sum = 0;
   uint32_t step_squares = 0;

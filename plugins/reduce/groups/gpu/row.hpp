@@ -6,12 +6,12 @@
 namespace slabflow {
 
 struct RowParts {
-  // Those of a region, which has some axes.
+  // The parts of a region. `axes` is 0 for a group.
   int axes = 0;
   bool bounds = false;
   int order = 0;
   bool weighted_centroid = false;
-  // Those of a tally, or of a region's intensity.
+  // The parts of a tally, or of a region's intensity.
   bool tally = false;
   bool extremes = false;
   bool sum = false;
