@@ -1,5 +1,5 @@
-// Transforms of up to 16 points, which are the steps of all longer ones. A part is a number on a GPU, and on the CPU a
-// vector with a number from each of several lines.
+// Transforms of up to 16 points, which are the steps of all longer ones. The real or imaginary part V of a point is a
+// number on a GPU, and on the CPU a vector with a number from each of several lines.
 #pragma once
 
 #include "slabflow/element.hpp"
@@ -26,7 +26,7 @@ template <class V>
 SLABFLOW_INLINE Complex<V> conjugate(const Complex<V>& a) {
   return {a.real, -a.imag};
 }
-/// A forward transform between two of these is the inverse one, but for its scale.
+/// Swapping the parts before and after a forward transform gives the inverse transform, but for its scale.
 template <class V>
 SLABFLOW_INLINE Complex<V> swapped(const Complex<V>& a) {
   return {a.imag, a.real};
@@ -36,7 +36,7 @@ SLABFLOW_INLINE Complex<V> times_minus_i(const Complex<V>& a) {
   return {a.imag, -a.real};
 }
 
-/// exp(-2 pi i k / n) for the compiler. Symmetry leaves an angle of up to pi / 4, where the series is short.
+/// Gives exp(-2 pi i k / n) at compile time. Symmetry leaves an angle of up to pi / 4, where the series is short.
 SLABFLOW_INLINE constexpr Complex<double> constant_root(int k, int n) {
   const int quarters = (8 * k + n) / (2 * n);
   const double angle = 1.5707963267948966192 * (4 * k - quarters * n) / n;

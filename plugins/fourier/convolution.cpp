@@ -8,6 +8,8 @@
 namespace slabflow {
 namespace {
 
+/// Adds the steps of a correlation by FFT: it pads the array, transforms the weights, and hands both to
+/// TileCorrelation. Weights that are too long for a tile are cut in halves, whose results are added.
 class CorrelationSteps {
  public:
   CorrelationSteps(const Request& request, Signature& signature)
@@ -180,7 +182,7 @@ Schema RichardsonLucy::schema() {
 
 RichardsonLucy::RichardsonLucy(const Request& request, Signature& signature) {
   signature.keep_units();
-  // Up to here, plain sums are as fast on either back end.
+  // Up to this many taps, plain sums are as fast on either back end.
   constexpr Index most_direct_taps = 81;
   const Array& input = request.input();
   const slabflow_value& psf = request.value("psf");

@@ -21,7 +21,7 @@ struct Fft {
   Fft(const Request& request, Signature& signature) { expand_fft(Way, request, signature); }
 };
 
-/// Transforms whole lines along one axis or two. Only the last of those is real.
+/// Transforms whole lines along one axis or two. In a real transform, only the last of those axes has a real side.
 class LineTransforms {
  public:
   static Schema schema();

@@ -1,4 +1,8 @@
 // The lines that one sweep of a transform takes, on either back end.
+//
+// A sweep reads each line from one array and writes its transform to another: those are its two "sides". "Points" are
+// complex numbers, and "elements" those of the real side. Sweeps that work "in pairs" take a real line of 2N elements
+// as N points.
 #pragma once
 
 #include "slabflow/element.hpp"
@@ -22,7 +26,7 @@ enum class Gaps {
   marked   ///< they are read as 1 and all others as 0, and NaN is written where that comes to over a half
 };
 
-/// Offsets and steps count the elements of their own side.
+/// Where the lines of a sweep lie. Offsets and steps count in the type of their own side, which is real or complex.
 struct Lines {
   static constexpr int most_axes = 12;
 
@@ -32,7 +36,8 @@ struct Lines {
     int64_t from;
     int64_t to;
     int64_t filter;
-    // Tiles may stand out from the array on their real side. Each axis adds to a position there, until one has a limit.
+    // On the real side, a tile may reach beyond the array. Each axis adds index × weight + shift to a position. An axis
+    // with a limit tests that position against the array's length, and the next axis begins a new one.
     int32_t weight = 0;
     int32_t shift = 0;
     int32_t limit = -1;
@@ -94,8 +99,8 @@ struct Lines {
   }
 };
 
-/// Where the parts of a transform's table begin. The twiddles of the stage that follows `done` points begin at done
-/// - 1.
+/// Where the parts of a transform's table begin. The twiddles come first. Those of a stage whose input is transforms of
+/// n points begin at the index n-1.
 struct TableLayout {
   int length;  ///< of the complex transform
   int padded;  ///< of the transforms that it is made of: `length`, or Bluestein's

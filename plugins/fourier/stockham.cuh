@@ -55,7 +55,7 @@ class Team {
     return reinterpret_cast<Point*>(shared_points)[Layout.across ? slot * Layout.width + line_ : line_ * slots + slot];
   }
 
-  /// The forward transform. The flags say which of the two functions use shared memory.
+  /// The forward transform. The flags say whether `load` and `store` use shared memory.
   template <bool LoadsShared, bool StoresShared, class Load, class Store>
   __device__ __forceinline__ void transform(const Load& load, const Store& store) const {
     constexpr TableLayout table = Layout.table;
@@ -114,7 +114,7 @@ class Team {
   uint32_t line_;
 };
 
-/// The two sides of one line.
+/// Reads the input of one line, and writes its output.
 template <class T, LineForm Form>
 class LineEnds {
  public:

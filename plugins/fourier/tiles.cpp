@@ -12,7 +12,8 @@ constexpr Index flag_bytes = 256;
 
 /// The time for an element of the result, in no particular unit.
 double cost_of(const std::vector<TiledAxis>& axes) {
-  // Moving a line costs as much as so many doublings of its length. Large tiles leave the caches and idle the ranks.
+  // Moving a line through memory costs as much as `sweep_cost` stages of radix 2. Large tiles leave the caches and idle
+  // the ranks.
   constexpr double sweep_cost = 8;
   constexpr double dear_volume = 1 << 25;
   double growth = 1;
@@ -112,7 +113,8 @@ class TileCorrelation::Spectra {
     return lines;
   }
 
-  /// A pass in place. The axes up to `finished` have come back, and only their steps are of use.
+  /// A pass in place. The axes up to `finished` have been transformed back, and only the first `step` points along each
+  /// are still needed.
   Lines within(int along, void* spectra, const Block* filter, int finished) const {
     Lines lines = lines_between(spectra, point_strides_[along], spectra, point_strides_[along]);
     if (filter != nullptr) use(*filter, along, lines);

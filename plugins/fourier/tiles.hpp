@@ -25,8 +25,8 @@ int real_axis_of(const std::vector<TiledAxis>& axes);
 /// Sets the lengths and steps that take the least work.
 void choose_tiles(DType real, std::vector<TiledAxis>& axes);
 
-/// Its inputs are the array, the rfft of the weights in a tile of zeros, and if the array may hold gaps, the rfft of
-/// ones in place of the weights that are not zero. The array is zero beyond its edges.
+/// Its inputs are the array, the rfft of the weights in a tile of zeros, and if the array may hold gaps (elements that
+/// are not finite), the rfft of ones in place of the weights that are not zero. The array is zero beyond its edges.
 class TileCorrelation {
  public:
   static Schema schema();

@@ -8,7 +8,7 @@ namespace {
 
 using Exact = std::complex<long double>;
 
-/// More would not fit the CPU's registers.
+/// A greater radix would not fit the CPU's registers.
 constexpr std::array cpu_radices{13, 11, 8, 7, 5, 4, 3, 2};
 constexpr std::array gpu_radices{16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2};
 
@@ -19,7 +19,8 @@ Index without_factors_up_to(Index greatest, Index number) {
   return number;
 }
 
-/// The fewest factors, in the order of `choices`, and of those the most even. Empty if there are none.
+/// Splits the length into the fewest factors from `choices`, in their order. Of equally few, it takes the most alike.
+/// The result is empty if the length has no such factors.
 std::vector<int> radices_of(int length, std::span<const int> choices) {
   std::vector<int> best;
   for (size_t i = 0; i < choices.size(); ++i) {

@@ -56,14 +56,15 @@ class Transform {
   DType real_;
   Sweep sweep_;
   TableLayout layout_;
-  /// A check makes many transforms, and runs none.
+  /// The stages of each back end are made on first use, since checking a job makes many transforms and runs none.
   std::unique_ptr<std::array<LazyStages, 2>> stages_ = std::make_unique<std::array<LazyStages, 2>>();
 };
 
 /// The CPU takes as many lines at once as fill a vector of this size.
 inline constexpr Index vector_bytes = 32;
 
-/// Keeps blocks from having fewer lines than that. `is_across(axis)` says whether lines are counted along an axis.
+/// Declares granules that give each block enough lines to fill such a vector. `is_across(axis)` says whether lines are
+/// counted along an axis.
 template <class Predicate>
 void keep_lines_together(Signature& signature, const Array& result, Predicate is_across) {
   Index lines = vector_bytes / bytes_of(part_type_of(result.dtype));
