@@ -132,7 +132,7 @@ SegmentTotals::SegmentTotals(const Request& request, Signature& signature) : Cum
   InputAccess access(0, totals);
   for (int axis = 0; axis < totals.ndim; ++axis) access.follow(axis, axis);
   signature.access(access.follow(axis_, axis_, segment_length, 0, segment_length));
-  // Nothing goes on from the last segment, which alone may be short.
+  // The last segment is the only one that may be short, and no later segment needs its total.
   for (Index* length : {&totals.shape[axis_], &totals.bound[axis_]})
     *length = std::max<Index>(*length - 1, 0) / segment_length;
   totals.dtype = is_real(totals.dtype) ? SLABFLOW_FLOAT64 : SLABFLOW_INT64;
@@ -161,7 +161,7 @@ SegmentCumsum::SegmentCumsum(const Request& request, Signature& signature) : Cum
 void SegmentCumsum::run_cpu(const Call& call) const {
   const Block& output = call.output();
   const Index end = output.origin[axis_] + output.shape[axis_];
-  // The first segment of a line goes on from nothing, and the last may be short. Those between take one launch.
+  // The first segment of a line has no total to start from, and the last may be short. Those between take one launch.
   for (Index first = output.origin[axis_]; first < end;) {
     const Index length = std::min(end - first, segment_length);
     const Index count = first == 0 ? 1 : (end - first) / length;

@@ -10,7 +10,7 @@ struct RunningSum {
   using Result = Either<is_float<T>, T, int64_t>;
   using Wide = Either<is_float<T>, double, int64_t>;
 
-  /// Only -0 changes no number that it is added to.
+  /// It starts at -0, since adding +0 would turn a first term of -0 into +0.
   Wide sum = static_cast<Wide>(-0.0);
 
   SLABFLOW_INLINE void begin(const Lines& lines, uint32_t line) {

@@ -24,7 +24,7 @@ Index key_bytes_of(DType dtype, bool with_positions) {
   return with_type(dtype, [](auto zero) { return Index{sizeof(OrderKey<decltype(zero)>)}; }) * (with_positions ? 2 : 1);
 }
 
-/// Lines that lie across share their cache lines, so the CPU fetches several together.
+/// Strided lines that lie side by side share their cache lines, so the CPU fetches several together.
 Index lines_at_once(Index length) { return length <= 1 << 14 ? 16 : 1; }
 
 /// A stable sort by the upper 32 bits, a byte at a time. It needs no branch that depends on the data.

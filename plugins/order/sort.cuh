@@ -102,7 +102,8 @@ __device__ void sort_segments(const Lines& lines) {
         lines.first<typename Order::Output>(lines.to, first_line + threadIdx.x) + begin * lines.to.step;
   }
   __syncthreads();
-  // Each position turns the lines by one, so that neither way of moving elements meets in a bank.
+  // The lines are permuted differently at each position, so that there are no bank conflicts whether threads go along
+  // the lines or across them.
   const auto key_at = [&](uint32_t along, uint32_t line) -> Key& {
     return keys[along * Width + (line ^ along % Width)];
   };

@@ -39,7 +39,7 @@ struct CellGrid {
 
 enum CellFlag : uint32_t { holds_nan = 1, holds_tag = 2 };
 
-/// What is known of the elements of a cell. It starts as that of none.
+/// What is known of the elements of a cell. It starts as the summary of no elements.
 template <class Real>
 struct alignas(16) Summary {
   Real low = bits_as<float>(0x7f800000U);  ///< NaN aside

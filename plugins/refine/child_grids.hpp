@@ -19,8 +19,8 @@ void check_cuda(int status, const char* action);
 void check_last_launch(const char* action);
 void clear_on_device(void* memory, Index bytes, void* stream);
 
-/// Turns counts into the sums of those before each, in place.
 Index scan_scratch_bytes(Index count);
+/// Turns counts into the sums of those before each, in place.
 void scan_counts(uint32_t* counts, Index count, void* scratch, void* stream);
 
 #ifdef __CUDACC__

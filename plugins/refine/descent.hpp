@@ -19,7 +19,8 @@ struct Descent {
   Leaves leaves;
   int32_t brick_level;
   Cell* cells[highest_level + 1];  ///< from the bricks to the roots
-  /// For each root and once more, the leaves before it; and after those, the status of launches from the device.
+  /// The number of leaves before each root, and then their total. `status` is the next word, so that one download
+  /// fetches both. It holds the status of launches from the device.
   uint32_t* first_leaves;
   uint32_t* status;
   Gathering* gatherings;  ///< for each level
@@ -28,7 +29,7 @@ struct Descent {
 
   SLABFLOW_INLINE Branch* branches_of(int level) const { return branches[(level - brick_level) % 2]; }
 
-  /// Finds room for all but `leaves`.
+  /// Sets all members but `leaves`, with their arrays in the workspace.
   void lay_out(Allotment& workspace, Triple extents, int axes, int root_level) {
     brick_level = std::min(brick_level_for(axes), root_level);
     for (int level = brick_level; level <= root_level; ++level)

@@ -62,7 +62,8 @@ void FindPeaks::finish(const Outcome& outcome) const {
 
 namespace {
 
-/// The number of first axes whose indices change where the block's elements are no neighbours in the array's C order.
+/// Gives the number of leading axes that break the block into runs. Elements that agree along those axes follow one
+/// another in the C order of the whole array.
 int breaking_axes_of(const Block& block) {
   int axis = block.ndim - 1;
   while (axis > 0 && block.shape[axis] == block.global_shape[axis]) --axis;

@@ -5,7 +5,7 @@
 
 namespace slabflow {
 
-/// Finds the stretches of rows that pass the threshold, and tests elements only there.
+/// find_peaks. It finds the stretches of rows that pass the threshold, and tests elements only there.
 class FindPeaks {
  public:
   static Schema schema();
@@ -18,7 +18,8 @@ class FindPeaks {
   void finish(const Outcome& outcome) const;
 
  private:
-  /// `indices` is that column in host memory. A block that is unbroken in the array's C order needs none.
+  /// Tells the runtime where the block's rows belong in the table. `indices` is the column .index in host memory, which
+  /// a block that is unbroken in the array's C order does not need.
   static void emit_runs(const Call& call, const int64_t* indices, Index rows);
   static bool is_unbroken(const Block& block);
 

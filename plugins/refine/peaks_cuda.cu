@@ -25,7 +25,8 @@ struct Stretches {
   uint32_t per_row;
   uint32_t groups;
   uint32_t count;
-  /// For each stretch and once more, its peaks and later those before it; then the status of launches, and a Gathering.
+  /// It has count + 1 words, which first hold the peaks of each stretch, and after the scan the peaks before it. The
+  /// status of launches from the device follows, and then a Gathering.
   uint32_t* peaks;
   uint32_t* listed;
   uint32_t* marks;  ///< a bit for each element of each listed stretch

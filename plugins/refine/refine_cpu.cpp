@@ -90,7 +90,8 @@ void summarise_level(const Levels& levels, Triple extents, int level) {
   }
 }
 
-/// Where a cell of the level below splits, its neighbours must be there, so this tags their parents.
+/// Where a cell of the level below splits, its neighbours must exist as cells too. So this tags their parents, which
+/// makes those split.
 void balance_level(const Levels& levels, Triple extents, const Rule& rule, int level) {
   const CellGrid parents(extents, level);
   const CellGrid children(extents, level - 1);

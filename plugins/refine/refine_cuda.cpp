@@ -56,7 +56,7 @@ void Refine::run_cuda(const Call& call) const {
   launch_ascent(descent, call->stream);
   launch_descent(descent, call->stream);
 
-  // One run of roots needs only the total.
+  // If the block's roots are a single run in the table, only the total of their leaves is downloaded.
   const Index roots = CellGrid(input.extents, rule_.root_level).size();
   const Index skipped = descent.leaves.paints() || roots_per_run(input) == roots ? roots : 0;
   std::vector<uint32_t> words(roots + 2 - skipped);

@@ -37,8 +37,8 @@ struct Tile {
     return static_cast<const T*>(data)[offset_of(position)];
   }
 
-  /// Of the last axes, the first that the tile does not span from end to end. Its stretches of that axis and all after
-  /// it are unbroken in the C order of the whole array.
+  /// Gives the last axis that the tile does not span from end to end, or else 0. Along that axis and all later ones,
+  /// its elements follow one another in the C order of the whole array.
   int first_unbroken_axis() const {
     int axis = 2;
     while (axis > 0 && extents.at[axis] == global_shape[axis]) --axis;

@@ -23,7 +23,8 @@ struct AffineMap {
 class Interpolation {
  public:
   static Schema schema();
-  /// The input has this many more elements before each axis than the map knows of.
+  /// Adds this operation to an expansion. Along each axis, `array` has been padded with `padding` elements before those
+  /// that the map refers to.
   static int add_step(Signature& signature, int array, const AffineMap& map, const std::vector<double>& padding,
                       const std::vector<double>& has_constant);
 

@@ -6,7 +6,7 @@ namespace slabflow {
 namespace {
 
 constexpr int longest_stretch = 128;
-/// Any sum of offsets that has this among them is negative.
+/// The offset of a tap beyond the edge. Any sum of offsets that includes it is negative, and then the constant is read.
 constexpr Index outside = lowest<Index> / 8;
 
 template <class T, int Order>

@@ -67,7 +67,8 @@ struct Taps {
     Taps taps{};
     if constexpr (Order > 0) taps.fraction = static_cast<T>(fraction);
     for (int i = 0; i < count; ++i) {
-      // A line through one element must not take a NaN from its neighbour.
+      // At a whole position, both linear taps read the same element, so that a NaN next to it does not reach the
+      // result.
       const int64_t index = first - Order / 2 + (Order == 1 && fraction == 0 ? 0 : i);
       const int64_t inside = lesser(greater(index, int64_t{0}), map.length - 1);
       taps.offsets[i] = (inside - call.input_origin[axis]) * call.input_strides[axis];
@@ -85,7 +86,7 @@ SLABFLOW_INLINE T interpolated(const T (&values)[tap_count(Order)], T fraction) 
   } else if constexpr (Order == 1) {
     return values[0] + fraction * (values[1] - values[0]);
   } else {
-    // As differences from one of them, equal values give that value.
+    // The sum is over differences from values[1], so that equal values give exactly that value.
     const T rest = 1 - fraction;
     const T sum = rest * rest * rest * (values[0] - values[1]) +
                   (1 + 3 * fraction * (1 + fraction * rest)) * (values[2] - values[1]) +

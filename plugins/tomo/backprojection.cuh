@@ -8,7 +8,7 @@ namespace tomo {
 using slabflow::Complex, slabflow::int64_t, slabflow::uint32_t;
 
 inline constexpr int tile_edge = 32;
-/// So many slices share the work of finding positions.
+/// This many slices share the work of finding positions.
 inline constexpr int slice_group = 8;
 
 /// One call. Its slices begin at a multiple of the tile's edge.

@@ -1,6 +1,6 @@
 // Vo, Drakopoulos, Atwood and Reinhard, Optics Express 22, 19078 (2014). Half a turn and its mirror image about the
 // true axis join smoothly into a whole turn, whose spectrum is empty within a double wedge. The search takes the axis
-// that leaves least there.
+// that leaves the least magnitude in that wedge.
 #include <numbers>
 
 #include "operations.hpp"
@@ -19,7 +19,8 @@ class CenterSearch {
  public:
   CenterSearch(const Request& request, Signature& signature) : request_(request), signature_(signature) {}
 
-  /// Uneven angles, or those of a longer scan, give way to the nearest projections at even ones.
+  /// Gives the sinogram of one row at even angles over half a turn. If the scan lists its angles, each even angle takes
+  /// the nearest projection.
   Sinogram half_turn(const Scan& scan, Index row) {
     constexpr Index most_angles = 4096;
     const int line = signature_.step("select", {0}, {Setting::words("select", text(":,", row))});
@@ -44,7 +45,8 @@ class CenterSearch {
     return {signature_.step("bin", {sinogram.array}, {factor}), sinogram.angles / angles, sinogram.columns / columns};
   }
 
-  /// Gives the best of the axes that lie up to so many steps from `around`. All are multiples of a quarter.
+  /// Gives the best of the candidate axes that lie up to `steps` steps from `around`. Each candidate must be a multiple
+  /// of a quarter of a column.
   int best(const Sinogram& sinogram, int around, double step, Index steps) {
     const auto [array, angles, columns] = sinogram;
     const std::vector<Index> shape{2 * steps + 1, columns};

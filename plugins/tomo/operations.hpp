@@ -26,7 +26,7 @@ struct Scan {
   Index rows;
   Index columns;
 
-  /// Refuses an input that is no scan.
+  /// Refuses an input that does not have three axes of known lengths, or is empty.
   explicit Scan(const Request& request);
 };
 

@@ -1,3 +1,4 @@
+// Moves each column's elements along the angles, into their sorted order or back, on either back end.
 #pragma once
 
 #include "slabflow/element.hpp"
@@ -27,7 +28,7 @@ struct Shuffling {
   }
 };
 
-/// All angles of so many columns go together, since their scattered side then stays in cache.
+/// All angles of this many columns are moved together, so that the elements which `order` scatters stay in cache.
 inline constexpr uint32_t strip_columns = 32;
 inline constexpr uint32_t shuffle_threads = 256;
 
