@@ -26,7 +26,8 @@ int accuracy_of(const Request& request) {
   return static_cast<int>(request.integer("accuracy"));
 }
 
-/// The weight of one point in the slope at 0 of the polynomial through all the points. Another of them is 0.
+/// Gives the weight of the point `which` in the slope at 0 of the polynomial through all the points. One of the other
+/// points must be 0.
 double slope_weight(std::span<const double> points, size_t which) {
   double weight = 1 / points[which];
   for (size_t other = 0; other < points.size(); ++other) {
@@ -40,7 +41,7 @@ double slope_weight(std::span<const double> points, size_t which) {
 Schema Laplace::schema() {
   return {.name = "laplace",
           .help = "Gives the Laplacian: the sum of the second derivatives along all axes, by finite differences.",
-          .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
+          .result_help = real_result_help,
           .pattern = SLABFLOW_WINDOW,
           .options = {{.name = "spacing",
                        .flags = SLABFLOW_OPTION_PER_AXIS,
@@ -74,7 +75,7 @@ Schema Gradient::schema() {
   return {
       .name = "gradient",
       .help = "Differentiates as numpy.gradient does, or by central differences everywhere if a mode is given.",
-      .result_help = "float32, or float64 if the input comes from float64 or from integers of 32 bits or more.",
+      .result_help = real_result_help,
       .pattern = SLABFLOW_WINDOW,
       .options =
           {{.name = "axis",

@@ -10,7 +10,7 @@ Stencil MedianFilter::write_stencil() const {
     if (window_.size(axis) == 3) axes.push_back(axis);
   }
   if (axes.empty() || axes.size() > 2 || window_.volume() != (axes.size() == 1 ? 3 : 9)) return {};
-  const DType key = bytes_of(input_.dtype) < 4 ? SLABFLOW_INT32 : input_.dtype;
+  const DType key = register_type_of(input_.dtype);
   const std::pair begun = begin_stencil(input_.dtype, key);
   Stencil stencil = begun.first;
   const auto of_three = [&](const char* function, int term, int axis) {
@@ -27,8 +27,7 @@ Stencil MedianFilter::write_stencil() const {
 }
 
 WindowKernel MedianFilter::write_kernel(int capability) const {
-  WindowShape shape{input_.ndim,  input_.dtype,   bytes_of(input_.dtype) < 4 ? SLABFLOW_INT32 : input_.dtype,
-                    input_.dtype, Reading::whole, window_};
+  WindowShape shape{input_.ndim, input_.dtype, register_type_of(input_.dtype), input_.dtype, Reading::whole, window_};
   shape.rows = tile_of(window_.volume() <= 9 ? 4 : 2, 1);
   shape.registers =
       window_.volume() * bytes_of(shape.sum) <= 36 ? 64 : (window_.volume() * bytes_of(shape.sum) <= 108 ? 128 : 255);
@@ -36,7 +35,8 @@ WindowKernel MedianFilter::write_kernel(int capability) const {
   tile.at(input_.ndim - 1) = shape.width;
   const Network network = median_network(window_, tile, input_.ndim);
 
-  // In pairs, the network also serves a second tile, below the first.
+  // Hopper compares two 16-bit elements in one instruction, so the same network also serves a second tile, below the
+  // first.
   const bool in_pairs = capability >= 90 && bytes_of(input_.dtype) <= 2 && input_.ndim > 1 && window_.volume() > 9;
   const auto below = [&](Offset offset) {
     offset.at(input_.ndim - 2) += tile.at(input_.ndim - 2);

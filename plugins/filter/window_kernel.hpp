@@ -19,9 +19,9 @@ struct WindowShape {
   Reading reading = Reading::whole;
   Reach reach{};
   int width = group_size;  ///< columns of a thread
-  /// A thread runs down this axis, if it is one, and its code sees each row of the input once.
+  /// Unless it is -1, a thread slides down this axis, and its code sees each row of the input once.
   int slide_axis = -1;
-  /// Otherwise it makes so many rows along each axis but the last.
+  /// A thread that does not slide makes this many rows along each axis but the last.
   Offset rows{1, 1, 1, 1, 1, 1};
   std::string parameters = "Values<int, 1>";  ///< their type
   int registers = 64;                         ///< about what a thread needs
@@ -74,7 +74,10 @@ class WindowKernel {
   std::map<Offset, std::string> elements_;
 };
 
-/// These spell the arguments of templates in arithmetic.hpp.
+/// The type in which a GPU computes with elements of this type. Its registers have at least 32 bits.
+inline DType register_type_of(DType dtype) { return bytes_of(dtype) < 4 ? SLABFLOW_INT32 : dtype; }
+
+/// Spells a value of one of the enums in arithmetic.hpp as a template argument, such as `Join(2)`.
 template <class Enum>
 std::string spelled(const char* type, Enum value) {
   return joined(type, "(", static_cast<int>(value), ")");

@@ -4,6 +4,18 @@
 
 namespace slabflow {
 
+Option ReducedAxes::axes_option(const char* help) {
+  return {
+      .name = "axes", .kind = SLABFLOW_OPTION_AXIS, .flags = SLABFLOW_OPTION_LIST, .default_text = "all", .help = help};
+}
+
+Option ReducedAxes::keepdims_option() {
+  return {.name = "keepdims",
+          .kind = SLABFLOW_OPTION_FLAG,
+          .default_text = "false",
+          .help = "Keeps each reduced axis with length 1, so that the result broadcasts against the input."};
+}
+
 Option ReducedAxes::skip_nan_option() {
   return {.name = "skip_nan",
           .kind = SLABFLOW_OPTION_FLAG,
@@ -12,16 +24,7 @@ Option ReducedAxes::skip_nan_option() {
 }
 
 std::vector<Option> ReducedAxes::options() {
-  return {{.name = "axes",
-           .kind = SLABFLOW_OPTION_AXIS,
-           .flags = SLABFLOW_OPTION_LIST,
-           .default_text = "all",
-           .help = "The axes to reduce, which the result no longer has."},
-          {.name = "keepdims",
-           .kind = SLABFLOW_OPTION_FLAG,
-           .default_text = "false",
-           .help = "Keeps each reduced axis with length 1, so that the result broadcasts against the input."},
-          skip_nan_option()};
+  return {axes_option("The axes to reduce, which the result no longer has."), keepdims_option(), skip_nan_option()};
 }
 
 ReducedAxes::ReducedAxes(const Array& input) : input_(input), terms_(element_count(input.shape, input.ndim)) {}
@@ -43,10 +46,11 @@ ReducedAxes::ReducedAxes(const Array& input, std::span<const double> axes, bool 
 }
 
 Index ReducedAxes::frames_in_group() const {
-  // A group's sums are a sixteenth of its uint16 frames at most, and there are enough groups to share out.
+  // A group's float64 sums take at most a sixteenth of the bytes of its uint16 frames, and there are enough groups to
+  // share out.
   constexpr Index least_frames = 64;
   constexpr Index most_groups = 128;
-  // A float64 adds so many 32-bit integers exactly.
+  // A float64 can add this many 32-bit integers exactly.
   constexpr Index most_frames = 1 << 20;
   const Index length = input_.bound[0];
   if (!folds_ || result_axis_[0] >= 0 || result_axis_.at(input_.ndim - 1) < 0 || length < 3 * least_frames) return 0;

@@ -6,9 +6,10 @@
 namespace slabflow {
 
 struct SlicedBlock {
-  /// Over the slices. Operand 0 is the input, and operand 1 the slice's place: in the output, or among all slices.
+  /// A walk over the slices. Operand 0 is the input, and operand 1 the slice's place: in the output, or among all
+  /// slices.
   RowWalk across;
-  /// Over one slice, with an operand for each input.
+  /// A walk over one slice, with an operand for each input.
   RowWalk within;
   Index first_place = 0;
 
@@ -40,11 +41,14 @@ class ReducedAxes {
 
   /// `axes`, `keepdims` and `skip_nan`.
   static std::vector<Option> options();
+  static Option axes_option(const char* help);
+  static Option keepdims_option();
   static Option skip_nan_option();
 
   /// Removes every axis.
   explicit ReducedAxes(const Array& input);
-  /// Uses states if a slice has at least `terms_per_slice` elements for each slice that there is.
+  /// It uses states if the length of a slice is at least `terms_per_slice` times the number of slices, and otherwise
+  /// folds.
   ReducedAxes(const Request& request, Index terms_per_slice)
       : ReducedAxes(request.input(), request.numbers("axes"), request.flag("keepdims"), terms_per_slice) {}
 

@@ -10,7 +10,8 @@ namespace {
 constexpr int range_words = 2;
 constexpr double most_bins = 1 << 22;
 
-/// Whether the estimate is right for every value of a small integer type. Both it and the truth only ever rise.
+/// Whether the estimate is right for every value of a small integer type. Neither the estimate nor the true bin falls
+/// as the value rises, so it is enough to test the values around each edge.
 template <class T>
 bool is_always_right(const Binning& binning) {
   for (int edge = 0; edge <= binning.bins; ++edge) {
@@ -21,12 +22,6 @@ bool is_always_right(const Binning& binning) {
     }
   }
   return true;
-}
-
-Option axes_option(const char* help) {
-  Option axes = ReducedAxes::options()[0];
-  axes.help = help;
-  return axes;
 }
 
 int bins_for(const Request& request, bool whole_bins) {
@@ -144,7 +139,8 @@ Schema Histogram::schema() {
                    .kind = SLABFLOW_OPTION_ARRAY,
                    .help = "[low, high]: the outer edges of the bins, or such a pair for each of two inputs. By "
                            "default, they are the minimum and the maximum of the finite elements."},
-                  axes_option("The axes to count over. The result keeps the other axes, and has the bins after them."),
+                  ReducedAxes::axes_option(
+                      "The axes to count over. The result keeps the other axes, and has the bins after them."),
                   weights_option()},
       .example = "{op: histogram, input: volume, bins: 50, range: [-1, 1.5]}"};
 }
@@ -196,9 +192,9 @@ Schema Otsu::schema() {
       .pattern = SLABFLOW_REDUCTION,
       .options =
           {bins,
-           axes_option(
+           ReducedAxes::axes_option(
                "The axes that one threshold covers. With [1, 2], each frame of a stack gets a threshold of its own."),
-           ReducedAxes::options()[1]},
+           ReducedAxes::keepdims_option()},
       .example = "{op: otsu, input: volume}"};
 }
 

@@ -2,6 +2,7 @@
 
 #include "plugins/reduce/axes.hpp"
 #include "plugins/reduce/sweep.hpp"
+#include "slabflow/private/bits.hpp"
 #include "slabflow/private/simd.hpp"
 
 namespace slabflow {
@@ -65,7 +66,7 @@ int PartialReduction::add_steps(Signature& signature, int array, Partial kind, I
                               {{"kind", {static_cast<double>(kind)}}, {"group", {static_cast<double>(group)}}, skips});
   if (whole) groups = signature.formula("a", {groups}, SLABFLOW_INT64);
   std::vector settings{Setting::own("axes"), Setting::own("keepdims")};
-  // A sum of both infinities is a NaN that must stay.
+  // The second step of a sum does not skip NaN: a group that holds both infinities gives a NaN, which must stay.
   if (kind != Partial::sum) settings.push_back(skips);
   return signature.step(std::array{"sum", "min", "max"}.at(static_cast<size_t>(kind)), {groups}, settings);
 }
@@ -97,7 +98,7 @@ void PartialReduction::run_cpu(const Call& call) const {
 }
 
 void PartialReduction::run_cuda(const Call& call) const {
-  const DType dtype = call.input().dtype == SLABFLOW_BOOL ? SLABFLOW_UINT8 : call.input().dtype;
+  const DType dtype = stored_type_of(call.input().dtype);
   for_each_group(call, [&](const RowWalk& walk, const Frames& frames) {
     const GroupGrid grid = walk.groups(1, dtype);
     const std::string body =

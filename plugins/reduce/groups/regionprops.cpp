@@ -29,12 +29,9 @@ Schema RegionProperties::schema() {
                        .minimum = 0,
                        .help = "The distance between neighbouring elements. It scales positions and sizes, except "
                                ".bbox, which stays in indices."},
-                      {.name = "axes",
-                       .kind = SLABFLOW_OPTION_AXIS,
-                       .flags = SLABFLOW_OPTION_LIST,
-                       .default_text = "all",
-                       .help = "The axes along which area, diameter and axis lengths are measured, such as [1, 2] for "
-                               "flat objects in a stack of frames."}},
+                      ReducedAxes::axes_option(
+                          "The axes along which area, diameter and axis lengths are measured, such as [1, 2] for "
+                          "flat objects in a stack of frames.")},
           .example = "{op: regionprops, input: labels, intensity: volume}"};
 }
 
@@ -99,7 +96,8 @@ bool RegionProperties::combine(std::span<const RowWords> rows, std::vector<Index
   return true;
 }
 
-// Before its region, a row of the second shuffle has a 1 to be counted by, and a row of the third has its label.
+// In the second and third shuffles, one word comes before the packed region. In the second it is a 1, so that the
+// shuffle counts the labels. In the third it is the label.
 void RegionProperties::regroup(int shuffle, const KeyGroup& group, RowEmitter& later, Index& length) const {
   std::vector<Index> row;
   if (shuffle == 0) {

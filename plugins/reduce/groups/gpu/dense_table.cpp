@@ -1,5 +1,6 @@
 #include "plugins/reduce/groups/gpu/dense_table.hpp"
 
+#include "plugins/reduce/big_number.hpp"
 #include "plugins/reduce/groups/gpu/frames.cuh"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/bits.hpp"
@@ -15,7 +16,7 @@ constexpr Index overhead_bytes = 5 * 256;
 constexpr Index most_cache_bytes = 63 << 10;
 
 RowParts with_range(RowParts parts, DType element) {
-  parts.range = with_type(element, [](auto zero) { return bit_range<decltype(zero)>(); });
+  parts.range = bit_range_of(element);
   return parts;
 }
 
@@ -107,7 +108,7 @@ Index DenseTable::lay_out_walks(const Block& keys, int walk, Gathering& gatherin
   const bool threads_cross_slices =
       gathering.slices.strides[ndim - 1] != 0 && rows_.slices * row_bytes <= most_cache_bytes / 8;
   gathering.cached_slices = static_cast<uint32_t>(threads_cross_slices ? rows_.slices : 1);
-  // Regions are compact, so that only a few that come first can be worth the cache.
+  // A region is compact, so few thread blocks meet it. Only the first few labels can be worth the cache.
   const Index cache_bytes = parts_.axes > 0 ? most_cache_bytes / 16 : most_cache_bytes;
   gathering.cached_keys =
       static_cast<uint32_t>(std::min(cache_bytes / (gathering.cached_slices * row_bytes), rows_.keys));
