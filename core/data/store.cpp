@@ -21,9 +21,15 @@ Store::Store(Device& device, Place place, DType dtype, const Box& held, const st
     file_->write(&zero, 1, view_.bytes());
     return;
   }
-  const Index bytes = View::pitched_bytes(dtype, held.shape());
-  memory_ = place == Place::backend ? device.allocate(bytes) : device.allocate_host(bytes);
+  memory_bytes_ = View::pitched_bytes(dtype, held.shape());
+  memory_ = place == Place::backend ? device.allocate(memory_bytes_) : device.allocate_host(memory_bytes_);
   view_ = View::pitched(memory_.get(), dtype, held);
+}
+
+bool Store::reuse_for(const Box& held) {
+  if (View::pitched_bytes(view_.dtype, held.shape()) > memory_bytes_) return false;
+  view_ = View::pitched(memory_.get(), view_.dtype, held);
+  return true;
 }
 
 Box Store::in_file(const Box& box) const {

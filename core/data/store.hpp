@@ -31,6 +31,10 @@ class Store : public Holder {
   /// Over memory that someone else owns.
   Store(Place place, const View& view) : place_(place), view_(view) {}
 
+  /// Makes it hold another box in the same memory, whose pages are then mapped already. The elements are lost. Gives
+  /// false, and changes nothing, if it has no memory of its own or too little.
+  bool reuse_for(const Box& held);
+
   const View* in_backend() const override { return place_ == Place::backend ? &view_ : nullptr; }
   void get(Mover& mover, const Box& box, std::byte* dense) const override;
   /// The reverses of get and load, for a store that is not on a GPU. Threads may write disjoint boxes at once.
@@ -44,6 +48,7 @@ class Store : public Holder {
   Place place_;
   View view_;
   Memory memory_;
+  Index memory_bytes_ = 0;
   std::optional<File> file_;
 };
 

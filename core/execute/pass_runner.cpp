@@ -53,13 +53,15 @@ PassRunner::PassRunner(const PassContext& run, Journal& journal, int index)
 
 void PassRunner::prepare_portion(Index number) {
   portion_ = number;
+  std::map<size_t, std::unique_ptr<Store>> spare;
+  for (Import& import : imports_) spare[import.task] = std::move(import.store);
   imports_.clear();
   const int ranks = run_.rank.comm.size();
   for (size_t i = 0; i < pass_.tasks.size(); ++i) {
     const Task& task = pass_.tasks[i];
     const bool has_halo = std::ranges::count(task.halo, 0) != task.halo.size();
     const bool fills_margin = task.store() != none && has_halo && (ranks > 1 || task.periodic.any());
-    if (task.import || fills_margin) plan_import(i);
+    if (task.import || fills_margin) plan_import(i, std::move(spare[i]));
   }
   overlaps_ = ranks > 1 && !imports_.empty() && !pass_.has_imports();
   divide_work();
@@ -78,7 +80,7 @@ std::vector<Box> PassRunner::parts_of(int rank) const {
   return pass_.split.parts(rank);
 }
 
-void PassRunner::plan_import(size_t task) {
+void PassRunner::plan_import(size_t task, std::unique_ptr<Store> spare) {
   const Task& wanted = pass_.tasks[task];
   const Node& node = run_.graph[wanted.node];
   Redistribution what{node.dtype, node.domain.shape, {}, {}, !wanted.import};
@@ -95,7 +97,10 @@ void PassRunner::plan_import(size_t task) {
   };
   Import import{task, Exchange(what, run_.rank.comm.rank(), run_.rank.comm.size(), run_.plan.staging_bytes), nullptr};
   if (const std::optional<Box> box = what.wanted(run_.rank.comm.rank()); box && wanted.import) {
-    import.store = std::make_unique<Store>(run_.rank.device, *wanted.import, node.dtype, *box, run_.rank.scratch);
+    if (spare && !spare->reuse_for(*box)) spare.reset();
+    import.store = spare
+                       ? std::move(spare)
+                       : std::make_unique<Store>(run_.rank.device, *wanted.import, node.dtype, *box, run_.rank.scratch);
   }
   imports_.push_back(std::move(import));
 }

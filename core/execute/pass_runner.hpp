@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+
 #include "core/execute/totals.hpp"
 
 namespace slabflow {
@@ -44,7 +45,8 @@ class PassRunner {
   std::vector<Box> portion_of(int rank) const;
   /// Plans the imports of a portion, and divides it into blocks.
   void prepare_portion(Index number);
-  void plan_import(size_t task);
+  /// `spare` is the store that the task's import had in the portion before, if any.
+  void plan_import(size_t task, std::unique_ptr<Store> spare);
   /// A block that touches an edge of a caller's array must be copied, for the sake of its ghost cells. This cuts a part
   /// into a middle that needs no copy, and thin boxes around it.
   std::vector<Box> around_lent_middle(const Box& part) const;

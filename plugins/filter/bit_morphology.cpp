@@ -4,6 +4,7 @@
 
 #include "plugins/filter/bit_morphology.cuh"
 #include "slabflow/private/bits.hpp"
+#include "slabflow/private/workspace.hpp"
 
 namespace slabflow {
 
@@ -52,14 +53,14 @@ std::optional<BitMorphology> BitMorphology::of(const Footprint& footprint, int n
 Index BitMorphology::workspace_bytes(const Index* shape) const {
   std::array<Index, max_axes> reached{};
   for (int axis = 0; axis < ndim_; ++axis) reached.at(axis) = shape[axis] + reach_.size(axis) - 1;
-  Carver memory;
+  WorkspaceLayout memory;
   [[maybe_unused]] const std::array masks{BitMask(reached.data(), ndim_, memory), BitMask(shape, ndim_, memory)};
   return memory.bytes();
 }
 
 void BitMorphology::run_cuda(const Call& call) const {
   const Block reached = grown(call.input(), reach_);
-  Carver memory(call->workspace);
+  WorkspaceLayout memory(call->workspace);
   // The last word of a row may read one beyond it, for bits that lie beyond the output.
   const BitMask from(reached.shape, ndim_, memory);
   const BitMask to(call.output().shape, ndim_, memory);

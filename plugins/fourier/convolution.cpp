@@ -2,6 +2,7 @@
 
 #include "plugins/fourier/fft.hpp"
 #include "plugins/fourier/tiles.hpp"
+#include "slabflow/private/checks.hpp"
 #include "slabflow/private/modes.hpp"
 #include "slabflow/private/text.hpp"
 
@@ -148,8 +149,7 @@ Schema FftCorrelation::schema() {
 }
 
 FftCorrelation::FftCorrelation(const Request& request, Signature& signature) {
-  if (request.input().ndim == 0)
-    throw std::invalid_argument("its input is a scalar, but must be an array with at least one axis");
+  array_input(request);
   signature.give(CorrelationSteps(request, signature).add());
 }
 

@@ -1,5 +1,7 @@
 #include "plugins/fourier/fft.hpp"
 
+#include "slabflow/private/checks.hpp"
+#include "slabflow/private/points.hpp"
 #include "slabflow/private/text.hpp"
 
 namespace slabflow {
@@ -25,10 +27,7 @@ void check_axes(const Array& input, const std::vector<double>& axes) {
   if (axes.empty()) throw OptionError("axes", "'axes' must name at least one axis");
   for (const double number : axes) {
     const auto axis = static_cast<int>(number);
-    if ((input.open_axes >> axis & 1) != 0)
-      throw OptionError("axes",
-                        joined("the length of axis ", axis,
-                               " depends on the data, but this step needs a length that is known before the run"));
+    require_known_length(input, axis);
     if (input.shape[axis] == 0 || input.shape[axis] > longest_axis)
       throw OptionError("axes", joined("axis ", axis, " must have from 1 to 2^31 elements, not ", input.shape[axis]));
   }
@@ -218,8 +217,7 @@ void LineTransforms::run(const Call& call, bool on_gpu) const {
     between = call.input();
     between.data = static_cast<std::byte*>(call->workspace) + passes_[0].transform.workspace_bytes(on_gpu) +
                    passes_[1].transform.workspace_bytes(on_gpu);
-    for (int axis = 0; axis < between.ndim; ++axis)
-      between.strides[axis] = element_count(between.shape + axis + 1, between.ndim - axis - 1);
+    set_dense_strides(between.strides, between.shape, between.ndim);
   }
   auto* workspace = static_cast<std::byte*>(call->workspace);
   for (const Pass& pass : passes_) {

@@ -4,11 +4,6 @@
 
 namespace slabflow {
 
-const Array& array_input(const Request& request) {
-  if (request.input().ndim == 0) throw std::invalid_argument("its input must be an array, not a scalar");
-  return request.input();
-}
-
 AxisFlags chosen_axes(const Request& request) {
   array_input(request);
   AxisFlags axes;

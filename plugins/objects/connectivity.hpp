@@ -3,6 +3,7 @@
 
 #include <bitset>
 
+#include "slabflow/private/checks.hpp"
 #include "slabflow/private/points.hpp"
 
 namespace slabflow {
@@ -11,8 +12,6 @@ extern const slabflow_source objects_headers[];
 
 using AxisFlags = std::bitset<max_axes>;
 
-/// Refuses a scalar.
-const Array& array_input(const Request& request);
 /// The option `axes`, of which there must be one at least.
 AxisFlags chosen_axes(const Request& request);
 Option axes_option(const char* help);

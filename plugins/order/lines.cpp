@@ -1,11 +1,11 @@
 #include "plugins/order/operations.hpp"
+#include "slabflow/private/checks.hpp"
 #include "slabflow/private/rows.hpp"
 
 namespace slabflow {
 
 int axis_of(const Request& request) {
-  if (request.input().ndim == 0)
-    throw std::invalid_argument("its input is a scalar, but must be an array with at least one axis");
+  array_input(request);
   return request.numbers("axis").empty() ? 0 : static_cast<int>(request.integer("axis"));
 }
 

@@ -1,5 +1,6 @@
 #include "plugins/reduce/bin.hpp"
 
+#include "slabflow/private/checks.hpp"
 #include "slabflow/private/text.hpp"
 #include "slabflow/private/unstable.hpp"
 
@@ -26,7 +27,7 @@ Bin::Bin(const Request& request, Signature& signature) {
   signature.keep_units();
   Array result = request.input();
   result.dtype = result.real_dtype;
-  if (result.ndim == 0) throw std::invalid_argument("its input must be an array, not a scalar");
+  array_input(request);
   InputAccess cells(0, result);
   for (int axis = 0; axis < result.ndim; ++axis) {
     const Index factor = factors_.at(axis) = request.integer("factor", axis);

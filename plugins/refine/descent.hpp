@@ -30,7 +30,7 @@ struct Descent {
   SLABFLOW_INLINE Branch* branches_of(int level) const { return branches[(level - brick_level) % 2]; }
 
   /// Sets all members but `leaves`, with their arrays in the workspace.
-  void lay_out(Allotment& workspace, Triple extents, int axes, int root_level) {
+  void lay_out(WorkspaceLayout& workspace, Triple extents, int axes, int root_level) {
     brick_level = std::min(brick_level_for(axes), root_level);
     for (int level = brick_level; level <= root_level; ++level)
       cells[level] = workspace.take<Cell>(CellGrid(extents, level).size());

@@ -36,7 +36,7 @@ struct Stretches {
   SLABFLOW_INLINE Gathering* gathering() const { return reinterpret_cast<Gathering*>(peaks + count + 2 + count % 2); }
   Index counter_words() const { return Index{count} + 5; }
 
-  void lay_out(Allotment& workspace, Triple extents) {
+  void lay_out(WorkspaceLayout& workspace, Triple extents) {
     per_row = static_cast<uint32_t>(ceil_div(extents.at[2] + lead, group_size));
     groups = per_row * extents.at[0] * extents.at[1];
     count = static_cast<uint32_t>(ceil_div(groups, stretch_groups));
@@ -146,13 +146,15 @@ __global__ void launch_writers(const __grid_constant__ Stretches all) {
 }  // namespace
 
 Index FindPeaks::workspace_bytes(const Index* shape, bool on_gpu) const {
+  // The CPU takes more axes than a Triple holds.
+  if (!on_gpu) return 0;
   Triple extents{{1, 1, 1}};
   std::copy_n(shape, axes_, extents.at + 3 - axes_);
   Stretches all{};
   all.lead = group_size - 1;
-  Allotment workspace;
+  WorkspaceLayout workspace;
   all.lay_out(workspace, extents);
-  return on_gpu ? workspace.bytes() : 0;
+  return workspace.bytes();
 }
 
 void FindPeaks::run_cuda(const Call& call) const {
@@ -173,7 +175,7 @@ void FindPeaks::run_cuda(const Call& call) const {
   all.lead = all.vector
                  ? static_cast<int32_t>(reinterpret_cast<uintptr_t>(input.data) / bytes_of(input.dtype) % group_size)
                  : 0;
-  Allotment workspace(call->workspace);
+  WorkspaceLayout workspace(call->workspace);
   all.lay_out(workspace, input.extents);
   clear_on_device(all.peaks, all.counter_words() * Index{sizeof(uint32_t)}, stream);
   with_type(input.dtype, [&](auto zero) {

@@ -28,7 +28,7 @@ struct Level {
 
 using Levels = std::array<Level, highest_level + 1>;
 
-Levels lay_out(Allotment& workspace, Triple extents, int root_level) {
+Levels lay_out(WorkspaceLayout& workspace, Triple extents, int root_level) {
   Levels levels{};
   for (int level = 0; level <= root_level; ++level) {
     const Index cells = CellGrid(extents, level).size();
@@ -131,7 +131,8 @@ struct Pyramid {
   }
 };
 
-Pyramid summarise_all(Allotment& workspace, const Tile& region, const Tile& tags, const Rule& rule, bool balances) {
+Pyramid summarise_all(WorkspaceLayout& workspace, const Tile& region, const Tile& tags, const Rule& rule,
+                      bool balances) {
   const Levels levels = lay_out(workspace, region.extents, rule.root_level);
   load_elements(region, tags, levels[0]);
   for (int level = 1; level <= rule.root_level; ++level) {
@@ -142,7 +143,7 @@ Pyramid summarise_all(Allotment& workspace, const Tile& region, const Tile& tags
 }
 
 /// Gives the field's mean on each of the leaves that have been written. `leaves` has its input and its column.
-void write_field(const Leaves& leaves, Index rows, Allotment workspace) {
+void write_field(const Leaves& leaves, Index rows, WorkspaceLayout workspace) {
   const Tile& field = leaves.input;
   const Pyramid pyramid = summarise_all(workspace, field, {}, leaves.rule, false);
   for (Index row = 0; row < rows; ++row) {
@@ -176,7 +177,7 @@ Index descend(const Leaves& leaves, const Pyramid& pyramid, int level, Triple ce
 }  // namespace
 
 Index Refine::cpu_workspace_bytes(Triple extents) const {
-  Allotment workspace;
+  WorkspaceLayout workspace;
   lay_out(workspace, extents, rule_.root_level);
   workspace.take<Index>(CellGrid(extents, rule_.root_level).size() + 1);
   return workspace.bytes();
@@ -184,7 +185,7 @@ Index Refine::cpu_workspace_bytes(Triple extents) const {
 
 void Refine::run_cpu(const Call& call) const {
   const Leaves leaves = leaves_of(call);
-  Allotment workspace(call->workspace);
+  WorkspaceLayout workspace(call->workspace);
   const Index margin = balances_ ? Index{1} << rule_.root_level : 0;
   const Pyramid pyramid =
       summarise_all(workspace, widened(leaves.input, margin), widened(leaves.tags, margin), rule_, balances_);
@@ -202,7 +203,7 @@ void Refine::run_cpu(const Call& call) const {
     field.input = Tile::of(call.input((has_tags_ ? 2 : 1) + i));
     field.real = field_types_[i];
     field.values = unstable(call).columns[first_field + i];
-    write_field(field, rows, Allotment(call->workspace));
+    write_field(field, rows, WorkspaceLayout(call->workspace));
   }
 }
 

@@ -41,7 +41,7 @@ void launch_bricks(const Call& call, const Descent& descent) {
 }  // namespace
 
 Index Refine::gpu_workspace_bytes(Triple extents) const {
-  Allotment workspace;
+  WorkspaceLayout workspace;
   Descent{}.lay_out(workspace, extents, input_.ndim, rule_.root_level);
   return workspace.bytes();
 }
@@ -50,7 +50,7 @@ void Refine::run_cuda(const Call& call) const {
   Descent descent{};
   descent.leaves = leaves_of(call);
   const Tile& input = descent.leaves.input;
-  Allotment workspace(call->workspace);
+  WorkspaceLayout workspace(call->workspace);
   descent.lay_out(workspace, input.extents, input.axes, rule_.root_level);
   launch_bricks(call, descent);
   launch_ascent(descent, call->stream);

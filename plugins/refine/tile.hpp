@@ -4,6 +4,7 @@
 #include "plugins/refine/cell.hpp"
 #include "slabflow/plugin.hpp"
 #include "slabflow/private/rows.cuh"
+#include "slabflow/private/workspace.hpp"
 
 namespace slabflow {
 
@@ -56,20 +57,5 @@ inline Array column_of(const Array& input, DType dtype, bool one_for_each_axis) 
   const std::array shape{element_count(input.bound, input.ndim), Index{input.ndim}};
   return array_of(dtype, std::span(shape).first(one_for_each_axis ? 2 : 1));
 }
-
-/// Hands out a workspace from its start. With none, it only counts the bytes.
-class Allotment {
- public:
-  explicit Allotment(void* workspace = nullptr) : start_(reinterpret_cast<uintptr_t>(workspace)) {}
-  template <class T>
-  T* take(Index count) {
-    return bits_as<T*>(start_ + std::exchange(bytes_, bytes_ + round_up(count * Index{sizeof(T)}, 256)));
-  }
-  Index bytes() const { return bytes_; }
-
- private:
-  uintptr_t start_;
-  Index bytes_ = 0;
-};
 
 }  // namespace slabflow

@@ -1,5 +1,6 @@
 #include "plugins/resample/resampling.hpp"
 
+#include "slabflow/private/checks.hpp"
 #include "slabflow/private/modes.hpp"
 #include "slabflow/private/text.hpp"
 
@@ -81,8 +82,7 @@ void add_resampling(const Request& request, Signature& signature, AffineMap map)
   const Index order = request.integer("order");
   if (order != 0 && order != 1 && order != 3)
     throw OptionError("order", joined("'order' must be 0, 1 or 3, not ", order));
-  if (input.ndim == 0)
-    throw std::invalid_argument("its input is a scalar, but must be an array with at least one axis");
+  array_input(request);
   const auto spline_reach = static_cast<double>(order == 3 ? spline_weights(input.real_dtype).size() / 2 : 0);
   std::vector<double> widths(2 * map.shape.size());
   std::vector<double> modes;

@@ -15,13 +15,6 @@ Block part_of(Block block, int axis, Index begin, Index end) {
   return block;
 }
 
-void require_known_length(const Array& input, int axis) {
-  if ((input.open_axes >> axis & 1) != 0)
-    throw std::invalid_argument(
-        joined("the length of axis ", axis,
-               " depends on the data, but this step needs a length that is known before the run"));
-}
-
 void Pieces::add(Signature& signature, const InputAccess& piece) {
   signature.access(piece);
   pieces_.push_back(piece);

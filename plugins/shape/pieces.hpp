@@ -1,6 +1,7 @@
 #pragma once
 
 #include "slabflow/plugin.hpp"
+#include "slabflow/private/checks.hpp"
 
 namespace slabflow {
 
@@ -31,8 +32,5 @@ class Pieces {
 
 /// The part of a block between these indices of the whole array, which may leave it no elements.
 Block part_of(Block block, int axis, Index begin, Index end);
-
-/// Refuses an axis whose length depends on data. An operation calls it if its pieces depend on that length.
-void require_known_length(const Array& input, int axis);
 
 }  // namespace slabflow

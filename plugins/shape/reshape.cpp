@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "plugins/shape/operations.hpp"
+#include "slabflow/private/points.hpp"
 #include "slabflow/private/text.hpp"
 
 namespace slabflow {
@@ -104,8 +105,7 @@ void Reshape::run_cpu(const Call& call) const {
   };
   if (!std::ranges::all_of(groups_, is_even)) {
     input.data = call->workspace;
-    for (int axis = 0; axis < input.ndim; ++axis)
-      input.strides[axis] = element_count(input.shape + axis + 1, input.ndim - axis - 1);
+    set_dense_strides(input.strides, input.shape, input.ndim);
     call.copy(call.input(), input);
   }
   Block from = call.output();

@@ -74,10 +74,10 @@ bool compare(Triple extents, float spacing) {
   descent.leaves = {
       tile,         {},         {0.5, true, 0, root_level}, SLABFLOW_FLOAT32, -1, {}, origins.get(), sizes.get(),
       values.get(), state.get()};
-  Allotment needed;
+  WorkspaceLayout needed;
   descent.lay_out(needed, extents, Axes, root_level);
   const auto memory = device_array<char>(needed.bytes());
-  Allotment workspace(memory.get());
+  WorkspaceLayout workspace(memory.get());
   descent.lay_out(workspace, extents, Axes, root_level);
   const auto on_device = device_array<Descent>(1);
   require(cudaMemcpy(on_device.get(), &descent, sizeof(descent), cudaMemcpyHostToDevice));

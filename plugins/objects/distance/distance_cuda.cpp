@@ -1,6 +1,7 @@
 #include "plugins/objects/distance/distance.hpp"
 #include "plugins/objects/distance/lines.cuh"
 #include "slabflow/private/bits.hpp"
+#include "slabflow/private/workspace.hpp"
 
 namespace slabflow {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 /// So many lines keep a GPU busy, and each needs room for its sites.
 constexpr Index most_lines_abreast = 1 << 17;
 
-void carve_lines(Carver& memory, Index count, Index length, DistanceLines& lines) {
+void carve_lines(WorkspaceLayout& memory, Index count, Index length, DistanceLines& lines) {
   lines.abreast = static_cast<uint32_t>(std::min(count, most_lines_abreast));
   lines.is_far = memory.take<uint8_t>(count);
   lines.sites = memory.take<Site>(lines.abreast * length);
@@ -37,7 +38,7 @@ void search_nearby(const Launcher& launcher, int axis, const DistanceLines& line
 
 Index DistanceAlong::gpu_workspace_bytes(const Index* shape) const {
   if (is_along_rows()) return 0;
-  Carver memory;
+  WorkspaceLayout memory;
   DistanceLines lines{};
   carve_lines(memory, element_count(shape, ndim_) / std::max<Index>(shape[axis_], 1), shape[axis_], lines);
   return memory.bytes();
@@ -62,7 +63,7 @@ void DistanceAlong::run_cuda(const Call& call) const {
   const Launcher launcher(call, objects_headers, "plugins/objects/distance/lines.cuh");
   // The last axis is transformed first, so its input is always the mask.
   if (is_along_rows()) return launcher.run(joined("measure_rows<", output.dtype, ">"), Index{lines.count} * 32, lines);
-  Carver memory(call->workspace);
+  WorkspaceLayout memory(call->workspace);
   carve_lines(memory, lines.count, lines.length, lines);
   // The groups of the search must lie across the lines.
   if (input.dtype == SLABFLOW_INT32 && output.shape[ndim_ - 1] > 1) {

@@ -2,6 +2,7 @@
 #include "plugins/objects/distance/balls.cuh"
 #include "plugins/objects/distance/thickness.hpp"
 #include "slabflow/private/launcher.hpp"
+#include "slabflow/private/points.hpp"
 #include "slabflow/private/rows.hpp"
 
 namespace slabflow {
@@ -61,8 +62,7 @@ void PaintBalls::run_cuda(const Call& call) const {
   const int ndim = ridge.ndim;
   Block whole = ridge;
   whole.data = summary_of(call)->data;
-  for (int axis = 0; axis < ndim; ++axis)
-    whole.strides[axis] = element_count(tiling_.shape().data() + axis + 1, ndim - axis - 1);
+  set_dense_strides(whole.strides, tiling_.shape().data(), ndim);
   if (emitter_of(call) == nullptr) {
     whole.data = element_at<int32_t>(whole, point_of(ridge.origin, ndim));
     return call.copy(whole, call.output());

@@ -2,6 +2,7 @@
 #include "plugins/objects/label/labelling.hpp"
 #include "plugins/objects/label/runs.cuh"
 #include "slabflow/private/bits.hpp"
+#include "slabflow/private/workspace.hpp"
 
 namespace slabflow {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 constexpr const char* runs_header = "plugins/objects/label/runs.cuh";
 
 struct RunMemory {
-  Carver memory;
+  WorkspaceLayout memory;
   BitMask mask;
   Index mask_bytes = memory.bytes();
   Runs runs{};

@@ -1,13 +1,14 @@
 #include "plugins/objects/watershed/flooding.hpp"
 #include "plugins/objects/watershed/fronts.cuh"
 #include "slabflow/private/bits.hpp"
+#include "slabflow/private/workspace.hpp"
 
 namespace slabflow {
 namespace {
 
 constexpr const char* fronts_header = "plugins/objects/watershed/fronts.cuh";
 
-void carve_fronts(Carver& memory, const Index* shape, int ndim, Landscape& land) {
+void carve_fronts(WorkspaceLayout& memory, const Index* shape, int ndim, Landscape& land) {
   const BitMask front(shape, ndim, memory);
   land.words_in_row = static_cast<uint32_t>(front.words_in_row);
   land.words = static_cast<uint32_t>(front.word_count);
@@ -23,7 +24,7 @@ Landscape landscape_of(const Call& call) {
   land.second = operand_of(call.input(1));
   land.output = operand_of(output);
   std::copy_n(output.shape, output.ndim, land.extents);
-  Carver memory(call->workspace);
+  WorkspaceLayout memory(call->workspace);
   carve_fronts(memory, output.shape, output.ndim, land);
   return land;
 }
@@ -34,7 +35,7 @@ Index threads_for(const Landscape& land) { return ceil_div(land.words, 4) * 32; 
 }  // namespace
 
 Index NeighbourWindow::gpu_workspace_bytes(const Index* shape) const {
-  Carver memory;
+  WorkspaceLayout memory;
   Landscape land{};
   carve_fronts(memory, shape, connectivity_.ndim, land);
   return memory.bytes();

@@ -5,6 +5,7 @@
 #include "plugins/reduce/folding.hpp"
 #include "plugins/reduce/groups/open_rows.hpp"
 #include "plugins/reduce/groups/tally.hpp"
+#include "slabflow/private/points.hpp"
 
 namespace slabflow {
 namespace {
@@ -91,8 +92,7 @@ void FoldedGroups::run_cpu(const Call& call) const {
   Operand gathered{reinterpret_cast<char*>(members + terms_), {}};
   Point across = point_of(output.shape, output.ndim);
   across[layout_.group_axis] = 1;
-  for (int axis = 0; axis < output.ndim; ++axis)
-    gathered.strides[axis] = element_count(across.data() + axis + 1, output.ndim - axis - 1);
+  set_dense_strides(gathered.strides, across.data(), output.ndim);
   const Index slices = element_count(across.data(), output.ndim);
   const RowWalk gathering(across.data(), output.ndim, {slices_of(call.input()), gathered});
   const RowWalk folding(across.data(), output.ndim, {gathered, operand_of(output)});

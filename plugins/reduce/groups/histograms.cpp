@@ -1,6 +1,7 @@
 #include "plugins/reduce/groups/histograms.hpp"
 
 #include "plugins/reduce/groups/expansions.hpp"
+#include "slabflow/private/checks.hpp"
 #include "slabflow/private/text.hpp"
 
 namespace slabflow {
@@ -57,7 +58,7 @@ bool expand_histogram(const Request& request, Signature& signature) {
                       "'bins' must be one number, or one for each input; it cannot list the edges of bins, since all "
                       "bins have the same width");
   if (arrays == 1 && !has_weights && kept_axes == 0) return false;
-  if (input.ndim == 0) throw std::invalid_argument("its input must be an array, not a scalar");
+  array_input(request);
   if (kept_axes + arrays > max_axes)
     throw OptionError("axes", joined("the result would have over ", max_axes, " axes"));
   if (has_weights) require_broadcast(request, "weights");

@@ -4,6 +4,7 @@
 #include "slabflow/private/bits.cuh"
 #include "slabflow/private/launcher.hpp"
 #include "slabflow/private/rows.hpp"
+#include "slabflow/private/workspace.hpp"
 
 namespace slabflow {
 
@@ -18,7 +19,8 @@ struct BitMask {
   Index word_count = 0;
   uint32_t* words = nullptr;
 
-  BitMask(const Index* shape, int axes, Carver& memory) : ndim(axes), words_in_row(ceil_div(shape[axes - 1], 32)) {
+  BitMask(const Index* shape, int axes, WorkspaceLayout& memory)
+      : ndim(axes), words_in_row(ceil_div(shape[axes - 1], 32)) {
     word_count = words_in_row;
     strides[ndim - 1] = 1;
     for (int axis = ndim - 2; axis >= 0; word_count *= shape[axis--]) strides[axis] = 32 * word_count;
@@ -59,7 +61,7 @@ struct BitMask {
   }
 };
 
-inline BitRanks ranks_for(Index words, Carver& memory) {
+inline BitRanks ranks_for(Index words, WorkspaceLayout& memory) {
   return {memory.take<uint32_t>(words), memory.take<uint32_t>(ceil_div(words, BitRanks::chunk) + 1),
           static_cast<uint32_t>(words)};
 }

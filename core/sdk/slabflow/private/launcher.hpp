@@ -16,7 +16,6 @@ class Launcher {
       : call_(call), headers_(headers), header_(header), constants_(std::move(constants)) {}
 
   const Call& call() const { return call_; }
-  const slabflow_source* headers() const { return headers_; }
 
   /// Runs it on whole thread blocks, with at least so many threads.
   template <class Arguments>
@@ -46,23 +45,6 @@ class Launcher {
   const slabflow_source* headers_;
   const char* header_;
   std::string constants_;
-};
-
-/// Lays arrays out one after another. Over no memory, it only finds how much they need.
-class Carver {
- public:
-  explicit Carver(void* memory = nullptr) : start_(static_cast<std::byte*>(memory)) {}
-
-  template <class T>
-  T* take(Index count) {
-    const Index offset = std::exchange(bytes_, bytes_ + round_up(count * Index{sizeof(T)}, 256));
-    return start_ == nullptr ? nullptr : reinterpret_cast<T*>(start_ + offset);
-  }
-  Index bytes() const { return bytes_; }
-
- private:
-  std::byte* start_;
-  Index bytes_ = 0;
 };
 
 }  // namespace slabflow

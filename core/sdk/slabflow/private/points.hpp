@@ -22,6 +22,11 @@ inline Index offset_of(const Point& at, const Index* strides, int ndim) {
   return offset;
 }
 
+/// Sets the strides of elements that lie in C order with no gaps.
+inline void set_dense_strides(Index* strides, const Index* shape, int ndim) {
+  for (int axis = 0; axis < ndim; ++axis) strides[axis] = element_count(shape + axis + 1, ndim - axis - 1);
+}
+
 /// The number of a position in C order.
 inline Index flat_index(const Point& at, const Index* shape, int ndim) {
   Index flat = 0;

@@ -4,6 +4,7 @@
 #include "plugins/reduce/groups/gpu/frames.cuh"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/bits.hpp"
+#include "slabflow/private/workspace.hpp"
 
 namespace slabflow {
 namespace {
@@ -38,7 +39,7 @@ DenseTable::DenseTable(RowParts parts, DType element, Index slices, const Summar
     : parts_(with_range(parts, element)), layout_(parts_) {
   rows_.slices = std::max<Index>(slices, 1);
   rows_.keys = std::max<Index>(summary.bytes - overhead_bytes, 0) / bytes_of_key();
-  Carver memory(summary.data);
+  WorkspaceLayout memory(summary.data);
   rows_.end = memory.take<uint64_t>(1);
   ranks_ = ranks_for(rows_.keys, memory);
   rows_.words = memory.take<int64_t>(rows_.keys * rows_.slices * layout_.words);

@@ -3,6 +3,7 @@
 #include "plugins/reduce/groups/gpu/members.cuh"
 #include "plugins/reduce/sweep.hpp"
 #include "slabflow/private/bits.hpp"
+#include "slabflow/private/points.hpp"
 
 namespace slabflow {
 
@@ -14,7 +15,7 @@ void FoldedGroups::run_cuda(const Call& call) const {
   std::vector<Index> keys(terms_);
   Block by = call.input(1);
   by.data = on_device;
-  for (int axis = 0; axis < by.ndim; ++axis) by.strides[axis] = element_count(by.shape + axis + 1, by.ndim - axis - 1);
+  set_dense_strides(by.strides, by.shape, by.ndim);
   if (terms_ > 0) {
     call.copy(call.input(1), by);
     call.download(keys.data(), on_device, terms_ * bytes_of(by.dtype));

@@ -134,7 +134,7 @@ struct RunningSum {
     if (!(fits_double(a) && fits_double(b) && fabs(product) > 0x1p-900 && fabs(product) < 0x1p1000))
       return add_slowly(sink, factor_of(a), factor_of(b));
     add_finite(product, sink);
-    if constexpr (digits<A> + digits < B >> digits<double>) {
+    if constexpr (digits<double> < (digits<A> + digits<B>)) {
       const double lost = fma(static_cast<double>(a), static_cast<double>(b), -product);
       if (lost != 0) add_finite(lost, sink);
     }
