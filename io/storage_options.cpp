@@ -33,7 +33,8 @@ double encoding_cost_of(const Compression& compression) {
   // These are rough, from noisy counts of photons.
   constexpr std::array of_gzip{0.3, 0.35, 0.85, 1.0, 1.3, 2.5, 5.0, 12.0, 15.0};
   if (compression.method == Compression::gzip) return of_gzip.at(compression.level - 1);
-  return compression.method == Compression::zstd ? 0.45 * std::pow(1.3, compression.level - 3) : 0;
+  if (compression.method == Compression::none) return 0;
+  return compression.level < 3 ? 0.2 * compression.level : 0.8 * std::pow(1.3, compression.level - 3);
 }
 
 Coords lengths_option(const OutputSpec& output, const char* name) {

@@ -248,8 +248,10 @@ class Fitter {
     bench_.run(reading, 0, on_cpu);
     fit_speed("decode", bench_.run(reading, 0, on_cpu), bytes_of_arrays(outcome) / threads);
     if (resources_.threads > 1) {
-      const std::string some = "inputs:\n  a: {file: '${folder}/a.h5:/a', select: '::8'}\nsteps: {c: max(a)}";
-      fit(model_.lone_thread, bench_.run(some, 0, {.together = true, .on_cpu = true, .threads = 1}));
+      const std::string some = "inputs:\n  a: {file: '${folder}/a.h5:/a', select: ':${n}'}\nsteps: {c: max(a)}";
+      const Bench::Setup lone{.together = true, .on_cpu = true, .threads = 1};
+      fit(model_.lone_thread, grown(some, 1, static_cast<Index>(bytes_of_arrays(outcome)) / frame_bytes, lone));
+      on_fitted_(fmt::format("{:<18}{:10.2f}", "lone_thread", std::min(model_.lone_thread, 1.0)));
     }
     fit_speed("encode", outcome, bytes_of_arrays(outcome) / threads);
     fit_speed("read", cold, bytes);

@@ -11,14 +11,17 @@ namespace {
 template <class T>
 uint64_t sum_row(T* row, Index length, Index first_index, Index index_step) {
   uint64_t total = 0;
-  vectorized([=, result = &total] {
+  with_vector_bytes([=, result = &total]<long Bytes> {
     if constexpr (is_float<T>) {
       for (Index i = 0; i < length; ++i) row[i] = is_nan(row[i]) ? quiet_nan<T>() : row[i];
     }
     uint64_t sum = 0;
     uint64_t salt = static_cast<uint64_t>(first_index + 1) * golden_gamma;
-    for (Index i = 0; i < length; ++i, salt += static_cast<uint64_t>(index_step) * golden_gamma) {
+    const uint64_t salt_step = static_cast<uint64_t>(index_step) * golden_gamma;
+#pragma omp simd simdlen(Bytes / sizeof(T)) reduction(+ : sum) linear(salt : salt_step)
+    for (Index i = 0; i < length; ++i) {
       sum += mix_bits(bits_as<BitsOf<T>>(row[i]) + salt);
+      salt += salt_step;
     }
     *result = sum;
   });

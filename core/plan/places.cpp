@@ -235,8 +235,9 @@ class Placer {
     return bytes;
   }
 
-  /// The largest portion whose imports fit in `room`, unless portions would fetch much more than the whole part does.
-  std::optional<Coords> portion_within(const Pass& pass, Index room) const {
+  /// Gives the largest portion whose imports fit in `room`, or none if all portions together would fetch more than
+  /// `most_excess` times what the whole part does.
+  std::optional<Coords> portion_within(const Pass& pass, Index room, double most_excess = 2) const {
     const auto bytes = [&](const Coords& portion) {
       const std::vector<Index> each = imports_for(pass, portion);
       return static_cast<double>(std::reduce(each.begin(), each.end()));
@@ -253,13 +254,23 @@ class Placer {
         half[axis] = round_up(ceil_div(portion[axis], 2), pass.granule[axis]);
         const Index length = portion[axis] * (axis + 1 < part.size() ? 4 : 1);
         const auto count = static_cast<double>(BoxGrid(Box::whole(part), half).size());
-        if (half[axis] < portion[axis] && length > longest && count * bytes(half) < 2 * whole)
+        if (half[axis] < portion[axis] && length > longest && count * bytes(half) < most_excess * whole)
           std::tie(best, longest) = std::pair(half, length);
       }
       if (!best) return std::nullopt;
       portion = *best;
     }
     return portion;
+  }
+
+  /// On the CPU, whole lines that come from other ranks are best computed while they are still in the cache. Messages
+  /// must not get short for that.
+  std::optional<Coords> cached_portion(const Pass& pass) const {
+    const Index bytes_of_thread = Index{getenv("XCAP") ? atoi(getenv("XCAP")) : 4} << 20;
+    constexpr Index least_message = 128 << 10;
+    const Resources& resources = plan_.resources;
+    if (resources.on_gpu || pass.granule.product() == 1) return std::nullopt;
+    return portion_within(pass, std::max(resources.threads * bytes_of_thread, resources.ranks * least_message), 1.1);
   }
 
   void place_imports(Pass& pass, int stage) {
@@ -271,6 +282,8 @@ class Placer {
     // Half of the room is left to the blocks, and to other passes of a loop.
     if (portion_within(pass, room) != pass.portion)
       pass.portion = portion_within(pass, room / 2).value_or(pass.portion);
+    if (const auto cached = cached_portion(pass); cached && cached->product() < pass.portion.product())
+      pass.portion = *cached;
     const std::vector<Index> bytes = imports_for(pass, pass.portion);
     for (size_t i = 0; i < bytes.size(); ++i) {
       Task& task = pass.tasks[i];

@@ -17,9 +17,11 @@ SLABFLOW_WIDE __attribute__((flatten)) void run_wide(Body body) {
   body();
 }
 
-#define SLABFLOW_WIDEST __attribute__((target("avx2,fma,bmi2,avx512f,avx512bw,avx512vl")))
+#define SLABFLOW_WIDEST __attribute__((target("avx2,fma,bmi2,avx512f,avx512bw,avx512dq,avx512vl")))
 
-inline bool has_widest_vectors() { return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"); }
+inline bool has_widest_vectors() {
+  return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
 
 template <class Body>
 SLABFLOW_WIDEST __attribute__((flatten)) void run_widest(Body body) {
