@@ -53,6 +53,10 @@ void print_json(const Report& report, const Machine& machine) {
 void print_summary(const Report& report, const Graph& graph) {
   if (report.was_complete) return say("slabflow: the outputs are complete already\n");
   for (const std::string& note : report.notes) say("slabflow: {}\n", note);
+  const auto is_nan_result = [](const auto& named) { return is_nan(named.second.part(0).template get<double>()); };
+  if (const auto found = std::ranges::find_if(report.scalars, is_nan_result); found != report.scalars.end())
+    say("slabflow: {} is NaN; if the data have missing values, 'skip_nan: true' leaves them out of a reduction\n",
+        found->first);
   for (const Output& output : graph.outputs) say("slabflow: wrote {}\n", output.spec.path.string());
   say("slabflow: done in {:.3f} s, in phases that overlap\n", report.seconds);
   for (size_t i = 0; i < phase_names.size(); ++i) {
@@ -115,7 +119,10 @@ void run_on(const Communicator& comm, const Formats& formats, const JobArguments
       for (const std::string& notice : machine.notices) say("slabflow: {}\n", notice);
     };
   }
-  const Report report = run_job(*job, comm, machine, options);
+  Plan plan = plan_run(*job, comm, machine, options);
+  if (options.observer.on_notice && more.preview.empty() && more.sweeps.empty())
+    std::ranges::for_each(job->unused_steps(plan), options.observer.on_notice);
+  const Report report = run_job(*job, std::move(plan), comm, machine, options);
   progress.clear();
   if (!speaks) return;
   if (!more.quiet) print_summary(report, job->graph());

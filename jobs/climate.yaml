@@ -3,7 +3,6 @@
 params:
   files: tas_*.nc
   variable: tas
-  per_day: 1   # units of the files' time in a day: 24 if they count hours
 inputs:
   field: {file: "${files}", dataset: "${variable}", join: time}
 steps:
@@ -13,9 +12,12 @@ steps:
   usual: {op: take, input: by_month, indices: date.month}
   anomaly: field - usual
   global_anomaly: {op: mean, input: anomaly, axes: [lat, lon], weights: "cos(coordinate(field, lat) * pi / 180)"}
-  # The least-squares slope against the decades from the middle of the record.
-  days: coordinate(field, time) / per_day
-  decades: {formula: (days - mean(days)) / 3652.5, dtype: float32}
+  # The least-squares slope against time. The climatology has absorbed the rise within a year, so the time loses its
+  # monthly means too.
+  monthly_time: {op: mean, input: date.elapsed, by: date.month, groups: 13}
+  usual_time: {op: take, input: monthly_time, indices: date.month}
+  offset: {formula: (date.elapsed - usual_time) / 3652.5, dtype: float32}
+  decades: {op: select, input: offset, select: ":, None, None"}
   trend: mean(anomaly * decades, axis=time) / mean(decades ** 2)
 outputs:
   climate.nc:

@@ -36,6 +36,7 @@ Bench::Outcome Bench::run(const std::string& text, Index n, const Setup& setup) 
   resources.device_messages = resources.device_messages && setup.together && !setup.on_cpu;
   resources.fuses = setup.fuses;
   resources.device_bytes = setup.device_bytes.value_or(resources.device_bytes);
+  resources.host_bytes = setup.host_bytes.value_or(resources.host_bytes);
   resources.threads = setup.threads.value_or(resources.threads);
   const RunOptions options{.scratch = folder_, .force = true, .checkpoints = {.seconds = 0}};
   Outcome outcome;

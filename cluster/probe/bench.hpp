@@ -20,6 +20,7 @@ class Bench {
     bool on_cpu = false;
     bool fuses = true;
     std::optional<Index> device_bytes{};
+    std::optional<Index> host_bytes{};
     std::optional<int> threads{};
   };
   struct Outcome {

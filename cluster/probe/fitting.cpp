@@ -48,6 +48,7 @@ class Fitter {
     fit_kernels();
     fit_network();
     fit_files();
+    fit_scratch();
     return model_;
   }
 
@@ -75,13 +76,14 @@ class Fitter {
     for (Index n = first;;) {
       if (resources_.on_gpu && n == first) bench_.run(job, n, setup);
       Bench::Outcome outcome = bench_.run(job, n, setup);
-      if (outcome.report.seconds < wanted / 2 && n < most) {
-        n = std::min(most,
-                     convert<Index>(static_cast<double>(n) * std::clamp(wanted / outcome.report.seconds, 2.0, 30.0)));
-        continue;
+      // A larger job may have needed other kernels, or have waited for another user of the GPU.
+      if (resources_.on_gpu && !setup.together && (outcome.report.seconds >= wanted / 2 || n == most)) {
+        Bench::Outcome again = bench_.run(job, n, setup);
+        if (again.report.seconds < outcome.report.seconds) outcome = std::move(again);
       }
-      // A larger job may have needed other kernels.
-      return resources_.on_gpu && !setup.together ? bench_.run(job, n, setup) : std::move(outcome);
+      if (outcome.report.seconds >= wanted / 2 || n == most) return outcome;
+      n = std::min(most,
+                   convert<Index>(static_cast<double>(n) * std::clamp(wanted / outcome.report.seconds, 2.0, 30.0)));
     }
   }
 
@@ -231,9 +233,7 @@ class Fitter {
           options);
     };
     const std::string reading = "inputs:\n  a: ${folder}/a.h5:/a\nsteps: {c: max(a)}";
-    const Index room =
-        bench_.comm().all_reduce(bench_.comm().rank() == 0 ? free_bytes_in(bench_.folder()) : 0, Combine::max);
-    const Index most = std::min(room / 4 / resources_.ranks, resources_.rank_bytes / 4) / frame_bytes;
+    const Index most = std::min(free_bytes() / 4 / resources_.ranks, resources_.rank_bytes / 4) / frame_bytes;
     const double threads = static_cast<double>(resources_.ranks) * resources_.threads;
     model_.read = model_.write = 0;
     const Bench::Outcome written = grown(writing("write: auto"), 1, most, together, 4);
@@ -257,6 +257,20 @@ class Fitter {
     fit_speed("read", cold, bytes);
     fit_speed("write", written, bytes);
     bench_.remove_files();
+  }
+
+  /// The state of a loop of one round goes to scratch twice.
+  void fit_scratch() {
+    const std::string job =
+        "inputs: {a: {formula: index(2), shape: [n, 1024, 1024], dtype: float32}}\n"
+        "steps: {b: {op: iterate, state: {u: a}, next: {u: -u}, times: 1}, c: max(b.u)}";
+    const Index most = std::min(resources_.rank_bytes / 32, free_bytes() / 4 / resources_.ranks) / frame_bytes;
+    const Bench::Outcome outcome = grown(job, 16, most, {.on_cpu = true, .host_bytes = 48 << 20});
+    fit_speed("spill", outcome, 2 * bytes_of_arrays(outcome));
+  }
+
+  Index free_bytes() const {
+    return bench_.comm().all_reduce(bench_.comm().rank() == 0 ? free_bytes_in(bench_.folder()) : 0, Combine::max);
   }
 
   const Bench& bench_;

@@ -32,6 +32,7 @@ constexpr std::array rates{Rate{each_time, "start", &MachineModel::start},
                            Rate{each_byte, "encode", &MachineModel::encode},
                            Rate{each_byte, "read", &MachineModel::read},
                            Rate{each_byte, "write", &MachineModel::write},
+                           Rate{each_byte, "spill", &MachineModel::spill},
                            Rate{"shares", "lone_thread", &MachineModel::lone_thread}};
 
 double number_in(const Json& map, const char* name, double least, double most) {

@@ -91,7 +91,11 @@ std::shared_ptr<SortedRows> KeyedState::fetch(const SortedRows& rows, KeyRange w
       std::vector<Index> received(received_size);
       rank_.meter.time(Phase::exchange, step == 0 ? 0 : sent_size * Index{sizeof(Index)},
                        [&] { trade(comm, to, sent, from, received); });
-      rank_.error.attempt([&] { fetched->add_packed(received); });
+      rank_.error.attempt([&] {
+        fetched->add_packed(received);
+        // A sender's rows come in order, so they become pages while they are in the cache, and make one run.
+        fetched->sort();
+      });
       if (sent_size == 0) to = -1;
       if (received_size == 0) from = -1;
     }

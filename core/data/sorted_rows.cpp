@@ -103,6 +103,8 @@ void SortedRows::add(Index key, RowWords words) {
   // Several shuffles fill at once, and sorting one takes as much again.
   const Index most_pending = std::clamp<Index>(memory_.bytes / 32, 4 << 10, 32 << 20) / word_bytes;
   const std::lock_guard lock(mutex_);
+  // Growing by steps would copy the rows again and again. Pages that are never touched cost nothing.
+  if (std::ssize(pending_) > page_words()) pending_.reserve(most_pending + page_words());
   pack_row(key, words, pending_);
   keys_ = {std::min(keys_.first, key), std::max(keys_.end, key + 1)};
   count_ = wrapping_add(count_, words.empty() ? 0 : words[0]);
@@ -211,6 +213,7 @@ void SortedRows::for_each(KeyRange keys, const std::function<void(const KeyGroup
 std::function<std::vector<Index>()> SortedRows::batches(KeyRange keys) const {
   return [this, merger = std::make_shared<Merger>(*this, runs_, keys)] {
     std::vector<Index> packed;
+    packed.reserve(9 * page_words());
     for (std::optional<KeyGroup> group; std::ssize(packed) < 8 * page_words() && (group = merger->next());) {
       for (const RowWords row : group->rows) pack_row(group->key, row, packed);
     }

@@ -196,10 +196,11 @@ NodeId GraphBuilder::coordinates_of(NodeId array, int axis, bool broadcasts) {
   const Axis own = graph_[array].annotation.axes[axis];
   const Domain domain = graph_[array].domain;
   if (!own.has_coordinates() || domain.is_open(axis)) {
-    refuse({},
-           "axis {} of '{}' has no coordinates that are known before the run; 'spacing' on an input gives its axes "
-           "coordinates",
-           own.name.empty() ? std::to_string(axis) : own.name, graph_[array].label);
+    refuse({}, "axis {} of '{}' has no coordinates that are known before the run; {}",
+           own.name.empty() ? std::to_string(axis) : own.name, graph_[array].label,
+           own.picked_by >= 0
+               ? "the data choose its elements, so take the same elements of the coordinates in a step of their own"
+               : "'spacing' on an input gives its axes coordinates");
   }
   Coords shape = Coords::filled(broadcasts ? domain.axes() - axis : 1, 1);
   shape[0] = domain.shape[axis];

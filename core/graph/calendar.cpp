@@ -74,6 +74,10 @@ Results GraphBuilder::calendar(NodeId input) {
     result.node = formula("where(isfinite(a), b, -1)", {input, result.node}, SLABFLOW_INT32);
     graph_.nodes[result.node].annotation.long_name = result.name;
   }
+  const NodeId elapsed =
+      formula(fmt::format("a * {:#} / 86400", time.unit_seconds), {converted(input, SLABFLOW_FLOAT64)});
+  graph_.nodes[elapsed].annotation.units = "days";
+  results.push_back({"elapsed", elapsed});
   return results;
 }
 

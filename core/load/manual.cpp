@@ -79,7 +79,8 @@ OperationManual manual_of_calendar() {
       "calendar",
       "",
       "Turns times such as days since 2000-01-01 into dates, in any calendar of the CF conventions.",
-      ".year, .month, .day, .hour and .dayofyear, as int32. Months and days count from 1, and a missing time gives -1.",
+      ".year, .month, .day, .hour and .dayofyear, as int32. Months and days count from 1, and a missing time gives -1. "
+      ".elapsed is the time in days since the date that the units name, as float64.",
       {{"input", "name or formula", "required",
         "An array of times with units such as days since 2000-01-01, or an array with one axis whose coordinates have "
         "such units."}},

@@ -7,18 +7,17 @@ namespace slabflow {
 namespace {
 
 /// Refuses the keys that this output's format lacks. A key that another format has gets a message of its own.
-void check_keys(const Tree& entry, const FormatSchema& schema, std::vector<std::string> all_keys) {
-  all_keys.insert(all_keys.begin(), keys::any_output.begin(), keys::any_output.end());
-  entry.allow_only(all_keys, "output key");
+void check_keys(const Tree& entry, const FormatSchema& schema, const std::vector<std::string>& keys_of_formats) {
   std::vector<std::string> own = keys::any_output;
   for (const Option& option : schema) own.emplace_back(option.name);
   for (const Tree& option : entry.items) {
-    if (std::ranges::count(own, option.key) > 0) continue;
+    if (std::ranges::count(own, option.key) > 0 || std::ranges::count(keys_of_formats, option.key) == 0) continue;
     refuse(entry.key_where,
            "the option '{0}' does not apply to a {1} file; remove it, or choose another file format. A {1} output "
            "accepts only these keys: {2}",
            option.key, std::filesystem::path(entry.key).extension().string(), fmt::join(own, ", "));
   }
+  entry.allow_only(own, "output key");
 }
 
 }  // namespace

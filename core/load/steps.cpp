@@ -28,6 +28,10 @@ Tree options_in(const Expression& call, const Location& where) {
   return options;
 }
 
+bool is_calibrated(const Axis& axis) {
+  return axis.has_coordinates() && axis.as_even().value_or(EvenSpacing{0}).spacing != 1;
+}
+
 [[noreturn]] void refuse_operation(const Tree& op, std::vector<std::string> names) {
   const auto outside =
       std::ranges::find_if(names, [&](const std::string& full) { return full.ends_with("." + op.text); });
@@ -78,6 +82,12 @@ Results JobLoader::build_operation(const std::string& name, const std::vector<No
     const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
     if (const Tree* tree = required ? &step.require(option->name, name) : step.find(option->name))
       settings[option->name] = read_option(*option, *tree, array);
+    if (option->name == std::string_view("spacing") && !settings.contains("spacing") &&
+        std::ranges::any_of(array.axes, is_calibrated))
+      graph_.remark(
+          Remark::Kind::notice, step.where,
+          fmt::format("{} measures in elements, although '{}' has coordinates; give 'spacing' to use other units", name,
+                      graph_[inputs[0]].label));
   }
   // A mask stands for the list of its true positions, whose length only the graph can leave open.
   if (name == "take" && settings.contains("where") && !settings.contains("indices") && axes > 0) {

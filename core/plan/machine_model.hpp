@@ -43,6 +43,7 @@ struct MachineModel {
   double encode = 0;   ///< by level 4 of gzip, on a thread
   double read = 0;     ///< from the file system, by all ranks together
   double write = 0;    ///< to it
+  double spill = 0;    ///< to a rank's scratch file while the page cache has room; its threads take turns
 
   /// The time that a thread needs while the others rest, over that while they work. Threads may share a core.
   double lone_thread = 1;

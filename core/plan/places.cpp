@@ -266,7 +266,8 @@ class Placer {
   /// On the CPU, whole lines that come from other ranks are best computed while they are still in the cache. Messages
   /// must not get short for that.
   std::optional<Coords> cached_portion(const Pass& pass) const {
-    const Index bytes_of_thread = Index{getenv("XCAP") ? atoi(getenv("XCAP")) : 4} << 20;
+    // From 1 to 16 MiB, an FFT on 8 ranks of a Xeon exchanged twice as fast as with whole parts.
+    constexpr Index bytes_of_thread = 4 << 20;
     constexpr Index least_message = 128 << 10;
     const Resources& resources = plan_.resources;
     if (resources.on_gpu || pass.granule.product() == 1) return std::nullopt;

@@ -226,7 +226,8 @@ class PassModel {
 
   Shares disk() const {
     const double spilled_on_node = traffic_.spilled / plan_.resources.ranks * ranks_on_node();
-    double written = spilled_on_node < cached_share * static_cast<double>(machine_.host_bytes) ? 0 : traffic_.spilled;
+    const bool stays_cached = spilled_on_node < cached_share * static_cast<double>(machine_.host_bytes);
+    double written = stays_cached ? 0 : traffic_.spilled;
     for (const Root& root : pass_.roots) {
       if (!root.kind.is<Root::ToFile>()) continue;
       written += bytes_of_root(root) * plan_.resources.ranks *
@@ -235,6 +236,7 @@ class PassModel {
     Shares shares;
     shares.add("disk",
                (traffic_.read - (1 - compressed_share) * traffic_.decoded) * machine_.read + written * machine_.write);
+    if (stays_cached) shares.add("scratch", traffic_.spilled / plan_.resources.ranks * machine_.spill);
     return shares;
   }
 

@@ -101,7 +101,7 @@ class PreambleReader {
     Index matches = 0;
     scanner_.start(place, separator);
     while (const std::optional<Field> field = scanner_.next()) {
-      if (field->text == address_.dataset && matches++ == 0) column.position = column.fields;
+      if (!field->text.empty() && field->text == address_.dataset && matches++ == 0) column.position = column.fields;
       ++column.fields;
       if (!field->text.empty()) column.named_fields = column.fields;
       if (gives_names && names_.size() < most_names) names_.push_back(excerpt(field->text));
@@ -166,10 +166,15 @@ class PreambleReader {
     const std::optional<std::string> word =
         found_.header && !found_.column ? first_word(*found_.header, found_.separator) : std::nullopt;
     if (!word) refuse({address_.file}, "the file holds no row of numbers");
+    for (TextPlace place; names_.size() < 2 && place.line < found_.header->line; place = scanner_.place())
+      look_for_column(place, std::string(scanner_.line_at(place)));
     refuse(at(*found_.header),
            "'{}' is not a number, and no line holds only numbers; to read one column of numbers by its heading, write "
-           "{}:NAME",
-           *word, address_.file);
+           "{}:NAME{}",
+           *word, address_.file,
+           names_.empty() ? ""
+                          : fmt::format(" (headings: {})",
+                                        fmt::join(std::span(names_).first(std::min<size_t>(names_.size(), 40)), ", ")));
   }
 
   Scanner scanner_;

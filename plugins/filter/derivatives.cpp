@@ -124,7 +124,8 @@ Gradient::Axis Gradient::read_axis(const Request& request, int number) const {
                       joined("axis ", number, " has ", length, " elements, but without a 'mode' this accuracy needs ",
                              accuracy_ + 1, "; lower 'accuracy', or give a 'mode'"));
   if (spacing.ndim == 0) return {number, checked_spacing(spacing.numbers[0])};
-  if (spacing.ndim != 1 || spacing.count != length) {
+  // coordinate() gives further axes of length 1.
+  if (spacing.shape[0] != length || spacing.count != length) {
     throw OptionError("spacing", joined("the coordinates of axis ", number, " must be a list of ", length,
                                         " numbers, one for each element"));
   }

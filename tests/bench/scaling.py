@@ -51,6 +51,12 @@ def studies(folder: Path, out: Path, frames: int, ranks: str, backend: str) -> N
         }
         (folder / f"{name}.yaml").write_text(json.dumps(job))
         study(name, f"{name}.yaml", "--backend=cpu", "--threads=1", f"--ranks={ranks}")
+        # Threads exchange nothing, so their time shows what sharing the machine's memory costs.
+        threads = ranks.split(",")[-1]
+        seconds = printed("run", f"{name}.yaml", "--backend=cpu", f"--threads={threads}", "--quiet", folder=folder)[
+            "seconds"
+        ]
+        print(f"one rank with {threads} threads takes {seconds['total']:.2f} s", flush=True)
     if backend == "cuda":
         strong = ROOT / "cluster" / "studies" / "strong.yaml"
         study("shared-gpu", strong, "--backend=cuda", "--set=rounds=50", "--ranks=1,2,4")

@@ -20,6 +20,11 @@ HERE = Path(__file__).resolve().parent
 SLABFLOW = Path(os.environ.get("SLABFLOW_BUILD", HERE.parents[1] / "build")) / "bin" / "slabflow"
 CORES = len(os.sched_getaffinity(0))
 PEER = [sys.executable, HERE / "stores_peer.py"]
+LAUNCHERS = {
+    "1 rank": "",
+    "4 ranks": "mpirun -n 4",
+    "4 ranks, and mpirun lists no devices": "env HWLOC_COMPONENTS=-pci,-opencl,-gl,-nvml,-cuda,-linuxio mpirun -n 4",
+}
 
 
 def timed(command: list[Any], repeats: int, output: str = "") -> tuple[float, str]:
@@ -33,11 +38,11 @@ def timed(command: list[Any], repeats: int, output: str = "") -> tuple[float, st
     return min(times), printed
 
 
-def slabflow(job: dict[str, Any], ranks: int = 1) -> list[Any]:
+def slabflow(job: dict[str, Any], launcher: str = "") -> list[Any]:
     Path("job.yaml").write_text(json.dumps(job))
-    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+    ranks = int(launcher.split()[-1]) if launcher else 1
     return [
-        *launcher,
+        *launcher.split(),
         SLABFLOW,
         "run",
         "job.yaml",
@@ -57,8 +62,8 @@ def zarr(frames: int, repeats: int) -> None:
     np.save("counts.npy", counts)
     total = int(counts.sum(dtype="i8"))
 
-    def read_by_slabflow(store: str, ranks: int) -> float:
-        seconds, printed = timed(slabflow({"inputs": {"a": store}, "steps": {"total": "sum(a)"}}, ranks), repeats)
+    def read_by_slabflow(store: str, launcher: str = "") -> float:
+        seconds, printed = timed(slabflow({"inputs": {"a": store}, "steps": {"total": "sum(a)"}}, launcher), repeats)
         if json.loads(printed)["results"]["total"] != total:
             raise SystemExit(f"slabflow read a wrong sum from {store}")
         return seconds
@@ -67,20 +72,19 @@ def zarr(frames: int, repeats: int) -> None:
         "inputs": {"a": "counts.npy"},
         "outputs": {"own.zarr": {"save": "a", "chunks": [1, 512, 2048], "level": 3}},
     }
-    for ranks in (1, 4):
-        written = timed(slabflow(writing, ranks), repeats, "own.zarr")[0]
-        print(
-            f"slabflow, ranks: {ranks}: writing {written:.2f} s, reading {read_by_slabflow('own.zarr', ranks):.2f} s",
-            flush=True,
-        )
+    for title, launcher in LAUNCHERS.items():
+        written = timed(slabflow(writing, launcher), repeats, "own.zarr")[0]
+        read = read_by_slabflow("own.zarr", launcher)
+        print(f"slabflow, {title}: writing {written:.2f} s, reading {read:.2f} s", flush=True)
     if importlib.util.find_spec("tensorstore"):
         written = timed([*PEER, "write", "peer.zarr"], repeats, "peer.zarr")[0]
         read, printed = timed([*PEER, "read", "own.zarr/a"], repeats)
-        read_by_slabflow("peer.zarr", 1)
+        read_by_slabflow("peer.zarr")
         if int(printed) != total:
             raise SystemExit("TensorStore read a wrong sum")
         print(f"ours in TensorStore: writing {written:.2f} s, reading {read:.2f} s", flush=True)
     for store in ("own.zarr", "peer.zarr"):
+        print(f"{store} has {sum(path.stat().st_size for path in Path(store).rglob('*')) / 2**20:.1f} MiB")
         shutil.rmtree(store, ignore_errors=True)
 
 

@@ -233,6 +233,7 @@ def test_calendar(slabflow, calendar):
         assert got[f"date.{part}"].tolist() == [getattr(date, part) for date in dates], part
     expected = [(date - date.replace(month=1, day=1)).days + 1 for date in dates]
     assert got["date.dayofyear"].tolist() == expected
+    assert_allclose(got["date.elapsed"], hours / 24, rtol=1e-15)
 
 
 @pytest.mark.parametrize("form", CLASSIC)
@@ -263,7 +264,7 @@ def test_the_climate_job(slabflow):
     for year, form in zip((1999, 2000, 2001), ("NETCDF4", *CLASSIC[:2]), strict=True):
         days = np.arange(365 + (year == 2000)) + 0.5
         values = 280 + year % 10 + np.sin(days / 58)[:, None, None] * LAT[:, None] + random.random((len(days), 6, 8))
-        in_hours = year == 2001
+        in_hours = year != 2000
         write_field(
             slabflow.folder / f"tas_{year}.nc",
             values,
@@ -284,11 +285,8 @@ def test_the_climate_job(slabflow):
     xarray.testing.assert_allclose(
         got.global_anomaly, anomaly.weighted(np.cos(np.radians(tas.lat))).mean(["lat", "lon"]), atol=1e-4
     )
-    assert_allclose(
-        got.trend.values.ravel(),
-        np.polyfit(np.arange(1096) / 3652.5, anomaly.values.reshape(1096, -1), 1)[0],
-        rtol=1e-4,
-    )
+    design = np.column_stack([np.arange(1096) / 3652.5, *(tas.time.dt.month == month for month in range(1, 13))])
+    assert_allclose(got.trend.values.ravel(), np.linalg.lstsq(design, tas.values.reshape(1096, -1), None)[0][0], 1e-4)
     assert got.trend.dims == ("lat", "lon") and got.anomaly.attrs["units"] == got.global_anomaly.attrs["units"] == "K"
 
 
@@ -319,3 +317,12 @@ def test_a_date_without_dashes_is_refused_and_weeks_are_counted(on_cpu):
     write_field(on_cpu.folder / "a.nc", 0, np.array([5.0]), "1950-01-01", unit="weeks")
     on_cpu.run(job)
     assert on_cpu.read("out.h5")["date.dayofyear"].tolist() == [36]
+
+
+def test_a_gradient_by_coordinates(on_cpu, field):
+    by_index = {"g": op("gradient", axis="lat")}
+    assert "gradient measures in elements" in on_cpu.run(job_with(by_index, {"out.h5": "g"})).stderr
+    by_degree = {"g": op("gradient", axis="lat", spacing="coordinate(a, lat)")}
+    assert "in elements" not in on_cpu.run(job_with(by_degree, {"out.h5": ["a", "g"]}), "--force").stderr
+    got = on_cpu.read("out.h5")
+    assert_allclose(got["g"], np.gradient(got["a"].astype(float), LAT, axis=1), atol=1e-5)

@@ -359,8 +359,6 @@ def test_the_generated_warming_is_found(slabflow):
     north, east = np.sin(np.radians(saved["lat"]))[:, None], np.radians(saved["lon"])
     warming = 0.2 + 0.4 * np.maximum(north, 0) ** 4 + 0.15 * (1 - north**2) * np.sin(2 * east + 3 * north)
     assert_allclose(saved["trend"], warming, atol=0.06)
-    slabflow.run(JOBS / "climate.yaml", "--set=per_day=24", "--force")
-    assert_allclose(slabflow.read("climate.nc")["trend"], 24 * saved["trend"], atol=1e-4)
 
 
 def test_the_generated_flow_has_kolmogorovs_spectrum(slabflow):

@@ -103,3 +103,10 @@ def test_writing_the_defaults_of_the_reference_changes_nothing(on_cpu):
 
 def test_the_reference_states_the_limit_on_axes(on_cpu):
     assert "1 to 3 axes" in on_cpu.command("ops", "refine").stdout
+
+
+def test_a_run_explains_a_nan_and_names_a_step_that_it_leaves_out(on_cpu):
+    steps = {"average": "mean(a)", "ends": {"op": "percentile", "input": "a", "q": [5, 95]}}
+    job = {"inputs": {"a": {"formula": "where(index() == 2, nan, 1.0)", "shape": [9]}}, "steps": steps}
+    said = on_cpu.run(job).stderr
+    assert "average is NaN" in said and "skip_nan" in said and "'ends' is neither saved nor used" in said

@@ -1,6 +1,7 @@
 """slabflow probe, and the predictions that are made from a machine file."""
 
 import json
+import os
 import re
 
 import pytest
@@ -20,6 +21,8 @@ def predicted(program, job, *arguments):
 
 @pytest.mark.skipif(SANITIZED, reason="timing a sanitized build tells nothing")
 def test_a_probe_tries_the_site_and_fits_a_model(slabflow):
+    if slabflow.backend == "cuda" and not os.environ.get("SLABFLOW_OWNS_GPU"):
+        pytest.skip("it times the GPU; tests/gpu-host runs it alone")
     resources = ["--backend", slabflow.backend, "--threads", "1"]
     said = slabflow.command("probe", "--seconds", "5", *resources, ranks=2).stdout
     verdicts = dict(line[::-1] for line in re.findall(r"^(ok|left out|FAILED) +([^:\n]+)", said, re.MULTILINE))
@@ -49,7 +52,7 @@ def test_a_failed_check_names_the_setting_that_avoids_it(on_cpu):
 def machine_with(program, **rates):
     """All other rates cost nothing."""
     seconds = dict.fromkeys(["start", "sweep", "launch", "message", "collective"], 0)
-    per_byte = dict.fromkeys(["memory", "bus", "network", "copy", "decode", "encode", "read", "write"], 0)
+    per_byte = dict.fromkeys(["memory", "bus", "network", "copy", "decode", "encode", "read", "write", "spill"], 0)
     for name, value in rates.items():
         (seconds if name in seconds else per_byte)[name] = value
     machine = {"format": 1, "hardware": "none", "cores": 8, "gpus": 1, "host_bytes": 2**36, "device_bytes": 2**36}
@@ -106,3 +109,10 @@ def test_a_wrong_machine_file(on_cpu, change, words):
 def test_a_loop_on_the_gpus_of_many_nodes_gets_compact_boxes(on_cpu, job, setting):
     split = predicted(on_cpu, job, "--machine=h100", "--ranks=256", "--set", setting)["passes"][0]["split"]
     assert max(split) <= 4 * min(split)
+
+
+def test_a_prediction_counts_what_goes_to_scratch(on_cpu):
+    job = {"inputs": {"a": {"formula": "random(1)", "shape": [256, 1024, 1024]}}}
+    job["steps"] = {"b": {"op": "iterate", "state": {"u": "a"}, "next": {"u": "-u"}, "times": 1}, "c": "max(b.u)"}
+    plan = predicted(on_cpu, job, "--memory=64M", *machine_with(on_cpu, spill=1e-9))
+    assert plan["predicted_seconds"]["total"] == pytest.approx(2 * 2**30 * 1e-9, rel=0.01)

@@ -186,3 +186,8 @@ def test_a_trap_of_yaml_gets_its_line_and_its_fix(on_cpu, name):
     start = time.monotonic()
     said = on_cpu.command("check", on_cpu.job_file(job), status=2).stderr
     assert said.startswith(f"job.yaml:{place}") and words in said and time.monotonic() - start < 5
+
+
+def test_the_headings_of_a_table_with_words_are_named(on_cpu):
+    (on_cpu.folder / "log.csv").write_text("time,sample,temp (K)\n0,A,290.5\n1,B,291\n")
+    assert "log.csv:NAME (headings: time, sample, temp (K))" in on_cpu.command("inspect", "log.csv", status=2).stderr
