@@ -12,7 +12,7 @@ namespace {
 using namespace cluster;
 
 /// A whole fit takes about so many times as long as the last run of one of its jobs.
-constexpr double timed_runs = 45;
+constexpr double timed_runs = 52;
 
 /// Gives the subjects that have failed.
 std::vector<std::string> run_checks(const Bench& bench, const std::function<void(const std::string&)>& print) {

@@ -192,6 +192,11 @@ class Fitter {
     const Index fitting = frames_that_fit(12);
     fit_operation("median", {stream_job("{op: median, input: a, axes: [1]}")}, fitting);
     fit_operation("sort", {stream_job("{op: sort, input: a, axis: 1}")}, fitting);
+    fit_operation("argsort", {stream_job("{op: argsort, input: a, axis: 1}")}, fitting);
+    fit_operation("tomo._shuffle",
+                  {"inputs: {a: {formula: random(1), shape: [1024, n, 1024]}}\n"
+                   "steps: {b: {op: tomo.remove_stripes, input: a}, c: max(b)}"},
+                  fitting);
     fit_operation("_transform_lines", {stream_job("{op: rfft, input: a, axes: [1, 2]}", "random(1)", "real(b)")},
                   fitting);
     fit_operation("label", {stream_job("{op: label, input: a > 0.9}", "random(1)", "b.labels")}, fitting);

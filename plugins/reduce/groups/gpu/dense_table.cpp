@@ -11,13 +11,14 @@ namespace {
 
 /// Each pass clears the table, and an H100 takes 0.09 ms for this much.
 constexpr Index most_table_bytes = 256 << 20;
-/// This leaves room for the word `end`, and for aligning each array.
-constexpr Index overhead_bytes = 5 * 256;
+/// So many words fill a line of a GPU's cache.
+constexpr int full_bundle = 16;
 /// Every GPU has this much for a thread block.
 constexpr Index most_cache_bytes = 63 << 10;
 
-RowParts with_range(RowParts parts, DType element) {
+RowParts completed(RowParts parts, DType element, Index slices) {
   parts.range = bit_range_of(element);
+  parts.bundle = slices >= full_bundle ? full_bundle : 1;
   return parts;
 }
 
@@ -36,27 +37,27 @@ int walk_axis_of(const Block& block, const Point& slice_strides) {
 }  // namespace
 
 DenseTable::DenseTable(RowParts parts, DType element, Index slices, const Summary& summary)
-    : parts_(with_range(parts, element)), layout_(parts_) {
+    : parts_(completed(parts, element, slices)), layout_(parts_) {
   rows_.slices = std::max<Index>(slices, 1);
-  rows_.keys = std::max<Index>(summary.bytes - overhead_bytes, 0) / bytes_of_key();
+  rows_.keys = std::max<Index>(summary.bytes - overhead_bytes(), 0) / bytes_of_key();
   WorkspaceLayout memory(summary.data);
   rows_.end = memory.take<uint64_t>(1);
   ranks_ = ranks_for(rows_.keys, memory);
-  rows_.words = memory.take<int64_t>(rows_.keys * rows_.slices * layout_.words);
+  rows_.words = memory.take<int64_t>(round_up(rows_.keys * rows_.slices, parts_.bundle) * layout_.words);
 }
 
 Index DenseTable::wanted_bytes(Index most, Index keys) const {
   constexpr Index useful_keys = 16;
-  const Index room = (std::min(most, most_table_bytes) - overhead_bytes - Index{sizeof(Index)}) / bytes_of_key();
+  const Index room = (std::min(most, most_table_bytes) - overhead_bytes() - Index{sizeof(Index)}) / bytes_of_key();
   if (room < std::min(keys, useful_keys)) return 0;
-  return round_up(overhead_bytes + std::min(room, keys) * bytes_of_key(), sizeof(Index));
+  return round_up(overhead_bytes() + std::min(room, keys) * bytes_of_key(), sizeof(Index));
 }
 
 Launcher DenseTable::launcher(const Call& call, const char* header) const {
   return {call, reduce_headers, header,
           joined("constexpr RowParts parts{", parts_.axes, ", ", parts_.bounds, ", ", parts_.order, ", ",
                  parts_.weighted_centroid, ", ", parts_.tally, ", ", parts_.extremes, ", ", parts_.sum, ", ",
-                 parts_.squares, ", {", parts_.range.low, ", ", parts_.range.high, "}};")};
+                 parts_.squares, ", {", parts_.range.low, ", ", parts_.range.high, "}, ", parts_.bundle, "};")};
 }
 
 Index DenseTable::gather(const Call& call, const Block& keys, const Block& values, const Point& slice_strides,
@@ -124,16 +125,19 @@ Index DenseTable::end(const Call& call) const {
 
 void DenseTable::for_each_row(const Call& call, const std::function<void(Index, Index, const Index*)>& body) const {
   const Index count = end(call) * rows_.slices;
-  const Index batch = std::min(ceil_div(1 << 17, layout_.words), count);
+  const Index batch = round_up(std::min(ceil_div(1 << 17, layout_.words), count), parts_.bundle);
   std::vector<Index> words(batch * layout_.words);
+  std::vector<Index> row(layout_.words);
   for (Index first = 0; first < count; first += batch) {
     const Index rows = std::min(batch, count - first);
-    call.download(words.data(), rows_.words + first * layout_.words, rows * layout_.words * Index{sizeof(Index)});
+    call.download(words.data(), rows_.words + first * layout_.words,
+                  round_up(rows, parts_.bundle) * layout_.words * Index{sizeof(Index)});
     for (Index i = 0; i < rows; ++i) {
-      const Index* row = &words[i * layout_.words];
+      const Index* start = &words[start_of_row(i, layout_.words, parts_.bundle)];
+      for (Index word = 0; word < layout_.words; ++word) row[word] = start[word * parts_.bundle];
       // The first word is a region's area, or a tally's numbers.
       if (row[0] != 0 || (parts_.tally && row[layout_.nans] != 0))
-        body((first + i) / rows_.slices, (first + i) % rows_.slices, row);
+        body((first + i) / rows_.slices, (first + i) % rows_.slices, row.data());
     }
   }
 }

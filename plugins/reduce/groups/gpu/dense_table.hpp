@@ -13,7 +13,7 @@ struct Gathering;
 /// Greater keys are left to the CPU.
 class DenseTable {
  public:
-  /// `parts` gets the range of `element`.
+  /// It sets the range and the bundle of `parts`.
   DenseTable(RowParts parts, DType element, Index slices, const Summary& summary);
 
   /// Gives the bytes, up to `most`, that a table with the same rows needs for `keys` keys. Gives 0 if too few keys
@@ -39,6 +39,8 @@ class DenseTable {
  private:
   /// Sets how threads walk along this axis, and gives the bytes of their cache.
   Index lay_out_walks(const Block& keys, int walk, Gathering& gathering) const;
+  /// This leaves room for the word `end`, for aligning each array, and for the rest of the last bundle.
+  Index overhead_bytes() const { return Index{5} * 256 + (parts_.bundle - 1) * Index{sizeof(Index)} * layout_.words; }
   Index bytes_of_key() const {
     return rows_.slices * layout_.words * Index{sizeof(Index)} + Index{sizeof(uint32_t)} + 1;
   }

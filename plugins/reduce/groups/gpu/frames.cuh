@@ -41,7 +41,6 @@ __device__ __forceinline__ void sort_patch(uint32_t* words) {
 template <class Key, class T, uint32_t Frames, RowParts Parts, bool MayOverflow>
 __device__ void gather_frames(const Gathering& gathering) {
   using Patch = FramePatch;
-  constexpr RowLayout layout{Parts};
   constexpr uint32_t pixels_of_thread = Patch::pixels * Frames / Patch::threads;
   __shared__ uint32_t order[Patch::pixels];
   T* const values = reinterpret_cast<T*>(frame_words);
@@ -91,8 +90,7 @@ __device__ void gather_frames(const Gathering& gathering) {
     for (uint32_t i = 0;
          first + own_frame < end && i < pixels_of_thread && own_order[i] / Patch::pixels != Patch::no_key;) {
       const uint32_t key = own_order[i] / Patch::pixels;
-      const RowAdder<MayOverflow> row{gathering.table.words + (key * gathering.table.slices + slice) * layout.words,
-                                      -1};
+      const auto row = RowAdder<Parts, MayOverflow>::of(gathering.table, key * gathering.table.slices + slice);
       Stretch<T, 1, 0, Parts, MayOverflow> stretch;
       do {
         stretch.add(row, nowhere, 0, 0, values[own_frame * Patch::pitch + own_order[i] % Patch::pixels]);

@@ -36,10 +36,18 @@ struct Gathering {
 SLABFLOW_DYNAMIC_SHARED(int32_t, cached_cells);
 
 /// Adds to the words of one row. A cached row has 32 bits for each, and passes on what does not fit.
-template <bool MayOverflow>
+template <RowParts Parts, bool MayOverflow>
 struct RowAdder {
   int64_t* words;
   int cells;  ///< where the row begins in the cache, or -1
+
+  static __device__ __forceinline__ RowAdder of(const TableRows& table, uint64_t number, int cells = -1) {
+    constexpr RowLayout layout{Parts};
+    return {table.words + start_of_row(number, layout.words, Parts.bundle), cells};
+  }
+  __device__ __forceinline__ unsigned long long* at(int word) const {
+    return reinterpret_cast<unsigned long long*>(words + word * Parts.bundle);
+  }
 
   /// Gives the multiple of 2^32 that is left over.
   __device__ __forceinline__ int64_t add_to_cell(int word, int64_t amount) const {
@@ -48,7 +56,7 @@ struct RowAdder {
     return (amount + before - wrapping_add(before, low)) >> 32;
   }
   __device__ __forceinline__ int64_t add_to_word(int word, int64_t amount) const {
-    return atomicAdd(reinterpret_cast<unsigned long long*>(words + word), amount) + amount;
+    return atomicAdd(at(word), amount) + amount;
   }
 
   __device__ __forceinline__ void add(int word, int64_t amount) const {
@@ -64,13 +72,13 @@ struct RowAdder {
     if (amount == 0) return;
     const int64_t sum = add_to_word(word, amount);
     if (!MayOverflow || word + 1 == end || (-SumLayout::carry_at < sum && sum < SumLayout::carry_at)) return;
-    const auto taken = static_cast<int64_t>(atomicExch(reinterpret_cast<unsigned long long*>(words + word), 0));
+    const auto taken = static_cast<int64_t>(atomicExch(at(word), 0));
     add_to_word(word, taken & SumLayout::limb_mask);
     add_to_word(word + 1, taken >> SumLayout::limb_bits);
   }
 
   __device__ __forceinline__ void raise(int word, uint64_t seen, uint64_t value) const {
-    if (value > seen) atomicMax(reinterpret_cast<unsigned long long*>(words + word), value);
+    if (value > seen) atomicMax(at(word), value);
   }
 };
 
@@ -150,7 +158,7 @@ struct RunningSum {
 /// The elements with one key that a thread has seen since it last saw another.
 template <class T, int Axes, int Walk, RowParts Parts, bool MayOverflow>
 struct Stretch {
-  using Adder = RowAdder<MayOverflow>;
+  using Adder = RowAdder<Parts, MayOverflow>;
   static constexpr RowLayout layout{Parts};
 
   // The moments and bounds here count the thread's steps. flush_shape turns them into positions in the array.
@@ -207,7 +215,7 @@ struct Stretch {
     if constexpr (Parts.bounds) {
       uint64_t seen[2 * Axes];
 #pragma unroll
-      for (int i = 0; i < 2 * Axes; ++i) seen[i] = row.words[at.bounds + i];
+      for (int i = 0; i < 2 * Axes; ++i) seen[i] = *row.at(at.bounds + i);
 #pragma unroll
       for (int axis = 0; axis < Axes; ++axis) {
         row.raise(at.bounds + 2 * axis, seen[2 * axis], ~(start[axis] + (axis == Walk ? first_step * stride : 0)));
@@ -236,8 +244,7 @@ struct Stretch {
     if constexpr (Parts.tally) row.add(at.numbers, area - nans);
     if (nans != 0) row.add(at.nans, nans);
     if (Parts.extremes && nans < area) {
-      const uint64_t seen[]{static_cast<uint64_t>(row.words[at.extremes]),
-                            static_cast<uint64_t>(row.words[at.extremes + 1])};
+      const uint64_t seen[]{*row.at(at.extremes), *row.at(at.extremes + 1)};
       row.raise(at.extremes, seen[0], ~uint64_t{least});
       row.raise(at.extremes + 1, seen[1], greatest);
     }
@@ -295,7 +302,6 @@ __device__ __forceinline__ int64_t walk_and_gather(const Gathering& gathering, i
   const bool is_cached = static_cast<uint64_t>(slice - cached_slice) < gathering.cached_slices;
   const Signed cached_keys = is_cached ? gathering.cached_keys : 0;
   const int first_cell = static_cast<int>(slice - cached_slice) * layout.added;
-  int64_t* const first_row = gathering.table.words + slice * layout.words;
 #pragma unroll
   for (int axis = 0; axis < Axes; ++axis) start.position[axis] += gathering.origin[axis];
 
@@ -312,7 +318,7 @@ __device__ __forceinline__ int64_t walk_and_gather(const Gathering& gathering, i
   for (int slot = 0; slot < ahead; ++slot) load(slot, slot);
 
   Stretch<T, Axes, Walk, Parts, MayOverflow> stretch;
-  RowAdder<MayOverflow> row{};
+  RowAdder<Parts, MayOverflow> row{};
   Signed current = -1;
   Signed greatest = -1;
   const auto room = static_cast<Signed>(gathering.table.keys);
@@ -333,10 +339,10 @@ __device__ __forceinline__ int64_t walk_and_gather(const Gathering& gathering, i
       if (current >= 0) stretch.flush(row, start.position, stride);
       stretch = {};
       current = key;
-      row = {first_row + key * gathering.table.slices * layout.words,
-             key < cached_keys
-                 ? first_cell + static_cast<int>(key) * static_cast<int>(gathering.cached_slices) * layout.added
-                 : -1};
+      const int cells = key < cached_keys ? first_cell + static_cast<int>(key) *
+                                                             static_cast<int>(gathering.cached_slices) * layout.added
+                                          : -1;
+      row = RowAdder<Parts, MayOverflow>::of(gathering.table, key * gathering.table.slices + slice, cells);
     }
     if (counts) stretch.add(row, start.position, stride, step, value);
   }
@@ -367,7 +373,7 @@ __device__ void gather_rows(const Gathering& gathering) {
     if (cached_cells[i] == 0) continue;
     const uint32_t cached_row = i / layout.added;
     const int64_t number = gathering.cached_slices > 1 ? cached_row : cached_row * table.slices + cached_slice;
-    RowAdder<false>{table.words + number * layout.words, -1}.add(i % layout.added, cached_cells[i]);
+    RowAdder<Parts, false>::of(table, number).add(i % layout.added, cached_cells[i]);
   }
   if (threadIdx.x == 0) note_end(gathering, end);
 }

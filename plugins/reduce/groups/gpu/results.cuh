@@ -37,13 +37,12 @@ enum class RegionColumn { label, area, centroid, bbox, statistic };
 
 #ifdef __CUDACC__
 
-/// `row` is null for a key that the table has no room for, and that therefore has no elements.
 template <class T, class Out, RowParts Parts, Fold What>
 __device__ __forceinline__ Out statistic_of(const int64_t* row, bool skips_nan) {
   constexpr RowLayout at{Parts};
   const Out nan = convert<Out>(quiet_nan<double>());
-  if (row != nullptr && row[at.nans] != 0 && !skips_nan) return nan;
-  if (row == nullptr || row[at.numbers] == 0) return What == Fold::sum ? Out{0} : nan;
+  if (row[at.nans] != 0 && !skips_nan) return nan;
+  if (row[at.numbers] == 0) return What == Fold::sum ? Out{0} : nan;
   const int64_t* sum = row + at.sum;
   if constexpr (What == Fold::least || What == Fold::greatest) {
     return from_rank_key<T>(What == Fold::least ? ~row[at.extremes] : row[at.extremes + 1]);
@@ -74,7 +73,12 @@ __device__ void write_groups(const GroupResults& results) {
     slice += index * results.slices.strides[axis];
   }
   const TableRows& table = results.table;
-  const int64_t* row = key < table.keys ? table.words + (key * table.slices + slice) * RowLayout(Parts).words : nullptr;
+  constexpr RowLayout layout{Parts};
+  // A key that the table has no room for has no elements.
+  int64_t row[layout.words]{};
+  const uint64_t start = start_of_row(key * table.slices + slice, layout.words, Parts.bundle);
+  for (int word = 0; key < table.keys && word < layout.words; ++word)
+    row[word] = table.words[start + word * Parts.bundle];
   *output = statistic_of<T, Out, Parts, What>(row, results.skips_nan);
 }
 

@@ -17,6 +17,9 @@ struct RowParts {
   bool sum = false;
   bool squares = false;
   BitRange range{};  ///< of the elements
+  /// So many consecutive rows are interleaved word by word. Threads that add to the rows of neighbouring slices then
+  /// share cache lines, which is what bounds their atomics.
+  int bundle = 1;
 };
 
 /// Where each part begins. The words before `added` are sums, and the others are maxima.
@@ -52,6 +55,11 @@ struct RowLayout {
         extremes(bounds + (parts.bounds ? 2 * parts.axes : 0)),
         words(extremes + (parts.extremes ? 2 : 0)) {}
 };
+
+/// Gives the place of a row's first word in its table. Its further words lie `bundle` apart.
+SLABFLOW_INLINE constexpr uint64_t start_of_row(uint64_t number, int words, int bundle) {
+  return number / bundle * bundle * words + number % bundle;
+}
 
 /// The row of a key in a slice is number key * slices + slice.
 struct TableRows {
