@@ -39,6 +39,8 @@ int on_all_ranks(const std::function<void(const Communicator&, const Formats&)>&
   handle_signals();
   const FileFormats formats;
   MpiSession session;
+  // MPI may load drivers, such as those of OpenCL, that install handlers of their own.
+  handle_signals();
   const int status = run_and_report(Communicator(MPI_COMM_WORLD).by_node(), formats, command);
   set_cleanup_paths({});
   return session.end_with(status);

@@ -65,7 +65,7 @@ class StretchSampler {
   /// The offset of each element is `common` plus its own.
   __attribute__((noinline)) void sample(int axis, Index common, const Offsets& offsets, T* results) const {
     const int length = length_;
-    if (axis == axes_) {
+    if (axis == axes_ || axis == max_axes) {
       const auto constant = bits_as<T>(static_cast<BitsOf<T>>(call_.constant));
       const auto* input = static_cast<const T*>(call_.input);
       for (int i = 0; i < length; ++i) results[i] = common + offsets[i] < 0 ? constant : input[common + offsets[i]];

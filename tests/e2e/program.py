@@ -50,6 +50,15 @@ def read_arrays(path):
     return arrays
 
 
+def ranks_of(pid):
+    """Some launchers have a proxy between themselves and the ranks."""
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except (FileNotFoundError, ProcessLookupError):
+        return []
+    return [rank for child in children for rank in ranks_of(int(child))] or [pid]
+
+
 def slow_job(seconds, **options):
     """It takes so long on one thread, until a file called hurry appears."""
     return {

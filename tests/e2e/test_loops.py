@@ -1,5 +1,6 @@
 """Records, and what a user sees of a loop while it runs."""
 
+import os
 import re
 import signal
 import threading
@@ -9,7 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 from cases import assert_same_bits
-from program import OUTSIDE
+from program import OUTSIDE, ranks_of
 from scipy import ndimage
 
 START = np.random.default_rng(3).integers(0, 200, (40, 130)).astype("f4")
@@ -140,7 +141,7 @@ def test_fast_rounds_show_their_records_and_stop_at_a_signal(slabflow, ranks):
         deadline = threading.Timer(60, process.terminate)
         deadline.start()
         next(line for line in process.stderr if re.search(r"left; loop after \d+ rounds, spread \d", line))
-        process.send_signal(signal.SIGUSR1)
+        os.kill(ranks_of(process.pid)[-1], signal.SIGUSR1)
         start = time.monotonic()
         next(line for line in process.stderr if "with a checkpoint" in line)
         assert time.monotonic() - start < 2

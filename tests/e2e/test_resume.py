@@ -6,13 +6,12 @@ import random
 import shutil
 import signal
 import time
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 from cases import assert_same_bits
-from program import slow_job
+from program import ranks_of, slow_job
 
 # Every kind of progress: sums, rounds of a percentile, tables, a take, nested loops, records, and each way to write.
 EVERYTHING = """
@@ -112,15 +111,6 @@ def assert_same_outputs(program, expected):
     for name, arrays in expected.items():
         for key, array in arrays.items():
             assert_same_bits(got[name][key], array, f"{name} {key}")
-
-
-def ranks_of(pid):
-    """Some launchers have a proxy between themselves and the ranks."""
-    try:
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    except (FileNotFoundError, ProcessLookupError):
-        return []
-    return [rank for child in children for rank in ranks_of(int(child))] or [pid]
 
 
 @pytest.mark.parametrize(
