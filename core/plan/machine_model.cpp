@@ -5,7 +5,8 @@
 namespace slabflow {
 namespace {
 
-// These are the rates that `slabflow probe` has found, rounded.
+// These are the rates that `slabflow probe` has found, rounded. In h100, those of the host's threads and disk, and of
+// laplace, argsort and tomo._shuffle, were found on an H200 with the same kind of host.
 MachineModel h100() {
   return {.name = "h100",
           .hardware = "NVIDIA H100 80GB HBM3, with 16 cores",
@@ -21,19 +22,22 @@ MachineModel h100() {
           .memory = 1 / 3.06e12,
           .bus = 1 / 27.5e9,
           .network = 1 / 12.5e9,
-          .copy = 1 / 7.4e9,
-          .decode = 1 / 0.257e9,
-          .encode = 1 / 0.0379e9,
-          .read = 1 / 2.62e9,
-          .write = 1 / 2.01e9,
+          .copy = 1 / 10.4e9,
+          .decode = 1 / 0.513e9,
+          .encode = 1 / 0.0628e9,
+          .read = 1 / 3.18e9,
+          .write = 1 / 1.95e9,
+          .spill = 1 / 4.14e9,
+          .lone_thread = 0.83,
           .kernels = {{"_correlate_tiles", {2.3e-13, 0.85}},
                       {"_transform_lines", {8.3e-12}},
+                      {"argsort", {5e-11}},
                       {"dot", {9.9e-13}},
                       {"exp", {5.8e-13}},
                       {"formula", {5.5e-15}},
                       {"gaussian_filter", {6.4e-13, 0.33}},
                       {"label", {5.4e-12}},
-                      {"laplace", {5.7e-13}},
+                      {"laplace", {6e-14, 1.02}},
                       {"max", {2.3e-13}},
                       {"mean_filter", {3.9e-13, 0.44}},
                       {"median", {4.5e-11}},
@@ -41,7 +45,8 @@ MachineModel h100() {
                       {"random", {1.2e-12}},
                       {"sort", {3e-11}},
                       {"sum", {9.1e-13}},
-                      {"tomo._backproject", {2.3e-13, 0.43}}},
+                      {"tomo._backproject", {2.3e-13, 0.43}},
+                      {"tomo._shuffle", {1.9e-11}}},
           .assumed = {"message", "collective", "network"}};
 }
 

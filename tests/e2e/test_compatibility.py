@@ -169,7 +169,7 @@ def test_a_report_keeps_its_keys_and_their_types(on_cpu, line):
 
 @pytest.mark.parametrize("command", INTERFACE["flags"])
 def test_a_command_keeps_its_flags(on_cpu, command):
-    offered = re.findall(r"^ +(?:-\w, ?)?(--[\w-]+)", on_cpu.command(command, "--help").stdout, re.MULTILINE)
+    offered = re.findall(r"^ +(?:-\w, *)?(--[\w-]+)", on_cpu.command(command, "--help").stdout, re.MULTILINE)
     assert set(INTERFACE["flags"][command]) <= set(offered)
 
 

@@ -190,6 +190,6 @@ def test_info_under_a_launcher(on_cpu):
 
 def test_each_rank_keeps_a_mig_slice_of_its_own(on_cpu):
     done = on_cpu.command("info", ranks=3, environment={"CUDA_VISIBLE_DEVICES": "MIG-a,MIG-b,MIG-c,MIG-d"})
-    assert re.findall(r"MIG-(\w) \(not usable\)", done.stdout) == ["a", "b", "c"]
+    assert sorted(re.findall(r"MIG-(\w) \(not usable\)", done.stdout)) == ["a", "b", "c"]
     # A rank that still saw all four would report the idle one.
     assert "GPU" not in done.stderr

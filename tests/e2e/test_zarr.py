@@ -1,8 +1,10 @@
 """Zarr in both directions, against zarr-python 3, xarray and a validator of OME-NGFF."""
 
 import json
+import os
 import signal
 import time
+from random import Random
 
 import h5py
 import numpy as np
@@ -292,3 +294,31 @@ def test_the_hyperstack_job(slabflow):
     ]
     assert_same_bits(group["0"][:], smooth.swapaxes(1, 2))
     assert group["2"].shape == (3, 2, 2, 10, 11)
+
+
+def places_in(value):
+    """Each container within a JSON value, with each of its keys."""
+    keys = range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else []
+    return [place for key in keys for place in [(value, key), *places_in(value[key])]]
+
+
+@pytest.mark.parametrize("name", ["a.zarr", "a.ome.zarr"])
+@pytest.mark.parametrize("version", [2, 3])
+def test_metadata_that_is_changed_at_random_is_read_or_named(on_cpu, name, version):
+    image = {"formula": "index()", "shape": [4, 8, 8], "dims": ["z", "y", "x"], "spacing": 2, "unit": "um"}
+    on_cpu.run({"inputs": {"a": {**image, "dtype": "uint16"}}, "outputs": {name: {"save": "a", "version": version}}})
+    job = on_cpu.job_file({"inputs": {"a": name if "ome" in name else f"{name}:/a"}, "steps": {"top": "max(a)"}})
+    paths = [path for path in (on_cpu.folder / name).rglob("*z*") if path.name in ("zarr.json", ".zarray", ".zattrs")]
+    paths = sorted(path for path in paths if path.parent.name != "slabflow" and places_in(json.loads(path.read_text())))
+    values = [None, True, -1, 0, 2**63, 1e308, "", "..", [], [[]], [1] * 9, ["a"], {}, {"name": 1}]
+    random = Random(version)
+    for _ in range(10 * int(os.environ.get("SLABFLOW_CASES", "2"))):
+        path = random.choice(paths)
+        text = path.read_text()
+        holder, key = random.choice(places_in(changed := json.loads(text)))
+        holder[key] = random.choice(values)
+        path.write_text(json.dumps(changed))
+        with on_cpu.start("run", job, "--backend=cpu", "--quiet") as process:
+            said = process.communicate(timeout=60)[1]
+        assert process.returncode == 0 or (process.returncode in (1, 2) and name in said), (key, holder[key], said)
+        path.write_text(text)
