@@ -63,7 +63,7 @@ class CommandLine {
   }
 
   void add_machine(CLI::App& command) {
-    command.add_option("--machine", job_.machine, "Predicts times from a file of slabflow probe, or for h100 or epyc")
+    command.add_option("--machine", job_.machine, "Predicts times from a file of slabflow probe, or for h100 or xeon")
         ->type_name("FILE");
   }
 

@@ -50,39 +50,43 @@ MachineModel h100() {
           .assumed = {"message", "collective", "network"}};
 }
 
-MachineModel epyc() {
-  return {.name = "epyc",
-          .hardware = "two cores of an AMD EPYC",
+MachineModel xeon() {
+  return {.name = "xeon",
+          .hardware = "two cores of a 2.0 GHz Xeon",
           .cores = 2,
           .host_bytes = Index{23} << 30,
-          .start = 0.00068,
-          .sweep = 1.1e-07,
+          .start = 0.0014,
+          .sweep = 3.5e-06,
           .launch = 2e-06,
           .message = 2e-05,
           .collective = 5e-06,
-          .memory = 1 / 10.4e9,
+          .memory = 1 / 3.31e9,
           .network = 1 / 2e9,
-          .copy = 1 / 27.4e9,
-          .decode = 1 / 0.891e9,
-          .encode = 1 / 0.0718e9,
-          .read = 1 / 3.44e9,
+          .copy = 1 / 7.45e9,
+          .decode = 1 / 0.438e9,
+          .encode = 1 / 0.0523e9,
+          .read = 1 / 1.09e9,
           .write = 1 / 0.637e9,
-          .kernels = {{"_correlate_tiles", {6.3e-09}},
-                      {"_transform_lines", {3.6e-09}},
-                      {"dot", {7.2e-10}},
-                      {"exp", {1.1e-09}},
-                      {"formula", {9.3e-11}},
-                      {"gaussian_filter", {3.5e-10, 0.40}},
-                      {"label", {6.1e-09}},
-                      {"laplace", {5.6e-11, 0.10}},
-                      {"max", {1.1e-09}},
-                      {"mean_filter", {7.7e-10, 0.26}},
-                      {"median", {1.3e-08}},
-                      {"median_filter", {1.8e-11, 1.63}},
-                      {"random", {1.2e-09}},
-                      {"sort", {2e-08}},
-                      {"sum", {2.9e-10}},
-                      {"tomo._backproject", {3e-10, 0.50}}},
+          .spill = 1 / 1.04e9,
+          .lone_thread = 0.76,
+          .kernels = {{"_correlate_tiles", {6.2e-09}},
+                      {"_transform_lines", {1.3e-08}},
+                      {"argsort", {1.9e-08}},
+                      {"dot", {1.1e-09}},
+                      {"exp", {1.8e-09}},
+                      {"formula", {1.2e-10}},
+                      {"gaussian_filter", {3.5e-10, 0.42}},
+                      {"label", {1.3e-08}},
+                      {"laplace", {2.8e-11, 1.02}},
+                      {"max", {1.5e-09}},
+                      {"mean_filter", {2.8e-09, 0.09}},
+                      {"median", {1.7e-08}},
+                      {"median_filter", {3.2e-11, 1.57}},
+                      {"random", {2.5e-09}},
+                      {"sort", {2.6e-08}},
+                      {"sum", {5.3e-10}},
+                      {"tomo._backproject", {4.9e-09, 0.29}},
+                      {"tomo._shuffle", {1.4e-08}}},
           .assumed = {"message", "collective", "network"}};
 }
 
@@ -98,7 +102,7 @@ Resources MachineModel::resources_for(int ranks) const {
 }
 
 const std::vector<MachineModel>& MachineModel::built_in() {
-  static const std::vector<MachineModel> models{h100(), epyc()};
+  static const std::vector<MachineModel> models{h100(), xeon()};
   return models;
 }
 
