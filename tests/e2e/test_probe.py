@@ -42,6 +42,8 @@ def test_a_probe_tries_the_site_and_fits_a_model(slabflow):
 
 @pytest.mark.skipif(SANITIZED, reason="it takes too long")
 def test_a_failed_check_names_the_setting_that_avoids_it(on_cpu):
+    if "Open MPI" not in on_cpu.command("info").stdout:
+        pytest.skip("it breaks MPI-IO through a setting of Open MPI")
     done = on_cpu.command(
         "probe", "--seconds=1", "--backend=cpu", ranks=2, status=1, environment={"OMPI_MCA_io": "none"}
     )
