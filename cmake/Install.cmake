@@ -5,8 +5,12 @@ set(package_folder lib/cmake/slabflow)
 set_target_properties(slabflow PROPERTIES EXPORT_NAME program)
 set_target_properties(slabflow_shared PROPERTIES EXPORT_NAME slabflow)
 set_target_properties(slabflow_sdk PROPERTIES EXPORT_NAME sdk)
+if(SKBUILD)
+  # A wheel cannot hold a link, so it would get a second copy of the library.
+  set(namelink NAMELINK_SKIP)
+endif()
 install(TARGETS slabflow slabflow_shared slabflow_sdk EXPORT slabflowTargets
-  RUNTIME DESTINATION bin LIBRARY DESTINATION lib INCLUDES DESTINATION include)
+  RUNTIME DESTINATION bin LIBRARY DESTINATION lib ${namelink} INCLUDES DESTINATION include)
 install(DIRECTORY core/sdk/slabflow library/include/slabflow DESTINATION include PATTERN private EXCLUDE)
 
 install(EXPORT slabflowTargets NAMESPACE slabflow:: DESTINATION ${package_folder})

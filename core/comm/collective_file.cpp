@@ -48,6 +48,8 @@ MPI_Info hints_for(const Communicator& comm) {
   MPI_Info_set(hints, "cb_nodes", std::to_string(writers).c_str());
   MPI_Info_set(hints, "cb_config_list", fmt::format("*:{}", writers_per_node).c_str());
   MPI_Info_set(hints, "cb_buffer_size", std::to_string(piece_bytes).c_str());
+  // ROMIO would gather only runs that interleave, and leave each rank to write its other runs one by one.
+  MPI_Info_set(hints, "romio_cb_write", "enable");
   // Sieving would read and write again what lies between a rank's runs, under a lock.
   MPI_Info_set(hints, "romio_ds_write", "disable");
   return hints;

@@ -48,8 +48,8 @@ __device__ __forceinline__ T from_word(int64_t word) {
 /// The value that the lane so many further on has. Beyond the warp it is no particular one.
 template <class T>
 __device__ __forceinline__ T from_lane(T value, int distance) {
-  return static_cast<T>(distance < 0 ? __shfl_up_sync(~0U, +value, -distance)
-                                     : __shfl_down_sync(~0U, +value, distance));
+  return static_cast<T>(distance < 0 ? __shfl_up_sync(all_lanes, +value, -distance)
+                                     : __shfl_down_sync(all_lanes, +value, distance));
 }
 
 /// Hides where a pointer comes from, so that the compiler keeps it and does not work it out again at each step.
@@ -78,7 +78,7 @@ struct Strip {
 
   __device__ __forceinline__ explicit Strip(const StripGrid& grid) {
     // The shuffle tells the compiler that all lanes take the same path.
-    uint32_t number = __shfl_sync(~0U, blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32, 0);
+    uint32_t number = __shfl_sync(all_lanes, blockIdx.x * (blockDim.x / 32) + threadIdx.x / 32, 0);
     const bool active = number < grid.warps;
     const auto take = [&](int axis) {
       at[axis] = grid.origin[axis] + static_cast<int32_t>(number % grid.tiles[axis]) * grid.tile[axis];

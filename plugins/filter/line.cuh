@@ -82,7 +82,7 @@ __device__ __forceinline__ void join_along_rows(const WindowGrid& grid, const Su
   Sum* stretch = stretches[threadIdx.y];
   const int lane = threadIdx.x;
   Site<Axes, Run> site(grid);
-  if (!__any_sync(~0U, site.active)) return;
+  if (!__any_sync(all_lanes, site.active)) return;
   site.position[Axis] -= lane * (Run - 1);
   const int left = site.left(grid, Axis);
   const In* in = site.template in<In>(grid.input);

@@ -119,7 +119,6 @@ __device__ __forceinline__ void prefetch(const void* address) {
 }
 
 /// Brings the rows of a sliding warp to shared memory, some rows ahead of their use, with `Halo` groups on each side.
-/// GPUs before sm_80 copy at once instead.
 template <class T, int Halo, int Threads>
 class RowRing {
  public:
@@ -137,9 +136,7 @@ class RowRing {
 
   /// The thread's first column in the next row.
   __device__ __forceinline__ const T* take() {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.wait_group %0;" ::"n"(stages - 2) : "memory");
-#endif
+    await_copies_but<stages - 2>();
     __syncwarp();
     request((taken_ + stages - 1) % stages);
     return ring_[taken_++ % stages][threadIdx.x % 32 + Halo].at;
@@ -150,23 +147,11 @@ class RowRing {
   static constexpr int stages = 4;
   static constexpr int groups = 32 + 2 * Halo;
 
-  static __device__ __forceinline__ void copy(Part* to, const Part* from) {
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(static_cast<uint32_t>(__cvta_generic_to_shared(to))),
-                 "l"(from), "n"(sizeof(Part))
-                 : "memory");
-#else
-    *to = *from;
-#endif
-  }
-
   __device__ __forceinline__ void request(uint32_t stage) {
     const int lane = threadIdx.x % 32;
-    if (rows_left_ > 0 && groups_left_ > 0) copy(&ring_[stage][lane], next_);
-    if (rows_left_ > 0 && groups_left_ > 32 && lane < 2 * Halo) copy(&ring_[stage][lane + 32], next_ + 32);
-#if __CUDA_ARCH__ >= 800
-    asm volatile("cp.async.commit_group;");
-#endif
+    if (rows_left_ > 0 && groups_left_ > 0) start_copy(&ring_[stage][lane], next_);
+    if (rows_left_ > 0 && groups_left_ > 32 && lane < 2 * Halo) start_copy(&ring_[stage][lane + 32], next_ + 32);
+    close_batch_of_copies();
     next_ += stride_;
     --rows_left_;
   }

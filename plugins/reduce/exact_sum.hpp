@@ -95,11 +95,14 @@ SLABFLOW_INLINE void add_finite(SumLayout layout, bool negative, uint64_t magnit
     magnitude >>= -position;
     position = 0;
   }
+  // Unsigned division is one shift.
+  const auto lowest_word =
+      static_cast<int>(SumLayout::first_limb + static_cast<unsigned>(position) / SumLayout::limb_bits);
+  const unsigned shift = static_cast<unsigned>(position) % SumLayout::limb_bits;
   const auto add_part = [&](int limb, uint64_t part) {
-    const int64_t amount = static_cast<int64_t>(part) & SumLayout::limb_mask;
-    if (amount != 0) add(SumLayout::first_limb + position / SumLayout::limb_bits + limb, negative ? -amount : amount);
+    const auto amount = static_cast<uint32_t>(part);
+    if (amount != 0) add(lowest_word + limb, negative ? -int64_t{amount} : int64_t{amount});
   };
-  const int shift = position % SumLayout::limb_bits;
   const uint64_t upper = magnitude >> (SumLayout::limb_bits - shift);
   add_part(0, magnitude << shift);
   add_part(1, upper);

@@ -26,7 +26,7 @@ __device__ __forceinline__ void add_in_shared(int64_t* word, int64_t amount) {
 // before it returns: after a call, the compiler of CUDA 13.0 takes that for granted, and the next vote can hang.
 
 __device__ __forceinline__ void add_units_of_warp(SumLayout layout, int64_t* words, int64_t own, int unit_exponent) {
-  if (!__any_sync(whole_warp, own != 0)) return;
+  if (!__any_sync(all_lanes, own != 0)) return;
   Factor units = factor_of(merge_over_warp(own, [](int64_t x, int64_t y) { return x + y; }));
   if (threadIdx.x % 32 != 0) return;
   add_finite(layout, units.negative, units.magnitude, unit_exponent,
@@ -49,7 +49,7 @@ __device__ __forceinline__ void peel(SumLayout layout, int64_t* words, double (&
     int size = 0;
 #pragma unroll
     for (const double term : terms) size = max(size, size_word(term));
-    if (!__any_sync(whole_warp, size != 0)) return;
+    if (!__any_sync(all_lanes, size != 0)) return;
     const int unit = exponent_above_warp(size) - peel_bits;
     const double anchor = anchor_for(unit);
     int64_t units = 0;
@@ -159,7 +159,7 @@ class Ladder {
       // An error is 2^53 times smaller than its term, so it starts one rung lower.
       if constexpr (Product::rounds) fits &= deposit(rungs, 1, products.error(i));
     }
-    if (__all_sync(whole_warp, fits)) {
+    if (__all_sync(all_lanes, fits)) {
       rungs_ = rungs;
     } else {
       add_any_products(words_, products);

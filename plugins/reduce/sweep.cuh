@@ -30,8 +30,6 @@ SLABFLOW_INLINE constexpr int batch_groups(int element_bytes) { return element_b
 
 #ifdef __CUDACC__
 
-inline constexpr unsigned whole_warp = 0xffffffffU;
-
 __device__ __forceinline__ int64_t offset_in(const Lattice& lattice, int operand, uint32_t number) {
   int64_t offset = 0;
 #pragma unroll 1
@@ -52,7 +50,7 @@ __device__ __forceinline__ Value merge_over_warp(Value value, Merge merge) {
   for (int distance = 1; distance < 32; distance *= 2) {
     Words other = bits_as<Words>(value);
 #pragma unroll
-    for (uint32_t& word : other.at) word = __shfl_xor_sync(whole_warp, word, distance);
+    for (uint32_t& word : other.at) word = __shfl_xor_sync(all_lanes, word, distance);
     value = merge(value, bits_as<Value>(other));
   }
   return value;

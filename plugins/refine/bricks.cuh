@@ -105,7 +105,7 @@ __device__ __forceinline__ void summarise_bricks(const Bricks& bricks) {
   Own parent;
 #pragma unroll
   for (int child = 0; child < siblings; ++child) {
-    const auto of_child = [=](auto field) { return __shfl_sync(~0U, field, child, siblings); };
+    const auto of_child = [=](auto field) { return __shfl_sync(all_lanes, field, child, siblings); };
     parent.absorb(
         {of_child(own.low), of_child(own.high), of_child(own.sum), of_child(own.leaves), of_child(own.flags)});
   }

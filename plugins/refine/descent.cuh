@@ -19,7 +19,8 @@ struct Tally {
 
   /// Takes each thread's greatest error.
   __device__ __forceinline__ void add_to_state(const Leaves& all, int level, unsigned long long error) {
-    for (int distance = 1; distance < 32; distance *= 2) error = max(error, __shfl_xor_sync(~0U, error, distance));
+    for (int distance = 1; distance < 32; distance *= 2)
+      error = max(error, __shfl_xor_sync(all_lanes, error, distance));
     if (threadIdx.x % 32 == 0) errors[threadIdx.x / 32] = error;
     __syncthreads();
     if (all.paints()) return;
@@ -60,7 +61,7 @@ __device__ __forceinline__ Visit visit_child(const Descent& descent, int level, 
     if (cells.holds(visit.cell)) visit.summary = descent.cells[level][cells.number_of(visit.cell)];
   }
   for (int elder = 0; elder + 1 < siblings; ++elder) {
-    const uint32_t leaves = __shfl_sync(~0U, visit.summary.leaves, elder, siblings);
+    const uint32_t leaves = __shfl_sync(all_lanes, visit.summary.leaves, elder, siblings);
     visit.first_leaf += elder < child ? leaves : 0;
   }
   return visit;
@@ -119,7 +120,7 @@ __device__ __forceinline__ Enclosing find_enclosing(const Descent& descent, Cell
 #pragma unroll
     for (int child = 0; child < 1 << Axes; ++child) {
       const auto of_child = [=](auto field) {
-        return __shfl_sync(~0U, field, child << Axes * (level - 2), 1 << Axes * (level - 1));
+        return __shfl_sync(all_lanes, field, child << Axes * (level - 2), 1 << Axes * (level - 1));
       };
       parent.absorb({of_child(summary.low), of_child(summary.high), of_child(summary.sum), 0, of_child(summary.flags)});
     }
@@ -183,12 +184,12 @@ __device__ __forceinline__ int64_t open_cell(const Descent& descent, const Branc
   const uint32_t rows = leaf.level == 0 ? summary.leaves : (begins_leaf ? 1 : 0);
   uint32_t before = rows;
   for (int distance = 1; distance < 32; distance *= 2) {
-    const uint32_t earlier = __shfl_up_sync(~0U, before, distance);
+    const uint32_t earlier = __shfl_up_sync(all_lanes, before, distance);
     before += threadIdx.x % 32 >= distance ? earlier : 0;
   }
-  const uint32_t of_warp = __shfl_sync(~0U, before, 31);
+  const uint32_t of_warp = __shfl_sync(all_lanes, before, 31);
   before -= rows;
-  const uint32_t row_offset = (brick != nullptr ? brick->first_leaf : 0) - __shfl_sync(~0U, before, 0, lanes);
+  const uint32_t row_offset = (brick != nullptr ? brick->first_leaf : 0) - __shfl_sync(all_lanes, before, 0, lanes);
   const double value = leaves.value_of(max(leaf.level, 1), cell, leaf.summary);
   if (rows > 0) atomicAdd(tally.leaves + levels - leaf.level, rows);
 
@@ -205,7 +206,7 @@ __device__ __forceinline__ int64_t open_cell(const Descent& descent, const Branc
   __syncwarp();
   for (uint32_t first = 0; first < of_warp; first += 32) {
     const ListedLeaf listed = list[min(first + own_lane, of_warp - 1)];
-    const auto of_owner = [=](auto field) { return __shfl_sync(~0U, field, listed.lane); };
+    const auto of_owner = [=](auto field) { return __shfl_sync(all_lanes, field, listed.lane); };
     const int level = of_owner(leaf.level);
     const uint32_t row = of_owner(row_offset) + first + own_lane;
     double mean = of_owner(value);

@@ -70,7 +70,7 @@ __global__ void mark_peaks(const __grid_constant__ Stretches all) {
   const uint32_t stretch = all.listed[word / stretch_words];
   Triple at{};
   const uint32_t marks =
-      __ballot_sync(~0U, all.element(stretch, word % stretch_words, at) && all.search.is_peak<T>(at));
+      __ballot_sync(all_lanes, all.element(stretch, word % stretch_words, at) && all.search.is_peak<T>(at));
   if (threadIdx.x % 32 != 0) return;
   all.marks[word] = marks;
   if (marks != 0) atomicAdd(all.peaks + stretch, __popc(marks));
@@ -108,7 +108,7 @@ __device__ __forceinline__ bool passes(const Stretches& all, uint32_t stretch) {
 #pragma unroll
     for (const T x : group.at) greatest = max(greatest, x);
   }
-  return __any_sync(~0U, static_cast<double>(greatest) > all.search.threshold);
+  return __any_sync(all_lanes, static_cast<double>(greatest) > all.search.threshold);
 }
 
 template <class T>

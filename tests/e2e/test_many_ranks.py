@@ -109,8 +109,6 @@ def test_mpi_io_writes_through_several_ranks_in_large_pieces(on_cpu):
         for log in on_cpu.folder.glob("calls.*")
     ]
     assert sum(sum(own) > 1 << 20 for own in sizes) > 1
-    if "Open MPI" not in on_cpu.command("info").stdout:
-        pytest.skip("MPICH's ranks write their blocks one by one")
     assert sum(size for own in sizes for size in own if size > 512 << 10) > 48 << 20
 
 

@@ -177,6 +177,15 @@ T atomicExch(T* word, std::type_identity_t<T> value) {
   return std::exchange(*word, value);
 }
 
+/// Gives a + b, rounded towards an infinity.
+inline double sum_towards(double a, double b, double infinity) {
+  const double sum = a + b;
+  const double taken = sum - a;
+  const double lost = (a - (sum - taken)) + (b - taken);
+  return lost * infinity > 0 ? std::nextafter(sum, infinity) : sum;
+}
+inline double __dadd_ru(double a, double b) { return sum_towards(a, b, HUGE_VAL); }
+inline double __dadd_rd(double a, double b) { return sum_towards(a, b, -HUGE_VAL); }
 inline int __double2hiint(double x) { return int(__builtin_bit_cast(int64_t, x) >> 32); }
 inline int __double2loint(double x) { return int(__builtin_bit_cast(int64_t, x)); }
 inline float __saturatef(float x) { return std::clamp(x, 0.0F, 1.0F); }

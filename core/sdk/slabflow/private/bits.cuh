@@ -35,8 +35,6 @@ struct BitRanks {
 
 #ifdef __CUDACC__
 
-inline constexpr unsigned all_lanes = 0xffffffffU;
-
 __device__ __forceinline__ uint64_t thread_number() { return uint64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 /// The bits from the lowest up to this one.
 __device__ __forceinline__ uint32_t bits_through(int bit) { return ~0U >> (31 - bit); }

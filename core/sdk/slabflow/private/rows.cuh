@@ -35,6 +35,40 @@ struct alignas(sizeof(T) * group_size < 16 ? sizeof(T) * group_size : 16) Group 
 };
 
 #ifdef __CUDACC__
+
+inline constexpr unsigned all_lanes = 0xffffffffU;
+
+/// Begins to copy one value to shared memory. GPUs before sm_80 copy at once, as all do for under 4 bytes.
+template <class T>
+__device__ __forceinline__ void start_copy(T* to, const T* from) {
+  if constexpr (sizeof(T) < 4) {
+    *to = __ldg(from);
+  } else {
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(static_cast<uint32_t>(__cvta_generic_to_shared(to))),
+                 "l"(from), "n"(sizeof(T))
+                 : "memory");
+#else
+    *to = *from;
+#endif
+  }
+}
+
+/// Makes one batch of the copies that this thread has started since the last.
+__device__ __forceinline__ void close_batch_of_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.commit_group;");
+#endif
+}
+
+/// Waits until only this thread's latest `Batches` of copies may still be under way.
+template <int Batches>
+__device__ __forceinline__ void await_copies_but() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_group %0;" ::"n"(Batches) : "memory");
+#endif
+}
+
 template <int Axes>
 struct GroupPlace {
   static constexpr int last = Axes - 1;

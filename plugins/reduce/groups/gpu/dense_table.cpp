@@ -85,7 +85,7 @@ Index DenseTable::gather(const Call& call, const Block& keys, const Block& value
                           ceil_div(keys.shape[2], FramePatch::columns);
     gatherer.run(joined("gather_frames<", types, ", ", frames, ", parts, ", may_overflow, ">"),
                  patches * FramePatch::threads, gathering, FramePatch::threads,
-                 frames * FramePatch::pitch * bytes_of(values.dtype));
+                 frames * FramePatch::pitch * bytes_of(values.dtype), FramePatch::resident);
   } else {
     const int walk = walk_axis_of(keys, slice_strides);
     const Index cache_bytes = lay_out_walks(keys, walk, gathering);

@@ -15,6 +15,8 @@ struct FramePatch {
   /// Between frames in shared memory. It is odd, so that the frames of one pixel lie in different banks.
   static constexpr uint32_t pitch = pixels + 1;
   static constexpr uint32_t threads = 256;
+  /// The frames of so many patches fill the shared memory of an H100's multiprocessor.
+  static constexpr int resident = 3;
   /// A pixel and its key share a word, in which the last key stands for all that do not count.
   static constexpr uint32_t no_key = highest<uint32_t> / pixels;
 };
@@ -35,6 +37,20 @@ __device__ __forceinline__ void sort_patch(uint32_t* words) {
       words[high] = max(first, words[high]);
     }
   }
+}
+
+/// Gives a bit for each of `Count` sorted words, which is set where a run of pixels with one key ends.
+template <uint32_t Count>
+__device__ __forceinline__ uint64_t ends_of_runs(const uint32_t* words) {
+  uint64_t ends = 0;
+  uint32_t next_key = FramePatch::no_key;
+#pragma unroll
+  for (int i = Count - 1; i >= 0; --i) {
+    const uint32_t key = words[i] / FramePatch::pixels;
+    if (key != next_key) ends |= uint64_t{1} << i;
+    next_key = key;
+  }
+  return ends;
 }
 
 /// The extents are those of the block, and a thread block takes `steps` frames, `Frames` at a time.
@@ -61,7 +77,8 @@ __device__ void gather_frames(const Gathering& gathering) {
     const auto offset_in = [&](const Operand& operand) {
       return exists ? y * operand.strides[1] + x * operand.strides[2] : 0;
     };
-    sources[i] = reinterpret_cast<const T*>(gathering.values.data) + offset_in(gathering.values);
+    sources[i] = reinterpret_cast<const T*>(gathering.values.data) + begin * gathering.values.strides[0] +
+                 offset_in(gathering.values);
     const int64_t key =
         exists ? convert<int64_t>(reinterpret_cast<const Key*>(gathering.keys.data)[offset_in(gathering.keys)]) : -1;
     greatest = max(greatest, key);
@@ -72,30 +89,41 @@ __device__ void gather_frames(const Gathering& gathering) {
     greatest = max(greatest, __shfl_xor_sync(all_lanes, greatest, distance));
   if (threadIdx.x % 32 == 0 && begin == 0) note_end(gathering, static_cast<uint64_t>(greatest) + 1);
   sort_patch(order);
+  __syncthreads();
 
   const uint32_t own_frame = threadIdx.x % Frames;
   const uint32_t* own_order = order + threadIdx.x / Frames * pixels_of_thread;
+  const T* own_values = values + own_frame * Patch::pitch;
+  const uint64_t run_ends = ends_of_runs<pixels_of_thread>(own_order);
   for (uint32_t first = begin; first < end; first += Frames) {
+    const uint32_t frames = min(Frames, end - first);
     __syncthreads();
+#pragma unroll 16
+    for (uint32_t frame = 0; frame < frames; ++frame) {
 #pragma unroll
-    for (uint32_t frame = 0; frame < Frames; ++frame) {
-      const int64_t offset = min(first + frame, end - 1) * gathering.values.strides[0];
-#pragma unroll
-      for (uint32_t i = 0; i < 2; ++i)
-        values[frame * Patch::pitch + threadIdx.x + i * Patch::threads] = __ldg(sources[i] + offset);
+      for (uint32_t i = 0; i < 2; ++i) {
+        start_copy(values + frame * Patch::pitch + threadIdx.x + i * Patch::threads, sources[i]);
+        sources[i] += gathering.values.strides[0];
+      }
     }
+    close_batch_of_copies();
+    await_copies_but<0>();
     __syncthreads();
     const int64_t slice = gathering.first_slice + (first + own_frame) * gathering.slices.strides[0];
     constexpr int64_t nowhere[1]{};
-    for (uint32_t i = 0;
-         first + own_frame < end && i < pixels_of_thread && own_order[i] / Patch::pixels != Patch::no_key;) {
-      const uint32_t key = own_order[i] / Patch::pixels;
-      const auto row = RowAdder<Parts, MayOverflow>::of(gathering.table, key * gathering.table.slices + slice);
+    const uint32_t* run = own_order;
+    for (uint64_t ends = own_frame < frames ? run_ends : 0; ends != 0;) {
+      const uint32_t length = __ffsll(ends);
+      const auto element = [&](uint32_t i) { return own_values[run[i] % Patch::pixels]; };
+      const auto row =
+          RowAdder<Parts, MayOverflow>::of(gathering.table, *run / Patch::pixels * gathering.table.slices + slice);
       Stretch<T, 1, 0, Parts, MayOverflow> stretch;
-      do {
-        stretch.add(row, nowhere, 0, 0, values[own_frame * Patch::pitch + own_order[i] % Patch::pixels]);
-      } while (++i < pixels_of_thread && own_order[i] / Patch::pixels == key);
+      if (!stretch.add_all_at_once(length, element)) {
+        for (uint32_t i = 0; i < length; ++i) stretch.add(row, nowhere, 0, 0, element(i));
+      }
       stretch.flush(row, nowhere, 0);
+      run += length;
+      ends = ends >> (length - 1) >> 1;
     }
   }
 }

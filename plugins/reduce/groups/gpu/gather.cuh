@@ -41,7 +41,7 @@ struct RowAdder {
   int64_t* words;
   int cells;  ///< where the row begins in the cache, or -1
 
-  static __device__ __forceinline__ RowAdder of(const TableRows& table, uint64_t number, int cells = -1) {
+  static __device__ __forceinline__ RowAdder of(const TableRows& table, uint32_t number, int cells = -1) {
     constexpr RowLayout layout{Parts};
     return {table.words + start_of_row(number, layout.words, Parts.bundle), cells};
   }
@@ -208,6 +208,26 @@ struct Stretch {
     greatest = max(greatest, rank_key(x));
     if constexpr (Parts.sum) sum.add(x, sum_of(row));
     if constexpr (Parts.squares) squares.add_product(x, x, squares_of(row));
+  }
+
+  /// Adds element(0) to element(count - 1) to an empty stretch, with no branch for any of them. Gives false and adds
+  /// nothing unless only their sum is wanted, and one double holds that exactly.
+  template <class Element>
+  __device__ __forceinline__ bool add_all_at_once(uint32_t count, Element element) {
+    if constexpr (Parts.axes > 0 || Parts.extremes || Parts.squares || sizeof(T) == 8) return false;
+    double above = 0;
+    double below = 0;
+#pragma unroll 2
+    for (uint32_t i = 0; i < count; ++i) {
+      const auto x = static_cast<double>(element(i));
+      above = __dadd_ru(above, x);
+      below = __dadd_rd(below, x);
+    }
+    // The two sums agree only if neither was rounded. An infinity or a NaN makes their difference a NaN.
+    if (above - below != 0) return false;
+    area = count;
+    sum.high = above;
+    return true;
   }
 
   __device__ __forceinline__ void flush_shape(Adder row, const int64_t (&start)[Axes], int64_t stride) const {

@@ -56,8 +56,9 @@ struct RowLayout {
         words(extremes + (parts.extremes ? 2 : 0)) {}
 };
 
-/// Gives the place of a row's first word in its table. Its further words lie `bundle` apart.
-SLABFLOW_INLINE constexpr uint64_t start_of_row(uint64_t number, int words, int bundle) {
+/// Gives the place of a row's first word in its table, which has under 2^32 words. Its further words lie `bundle`
+/// apart.
+SLABFLOW_INLINE constexpr uint32_t start_of_row(uint32_t number, int words, int bundle) {
   return number / bundle * bundle * words + number % bundle;
 }
 
