@@ -50,7 +50,8 @@ struct ScaleArguments {
   std::string out = "scaling";
   bool submit = false;
   bool dry_run = false;
-  /// The Slurm jobs of a study leave their points in this folder. Each measures those of `only`, and the last none.
+  /// The Slurm jobs of a study leave their points in this folder. Each measures the points whose
+  /// number of ranks is `only`. The last job has 0 there, and only collects.
   std::string points_folder;
   int only = 0;
 };

@@ -172,7 +172,7 @@ class CommandLine {
   void add_queries() {
     CLI::App& inspecting =
         add("inspect", "Lists the arrays in a file", [this] { return inspect(subject_, job_.json); });
-    inspecting.add_option("file", subject_, "An HDF5, TIFF, .npy or text file, or any input as a job names it")
+    inspecting.add_option("file", subject_, "A file in any format that slabflow reads, or an input as a job names it")
         ->required();
     inspecting.add_flag("--json", job_.json, json_help);
 

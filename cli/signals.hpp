@@ -10,7 +10,7 @@ namespace slabflow::cli {
 void handle_signals();
 bool stop_was_asked();
 
-/// Files, and then the folders that they leave empty.
+/// Names what a fatal signal removes: files, and then the folders that they leave empty.
 void set_cleanup_paths(const std::vector<std::filesystem::path>& paths);
 
 }  // namespace slabflow::cli

@@ -45,7 +45,7 @@ slabflow_library(load load
   USES slabflow_job slabflow_graph)
 
 slabflow_library(plan plan
-  SOURCES arena.cpp blocks.cpp cuts.cpp fused_terms.cpp fusions.cpp granules.cpp machine_model.cpp places.cpp plan.cpp
+  SOURCES arena.cpp blocks.cpp cuts.cpp fallback.cpp fused_terms.cpp fusions.cpp granules.cpp machine_model.cpp places.cpp plan.cpp
     prediction.cpp readers.cpp regions.cpp rounds.cpp schedule.cpp split.cpp summary.cpp tasks.cpp traffic.cpp
   USES slabflow_graph slabflow_fusion)
 

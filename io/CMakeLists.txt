@@ -4,7 +4,7 @@ slabflow_library(io .
     hdf5/attributes.cpp hdf5/catalog.cpp hdf5/conventions.cpp hdf5/copy.cpp hdf5/dataset.cpp hdf5/driver.cpp
     hdf5/external_storage.cpp hdf5/extras.cpp hdf5/filters.cpp hdf5/handle.cpp hdf5/listing.cpp hdf5/netcdf.cpp
     hdf5/options.cpp hdf5/result_file.cpp hdf5/snapshot.cpp hdf5/stored_chunks.cpp hdf5/sink.cpp hdf5/source.cpp
-    hdf5/axes.cpp hdf5/scales.cpp hdf5/virtual_dataset.cpp hdf5/vtk.cpp
+    hdf5/axes.cpp hdf5/scales.cpp hdf5/virtual_dataset.cpp hdf5/vtk_layout.cpp hdf5/vtk_sink.cpp
     mrc/mrc.cpp netcdf3/header.cpp netcdf3/source.cpp npy/header.cpp npy/npy.cpp raw/raw.cpp svg/svg.cpp
     read/chunk_cache.cpp read/chunked_source.cpp read/conventions.cpp read/decoded_source.cpp read/frames.cpp
     read/cf.cpp read/joined_axis.cpp read/reader.cpp read/mosaic.cpp read/plain_source.cpp read/stored_type.cpp

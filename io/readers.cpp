@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 struct Reader {
-  OpenFile open;
+  FileOpener open;
   std::vector<Listing> (*list)(const Opening&);
 };
 
@@ -76,7 +76,8 @@ void refuse_other_formats(const std::string& name, std::string_view head) {
   for (const char* binary : {".h5", ".hdf5", ".hdf", ".nxs", ".nc", ".tif", ".tiff", ".npy"}) {
     if (extension == binary)
       refuse({name},
-             "the file does not begin as an HDF5, TIFF or .npy file does, so it is damaged or of another format than "
+             "the file does not begin as an HDF5, netCDF, TIFF or .npy file does, so it is damaged or of another "
+             "format than "
              "its extension says");
   }
 }
@@ -111,7 +112,7 @@ bool gives_any(const Opening& opening, const FormatSchema& schema) {
 std::shared_ptr<Source> open_file(const Opening& opening) {
   const bool is_raw = opening.options.contains("raw");
   if (is_raw) check_readable(opening.file);
-  const OpenFile open = is_raw ? raw::open : reader_for(opening.file).open;
+  const FileOpener open = is_raw ? raw::open : reader_for(opening.file).open;
   if (open != text_file::open && gives_any(opening, text_file::input_options()))
     refuse({opening.file},
            "the options 'separator', 'decimal' and 'skip_rows' apply only to text files, and this file is not text; "

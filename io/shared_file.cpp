@@ -116,11 +116,18 @@ void SharedFile::put_whole(int entry, const HostArray& value) {
   comm_.agree(error.error());
 }
 
-void SharedFile::put_once(int entry, const std::string& bytes, Index offset) {
-  HostArray value(SLABFLOW_UINT8, {std::ssize(bytes)});
-  std::ranges::copy(bytes, reinterpret_cast<char*>(value.data()));
-  place(entry, {"", value.dtype(), value.shape()}, offset);
-  put_whole(entry, value);
+void SharedFile::put_frame(const std::string& head, const std::string& tail, Index end) {
+  // Arrays have the entries from 0 on, so these two are free.
+  constexpr int head_entry = -1;
+  constexpr int tail_entry = -2;
+  const auto put_bytes = [&](int entry, const std::string& bytes, Index offset) {
+    HostArray value(SLABFLOW_UINT8, {std::ssize(bytes)});
+    std::ranges::copy(bytes, reinterpret_cast<char*>(value.data()));
+    place(entry, {"", value.dtype(), value.shape()}, offset);
+    put_whole(entry, value);
+  };
+  put_bytes(head_entry, head, 0);
+  put_bytes(tail_entry, tail, end);
 }
 
 HostArray SharedFile::read_flat(const File& file, int entry, Index first, Index count) const {

@@ -30,7 +30,7 @@ class RowBatches {
 /// A file in which all ranks write dense arrays, each by itself or together through MPI-IO.
 class SharedFile {
  public:
-  /// How many ranks write the file. Every format that writes through this class takes it.
+  /// Chooses between those two ways. Every format that writes through this class takes it.
   static constexpr Option write_option{
       .name = "write", .kind = SLABFLOW_OPTION_CHOICE, .choices = "auto direct mpi-io"};
 
@@ -51,8 +51,8 @@ class SharedFile {
   void put(int entry, const Box& box, const std::byte* data, StickyError& error);
   /// Collective. Rank 0 writes a placed array.
   void put_whole(int entry, const HostArray& value);
-  /// Collective. Rank 0 writes its bytes at its offset, as an entry of their own.
-  void put_once(int entry, const std::string& bytes, Index offset);
+  /// Collective. Rank 0 writes what stands before the arrays, and what stands after them from `end` on.
+  void put_frame(const std::string& head, const std::string& tail, Index end);
   /// Collective.
   void sync();
 

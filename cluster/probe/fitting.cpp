@@ -98,13 +98,13 @@ class Fitter {
   }
 
   void fit_time(const char* name, const Bench::Outcome& outcome) {
-    double* rate = rate_called(model_, name);
+    double* rate = rate_named(model_, name);
     fit(*rate, outcome);
     on_fitted_(fmt::format("{:<18}{:10.1f} µs", name, *rate * 1e6));
   }
 
   void fit_speed(const char* name, const Bench::Outcome& outcome, double bytes) {
-    double* rate = rate_called(model_, name);
+    double* rate = rate_named(model_, name);
     fit(*rate, outcome);
     // Where other costs explain all of the time, the speed is taken for four times that of the whole job.
     *rate = std::max(*rate, (outcome.report.seconds - model_.start) / bytes / 4);

@@ -106,7 +106,7 @@ Resources resources_on(const MachineModel& machine, int ranks, const MachineOpti
   return resources;
 }
 
-double* rate_called(MachineModel& machine, std::string_view name) {
+double* rate_named(MachineModel& machine, std::string_view name) {
   const auto* rate = std::ranges::find(rates, name, &Rate::name);
   return rate == rates.end() ? nullptr : &(machine.*rate->member);
 }

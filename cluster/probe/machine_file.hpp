@@ -15,7 +15,7 @@ std::string as_json(const MachineModel& machine);
 Resources resources_on(const MachineModel& machine, int ranks, const MachineOptions& wishes);
 
 /// A rate by the name that it has in the file, or null.
-double* rate_called(MachineModel& machine, std::string_view name);
+double* rate_named(MachineModel& machine, std::string_view name);
 
 /// Such as `2.5 s` or `3 h 20 min`.
 std::string describe_seconds(double seconds);

@@ -13,7 +13,7 @@ const std::string& text_of(const Job& job, const Tree& tree) {
   return (param != nullptr ? param : &tree)->text;
 }
 
-/// It leaves out the first `skipped` characters.
+/// Reads a number of the job's `slurm` section, which begins after the first `skipped` characters of its text.
 int read_count(const Job& job, const char* key, int least, int otherwise, size_t skipped = 0) {
   constexpr int most = 1 << 15;
   const Tree* tree = job.slurm.find(key);

@@ -18,8 +18,8 @@ class Submission {
 
   const std::filesystem::path& folder() const { return folder_; }
   const std::filesystem::path& job_file() const { return job_file_; }
-  /// Gives the job's id. It starts after the jobs `after`, which colons part, if there are any. Throws UserError with
-  /// Slurm's own refusal.
+  /// Gives the job's id. It waits for the jobs in `after`, a list of ids with colons between them. Throws UserError
+  /// with Slurm's own refusal.
   std::string submit(const Script& script, const std::string& after = {});
 
  private:

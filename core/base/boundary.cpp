@@ -10,7 +10,7 @@ void fill_with(Index bits, const View& target) {
 }
 
 /// Fills the constant ghosts again in the order of the axes, if that can change a corner.
-void settle_corners(const GhostFill& fill) {
+void refill_corners(const GhostFill& fill) {
   const Box& box = fill.view.box;
   if (std::all_of(fill.constants.begin(), fill.constants.begin() + box.axes(),
                   [&](const auto& ends) { return ends[0] == fill.constants[0][0] && ends[1] == ends[0]; }))
@@ -47,7 +47,7 @@ void fill_ghosts_on_host(const GhostFill& fill) {
     for (Index index = filled.hi[axis]; index < view.box.hi[axis]; ++index) fill_layer(index);
     filled = filled.with_range(axis, view.box.lo[axis], view.box.hi[axis]);
   }
-  settle_corners(fill);
+  refill_corners(fill);
 }
 
 std::vector<PeriodicPiece> periodic_pieces(const Box& box, const Coords& shape) {

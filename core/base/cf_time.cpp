@@ -46,8 +46,6 @@ double seconds_in(std::string unit, Calendar calendar) {
   refuse({}, "time cannot be counted in '{}s', which have no one length in this calendar", excerpt(unit));
 }
 
-Index floor_div(Index a, Index b) { return round_down(a, b) / b; }
-
 Index day_number(Calendar calendar, Index year, Index month, Index day) {
   if (calendar == Calendar::days_360) return 360 * year + 30 * (month - 1) + day - 1;
   // A year that begins in March ends with its leap day.

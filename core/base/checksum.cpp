@@ -30,7 +30,7 @@ uint64_t sum_row(T* row, Index length, Index first_index, Index index_step) {
 
 }  // namespace
 
-uint64_t settle_and_sum(const View& dense, const Coords& shape) {
+uint64_t unify_nans_and_sum(const View& dense, const Coords& shape) {
   const Coords weights = dense_strides(shape);
   const Index first = std::inner_product(weights.begin(), weights.end(), dense.box.lo.begin(), Index{0});
   std::vector<Operand> operands(2);

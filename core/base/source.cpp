@@ -29,7 +29,7 @@ void SourceInfo::include(const SourceInfo& part) {
   for (const Remark& one : part.remarks) remark(one.kind, one.place, one.text);
   decoder_bytes = std::max(decoder_bytes, part.decoder_bytes);
   may_grow = may_grow || part.may_grow;
-  is_corrected = is_corrected || part.is_corrected;
+  differs_from_0_1_0 = differs_from_0_1_0 || part.differs_from_0_1_0;
 }
 
 InputAddress split_address(const std::string& text) {

@@ -67,7 +67,7 @@ struct SourceInfo {
   /// Another program may append to its files during the run. The array is what they held when it was opened.
   bool may_grow = false;
   /// Release 0.1.0 read other values from it, so a checkpoint of that release cannot be continued.
-  bool is_corrected = false;
+  bool differs_from_0_1_0 = false;
 
   /// Adds a remark, unless the same was said of another place or there are very many.
   void remark(Remark::Kind kind, std::string place, std::string text);

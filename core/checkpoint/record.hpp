@@ -41,8 +41,8 @@ struct Record {
   /// Only rank 0 has the sinks' states.
   std::vector<OutputProgress> outputs;
   /// False if release 0.1.0 wrote the record. That release gave other values to the inputs and steps in
-  /// Graph::corrected.
-  bool is_corrected = false;
+  /// Graph::changed_since_0_1_0.
+  bool written_after_0_1_0 = false;
 };
 
 using Scalars = std::vector<std::pair<std::string, HostArray>>;

@@ -36,7 +36,7 @@ LoopProgress::State save_array(RankContext& rank, ExchangeBuffers& buffers, cons
       if (from.in_backend() != nullptr) buffers.mover->fetch(from.in_backend()->at(piece.box), piece.data);
       if (from.in_backend() == nullptr) from.get(*buffers.mover, piece.box, piece.data);
       buffers.mover->queue().finish();
-      checksum += settle_and_sum(piece, array.shape);
+      checksum += unify_nans_and_sum(piece, array.shape);
       file.write(piece.data, piece.bytes(), written);
       file.start_sync(std::exchange(written, written + piece.bytes()), piece.bytes());
     });
@@ -60,7 +60,7 @@ void restore_array(RankContext& rank, ExchangeBuffers& buffers, const SpreadArra
         Region region = Region::of(piece.box);
         for (int axis = 0; axis < own->axes(); ++axis) region.start[axis] -= part.box.lo[axis];
         ArrayInFile{&file, 0, array.dtype, part.box.shape()}.read(region, piece.data);
-        checksum += settle_and_sum(piece, array.shape);
+        checksum += unify_nans_and_sum(piece, array.shape);
         if (to.in_backend() != nullptr) buffers.mover->deliver(piece.data, to.in_backend()->at(piece.box));
         if (to.in_backend() == nullptr) to.put(*buffers.mover, piece.box, piece.data);
         buffers.mover->queue().finish();

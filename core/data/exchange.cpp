@@ -45,18 +45,18 @@ void Exchange::add_pieces(const Redistribution& what, int sender, int receiver, 
   }
 }
 
-void Exchange::run(RankContext& rank, ExchangeBuffers& buffers, const Holder* from, Store* to) const {
+void Exchange::run(RankContext& rank, ExchangeBuffers& buffers, const BoxReader* from, Store* to) const {
   Transfer transfer(rank, buffers);
   transfer.add(*this, from, to);
   transfer.finish();
 }
 
-void Exchange::queue_copies(Queue& queue, const Holder& from, const Store& to) const {
+void Exchange::queue_copies(Queue& queue, const BoxReader& from, const Store& to) const {
   for (const Piece& piece : pieces_)
     queue.copy(from.in_backend()->at(piece.place.inside), to.in_backend()->at(piece.place.extended));
 }
 
-void Transfer::add(const Exchange& exchange, const Holder* from, Store* to) {
+void Transfer::add(const Exchange& exchange, const BoxReader* from, Store* to) {
   if (!exchange.pieces_.empty()) legs_.push_back({&exchange, from, to});
 }
 

@@ -35,10 +35,10 @@ class Exchange {
 
   /// Every rank runs its part, even after an error.
   /// `from` and `to` may be null on a rank that holds or wants nothing.
-  void run(RankContext& rank, ExchangeBuffers& buffers, const Holder* from, Store* to) const;
+  void run(RankContext& rank, ExchangeBuffers& buffers, const BoxReader* from, Store* to) const;
 
   /// For one rank alone, whose arrays are both in_backend(). It only queues the copies.
-  void queue_copies(Queue& queue, const Holder& from, const Store& to) const;
+  void queue_copies(Queue& queue, const BoxReader& from, const Store& to) const;
 
  private:
   friend class Transfer;
@@ -62,7 +62,7 @@ class Transfer {
  public:
   Transfer(RankContext& rank, ExchangeBuffers& buffers) : rank_(rank), buffers_(buffers) {}
 
-  void add(const Exchange& exchange, const Holder* from, Store* to);
+  void add(const Exchange& exchange, const BoxReader* from, Store* to);
   /// Sends the first batch on its way, unless one is. finish() must follow.
   void begin();
   void finish();
@@ -70,7 +70,7 @@ class Transfer {
  private:
   struct Leg {
     const Exchange* exchange;
-    const Holder* from;
+    const BoxReader* from;
     Store* to;
   };
   struct Batch {

@@ -2,7 +2,7 @@
 
 namespace slabflow {
 
-void Holder::load(Mover& mover, const View& to) const {
+void BoxReader::load(Mover& mover, const View& to) const {
   if (const View* whole = in_backend()) {
     return mover.queue().timed(Phase::compute, 2 * to.bytes(), [&] { mover.queue().copy(whole->at(to.box), to); });
   }

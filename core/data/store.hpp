@@ -10,9 +10,9 @@
 namespace slabflow {
 
 /// Something that boxes of an array can be read from, by many threads at once.
-class Holder {
+class BoxReader {
  public:
-  virtual ~Holder() = default;
+  virtual ~BoxReader() = default;
   /// The whole, if kernels can use it where it lies.
   virtual const View* in_backend() const { return nullptr; }
   /// Whether kernels may read this box where it lies, with the slack and the alignment that they count on.
@@ -23,7 +23,7 @@ class Holder {
   void load(Mover& mover, const View& to) const;
 };
 
-class Store : public Holder {
+class Store : public BoxReader {
  public:
   /// In scratch it claims all its room at once, unless it `grows` from its start on as it is written.
   Store(Device& device, Place place, DType dtype, const Box& held, const std::filesystem::path& scratch,

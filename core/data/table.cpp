@@ -26,7 +26,7 @@ bool ranks_are_apart(std::vector<std::vector<Index>> spans) {
 
 }  // namespace
 
-class Table::Column : public Holder {
+class Table::Column : public BoxReader {
  public:
   Column(const Table& table, size_t position, DType dtype, const Coords& shape)
       : table_(table), position_(position), dtype_(dtype), shape_(shape) {}
@@ -141,7 +141,7 @@ std::vector<Box> Table::parts(int rank, const Coords& shape) const {
   return boxes;
 }
 
-std::unique_ptr<Holder> Table::column(int result, DType dtype, const Coords& shape) const {
+std::unique_ptr<BoxReader> Table::column(int result, DType dtype, const Coords& shape) const {
   return std::make_unique<Column>(*this, std::ranges::find(results_, result) - results_.begin(), dtype, shape);
 }
 

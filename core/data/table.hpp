@@ -45,7 +45,7 @@ class Table {
   /// The rows that a rank holds, as boxes of an array of this shape.
   std::vector<Box> parts(int rank, const Coords& shape) const;
   /// It serves the rows of this rank.
-  std::unique_ptr<Holder> column(int result, DType dtype, const Coords& shape) const;
+  std::unique_ptr<BoxReader> column(int result, DType dtype, const Coords& shape) const;
 
  private:
   class Column;

@@ -7,7 +7,6 @@
 
 namespace slabflow::gpu {
 
-/// With no positions it is a plain copy.
 void copy_box(const View& from, const View& to, cudaStream_t stream);
 void fill_words(Index* words, Index count, Index value, cudaStream_t stream);
 void mark_nan(const View& view, Index* least, Index mark, cudaStream_t stream);

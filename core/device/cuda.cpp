@@ -297,7 +297,7 @@ GpuSurvey survey_gpus() {
 
 std::string cuda_version() { return fmt::format("{}.{}", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10); }
 
-int settled_gpu_of(const void* data) {
+int gpu_holding(const void* data) {
   cudaPointerAttributes memory{};
   if (cudaPointerGetAttributes(&memory, data) != cudaSuccess) cudaGetLastError();
   if (memory.type != cudaMemoryTypeDevice && memory.type != cudaMemoryTypeManaged)

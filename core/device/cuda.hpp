@@ -27,7 +27,7 @@ GpuSurvey survey_gpus();
 std::string cuda_version();
 
 /// The ordinal of the GPU that holds this memory, once all work on it has ended. Throws UserError if none does.
-int settled_gpu_of(const void* data);
+int gpu_holding(const void* data);
 
 std::unique_ptr<Device> open_gpu(const GpuInfo& gpu);
 

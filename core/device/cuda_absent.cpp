@@ -8,7 +8,7 @@ GpuSurvey survey_gpus() { return {{}, "this slabflow was built without CUDA"}; }
 
 std::string cuda_version() { return {}; }
 
-int settled_gpu_of(const void* /*data*/) { refuse({}, "it is bound as device memory, but {}", survey_gpus().why_none); }
+int gpu_holding(const void* /*data*/) { refuse({}, "it is bound as device memory, but {}", survey_gpus().why_none); }
 
 std::unique_ptr<Device> open_gpu(const GpuInfo& /*gpu*/) { fail("{}", survey_gpus().why_none); }
 

@@ -11,7 +11,7 @@ namespace slabflow {
 
 struct BoundTask {
   std::optional<TaskKernel> kernel;
-  const Holder* holder = nullptr;
+  const BoxReader* holder = nullptr;
   const HostArray* value = nullptr;
 };
 

@@ -17,7 +17,7 @@ View input_of(const Pass& pass, const Fusion& fusion, const Task::Input& input, 
 
 }  // namespace
 
-void run_fusion(const BoundPass& bound, size_t index, const Workplace& at, const TileMemory& memory) {
+void run_fusion(const BoundPass& bound, size_t index, const ThreadResources& at, const TileMemory& memory) {
   const Pass& pass = bound.pass;
   const Fusion& fusion = pass.fusions[index];
   std::vector<View> inputs;

@@ -15,6 +15,6 @@ struct TileMemory {
 };
 
 /// Launches the kernel of a fusion for the tasks that the tile needs, and for the roots that have work left in it.
-void run_fusion(const BoundPass& bound, size_t index, const Workplace& at, const TileMemory& memory);
+void run_fusion(const BoundPass& bound, size_t index, const ThreadResources& at, const TileMemory& memory);
 
 }  // namespace slabflow

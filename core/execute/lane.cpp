@@ -76,7 +76,7 @@ void Lane::run_layer(const Box& block, Index layer) {
 void Lane::load(size_t index, const TaskRegion& region) {
   const Task& task = bound_->pass.tasks[index];
   const Node& node = bound_->graph[task.node];
-  const Holder* holder = bound_->tasks[index].holder;
+  const BoxReader* holder = bound_->tasks[index].holder;
   if (holder != nullptr && holder->lends(region.box) && (task.borrows || region.room == region.box)) {
     views_[index] = holder->in_backend()->at(region.box);
     return;
@@ -114,7 +114,7 @@ void Lane::load_piece(size_t index, const View& to) {
 
 void Lane::run_tile(const Box& tile, Index layer, const std::vector<TaskRegion>& regions) {
   const Pass& pass = bound_->pass;
-  const Workplace at{device_, mover_, queue(), arena_ + pass.workspace_offset};
+  const ThreadResources at{device_, mover_, queue(), arena_ + pass.workspace_offset};
   std::vector<View> inputs;
   for (size_t i = pass.tasks.size(); i-- > 0;) {
     const Task& task = pass.tasks[i];
@@ -163,7 +163,7 @@ void Lane::finish_tile(size_t index, const Box& tile) {
     if (target.data != inputs[0].data) queue().copy(inputs[0], target);
     return;
   }
-  const Workplace at{device_, mover_, queue(), arena_ + bound_->pass.workspace_offset};
+  const ThreadResources at{device_, mover_, queue(), arena_ + bound_->pass.workspace_offset};
   const Operator::Emitted emitted =
       bound.reduction->reduce(at, inputs, bound_->state_of(index, arena_), bound.carry->data());
   if (bound.table != nullptr) bound.table->append(mover_, emitted.runs, emitted.columns);
@@ -188,7 +188,7 @@ void Lane::deliver(size_t index, const Box& block) {
   const auto write = [&](const Box& piece, std::byte* dense) {
     const View view = View::dense(dense, from.dtype, piece);
     mover_.meter().time(Phase::write, view.bytes(), [&] {
-      bound.checksum += settle_and_sum(view, saved.shape);
+      bound.checksum += unify_nans_and_sum(view, saved.shape);
       bound.sink->write(root.kind.as<Root::ToFile>().entry, piece, dense);
     });
   };

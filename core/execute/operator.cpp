@@ -82,7 +82,7 @@ void for_each_piece(const Node& node, std::span<const View> inputs, const Box& b
   }
 }
 
-void attach(slabflow_call& call, const Workplace& at, CallContext& context) {
+void attach(slabflow_call& call, const ThreadResources& at, CallContext& context) {
   call.size = sizeof(call);
   call.host = &services;
   call.context = &context;
@@ -120,11 +120,11 @@ KeyRange Operator::keys_for(const Box& box) const {
 
 void Operator::report(const PluginFailure& failure) const {
   const std::string& name = node_.invocation()->name;
-  fail("{}{}{}: {}", node_.where.prefix(), node_.label, name.starts_with('_') ? "" : " (" + name + ")",
+  fail("{}{}{}: {}", node_.where.prefix(), node_.label, node_.invocation()->is_private ? "" : " (" + name + ")",
        failure.message);
 }
 
-void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+void Operator::run(const ThreadResources& at, std::span<const View> inputs, std::span<const Coords> shapes,
                    slabflow_call call, std::vector<RowRun>* runs) const {
   std::vector<Block> blocks;
   std::vector<const Block*> list;
@@ -139,7 +139,7 @@ void Operator::run(const Workplace& at, std::span<const View> inputs, std::span<
     report(context.failure);
 }
 
-void Operator::with_summary(const Workplace& at, const std::function<void(const Call&)>& body) const {
+void Operator::with_summary(const ThreadResources& at, const std::function<void(const Call&)>& body) const {
   slabflow_unstable_call unstable{};
   unstable.summary = summary_;
   CallContext context{{}, &at.queue};
@@ -150,18 +150,19 @@ void Operator::with_summary(const Workplace& at, const std::function<void(const 
   at.queue.finish();
 }
 
-void Operator::spill(const Workplace& at) const {
+void Operator::spill(const ThreadResources& at) const {
   with_summary(at, [&](const Call& call) { keyed()->spill(call, *emitter_); });
 }
 
-std::optional<Index> Operator::settle(const Workplace& at) const {
+std::optional<Index> Operator::finish_summary(const ThreadResources& at) const {
   std::optional<Index> length;
-  with_summary(at, [&](const Call& call) { length = keyed()->settle(call); });
+  with_summary(at, [&](const Call& call) { length = keyed()->finish_summary(call); });
   return length;
 }
 
-void Operator::on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
-                       const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const {
+void Operator::on_host(
+    const ThreadResources& at, std::span<const View> inputs, const View& changed,
+    const std::function<void(const ThreadResources&, std::span<const View>, const View&)>& body) const {
   CpuFallback fallback(at.device, at.mover);
   std::vector<View> copies;
   for (const View& input : inputs) {
@@ -180,12 +181,12 @@ void Operator::on_host(const Workplace& at, std::span<const View> inputs, const 
   fallback.send_back(result, changed);
 }
 
-void Operator::compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+void Operator::compute(const ThreadResources& at, std::span<const View> inputs, std::span<const Coords> shapes,
                        const View& output) const {
   if (falls_back(at)) {
     return for_each_piece(node_, inputs, output.box, [&](std::span<const View> parts, const Box& piece) {
       on_host(at, parts, output.at(piece),
-              [&](const Workplace& host, std::span<const View> copies, const View& result) {
+              [&](const ThreadResources& host, std::span<const View> copies, const View& result) {
                 compute(host, copies, shapes, result);
               });
     });
@@ -200,13 +201,13 @@ void Operator::compute(const Workplace& at, std::span<const View> inputs, std::s
   run(at, inputs, shapes, call, nullptr);
 }
 
-Operator::Emitted Operator::reduce_on_host(const Workplace& at, std::span<const View> inputs, Index* state,
+Operator::Emitted Operator::reduce_on_host(const ThreadResources& at, std::span<const View> inputs, Index* state,
                                            const Index* carry) const {
   Emitted emitted;
   const View words =
       View::dense(reinterpret_cast<std::byte*>(state), SLABFLOW_INT64, Box::whole({signature().state_words}));
   for_each_piece(node_, inputs, inputs[0].box, [&](std::span<const View> parts, const Box& piece) {
-    on_host(at, parts, words, [&](const Workplace& host, std::span<const View> copies, const View& result) {
+    on_host(at, parts, words, [&](const ThreadResources& host, std::span<const View> copies, const View& result) {
       emitted = reduce(host, copies, reinterpret_cast<Index*>(result.data), carry);
       if (!emitted.runs.empty()) send_back_columns(at, piece.shape(), emitted);
     });
@@ -214,7 +215,7 @@ Operator::Emitted Operator::reduce_on_host(const Workplace& at, std::span<const 
   return emitted;
 }
 
-Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> inputs, Index* state,
+Operator::Emitted Operator::reduce(const ThreadResources& at, std::span<const View> inputs, Index* state,
                                    const Index* carry) const {
   if (falls_back(at)) return reduce_on_host(at, inputs, state, carry);
   Emitted emitted;
@@ -242,7 +243,7 @@ Operator::Emitted Operator::reduce(const Workplace& at, std::span<const View> in
   return leaves_rest != 0 ? reduce_on_host(at, inputs, state, carry) : emitted;
 }
 
-void Operator::send_back_columns(const Workplace& at, const Coords& tile, Emitted& emitted) const {
+void Operator::send_back_columns(const ThreadResources& at, const Coords& tile, Emitted& emitted) const {
   const std::vector<Index> offsets = column_offsets(node_, tile, true);
   Index rows = 0;
   for (const RowRun& run : emitted.runs) rows += run.rows;

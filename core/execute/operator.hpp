@@ -9,7 +9,7 @@
 namespace slabflow {
 
 /// What one thread brings to a kernel.
-struct Workplace {
+struct ThreadResources {
   Device& device;
   Mover& mover;
   Queue& queue;
@@ -37,11 +37,11 @@ class Operator {
   /// Later calls add to this summary or read it. Without one, they go to the CPU.
   void use_summary(const Summary* summary) { summary_ = summary; }
   /// These two call KeyedOperation's methods of the same names on the summary in use.
-  void spill(const Workplace& at) const;
-  std::optional<Index> settle(const Workplace& at) const;
+  void spill(const ThreadResources& at) const;
+  std::optional<Index> finish_summary(const ThreadResources& at) const;
 
   /// `shapes` are those of the whole inputs.
-  void compute(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes,
+  void compute(const ThreadResources& at, std::span<const View> inputs, std::span<const Coords> shapes,
                const View& output) const;
 
   /// What a tile has added to a table.
@@ -49,7 +49,7 @@ class Operator {
     std::vector<RowRun> runs;
     std::array<void*, SLABFLOW_MAX_RESULTS> columns{};
   };
-  Emitted reduce(const Workplace& at, std::span<const View> inputs, Index* state, const Index* carry) const;
+  Emitted reduce(const ThreadResources& at, std::span<const View> inputs, Index* state, const Index* carry) const;
 
   /// The value of each word of a state that has seen nothing.
   Index identity() const;
@@ -58,18 +58,19 @@ class Operator {
   std::vector<HostArray> finish(const Index* state, Index* carry, std::vector<std::string>& notes) const;
 
  private:
-  void run(const Workplace& at, std::span<const View> inputs, std::span<const Coords> shapes, slabflow_call call,
+  void run(const ThreadResources& at, std::span<const View> inputs, std::span<const Coords> shapes, slabflow_call call,
            std::vector<RowRun>* runs) const;
-  void with_summary(const Workplace& at, const std::function<void(const Call&)>& body) const;
-  bool falls_back(const Workplace& at) const {
+  void with_summary(const ThreadResources& at, const std::function<void(const Call&)>& body) const;
+  bool falls_back(const ThreadResources& at) const {
     return at.device.is_gpu() && (node_.lacks_cuda() || (node_.has_pattern(SLABFLOW_KEYED) && summary_ == nullptr));
   }
-  Emitted reduce_on_host(const Workplace& at, std::span<const View> inputs, Index* state, const Index* carry) const;
+  Emitted reduce_on_host(const ThreadResources& at, std::span<const View> inputs, Index* state,
+                         const Index* carry) const;
   /// Calls `body` with a workplace and inputs on the host, and with a copy there of `changed`, which is then sent back.
-  void on_host(const Workplace& at, std::span<const View> inputs, const View& changed,
-               const std::function<void(const Workplace&, std::span<const View>, const View&)>& body) const;
+  void on_host(const ThreadResources& at, std::span<const View> inputs, const View& changed,
+               const std::function<void(const ThreadResources&, std::span<const View>, const View&)>& body) const;
   /// Moves the rows that the host has made to where a CUDA kernel would have put them.
-  void send_back_columns(const Workplace& at, const Coords& tile, Emitted& emitted) const;
+  void send_back_columns(const ThreadResources& at, const Coords& tile, Emitted& emitted) const;
   [[noreturn]] void report(const PluginFailure& failure) const;
 
   const Node& node_;

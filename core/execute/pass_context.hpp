@@ -1,6 +1,8 @@
 // What a pass works with, and what it needs of the run around it.
 #pragma once
 
+#include <set>
+
 #include "core/data/caller_array.hpp"
 #include "core/data/exchange.hpp"
 #include "core/data/keyed_state.hpp"
@@ -10,7 +12,7 @@
 namespace slabflow {
 
 /// What the stages so far have made, as this rank holds it.
-struct Holdings {
+struct RunState {
   std::vector<HostArray> values{};  ///< by node
   FoundLengths found{};
   /// The values that are lists of positions, which may be long and are shared with the plan.
@@ -28,6 +30,8 @@ struct Holdings {
   std::map<std::pair<int, int>, uint64_t> entry_checksums{};
   /// The loops that are running, outermost first, each with its number of finished rounds.
   std::vector<std::pair<int, Index>> loops{};
+  /// The warnings about loops that were given, by the loop's node and its cause. An inner loop would repeat them.
+  std::set<std::pair<NodeId, std::string_view>> loop_warnings{};
   /// While a pass takes several rounds at once: for each, the scalars that change from round to round.
   std::vector<std::map<NodeId, HostArray>> rounds_ahead{};
 
@@ -64,7 +68,7 @@ struct PassContext {
   const Graph& graph;
   const Plan& plan;
   RankContext& rank;
-  Holdings& held;
+  RunState& held;
   LanePool& lanes;
   ExchangeBuffers& buffers;
   std::vector<Sink*> sinks;             ///< by output

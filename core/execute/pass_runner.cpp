@@ -32,6 +32,21 @@ void add_blocks(const Pass& pass, const Box& box, std::vector<BoxGrid>& work) {
   for (Index i = 0; i < cells.size(); ++i) work.emplace_back(cells[i], pass.block);
 }
 
+/// Marks the tasks that the active roots need. The others, which only `until` or a record needs, may depend on values
+/// that this round has not made.
+std::vector<bool> tasks_needed(const BoundPass& bound) {
+  const Pass& pass = bound.pass;
+  std::vector<bool> needed(pass.tasks.size());
+  for (size_t i = 0; i < pass.roots.size(); ++i) {
+    for (const Task::Input& input : pass.roots[i].inputs)
+      needed[input.task] = needed[input.task] || (pass.roots[i].occasions & bound.due) != 0;
+  }
+  for (size_t i = 0; i < pass.tasks.size(); ++i) {
+    for (const Task::Input& input : pass.tasks[i].inputs) needed[input.task] = needed[input.task] || needed[i];
+  }
+  return needed;
+}
+
 }  // namespace
 
 PassRunner::PassRunner(const PassContext& run, Journal& journal, int index)
@@ -275,11 +290,12 @@ void PassRunner::run_portion(BoundPass& bound, const Progress& progress) {
 }
 
 void PassRunner::fetch_rows(BoundPass& bound) {
+  const std::vector<bool> needed = tasks_needed(bound);
   const std::vector<Box> boxes = portion_of(run_.rank.comm.rank());
   std::map<NodeId, std::pair<KeyRange, std::vector<Operator*>>> readers;
   for (size_t i = 0; i < pass_.tasks.size(); ++i) {
     const NodeId reduce = run_.graph[pass_.tasks[i].node].keyed_source();
-    if (reduce == no_node || !pass_.tasks[i].is_computed() || !run_.held.keyed.contains(reduce)) continue;
+    if (!needed[i] || reduce == no_node || !pass_.tasks[i].is_computed() || !run_.held.keyed.contains(reduce)) continue;
     auto& [wanted, operators] = readers.try_emplace(reduce, KeyRange{highest<Index>, 0}, 0).first->second;
     if (!bound.tasks[i].kernel) continue;
     operators.push_back(&bound.tasks[i].kernel->operation());
@@ -300,17 +316,11 @@ void PassRunner::fetch_rows(BoundPass& bound) {
 }
 
 void PassRunner::bind_tasks(BoundPass& bound) {
-  // What only `until` or a record needs may depend on values that this round has not made.
-  std::vector<bool> needed(pass_.tasks.size());
-  for (size_t i = 0; i < pass_.roots.size(); ++i) {
-    for (const Task::Input& input : pass_.roots[i].inputs)
-      needed[input.task] = needed[input.task] || bound.roots[i].active;
-  }
+  const std::vector<bool> needed = tasks_needed(bound);
   for (size_t i = 0; i < pass_.tasks.size(); ++i) {
     const Task& task = pass_.tasks[i];
     BoundTask& own = bound.tasks[i];
     if (!needed[i]) continue;
-    for (const Task::Input& input : task.inputs) needed[input.task] = true;
     if (task.is_computed() && task.fusion == none)
       own.kernel.emplace(run_.graph, pass_, task, run_.held.known_values(task.round));
     if (task.watches_nan) bound.first_nan_filter = run_.held.nan_watch.first_filter(run_.rank);
@@ -339,7 +349,7 @@ Transfer& PassRunner::transfer() {
   for (const Import& import : imports_) {
     const Task& task = pass_.tasks[import.task];
     Store* own = task.origin.is<Task::FromStore>() ? run_.held.stores[task.store()].get() : nullptr;
-    const Holder* from = task.origin.is<Task::FromStore>() ? own : sources_.at(import.task).get();
+    const BoxReader* from = task.origin.is<Task::FromStore>() ? own : sources_.at(import.task).get();
     if (queues_imports_) {
       run_.rank.error.attempt([&] {
         if (own != nullptr) import.exchange.queue_copies(run_.lanes[0].queue(), *own, *own);

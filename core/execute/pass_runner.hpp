@@ -74,7 +74,7 @@ class PassRunner {
   const Pass& pass_;
   /// A resumed run has nothing left to do in it.
   bool idle_;
-  std::map<size_t, std::unique_ptr<Holder>> sources_;  ///< of the tasks that read a table or a bound input
+  std::map<size_t, std::unique_ptr<BoxReader>> sources_;  ///< of the tasks that read a table or a bound input
   std::deque<fusion::Kernel> fused_kernels_;
   bool watched_ = true;
   /// Its imports are copies within the back end, which go in the queue of its only lane.

@@ -20,7 +20,7 @@ void check_written(const PassContext& run, const Journal& journal, const Root& r
       const View piece =
           View::dense(room.view().data, array.dtype, number < pieces.size() ? pieces[number] : Box::whole({0}));
       run.sinks[file.output]->read_back(file.entry, piece, error);
-      if (!piece.box.empty() && !error.failed()) sum += settle_and_sum(piece, array.shape);
+      if (!piece.box.empty() && !error.failed()) sum += unify_nans_and_sum(piece, array.shape);
     }
   }
   const bool is_unreadable = comm.all_reduce(error.failed() ? 1 : 0, Combine::max) == 1;

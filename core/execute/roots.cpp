@@ -32,14 +32,14 @@ Rows* bind_rows(const PassContext& run, const Journal& journal, NodeId reduce, R
 }
 
 /// Between blocks, the main thread works on a summary.
-Workplace main_workplace(const PassContext& run) {
+ThreadResources main_thread_resources(const PassContext& run) {
   return {run.rank.device, *run.buffers.mover, run.buffers.mover->queue()};
 }
 
 void clear_summary(const PassContext& run, const BoundRoot& bound) {
   const Summary& summary = *bound.keyed->summary();
   run.lanes.finish();
-  Queue& queue = main_workplace(run).queue;
+  Queue& queue = main_thread_resources(run).queue;
   queue.fill(reinterpret_cast<Index*>(summary.data),
              bound.reduction->keyed()->cleared_bytes(summary) / Index{sizeof(Index)}, 0);
   queue.finish();
@@ -53,12 +53,13 @@ void open_summary(const PassContext& run, BoundRoot& bound) {
 }
 
 /// Gives the length if the results can come from the summary. Otherwise all of the state is in rows afterwards.
-std::optional<Index> settle_summary(const PassContext& run, BoundRoot& bound) {
+std::optional<Index> finish_summary(const PassContext& run, BoundRoot& bound) {
   if (bound.keyed->summary() == nullptr) return std::nullopt;
   std::optional<Index> length;
   run.rank.error.attempt([&] {
-    if (run.rank.comm.size() == 1 && !bound.keyed->has_rows()) length = bound.reduction->settle(main_workplace(run));
-    if (!length) bound.reduction->spill(main_workplace(run));
+    if (run.rank.comm.size() == 1 && !bound.keyed->has_rows())
+      length = bound.reduction->finish_summary(main_thread_resources(run));
+    if (!length) bound.reduction->spill(main_thread_resources(run));
   });
   if (!length) bound.keyed->close_summary();
   return length;
@@ -131,7 +132,7 @@ void count_rows(const PassContext& run, const Journal& journal, NodeId id, Bound
 void regroup_rows(const PassContext& run, NodeId id, Index& length, BoundRoot& bound) {
   RootProgress* progress = bound.progress;
   if (progress == nullptr || !progress->complete) {
-    const std::optional<Index> settled = settle_summary(run, bound);
+    const std::optional<Index> settled = finish_summary(run, bound);
     length = settled ? *settled : bound.keyed->regroup(std::max<Index>(length, 0));
     if (progress != nullptr) *progress = {.done = {}, .words = {}, .rows = {}, .row_count = length};
   }
@@ -192,7 +193,7 @@ void record_root(const PassContext& run, const Pass& pass, size_t index, int lan
     if (!bound.reduction->keyed()->can_spill()) return;
     run.rank.error.attempt([&] {
       run.lanes.finish();
-      bound.reduction->spill(main_workplace(run));
+      bound.reduction->spill(main_thread_resources(run));
       clear_summary(run, bound);
     });
   }

@@ -4,7 +4,8 @@
 namespace slabflow {
 namespace {
 
-void run_formula(const formula::Kernel& kernel, const Workplace& at, std::span<const View> inputs, const View& output) {
+void run_formula(const formula::Kernel& kernel, const ThreadResources& at, std::span<const View> inputs,
+                 const View& output) {
   if (!at.device.is_gpu()) return kernel.run_on_cpu(inputs, output, at.workspace);
   formula::CudaLaunch launch = kernel.for_gpu(inputs, output);
   std::array<void*, 3> arguments{&launch.grid, launch.operands.data(), launch.uniforms.data()};
@@ -57,7 +58,7 @@ std::vector<View> TaskKernel::broadcast(std::span<const View> inputs, const Box&
   return views;
 }
 
-void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const {
+void TaskKernel::run(const ThreadResources& at, std::span<const View> inputs, const View& output, Index layer) const {
   if (task_.periodic.none() || ignores_place_) return run_inside(at, inputs, output, layer);
   // Each piece beyond an edge is computed as the piece inside that it repeats, with its inputs moved alike.
   for (const PeriodicPiece& piece : periodic_pieces(output.box, node_.domain.shape)) {
@@ -76,7 +77,8 @@ void TaskKernel::run(const Workplace& at, std::span<const View> inputs, const Vi
   }
 }
 
-void TaskKernel::run_inside(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const {
+void TaskKernel::run_inside(const ThreadResources& at, std::span<const View> inputs, const View& output,
+                            Index layer) const {
   if (node_.kind.is<Node::Formula>()) return run_formula(*formula_, at, broadcast(inputs, output.box), output);
   switch (operator_->signature().pattern) {
     case SLABFLOW_POINTWISE: return operator_->compute(at, broadcast(inputs, output.box), input_shapes_, output);
@@ -105,7 +107,7 @@ std::vector<View> TaskKernel::as_declared(std::span<const View> inputs, const Bo
   return views;
 }
 
-void TaskKernel::run_window(const Workplace& at, std::span<const View> inputs, const View& output) const {
+void TaskKernel::run_window(const ThreadResources& at, std::span<const View> inputs, const View& output) const {
   const Modes& modes = node_.invocation()->modes;
   const Box reached = task_.inputs[0].access.needed(output.box);
   std::vector<View> centres;

@@ -16,15 +16,15 @@ class TaskKernel {
   TaskKernel(const Graph& graph, const Pass& pass, const Task& task, const Values& values);
 
   /// Each input's box is what it holds; a window's input has room for ghost cells around that.
-  void run(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const;
+  void run(const ThreadResources& at, std::span<const View> inputs, const View& output, Index layer) const;
   /// For a task that is no formula.
   Operator& operation() { return *operator_; }
 
  private:
-  void run_inside(const Workplace& at, std::span<const View> inputs, const View& output, Index layer) const;
+  void run_inside(const ThreadResources& at, std::span<const View> inputs, const View& output, Index layer) const;
   std::vector<View> broadcast(std::span<const View> inputs, const Box& box) const;
   std::vector<View> as_declared(std::span<const View> inputs, const Box& box, Index layer) const;
-  void run_window(const Workplace& at, std::span<const View> inputs, const View& output) const;
+  void run_window(const ThreadResources& at, std::span<const View> inputs, const View& output) const;
 
   const Node& node_;
   const Pass& pass_;

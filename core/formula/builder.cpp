@@ -129,13 +129,14 @@ Value Builder::sign_change(Op op, const Value& a) {
     }
   }
   if (is_real(a.type.dtype)) return real_function(op, {&a, 1});
+  if (a.type.dtype == SLABFLOW_UINT64 && op != Op::negate) return a;
   const IntegerRange own = range(a);
   const NumberType type =
       exact_result(a.type, a.type, {-own.high, op == Op::negate ? -own.low : std::max(own.high, -own.low)});
   const DType computed = compute_type_of(type.dtype);
-  if (a.type.dtype != SLABFLOW_UINT64) return {program_.emit({op, computed, {widened(a, computed)}}), type};
-  const int wrapped = program_.emit({Op::wrap_to_signed, computed, {a.at}});
-  return {op == Op::negate ? program_.emit({op, computed, {wrapped}}) : wrapped, type};
+  const int operand =
+      a.type.dtype == SLABFLOW_UINT64 ? program_.emit({Op::wrap_to_signed, computed, {a.at}}) : widened(a, computed);
+  return {program_.emit({op, computed, {operand}}), type};
 }
 
 Value Builder::power(const Value& base, const Value& exponent) {

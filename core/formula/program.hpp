@@ -17,6 +17,10 @@ enum class Op {
 };
 // clang-format on
 
+constexpr bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
+/// Whether it is slow, and may round differently on the two back ends.
+constexpr bool is_transcendental(Op op) { return op >= Op::exp || op == Op::power; }
+
 /// The function that does this to one element: in element_math.hpp, or in the C library.
 const char* function_name(Op op);
 

@@ -95,7 +95,7 @@ class ResultAxes {
       const std::string& meaning = from.annotation.long_name;
       const std::string name = is_identifier(meaning)        ? meaning
                                : from.label == result_.label ? "group"
-                                                             : split(from.label, '.').back();
+                                                             : split(from.name(), '.').back();
       return {.name = name, .even = EvenSpacing{}};
     }
     if (source.axis < 0 || source.axis >= from.domain.axes()) return {};

@@ -63,7 +63,7 @@ NodeId GraphBuilder::add(Node node) {
 NodeId GraphBuilder::file_input(std::shared_ptr<Source> source, Selection selection,
                                 const std::optional<HostArray>& missing) {
   const SourceInfo& info = source->info();
-  if (info.is_corrected) graph_.corrected.push_back(step_.label);
+  if (info.differs_from_0_1_0) graph_.changed_since_0_1_0.push_back(step_.label);
   const std::optional<std::string> reversal = selection.turn_forwards();
   const Domain domain = Domain::fixed(selection.shape);
   Annotation annotation = info.annotation;
@@ -90,15 +90,15 @@ NodeId GraphBuilder::file_input(std::shared_ptr<Source> source, Selection select
     id = add_program(step);
   }
   annotate(id, std::move(annotation));
-  return reversal ? select(id, *reversal) : settled(id);
+  return reversal ? select(id, *reversal) : scalar_if_axisless(id);
 }
 
 NodeId GraphBuilder::bound_input(const BoundArray& array) {
-  return settled(add({.kind = Node::BoundInput{array.holding},
-                      .dtype = array.dtype,
-                      .real = array.real,
-                      .domain = Domain::fixed(array.shape),
-                      .annotation = array.annotation}));
+  return scalar_if_axisless(add({.kind = Node::BoundInput{array.holding},
+                                 .dtype = array.dtype,
+                                 .real = array.real,
+                                 .domain = Domain::fixed(array.shape),
+                                 .annotation = array.annotation}));
 }
 
 NodeId GraphBuilder::constant(HostArray value) {
@@ -246,7 +246,7 @@ void GraphBuilder::hold_in(OptionValue& value, NodeId id) {
   value.late = {{0, replicated(id)}};
 }
 
-NodeId GraphBuilder::settled(NodeId id) { return graph_[id].domain.axes() == 0 ? replicated(id) : id; }
+NodeId GraphBuilder::scalar_if_axisless(NodeId id) { return graph_[id].domain.axes() == 0 ? replicated(id) : id; }
 
 void GraphBuilder::remark(Remark::Kind kind, const Location& where, const std::string& text) {
   graph_.remarks.push_back({kind, where.text(), text});

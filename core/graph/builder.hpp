@@ -101,7 +101,7 @@ class GraphBuilder {
   NodeId derived(const Output& output, const Derivation& derivation);
   NodeId saved_node(const Output& output, const std::string& name) const;
   /// Turns an array with no axes into a scalar that every rank holds. Any other node stays as it is.
-  NodeId settled(NodeId id);
+  NodeId scalar_if_axisless(NodeId id);
 
   Results invoke(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
                  std::optional<DType> dtype, bool in_float64);
@@ -109,7 +109,7 @@ class GraphBuilder {
   Results invoke_by_parts(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
                           bool in_float64);
   Results converted_results(const std::string& name, Results results, std::optional<DType> dtype);
-  void settle_inputs(Invocation& invocation);
+  void adapt_inputs(Invocation& invocation);
   void join_types(std::vector<NodeId>& inputs);
   void map_indices(Invocation& invocation);
   Results add_kernels(const std::shared_ptr<const Invocation>& invocation);

@@ -142,6 +142,8 @@ struct Node {
   int loop = no_loop;  ///< the innermost loop whose state it depends on
   Annotation annotation{};
 
+  /// The label without the point of a sweep that it may begin with.
+  std::string name() const { return label.substr(label.rfind('/') + 1); }
   bool is_streamed() const { return kind.is<FileInput, BoundInput, Formula, Kernel>(); }
   /// Each rank works it out for itself, with no pass.
   bool is_evaluated() const { return kind.is<Constant, Scalar, Length, Picked>(); }
@@ -232,7 +234,7 @@ struct Graph {
   std::vector<NamedNode> delivered;
   std::vector<Remark> remarks;
   /// The inputs and steps to which release 0.1.0 gave other values.
-  std::vector<std::string> corrected;
+  std::vector<std::string> changed_since_0_1_0;
 
   const Node& operator[](NodeId id) const { return nodes[id]; }
   /// Gives the occasions that arise in a round of a loop. Rounds count from 1.
@@ -250,7 +252,8 @@ struct FoundLengths {
   std::map<NodeId, std::shared_ptr<const Positions>> positions;
 };
 
-/// Gives the same graph with the found lengths in its shapes. Throws UserError if those do not fit together.
-Graph with_lengths(Graph graph, const FoundLengths& found, const OutputChecker& formats);
+/// Gives the same graph with the found lengths in the shapes that its live nodes need. Throws UserError if those do not
+/// fit together.
+Graph with_lengths(Graph graph, const std::vector<bool>& live, const FoundLengths& found, const OutputChecker& formats);
 
 }  // namespace slabflow

@@ -96,6 +96,7 @@ struct Prepared {
 struct Invocation {
   const slabflow_operation* operation = nullptr;
   std::string name;
+  bool is_private = false;  ///< it serves only in expansions, so messages leave its name out
   Location where;
   std::vector<NodeId> input_nodes;
   std::vector<Array> inputs;

@@ -40,16 +40,32 @@ class Reshaper {
   std::map<std::shared_ptr<const Invocation>, std::shared_ptr<Invocation>> prepared_;
 };
 
+/// Adds to the live nodes those whose shapes an output or a live length is taken from.
+std::vector<bool> nodes_to_reshape(const Graph& graph, std::vector<bool> wanted) {
+  for (const Output& output : graph.outputs) {
+    for (const NodeId id : output.request.arrays) wanted[id] = true;
+    for (const NodeId id : output.request.steps) wanted[id] = true;
+  }
+  for (auto id = static_cast<NodeId>(wanted.size()) - 1; id >= 0; --id) {
+    if (!wanted[id]) continue;
+    for (const NodeId dependency : graph[id].dependencies()) wanted[dependency] = true;
+    if (const auto* length = graph[id].kind.find<Node::Length>()) wanted[length->array] = true;
+  }
+  return wanted;
+}
+
 }  // namespace
 
-Graph with_lengths(Graph graph, const FoundLengths& found, const OutputChecker& formats) {
+Graph with_lengths(Graph graph, const std::vector<bool>& live, const FoundLengths& found,
+                   const OutputChecker& formats) {
+  const std::vector<bool> wanted = nodes_to_reshape(graph, live);
   std::set<NodeId> selections;
   for (const Output& output : graph.outputs) {
     for (const auto& [entry, id] : output.selections) selections.insert(id);
   }
   Reshaper reshaper(graph, found);
   for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
-    if (!selections.contains(id)) reshaper.reshape(id);
+    if (wanted[id] && !selections.contains(id)) reshaper.reshape(id);
   }
   for (Output& output : graph.outputs) {
     lay_out(graph, found, formats, output);

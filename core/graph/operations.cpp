@@ -84,6 +84,7 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
     return converted_results(name, invoke_by_parts(name, std::move(inputs), settings, in_float64), dtype);
   const size_t may_be_complex = complex_use == SLABFLOW_TAKES_COMPLEX ? inputs.size() : 0;
   invocation->name = name;
+  invocation->is_private = registry_.is_private(name);
   invocation->where = step_.where;
   invocation->in_float64 = in_float64;
   invocation->options = options_of(*invocation->operation);
@@ -110,8 +111,8 @@ Results GraphBuilder::invoke(const std::string& name, std::vector<NodeId> inputs
   prepare_invocation(graph_, *invocation);
   const Prepared& prepared = invocation->prepared;
   std::ranges::copy(prepared.warnings, std::back_inserter(graph_.remarks));
-  if (prepared.given.empty()) settle_inputs(*invocation);
-  if (prepared.unstable.is_corrected != 0) graph_.corrected.push_back(step_.label);
+  if (prepared.given.empty()) adapt_inputs(*invocation);
+  if (prepared.unstable.differs_from_0_1_0 != 0) graph_.changed_since_0_1_0.push_back(step_.label);
 
   const auto first_new = static_cast<NodeId>(graph_.nodes.size());
   const Results results = !prepared.given.empty() ? expand(*invocation)
@@ -135,10 +136,13 @@ Results GraphBuilder::converted_results(const std::string& name, Results results
 
 Results GraphBuilder::invoke_by_parts(const std::string& name, std::vector<NodeId> inputs, const Settings& settings,
                                       bool in_float64) {
+  // An element with a NaN in one part is skipped in both.
+  const auto skip_nan = settings.find("skip_nan");
+  const bool skips = skip_nan != settings.end() && skip_nan->second.numbers[0] != 0;
   const NodeId whole = inputs[0];
-  inputs[0] = formula("real(a)", {whole});
+  inputs[0] = formula(skips ? "where(isnan(imag(a)), nan, real(a))" : "real(a)", {whole});
   Results results = invoke(name, inputs, settings, {}, in_float64);
-  inputs[0] = formula("imag(a)", {whole});
+  inputs[0] = formula(skips ? "where(isnan(real(a)), nan, imag(a))" : "imag(a)", {whole});
   const Results imaginary = invoke(name, inputs, settings, {}, in_float64);
   for (size_t i = 0; i < results.size(); ++i)
     results[i].node = formula("complex(a, b)", {results[i].node, imaginary[i].node});
@@ -146,7 +150,7 @@ Results GraphBuilder::invoke_by_parts(const std::string& name, std::vector<NodeI
 }
 
 /// Gives the inputs the types and forms that the operation's first answer calls for, and asks it again.
-void GraphBuilder::settle_inputs(Invocation& invocation) {
+void GraphBuilder::adapt_inputs(Invocation& invocation) {
   std::vector<NodeId>& inputs = invocation.input_nodes;
   if (invocation.prepared.signature.joins_types != 0) {
     join_types(inputs);
@@ -209,7 +213,7 @@ Results GraphBuilder::add_kernels(const std::shared_ptr<const Invocation>& invoc
     const Node::Kernel kernel{invocation, static_cast<int>(results.size())};
     results.push_back(
         {has_names ? name : "",
-         settled(add(
+         scalar_if_axisless(add(
              {.kind = kernel, .dtype = array.dtype, .real = array.real_dtype, .after = invocation->late_nodes()}))});
   }
   return results;
@@ -235,7 +239,7 @@ Results GraphBuilder::add_reduction(const std::shared_ptr<const Invocation>& inv
     }
     const NodeId id = add(std::move(node));
     graph_.nodes[reduce].kind.as<Node::Reduce>().results.push_back(id);
-    results.push_back({name, settled(id)});
+    results.push_back({name, scalar_if_axisless(id)});
   }
   return results;
 }

@@ -36,13 +36,15 @@ class Select {
     const Selection selection = parse(result.shape);
     const Selection widest = parse(result.bound);
     if (const std::optional<std::string> doubt = Selection::doubt_about(text)) request.warn("select", *doubt);
+    Coords bound = selection.shape;
     for (int axis = 0; axis < result.ndim; ++axis) {
       const AxisAccess& along = selection.access.axes[axis];
       access_.follow(axis, along.from, along.scale, along.low);
+      if (along.from >= 0 && (result.open_axes >> axis & 1) != 0) bound[along.from] = widest.bound[along.from];
     }
     result.ndim = selection.shape.size();
     std::ranges::copy(selection.shape, result.shape);
-    std::ranges::copy(widest.shape, result.bound);
+    std::ranges::copy(bound, result.bound);
     signature.keep_units();
     signature.access(access_);
     signature.result(result);

@@ -16,29 +16,52 @@ std::optional<Index> parse_index(std::string_view text) {
   return number->get<Index>();
 }
 
-void add_axis(Selection& selection, Index length) {
+void add_axis(Selection& selection, Index length, Index bound) {
   if (selection.shape.size() == max_axes) refuse({}, "the selection has more than {} axes", max_axes);
   selection.shape.push_back(length);
+  selection.bound.push_back(bound);
 }
+
+/// A range as it is written, start:stop:step.
+struct Slice {
+  std::optional<Index> start;
+  std::optional<Index> stop;
+  Index step = 1;
+
+  /// The place of a start or a stop on an axis of this length. Going backwards, a slice ends before index 0 at the
+  /// latest.
+  Index placed(Index index, Index length) const {
+    const Index least = step > 0 ? 0 : -1;
+    return std::clamp(index < 0 ? index + length : index, least, least + length);
+  }
+  Index first(Index length) const { return start ? placed(*start, length) : step > 0 ? 0 : length - 1; }
+  Index count(Index length) const {
+    const Index end = stop ? placed(*stop, length) : step > 0 ? length : -1;
+    return ceil_div(std::max<Index>(step > 0 ? end - first(length) : first(length) - end, 0), std::abs(step));
+  }
+  /// The greatest count on any axis up to this length. A slice such as -5:6 shrinks as the axis grows, once the axis
+  /// has passed one of its ends.
+  Index greatest_count(Index length) const {
+    Index greatest = count(length);
+    for (const Index end : {start.value_or(0), stop.value_or(0)}) {
+      const Index turn = std::abs(std::clamp(end, -length, length));
+      for (const Index near : {turn - 1, turn, turn + 1})
+        greatest = std::max(greatest, count(std::clamp<Index>(near, 0, length)));
+    }
+    return greatest;
+  }
+};
 
 void add_slice(Selection& selection, const std::string& item, Index length) {
   const std::vector<std::string> parts = split(item, ':');
   if (parts.size() > 3)
     refuse({}, "'{}' in the selection has too many colons; a range is written start:stop:step", item);
-  const Index asked = parts.size() == 3 ? parse_index(parts[2]).value_or(1) : 1;
-  if (asked == 0) refuse({}, "the step in '{}' must not be 0", item);
-  const Index step = std::clamp(asked, -std::max<Index>(length, 1), std::max<Index>(length, 1));
-  // Going backwards, a slice ends before index 0 at the latest.
-  const Index least = step > 0 ? 0 : -1;
-  const auto bound = [&](const std::string& text, Index otherwise) {
-    const std::optional<Index> index = parse_index(text);
-    return index ? std::clamp(*index < 0 ? *index + length : *index, least, least + length) : otherwise;
-  };
-  const Index start = bound(parts[0], step > 0 ? 0 : length - 1);
-  const Index stop = bound(parts[1], step > 0 ? length : -1);
-  const Index count = ceil_div(std::max<Index>(step > 0 ? stop - start : start - stop, 0), std::abs(step));
-  selection.access.axes.push_back(AxisAccess::stepping(selection.shape.size(), step, start));
-  add_axis(selection, count);
+  const Index step = parts.size() == 3 ? parse_index(parts[2]).value_or(1) : 1;
+  if (step == 0) refuse({}, "the step in '{}' must not be 0", item);
+  const Index longest_step = std::max<Index>(length, 1);
+  const Slice slice{parse_index(parts[0]), parse_index(parts[1]), std::clamp(step, -longest_step, longest_step)};
+  selection.access.axes.push_back(AxisAccess::stepping(selection.shape.size(), slice.step, slice.first(length)));
+  add_axis(selection, slice.count(length), slice.greatest_count(length));
 }
 
 /// The items, with `...` or the end standing for whole axes.
@@ -63,14 +86,14 @@ std::vector<std::string> items_of(std::string_view text, int axes) {
 
 }  // namespace
 
-Selection Selection::everything(const Coords& shape) { return {shape, Access::same_place(shape.size())}; }
+Selection Selection::everything(const Coords& shape) { return {shape, Access::same_place(shape.size()), shape}; }
 
 Selection Selection::parse(std::string_view text, const Coords& shape) {
   Selection selection;
   for (const std::string& item : items_of(text, shape.size())) {
     const auto axis = static_cast<int>(selection.access.axes.size());
     if (item == "None") {
-      add_axis(selection, 1);
+      add_axis(selection, 1, 1);
     } else if (item.find(':') != std::string::npos) {
       add_slice(selection, item, shape[axis]);
     } else {

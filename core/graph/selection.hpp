@@ -12,6 +12,8 @@ struct Selection {
   Coords shape;  ///< of the result
   /// The step of each slice is the `scale` of its axis.
   Access access;
+  /// The greatest lengths that the same text selects from this array or from a shorter one.
+  Coords bound{};
 
   static Selection everything(const Coords& shape);
   /// Throws UserError, without a place.

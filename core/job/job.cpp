@@ -73,7 +73,10 @@ class Substitution {
   }
 
   void apply(Tree& tree) {
-    for (Tree& item : tree.items) apply(item);
+    for (Tree& item : tree.items) {
+      item.key = replaced(item.key, item.key_where);
+      apply(item);
+    }
     if (!tree.is_text()) return;
     const bool is_one_reference = tree.text.starts_with("${") && tree.text.ends_with('}');
     if (Tree* param = is_one_reference ? find(tree.text.substr(2, tree.text.size() - 3)) : nullptr) {
@@ -186,7 +189,6 @@ Job parse_job(std::string text, std::string file, const std::vector<std::string>
   for (const std::string& setting : settings) substitution.apply_setting(setting, job.file);
   for (Tree& param : job.params.items) substitution.resolve(param);
   for (Tree* values : {&job.inputs, &job.steps, &job.outputs}) substitution.apply(*values);
-  for (Tree& output : job.outputs.items) output.key = substitution.replaced(output.key, output.key_where);
   for (Tree& entry : job.slurm.items) {
     if (entry.key != "setup") substitution.apply(entry);
   }

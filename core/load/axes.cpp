@@ -37,7 +37,14 @@ std::vector<const Tree*> JobLoader::read_per_axis(const char* option, const Tree
   if (tree.is_map()) {
     std::vector<const Tree*> items(axes);
     for (const Tree& item : tree.items) {
-      const int axis = read_axis(Tree::of_text(item.key, item.key_where), array);
+      // Sweeps and checkpoints follow the names in values only, so a key must not depend on one.
+      const int named = array.axis_named(item.key);
+      if (named < 0 && !parse_number(item.key) &&
+          (!is_identifier(item.key) || is_declared(item.key) || job_.params.find(item.key) != nullptr))
+        refuse(item.key_where,
+               "'{}' is not the name or the number of an axis; to use a param here, write it as \"${{name}}\"",
+               item.key);
+      const int axis = named >= 0 ? named : read_axis(Tree::of_text(item.key, item.key_where), array);
       if (std::exchange(items[axis], &item) != nullptr)
         refuse(item.key_where, "'{}' names axis {} twice", option, axis);
     }

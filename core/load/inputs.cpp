@@ -39,7 +39,7 @@ NodeId JobLoader::build_input(const Tree& entry) {
   stated.apply_to(own);
   const NodeId id = build_formula(*entry.find("formula"), read_dtype(entry), &domain, &own);
   // A formula that only names another array has no node of its own.
-  if (graph_[id].label != entry.key && !std::ranges::all_of(own.axes, &Axis::is_blank))
+  if (graph_[id].name() != entry.key && !std::ranges::all_of(own.axes, &Axis::is_blank))
     refuse(entry.where,
            "this formula is only another name for '{0}', so it cannot describe its axes anew; put 'dims' and 'spacing' "
            "on '{0}' instead",

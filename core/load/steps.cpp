@@ -82,12 +82,11 @@ Results JobLoader::build_operation(const std::string& name, const std::vector<No
     const bool required = (option->flags & SLABFLOW_OPTION_REQUIRED) != 0;
     if (const Tree* tree = required ? &step.require(option->name, name) : step.find(option->name))
       settings[option->name] = read_option(*option, *tree, array);
-    if (option->name == std::string_view("spacing") && !settings.contains("spacing") &&
+    if ((option->flags & SLABFLOW_OPTION_SPACING) != 0 && !settings.contains(option->name) &&
         std::ranges::any_of(array.axes, is_calibrated))
-      graph_.remark(
-          Remark::Kind::notice, step.where,
-          fmt::format("{} measures in elements, although '{}' has coordinates; give 'spacing' to use other units", name,
-                      graph_[inputs[0]].label));
+      graph_.remark(Remark::Kind::notice, step.where,
+                    fmt::format("{} measures in elements, although '{}' has coordinates; give '{}' to use other units",
+                                name, graph_[inputs[0]].label, option->name));
   }
   // A mask stands for the list of its true positions, whose length only the graph can leave open.
   if (name == "take" && settings.contains("where") && !settings.contains("indices") && axes > 0) {

@@ -193,7 +193,10 @@ class BlockChooser {
     for (auto next = chosen + 1; next != blocks_.end(); chosen = next++) {
       const bool too_few = volume_of(share_) < 4 * lanes * volume_of(chosen->shape) &&
                            next->shape.product() >= least_shared_elements * (plan_.resources.on_gpu ? 16 : 1);
-      const double tolerance = too_few && lanes > 1 ? 1.6 : (chosen->bytes > wanted ? 1.15 : 0);
+      // A smaller block may cost so much more, if it keeps more lanes busy or comes nearer to the wanted size.
+      constexpr double for_busy_lanes = 1.6;
+      constexpr double for_wanted_size = 1.15;
+      const double tolerance = too_few && lanes > 1 ? for_busy_lanes : (chosen->bytes > wanted ? for_wanted_size : 0);
       if (next->cost > tolerance * largest->cost) break;
     }
     return &*chosen;

@@ -5,9 +5,9 @@ namespace {
 
 /// What making an array in the same pass as its reader involves.
 struct Upstream {
-  bool costly = false;      ///< a file or a plugin's kernel
-  bool whole_axes = false;  ///< far more elements than the array itself has
-  bool wraps = false;       ///< a window that reads the far side of its input
+  bool costly = false;      ///< it reads a file or runs a plugin's kernel
+  bool whole_axes = false;  ///< it reads far more elements than the array itself has
+  bool wraps = false;       ///< it has a window that reads the far side of its input
   Coords summed_reach;
   Coords widest_reach;
   Granule granule{};
@@ -16,7 +16,7 @@ struct Upstream {
 };
 
 /// Whether a chain's halo more than doubles the block that its widest window alone would need.
-bool halo_too_dear(const Coords& shape, const Upstream& chain, double block_elements) {
+bool halo_outgrows_block(const Coords& shape, const Upstream& chain, double block_elements) {
   const auto axes = std::ranges::count_if(chain.summed_reach, [](Index reach) { return reach > 0; });
   const double edge = std::pow(block_elements, 1.0 / static_cast<double>(std::max<Index>(axes, 1)));
   double growth = 1;
@@ -92,7 +92,7 @@ std::optional<Keeping::Reason> cut_before(const Node& reader, const Edge& edge, 
   // Each piece of a result that is put together would need all the steps before it for itself.
   if (access.support && !is_input && (upstream.wraps || std::ranges::count(reader.arrays, edge.node, &Edge::node) > 1))
     return pieces;
-  if (!same_place && halo_too_dear(source.domain.bound, through(access, upstream), block_elements)) return halo;
+  if (!same_place && halo_outgrows_block(source.domain.bound, through(access, upstream), block_elements)) return halo;
   if (access.local && !same_place &&
       halos_multiply(source.domain.bound, upstream.summed_reach, access.reach(), block_elements))
     return halo;
@@ -117,6 +117,15 @@ void absorb(Upstream& into, const Upstream& from, bool local) {
     into.summed_reach[axis] = std::max(into.summed_reach[axis], from.summed_reach[axis]);
     into.widest_reach[axis] = std::max(into.widest_reach[axis], from.widest_reach[axis]);
   }
+}
+
+/// The rows of a table are counted as they are stored, so its length needs at least one live column.
+void keep_a_column(const Graph& graph, NodeId length_source, std::vector<bool>& live) {
+  const auto* reduce = graph[length_source].kind.find<Node::Reduce>();
+  if (reduce == nullptr) return;
+  const auto column =
+      std::ranges::find_if(reduce->results, [&](NodeId id) { return graph[id].kind.is<Node::Column>(); });
+  if (column != reduce->results.end()) live[*column] = true;
 }
 
 }  // namespace
@@ -179,6 +188,7 @@ std::vector<bool> live_nodes(const Graph& graph, const std::vector<NodeId>& pinn
   for (auto id = static_cast<NodeId>(live.size()) - 1; id >= 0; --id) {
     if (!live[id]) continue;
     for (const NodeId dependency : graph[id].dependencies()) live[dependency] = true;
+    if (graph[id].kind.is<Node::Length>()) keep_a_column(graph, graph[id].after[0], live);
     if (!graph[id].kind.is<Node::LoopEnd>()) continue;
     const Loop& loop = graph.loops[graph[id].kind.as<Node::LoopEnd>().loop];
     for (const Loop::State& state : loop.states) live[state.current] = live[state.next] = true;
@@ -220,7 +230,7 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
         if (const auto reason = cut_before(node, edge, source, upstream[edge.node],
                                            std::max(std::min(block_elements, part), 4096.0), plan.resources.fuses))
           cut(edge.node, {*reason, id});
-        if (edge.access.local && !Sweep{own.granule}.can_join({upstream[edge.node].granule}))
+        if (edge.access.local && !BlockConstraints{own.granule}.can_join({upstream[edge.node].granule}))
           cut(edge.node, {whole_lines, id});
         const bool chained = source.is_streamed() && !is_forced(edge.node) && source.loop == node.loop;
         absorb(own, through(edge.access, chained ? upstream[edge.node] : nothing_upstream(source.domain.axes())),
@@ -235,7 +245,7 @@ Cuts choose_cuts(const Graph& graph, const Plan& plan, const std::set<NodeId>& n
     }
     upstream.push_back(own);
     const AxisAccess* layered = node.layered_axis();
-    cuts.sweeps.push_back({own.granule, layered == nullptr ? 0 : (layered->from < 0 ? -id : layered->count())});
+    cuts.constraints.push_back({own.granule, layered == nullptr ? 0 : (layered->from < 0 ? -id : layered->count())});
   }
   return cuts;
 }

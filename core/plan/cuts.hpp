@@ -16,18 +16,18 @@ struct Granule {
 };
 
 /// What a root asks of the blocks of its pass, beyond its domain.
-struct Sweep {
+struct BlockConstraints {
   Granule granule;  ///< of the steps before it
   Index span = 0;   ///< the same for steps that can take the same layers, and 0 for one that takes none
 
-  bool can_join(const Sweep& other) const {
+  bool can_join(const BlockConstraints& other) const {
     return span == other.span && (!granule.any() || !other.granule.any() || granule == other.granule);
   }
 };
 
 struct Cuts {
-  std::vector<std::optional<Keeping>> kept;  ///< by node
-  std::vector<Sweep> sweeps;                 ///< by node
+  std::vector<std::optional<Keeping>> kept;   ///< by node
+  std::vector<BlockConstraints> constraints;  ///< by node
 };
 
 /// The nodes that outputs, printed scalars and pinned arrays depend on.

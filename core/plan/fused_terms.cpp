@@ -192,7 +192,7 @@ std::string device_text_of(const Graph& graph, const formula::Program& program) 
   std::string text = "[&] {\n";
   for (size_t i = 0; i < program.code.size(); ++i) {
     const formula::Instruction& instruction = program.code[i];
-    if (instruction.op > Op::rint || instruction.op == Op::power) return {};
+    if (is_transcendental(instruction.op)) return {};
     const DType type = instruction.type();
     append(text, "const ", type, " s", i, " = ");
     if (instruction.op == Op::constant) {

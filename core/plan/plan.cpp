@@ -238,11 +238,16 @@ std::vector<const Root*> records_written_by(const Plan& plan, const Loop& loop) 
   return roots;
 }
 
-bool falls_back(const Graph& graph, const Plan& plan, NodeId id) {
-  if (!plan.resources.on_gpu || !graph[id].may_fall_back()) return false;
-  const NodeId reduce = graph[id].kind.is<Node::Reduce>() ? id : graph[id].keyed_source();
-  const auto table = std::ranges::find(plan.tables, reduce, &TablePlan::reduce);
-  return graph[id].lacks_cuda() || (table != plan.tables.end() && table->summary_bytes == 0);
+std::vector<double> runs_of_stages(const Graph& graph, std::span<const Stage> stages) {
+  std::vector<double> runs;
+  std::vector<double> rounds{1};
+  for (const Stage& stage : stages) {
+    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
+    runs.push_back(rounds.back() * stage.runs_per_round);
+    if (stage.kind == Stage::Kind::loop_begin)
+      rounds.push_back(rounds.back() * static_cast<double>(graph.loops[stage.index].expected_rounds()));
+  }
+  return runs;
 }
 
 double blocks_in(const Plan& plan) {
@@ -261,24 +266,6 @@ Plan tight_plan(const Graph& graph, Resources resources, double most_blocks) {
   }
   resources.host_bytes = resources.device_bytes = ample;
   return make_plan(graph, resources);
-}
-
-std::vector<std::string> fallback_notices(const Graph& graph, const Plan& plan) {
-  // An operation that serves only in expansions goes by the name of its step.
-  const auto name_for_users = [](const Node& node) {
-    return node.invocation()->name.starts_with('_') || node.invocation()->prepared.unstable.lacks_cuda != 0
-               ? fmt::format("the step '{}'", node.label)
-               : node.invocation()->name;
-  };
-  std::set<std::string> notices;
-  for (NodeId id = 0; id < std::ssize(graph.nodes); ++id) {
-    if (!plan.live[id] || !falls_back(graph, plan, id)) continue;
-    notices.insert((graph[id].lacks_cuda()
-                        ? name_for_users(graph[id]) + " has no CUDA kernel"
-                        : fmt::format("the state of the step '{}' cannot lie on one GPU", graph[id].label)) +
-                   ", so its blocks go to the CPU and back");
-  }
-  return {notices.begin(), notices.end()};
 }
 
 }  // namespace slabflow

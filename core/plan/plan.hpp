@@ -275,6 +275,9 @@ std::vector<const Root*> records_written_by(const Plan& plan, const Loop& loop);
 /// Whether this plan for a GPU takes every block of a kernel or a reduction to the CPU and back.
 bool falls_back(const Graph& graph, const Plan& plan, NodeId id);
 
+/// How often each of these consecutive stages is expected to run, by the loops that begin among them.
+std::vector<double> runs_of_stages(const Graph& graph, std::span<const Stage> stages);
+
 double blocks_in(const Plan& plan);
 /// The plan with about the least memory that leaves no more blocks than this, or else with all that `resources` has.
 Plan tight_plan(const Graph& graph, Resources resources, double most_blocks);

@@ -94,8 +94,7 @@ class PassModel {
       const Op op = instruction.op;
       if (op == Op::load || op == Op::scalar || op == Op::constant) continue;
       const double width = bytes_of(instruction.type()) < 8 ? 1 : 2;
-      seconds += op == Op::uniform_random ? rate("random")
-                                          : width * rate(op >= Op::exp || op == Op::power ? "exp" : "formula");
+      seconds += op == Op::uniform_random ? rate("random") : width * rate(is_transcendental(op) ? "exp" : "formula");
     }
     return seconds;
   }
@@ -265,7 +264,7 @@ class PassModel {
   std::vector<TaskRegion> always_;
 };
 
-/// Of the sweeps of a stage, those in rounds that are tested or recorded.
+/// The share of a stage's sweeps that fall in rounds which are tested or recorded.
 double occasional_share(const Graph& graph, const Loop& loop, const Stage& stage) {
   double rounds = loop.until != no_node ? 1 / static_cast<double>(loop.every) : 0;
   for (const NodeId record : loop.records)
@@ -303,25 +302,24 @@ Prediction predict(const Graph& graph, const Plan& plan, const MachineModel& mac
   Prediction prediction{std::vector<PassTime>(plan.passes.size()), machine.start};
   std::vector<const Loop*> loops;
   std::vector<bool> replayed;
-  std::vector<double> rounds{1};
-  for (const Stage& stage : plan.stages) {
+  const std::vector<double> runs = runs_of_stages(graph, plan.stages);
+  for (size_t i = 0; i < plan.stages.size(); ++i) {
+    const Stage& stage = plan.stages[i];
     if (stage.kind == Stage::Kind::loop_begin) {
       const Loop& loop = *loops.emplace_back(&graph.loops[stage.index]);
       replayed.push_back(is_replayed(graph, plan, stage));
-      rounds.push_back(rounds.back() * static_cast<double>(loop.expected_rounds()));
       prediction.is_at_most = prediction.is_at_most || (loop.until != no_node && !loop.is_unlimited);
     }
     if (stage.kind == Stage::Kind::loop_end) {
       loops.pop_back();
       replayed.pop_back();
-      rounds.pop_back();
     }
     if (stage.kind != Stage::Kind::pass || plan.passes[stage.index].domain.shape.product() == 0) continue;
     const double occasional = loops.empty() ? 1 : occasional_share(graph, *loops.back(), stage);
     PassTime& time = prediction.passes[stage.index] =
         PassModel(graph, plan, plan.passes[stage.index], machine, occasional)
             .time(!replayed.empty() && replayed.back());
-    time.runs = rounds.back() * stage.runs_per_round;
+    time.runs = runs[i];
     prediction.seconds += time.seconds();
   }
   return prediction;

@@ -53,7 +53,7 @@ class Scheduler {
 
   /// Schedules the nodes of one loop's body, and the roots `last`, which nothing in it waits for.
   void schedule_scope(int loop, std::vector<Root> last) {
-    const std::vector<Occasions> occasions = occasions_of_nodes(loop);
+    const std::vector<Occasions>& occasions = occasions_[loop] = occasions_of_nodes(loop);
     while (true) {
       std::vector<Root> roots = advance(loop, occasions);
       if (roots.empty() && schedule_ready_loop(loop)) continue;
@@ -121,12 +121,12 @@ class Scheduler {
       return root.kind.is<Root::ToFile>() && !root.saved_in(graph_).chunk.empty();
     };
     const auto has_tiles = [&](const Root& root) {
-      return graph_[root.node].has_pattern(SLABFLOW_TILES) || cuts_.sweeps[root.node].granule.any();
+      return graph_[root.node].has_pattern(SLABFLOW_TILES) || cuts_.constraints[root.node].granule.any();
     };
     if (plan_.choices.separates_outputs && a.node != b.node &&
         ((has_chunks(a) && has_tiles(b)) || (has_chunks(b) && has_tiles(a))))
       return false;
-    return cuts_.sweeps[a.node].can_join(cuts_.sweeps[b.node]);
+    return cuts_.constraints[a.node].can_join(cuts_.constraints[b.node]);
   }
 
   /// Follows an output back through bins and formulas, as long as it would have to be made afresh.
@@ -138,7 +138,7 @@ class Scheduler {
     for (NodeId id = root.node; root.kind.is<Root::ToFile>() && !plan_.choices.separates_outputs;) {
       const Node& node = graph_[id];
       if (node.arrays.size() != 1 || !node.is_streamed() || cuts_.kept[id] || made_in_[id] != none ||
-          cuts_.sweeps[id].granule.any() || node.has_pattern(SLABFLOW_TILES))
+          cuts_.constraints[id].granule.any() || node.has_pattern(SLABFLOW_TILES))
         break;
       const std::optional<Coords> own = node.arrays[0].access.cell();
       const Domain& finer = graph_[id = node.arrays[0].node].domain;
@@ -250,7 +250,7 @@ class Scheduler {
     ready_[loop.node] = true;
   }
 
-  /// The most that have one of these occasions.
+  /// The greatest share of the loop's rounds that can have one of these occasions.
   double share_of_rounds(const Loop& loop, Occasions occasions) const {
     if ((occasions & every_round) != 0 || loop.times == 0) return 1;
     Index runs = (occasions & when_tested) != 0 ? loop.times / loop.every : 0;
@@ -338,8 +338,9 @@ class Scheduler {
     const int store = add_store(id, {});
     plan_.stores[store].first_stage = made_in_[id];
     Stage& stage = plan_.stages[made_in_[id]];
-    stage.occasions |= every_round;
-    plan_.passes[stage.index].roots.push_back({Root::ToStore{store}, id});
+    const Occasions occasions = occasions_.at(graph_[id].loop)[id];
+    stage.occasions |= occasions;
+    plan_.passes[stage.index].roots.push_back({Root::ToStore{store}, id, occasions});
   }
 
   /// Whether it would be kept from the pass that has made it, if a later one needed it.
@@ -363,6 +364,7 @@ class Scheduler {
   std::vector<int> made_in_;   ///< the stage that last made all of it, block by block
   std::vector<bool> is_read_;  ///< by a step, or by an output after its loop
   std::vector<Root> written_records_;
+  std::map<int, std::vector<Occasions>> occasions_;  ///< by loop, and then by node
 };
 
 }  // namespace

@@ -96,14 +96,11 @@ std::string describe(const Graph& graph, const StorePlan& store) {
 
 std::vector<PassSummary> summarise(const Graph& graph, const Plan& plan) {
   std::vector<PassSummary> passes;
-  std::vector<double> rounds{1};
-  for (const Stage& stage : plan.stages) {
-    if (stage.kind == Stage::Kind::loop_begin)
-      rounds.push_back(rounds.back() * static_cast<double>(graph.loops[stage.index].expected_rounds()));
-    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
-    if (stage.kind != Stage::Kind::pass) continue;
-    passes.push_back(summarise(graph, plan, plan.passes[stage.index]));
-    passes.back().rounds = std::round(rounds.back() * stage.runs_per_round);
+  const std::vector<double> runs = runs_of_stages(graph, plan.stages);
+  for (size_t i = 0; i < plan.stages.size(); ++i) {
+    if (plan.stages[i].kind != Stage::Kind::pass) continue;
+    passes.push_back(summarise(graph, plan, plan.passes[plan.stages[i].index]));
+    passes.back().rounds = std::round(runs[i]);
   }
   return passes;
 }

@@ -11,7 +11,8 @@ constexpr int block_frame = 0;
 
 /// A reader's wish for an array.
 struct Demand {
-  int task = none;  ///< the reader, or else
+  /// The reader is either a task or a root.
+  int task = none;
   int root = none;
   size_t slot = 0;  ///< among the reader's inputs
   /// Demands in one frame have boxes around one centre, and can share a buffer.

@@ -7,7 +7,7 @@
 namespace slabflow {
 namespace {
 
-// These follow docs/performance.md, where a core decodes gzip at 0.8 GB/s.
+// Costs count in the time that decoding one byte of gzip takes, which a core does at about 0.8 GB/s.
 constexpr double plain_byte_cost = 0.1;
 constexpr double file_opening_cost = 64 << 10;
 /// Of a byte that is written to each Place and read back.

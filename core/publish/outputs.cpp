@@ -47,6 +47,9 @@ void check_folder(const OutputSpec& output, const fs::path& file, int missing) {
 fs::path destination_of(const OutputSpec& output) {
   std::error_code error;
   fs::path destination = fs::weakly_canonical(fs::absolute(output.path), error);
+  // A link that is left leads to a file that is not there yet.
+  for (std::error_code absent; !error && fs::is_symlink(destination, absent);)
+    destination = fs::weakly_canonical(destination.parent_path() / fs::read_symlink(destination), error);
   if (error) refuse(output.where, "cannot write {}: {}", output.path.string(), error.message());
   return destination;
 }

@@ -47,7 +47,7 @@ void follow_device_memory(const CallerArrays& arrays, MachineOptions& wishes) {
     if (!entry.second.on_device) continue;
     const Location where{fmt::format("the bound array '{}'", entry.first)};
     if (wishes.backend == Backend::cpu) refuse(where, "it is in device memory, which the back end cpu cannot use");
-    const int gpu = at_location(where, [&] { return settled_gpu_of(entry.second.own.data); });
+    const int gpu = at_location(where, [&] { return gpu_holding(entry.second.own.data); });
     if (wishes.gpu.value_or(gpu) != gpu) refuse(where, "it is on GPU {}, but another is on GPU {}", gpu, *wishes.gpu);
     wishes.gpu = gpu;
   }

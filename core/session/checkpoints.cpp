@@ -172,7 +172,7 @@ void Checkpoints::save_tables() {
   for (const auto& [reduce, state] : run_.held.keyed) {
     const auto progress = record_.roots.find(key_of(run_.graph, reduce));
     if (progress == record_.roots.end() || (progress->second.complete && progress->second.has_rows)) continue;
-    // A summary that has settled has no rows, so a resumed run that needs it makes it again.
+    // A summary that is finished has no rows, so a resumed run that needs it makes it again.
     if (progress->second.complete && state->summary() != nullptr) continue;
     progress->second.rows.clear();
     save_rows(progress->second, [rows = state.get()](const fs::path& path) { return rows->save(path); });
@@ -227,9 +227,9 @@ void Checkpoints::release_stores(int stage) {
   const auto ends = [&](const Unsaved& array) { return run_.plan.stores[array.store].last_stage < stage; };
   if (std::ranges::none_of(unsaved_, ends)) return;
   const auto later = std::span(run_.plan.stages).subspan(stage);
-  const bool is_dear =
+  const bool is_worth_saving =
       std::ranges::count(later, Stage::Kind::pass, &Stage::kind) > 0 && Meter::now() - last_taken_ > interval_ / 2;
-  if (run_.rank.comm.all_reduce(is_dear ? 1 : 0, Combine::max) == 1) take_checkpoint();
+  if (run_.rank.comm.all_reduce(is_worth_saving ? 1 : 0, Combine::max) == 1) take_checkpoint();
   std::erase_if(unsaved_, ends);
 }
 

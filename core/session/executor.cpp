@@ -161,7 +161,7 @@ bool Executor::has_found_lengths(const Pass& pass) {
 
 void Executor::plan_segment() {
   run_.rank.comm.together([&] {
-    graph_ = with_lengths(std::move(graph_), held_.found, formats_);
+    graph_ = with_lengths(std::move(graph_), plan_.live, held_.found, formats_);
     plan_ = plan_next_segment(graph_, plan_);
   });
   allow_readers();

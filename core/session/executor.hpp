@@ -38,7 +38,7 @@ class Executor {
 
   Graph graph_;
   Plan plan_;
-  Holdings held_;
+  RunState held_;
   ExchangeBuffers buffers_;
   LanePool lanes_;
   PassContext run_;

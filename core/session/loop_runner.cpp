@@ -14,9 +14,7 @@ void add_compared(const Graph& graph, NodeId id, std::vector<formula::Program>& 
   for (const NodeId input : graph[id].after) add_compared(graph, input, parts);
   for (const formula::Instruction& instruction : scalar->program.code) {
     // A value that is compared with itself is being asked whether it is NaN.
-    if (instruction.op < Op::less || instruction.op > Op::not_equal ||
-        instruction.arguments[0] == instruction.arguments[1])
-      continue;
+    if (!is_comparison(instruction.op) || instruction.arguments[0] == instruction.arguments[1]) continue;
     for (const int argument : instruction.arguments) {
       if (is_real(scalar->program.code[argument].type())) parts.push_back(scalar->program.part(argument));
     }
@@ -53,7 +51,7 @@ void LoopRunner::begin_records() {
 }
 
 Index LoopRunner::run() {
-  Holdings& held = run_.held;
+  RunState& held = run_.held;
   const int index = run_.plan.stages[begin_].index;
   for (const Loop::State& state : loop_.states) held.values[state.current] = held.values[state.first];
   const LoopProgress* saved = checkpoints_.enter_loop(index);
@@ -68,7 +66,7 @@ Index LoopRunner::run() {
   const Index depth = deep_sweep_ != nullptr ? run_.plan.passes[deep_sweep_->index].rounds : 0;
   replay_->forget();
   while (!converged && rounds() < loop_.times) {
-    if (rounds_since_look_ >= rounds_between_looks_) look_out();
+    if (rounds_since_look_ >= rounds_between_looks_) agree_and_report();
     const Index plain = run_.graph.plain_rounds_after(loop_, rounds());
     const bool goes_deep = depth > 0 && plain >= depth;
     const Occasions due = run_.graph.occasions_in(loop_, rounds() + 1);
@@ -93,20 +91,20 @@ Index LoopRunner::run_round(Occasions due) {
     if (stage.kind == Stage::Kind::loop_begin) {
       std::unique_ptr<LoopRunner>& inner = inner_[next];
       if (!inner) inner = std::make_unique<LoopRunner>(run_, stages_, checkpoints_, observer_, next);
-      stages_.settle();
+      stages_.await_reductions();
       inner_rounds_ += inner->run();
       next = stage.partner;
     } else if ((stage.occasions & due) != 0) {
       stages_.run(stage, due, is_watched());
     }
   }
-  stages_.settle();
+  stages_.await_reductions();
   return 1;
 }
 
 /// In a loop with a deep sweep no scalar depends on an array, so those of all its rounds are evaluated beforehand.
 Index LoopRunner::run_deep_sweep() {
-  Holdings& held = run_.held;
+  RunState& held = run_.held;
   const int depth = run_.plan.passes[deep_sweep_->index].rounds;
   held.rounds_ahead.resize(depth);
   for (int round = 0; round < depth; ++round) {
@@ -125,7 +123,7 @@ Index LoopRunner::run_deep_sweep() {
 }
 
 bool LoopRunner::conclude_round(Occasions due) {
-  Holdings& held = run_.held;
+  RunState& held = run_.held;
   for (const auto& [place, checksum] : std::exchange(held.entry_checksums, {})) held.checksums[place] += checksum;
   for (size_t i = 0; i < loop_.records.size(); ++i) {
     const NodeId id = loop_.records[i];
@@ -152,13 +150,13 @@ void LoopRunner::warn_of_nan() {
   if (std::ranges::none_of(compared_, gives_nan)) return;
   compared_.clear();
   const Node& node = run_.graph[loop_.node];
-  if (observer_.on_warning)
+  if (observer_.on_warning && run_.held.loop_warnings.emplace(loop_.node, "nan").second)
     observer_.on_warning(fmt::format("{}'until' of {} compares a NaN in round {}; the loop may have diverged",
                                      node.where.prefix(), node.label, rounds() + 1));
 }
 
 void LoopRunner::advance_states(const Values& values) {
-  Holdings& held = run_.held;
+  RunState& held = run_.held;
   std::vector<std::pair<NodeId, HostArray>> scalars;
   for (const Loop::State& state : loop_.states) {
     if (run_.graph[state.current].is_replicated()) scalars.emplace_back(state.current, values(state.next));
@@ -167,7 +165,7 @@ void LoopRunner::advance_states(const Values& values) {
   swap_states(run_, loop_);
 }
 
-void LoopRunner::look_out() {
+void LoopRunner::agree_and_report() {
   constexpr double wanted_seconds = 0.05;
   constexpr double ticks_per_second = 1e9;
   RankContext& rank = run_.rank;
@@ -196,7 +194,7 @@ void LoopRunner::look_out() {
 }
 
 void LoopRunner::finish(bool converged) {
-  Holdings& held = run_.held;
+  RunState& held = run_.held;
   for (const Loop::State& state : loop_.states) held.values[state.last] = held.values[state.current];
   const auto [index, count] = held.loops.back();
   held.values[loop_.iterations] = HostArray::scalar(count);
@@ -216,7 +214,7 @@ void LoopRunner::finish(bool converged) {
   if (!loop_.records.empty()) held.found.rounds[loop_.node] = count;
   held.values[loop_.converged] = HostArray::scalar(converged);
   const Node& node = run_.graph[loop_.node];
-  if (converged || !observer_.on_warning) return;
+  if (converged || !observer_.on_warning || !held.loop_warnings.emplace(loop_.node, "until").second) return;
   observer_.on_warning(fmt::format("{}'until' of {} does not hold after {}", node.where.prefix(), node.label,
                                    counted(loop_.times, "round")));
 }

@@ -32,7 +32,7 @@ class LoopRunner {
   void advance_states(const Values& values);
   /// Has the ranks agree on failures, report progress, and take a checkpoint if one is due. It also chooses how many
   /// rounds go by until the next look.
-  void look_out();
+  void agree_and_report();
   void finish(bool converged);
 
   const PassContext& run_;

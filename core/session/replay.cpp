@@ -206,7 +206,7 @@ Index Replay::run(Occasions due, bool goes_deep, Index plain_rounds, Index round
   const auto first = std::ranges::find_if(
       loop_.states, [&](const Loop::State& state) { return !run_.graph[state.current].is_replicated(); });
   if (!resources.on_gpu || !resources.fuses || resources.ranks > 1 || first == loop_.states.end()) return 0;
-  if (rehearsals_[{due, goes_deep}]++ == 0) return 0;
+  if (runs_on_host_[{due, goes_deep}]++ == 0) return 0;
   if (std::exchange(arena_, run_.lanes.arena()) != run_.lanes.arena()) recordings_.clear();
   const Index depth = goes_deep ? run_.plan.passes[deep_sweep_->index].rounds : 1;
   const Key key{due, goes_deep, plain_rounds >= sweeps_in_batch * depth ? sweeps_in_batch : 1,

@@ -27,7 +27,7 @@ class Replay {
   /// Call this before each run of the loop, since recordings hold the values and addresses of what lies outside it.
   void forget() {
     recordings_.clear();
-    rehearsals_.clear();
+    runs_on_host_.clear();
   }
 
  private:
@@ -61,7 +61,7 @@ class Replay {
   /// Whether the loop has scalars that change from round to round.
   bool has_scalars_;
   /// How often the host has run each kind of sweep, which compiles its kernels and allocates its memory.
-  std::map<std::pair<Occasions, bool>, int> rehearsals_;
+  std::map<std::pair<Occasions, bool>, int> runs_on_host_;
   Memory on_device_;
   Memory on_host_;
   std::map<NodeId, Index*> states_;  ///< of the reductions

@@ -40,7 +40,7 @@ Report collect_results(const PassContext& run) {
     for (int entry = 0; entry < std::ssize(output.nodes); ++entry) {
       if (!graph[output.nodes[entry]].is_replicated()) continue;
       HostArray value = run.held.values[output.nodes[entry]];
-      const uint64_t checksum = settle_and_sum(value.view(), value.shape());
+      const uint64_t checksum = unify_nans_and_sum(value.view(), value.shape());
       report.checksums[checksum_name(graph, file, entry)] = checksum;
       run.sinks[file]->put(entry, output.spec.arrays[entry], value, checksum);
     }
@@ -59,10 +59,9 @@ Provenance provenance_of(const Job& whole, const SweepPoint& point, const PassCo
       job.text, {}, {}, backend_name(run.rank.device.is_gpu()), run.rank.comm.size(), {{"total", report.seconds}}};
   for (const Tree& param : job.params.items) provenance.params.emplace_back(param.key, param.spelt());
   for (const Node& node : run.graph.nodes) {
-    const size_t own = node.label.find('/') + 1;
-    if (!node.kind.is<Node::FileInput>() || (own > 0 && !labels.contains(node.label))) continue;
+    if (!node.kind.is<Node::FileInput>() || (node.name() != node.label && !labels.contains(node.label))) continue;
     const SourceInfo& info = node.source()->info();
-    provenance.inputs.push_back({node.label.substr(own), info.dataset, info.files, info.dtype, info.shape});
+    provenance.inputs.push_back({node.name(), info.dataset, info.files, info.dtype, info.shape});
   }
   for (size_t i = 0; i < phase_names.size(); ++i)
     provenance.seconds.emplace_back(phase_names.at(i), report.phases.at(i).seconds);

@@ -19,17 +19,17 @@ void StageRunner::run(const Stage& stage, Occasions due, bool watched) {
   const double work = (stage.occasions & every_round) != 0 ? pass_work_[stage.index] : 0;
   const auto elements = static_cast<double>(std::max<Index>(run_.plan.passes[stage.index].domain.shape.product(), 1));
   const auto report = [&](Index done) { report_progress(work * static_cast<double>(done) / elements); };
-  const std::function<void()> await_scalars = [&] { settle(); };
+  const std::function<void()> await_scalars = [&] { await_reductions(); };
   std::unique_ptr<Totals> totals = runner_of(stage).run(due, watched ? PassRunner::Progress(report) : nullptr,
                                                         waits(run_.plan.passes[stage.index]) ? await_scalars : nullptr);
   work_done_ += work;
   if (!totals) return;
   for (const NodeId id : totals->nodes()) awaited_.insert(id);
   under_way_.push_back(std::move(totals));
-  if (run_.held.loops.empty() || run_.rank.comm.size() == 1) settle();
+  if (run_.held.loops.empty() || run_.rank.comm.size() == 1) await_reductions();
 }
 
-void StageRunner::settle() {
+void StageRunner::await_reductions() {
   for (; !under_way_.empty(); under_way_.pop_front()) under_way_.front()->finish();
   for (const NodeId id : std::exchange(waiting_scalars_, {})) evaluate(id);
   awaited_.clear();
@@ -51,7 +51,7 @@ bool StageRunner::waits(const Pass& pass) const {
 }
 
 void StageRunner::evaluate(NodeId id) {
-  Holdings& held = run_.held;
+  RunState& held = run_.held;
   const Node& node = run_.graph[id];
   HostArray& value = held.values[id];
   if (const auto* scalar = node.kind.find<Node::Scalar>())
@@ -81,13 +81,11 @@ void StageRunner::count_work(int first, int end, Index times) {
 
 double StageRunner::work_in(int first, int end) const {
   double total = 0;
-  std::vector<double> rounds{1};
-  for (const Stage& stage : std::span(run_.plan.stages).subspan(first, end - first)) {
-    if (stage.kind == Stage::Kind::loop_begin)
-      rounds.push_back(rounds.back() * static_cast<double>(run_.graph.loops[stage.index].expected_rounds()));
-    if (stage.kind == Stage::Kind::loop_end) rounds.pop_back();
-    if (stage.kind == Stage::Kind::pass && (stage.occasions & every_round) != 0)
-      total += rounds.back() * stage.runs_per_round * pass_work_[stage.index];
+  const auto stages = std::span(run_.plan.stages).subspan(first, end - first);
+  const std::vector<double> runs = runs_of_stages(run_.graph, stages);
+  for (size_t i = 0; i < stages.size(); ++i) {
+    if (stages[i].kind == Stage::Kind::pass && (stages[i].occasions & every_round) != 0)
+      total += runs[i] * pass_work_[stages[i].index];
   }
   return total;
 }

@@ -15,10 +15,10 @@ class StageRunner {
       : run_(run), checkpoints_(checkpoints), observer_(observer) {}
 
   /// Collective. See PassRunner::run for what it means to be unwatched. In a loop, the scalars that come from a
-  /// reduction get their values only when a later pass needs one, or on settle().
+  /// reduction get their values only when a later pass needs one, or on await_reductions().
   void run(const Stage& stage, Occasions due = every_round, bool watched = true);
   /// Collective. Waits for the reductions that are under way, and evaluates the scalars that have waited for them.
-  void settle();
+  void await_reductions();
   /// Collective. Gives the runner of a pass, which is made on first use and lasts until forget_passes().
   PassRunner& runner_of(const Stage& stage);
   void forget_passes() { runners_.clear(); }

@@ -3,8 +3,8 @@
 #include <libdeflate.h>
 
 #include "core/base/error.hpp"
+#include "io/buffer.hpp"
 #include "io/codecs/shuffle.hpp"
-#include "io/read/buffer.hpp"
 
 #ifdef SLABFLOW_WITH_ISAL
 #include <isa-l/igzip_lib.h>

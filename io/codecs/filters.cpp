@@ -289,7 +289,7 @@ double decoding_cost_of(std::span<const Filter> filters) {
   return cost;
 }
 
-void decode_chunk(std::span<const Filter> filters, uint32_t skipped, Workbench& bench, std::span<std::byte> to) {
+void decode_chunk(std::span<const Filter> filters, uint32_t skipped, DecodeBuffers& bench, std::span<std::byte> to) {
   std::vector<const Filter*> applied;
   for (size_t i = 0; i < filters.size(); ++i) {
     if ((skipped >> i & 1) == 0) applied.push_back(&filters[i]);

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "io/read/buffer.hpp"
+#include "io/buffer.hpp"
 
 namespace slabflow {
 
@@ -47,6 +47,6 @@ double decoding_cost_of(std::span<const Filter> filters);
 
 /// Undoes the filters, from the last to the first, on the bytes in bench[0]. Bit i of `skipped` leaves filter i out.
 /// Throws unless that fills `to` exactly.
-void decode_chunk(std::span<const Filter> filters, uint32_t skipped, Workbench& bench, std::span<std::byte> to);
+void decode_chunk(std::span<const Filter> filters, uint32_t skipped, DecodeBuffers& bench, std::span<std::byte> to);
 
 }  // namespace slabflow

@@ -10,8 +10,48 @@
 namespace slabflow::hdf5 {
 namespace {
 
-/// netCDF ties variables to their dimensions by these, which mean nothing in another file.
-constexpr std::array netcdf_attributes{"_Netcdf4Dimid", "_Netcdf4Coordinates", "CLASS", "NAME"};
+/// netCDF ties variables to their dimensions by attributes that mean nothing in another file.
+bool ties_dimensions(hid_t object, const std::string& attribute) {
+  if (attribute == "CLASS" || attribute == "NAME") return read_text(object, "CLASS") == "DIMENSION_SCALE";
+  return attribute == "_Netcdf4Dimid" || attribute == "_Netcdf4Coordinates";
+}
+
+/// The number of its file, and its place there.
+using Identity = std::pair<unsigned long, std::string>;
+
+Identity identity_of(hid_t object, const std::string& context) {
+#if H5_VERSION_GE(1, 12, 0)
+  H5O_info2_t info{};
+  check(H5Oget_info3(object, &info, H5O_INFO_BASIC), context);
+  return {info.fileno, {reinterpret_cast<const char*>(&info.token), sizeof(info.token)}};
+#else
+  H5O_info_t info{};
+  check(H5Oget_info2(object, &info, H5O_INFO_BASIC), context);
+  return {info.fileno, std::to_string(info.addr)};
+#endif
+}
+
+/// The paths, such as /name, of the links in a group that lead somewhere.
+std::vector<std::string> children_of(hid_t group) {
+  std::vector<std::string> paths;
+  for (const Link& link : links_below(group)) {
+    if (link.path.rfind('/') != 0) continue;
+    if (link.type == H5L_TYPE_HARD || H5Oexists_by_name(group, link.path.substr(1).c_str(), H5P_DEFAULT) > 0)
+      paths.push_back(link.path);
+  }
+  return paths;
+}
+
+void add_members(hid_t object, const std::string& path, const std::string& context, std::map<Identity, Handle>& groups,
+                 std::vector<std::string>& paths) {
+  paths.push_back(path);
+  if (H5Iget_type(object) != H5I_GROUP) return;
+  // A group stays open, since a file gets another number each time that it is opened.
+  if (!groups.try_emplace(identity_of(object, context), H5Oopen(object, ".", H5P_DEFAULT), context).second) return;
+  for (const std::string& child : children_of(object))
+    add_members(Handle(H5Oopen(object, ("." + child).c_str(), H5P_DEFAULT), context), path + child, context, groups,
+                paths);
+}
 
 class Copier {
  public:
@@ -23,7 +63,7 @@ class Copier {
   }
 
   void copy(hid_t original, const std::string& path) {
-    const auto [first, is_new] = copied_.emplace(identity_of(original), path);
+    const auto [first, is_new] = copied_.emplace(identity_of(original, context_), path);
     if (!is_new) {
       check(H5Lcreate_hard(file_, first->second.c_str(), file_, path.c_str(), links_, H5P_DEFAULT), context_);
       return;
@@ -35,34 +75,15 @@ class Copier {
     }
     const Handle object(H5Oopen(file_, path.c_str(), H5P_DEFAULT), context_);
     for (const std::string& name : attribute_names(original, context_)) {
-      if (std::ranges::count(netcdf_attributes, name) == 0) copy_attribute(original, object, name, context_);
+      if (!ties_dimensions(original, name)) copy_attribute(original, object, name, context_);
     }
   }
 
  private:
-  /// The number of its file, and its place there.
-  using Identity = std::pair<unsigned long, std::string>;
-
-  Identity identity_of(hid_t object) const {
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t info{};
-    check(H5Oget_info3(object, &info, H5O_INFO_BASIC), context_);
-    return {info.fileno, {reinterpret_cast<const char*>(&info.token), sizeof(info.token)}};
-#else
-    H5O_info_t info{};
-    check(H5Oget_info2(object, &info, H5O_INFO_BASIC), context_);
-    return {info.fileno, std::to_string(info.addr)};
-#endif
-  }
-
   void copy_group(hid_t group, const std::string& path) {
     const Handle made(H5Gcreate2(file_, path.c_str(), links_, groups_, H5P_DEFAULT), context_);
-    for (const Link& link : links_below(group)) {
-      const std::string name = link.path.substr(1);
-      if (name.find('/') != std::string::npos) continue;
-      if (link.type != H5L_TYPE_HARD && H5Oexists_by_name(group, name.c_str(), H5P_DEFAULT) <= 0) continue;
-      copy(Handle(H5Oopen(group, name.c_str(), H5P_DEFAULT), context_), path + link.path);
-    }
+    for (const std::string& child : children_of(group))
+      copy(Handle(H5Oopen(group, ("." + child).c_str(), H5P_DEFAULT), context_), path + child);
   }
 
   hid_t file_;
@@ -74,6 +95,13 @@ class Copier {
 };
 
 }  // namespace
+
+std::vector<std::string> members_to_copy(hid_t original, const std::string& context) {
+  std::map<Identity, Handle> groups;
+  std::vector<std::string> paths;
+  add_members(original, "", context, groups, paths);
+  return paths;
+}
 
 void copy_object(hid_t original, hid_t file, const std::string& path, const std::string& context) {
   Copier(file, context).copy(original, path);

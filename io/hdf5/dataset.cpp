@@ -82,7 +82,7 @@ Dataset::Dataset(hid_t file, const std::string& name, const std::string& path)
   info.chunk = chunk.empty() ? Coords::filled(info.shape.size(), 1) : Coords(chunk);
   if (info.chunk.size() != info.shape.size() || !is_addressable(info.chunk) || info.chunk.product() == 0)
     refuse({}, "{}: the shape of its chunks is damaged", context);
-  info.is_corrected = is_bare_dimension(open_object(file, name, path));
+  info.differs_from_0_1_0 = is_bare_dimension(open_object(file, name, path));
   info.dataset = path;
 
   holder.resize(check(H5Fget_name(handle, nullptr, 0), context));

@@ -12,7 +12,7 @@ namespace {
 /// This is reset when a calling program closes the library, so that the driver is registered again.
 hid_t driver_id = H5I_INVALID_HID;
 
-OpenFile& open_file_of(const H5FD_t* base) { return *static_cast<OpenFile*>(const_cast<H5FD_t*>(base)); }
+DriverFile& driver_file_of(const H5FD_t* base) { return *static_cast<DriverFile*>(const_cast<H5FD_t*>(base)); }
 
 /// No exception may pass through the library. The system's reason goes on its error stack.
 template <class Body>
@@ -31,7 +31,7 @@ herr_t reporting(Body&& body) noexcept {
 void bind_access(H5FD_class_t& driver) {
   driver.read = [](H5FD_t* base, H5FD_mem_t /*kind*/, hid_t /*transfer*/, haddr_t at, size_t size, void* to) {
     return reporting([&] {
-      OpenFile& open = open_file_of(base);
+      DriverFile& open = driver_file_of(base);
       if (to == open.deferred.data() && size == open.deferred.size()) return static_cast<void>(open.deferred_from = at);
       const File& file = open.file;
       std::memset(to, 0, size);
@@ -40,12 +40,12 @@ void bind_access(H5FD_class_t& driver) {
   };
   driver.write = [](H5FD_t* base, H5FD_mem_t kind, hid_t /*transfer*/, haddr_t at, size_t size, const void* from) {
     return reporting([&] {
-      if (kind != H5FD_MEM_DRAW) open_file_of(base).note_structure(at, at + size);
-      open_file_of(base).file.write(static_cast<const std::byte*>(from), size, at);
+      if (kind != H5FD_MEM_DRAW) driver_file_of(base).note_structure(at, at + size);
+      driver_file_of(base).file.write(static_cast<const std::byte*>(from), size, at);
     });
   };
   driver.truncate = [](H5FD_t* base, hid_t /*transfer*/, hbool_t /*closing*/) {
-    return reporting([&] { open_file_of(base).file.resize(open_file_of(base).allocated); });
+    return reporting([&] { driver_file_of(base).file.resize(driver_file_of(base).allocated); });
   };
 }
 
@@ -63,21 +63,21 @@ H5FD_class_t describe_driver() {
   driver.terminate = [] { return reporting([] { driver_id = H5I_INVALID_HID; }); };
   driver.open = [](const char* name, unsigned flags, hid_t /*access*/, haddr_t /*limit*/) {
     H5FD_t* opened = nullptr;
-    reporting([&] { opened = new OpenFile{{}, File(name, (flags & H5F_ACC_RDWR) != 0 ? O_RDWR : O_RDONLY)}; });
+    reporting([&] { opened = new DriverFile{{}, File(name, (flags & H5F_ACC_RDWR) != 0 ? O_RDWR : O_RDONLY)}; });
     return opened;
   };
-  driver.close = [](H5FD_t* base) { return reporting([&] { delete &open_file_of(base); }); };
+  driver.close = [](H5FD_t* base) { return reporting([&] { delete &driver_file_of(base); }); };
   driver.query = [](const H5FD_t* /*base*/, unsigned long* features) -> herr_t {
     *features = H5FD_FEAT_AGGREGATE_METADATA | H5FD_FEAT_AGGREGATE_SMALLDATA;
     return 0;
   };
-  driver.get_eoa = [](const H5FD_t* base, H5FD_mem_t /*kind*/) { return open_file_of(base).allocated; };
+  driver.get_eoa = [](const H5FD_t* base, H5FD_mem_t /*kind*/) { return driver_file_of(base).allocated; };
   driver.set_eoa = [](H5FD_t* base, H5FD_mem_t /*kind*/, haddr_t end) {
-    return reporting([&] { open_file_of(base).allocated = end; });
+    return reporting([&] { driver_file_of(base).allocated = end; });
   };
   driver.get_eof = [](const H5FD_t* base, H5FD_mem_t /*kind*/) {
     haddr_t size = HADDR_UNDEF;
-    reporting([&] { size = open_file_of(base).file.size(); });
+    reporting([&] { size = driver_file_of(base).file.size(); });
     return size;
   };
   driver.get_handle = [](H5FD_t* base, hid_t /*access*/, void** handle) { return reporting([&] { *handle = base; }); };
@@ -87,7 +87,7 @@ H5FD_class_t describe_driver() {
 
 }  // namespace
 
-void OpenFile::note_structure(Index start, Index end) {
+void DriverFile::note_structure(Index start, Index end) {
   auto next = structure.upper_bound(start);
   if (next != structure.begin() && std::prev(next)->second >= start) start = (--next)->first;
   for (; next != structure.end() && next->first <= end; next = structure.erase(next)) end = std::max(end, next->second);
@@ -103,10 +103,10 @@ Handle driver_access() {
   return access;
 }
 
-OpenFile& driver_of(hid_t file, const std::string& context) {
+DriverFile& driver_of(hid_t file, const std::string& context) {
   void* handle = nullptr;
   check(H5Fget_vfd_handle(file, H5P_DEFAULT, &handle), context);
-  return open_file_of(static_cast<H5FD_t*>(handle));
+  return driver_file_of(static_cast<H5FD_t*>(handle));
 }
 
 }  // namespace slabflow::hdf5

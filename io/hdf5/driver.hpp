@@ -9,7 +9,7 @@
 
 namespace slabflow::hdf5 {
 
-struct OpenFile : H5FD_t {
+struct DriverFile : H5FD_t {
   File file;
   haddr_t allocated = 0;
   /// What has been written that is not array data: disjoint stretches, from the start of each to its end.
@@ -24,6 +24,6 @@ struct OpenFile : H5FD_t {
 
 /// Gives a file access property list that selects this driver.
 Handle driver_access();
-OpenFile& driver_of(hid_t file, const std::string& context);
+DriverFile& driver_of(hid_t file, const std::string& context);
 
 }  // namespace slabflow::hdf5

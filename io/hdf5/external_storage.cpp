@@ -54,7 +54,7 @@ class RawFiles : public ChunkedSource {
         segments_(std::move(segments)) {}
 
  private:
-  void decode(const View& to, Workbench& bench) const override {
+  void decode(const View& to, DecodeBuffers& bench) const override {
     const Index count = to.box.volume();
     const Index start = first_flat_index(to.box) * element_bytes_;
     const Index end = start + count * element_bytes_;
@@ -89,7 +89,7 @@ std::shared_ptr<Source> open_external(const Opening& opening, const Dataset& dat
   for (const RawSegment& segment : segments) info.files.push_back(segment.file);
   info.chunk = contiguous_chunk(info.shape, bytes_at_once / bytes_of(info.dtype));
   info.decoder_bytes = 2 * bytes_at_once;
-  info.is_corrected = true;
+  info.differs_from_0_1_0 = true;
   return std::make_shared<RawFiles>(opening, std::move(info), dataset, std::move(segments));
 }
 

@@ -23,22 +23,12 @@ bool is_within(const std::string& path, const std::string& group) {
   return path == group || group == "/" || path.starts_with(group + "/");
 }
 
-/// The paths of an object and of all below it, relative to it.
-std::vector<std::string> members_of(hid_t object) {
-  std::vector<std::string> paths{""};
-  if (H5Iget_type(object) != H5I_GROUP) return paths;
-  for (const Link& link : links_below(object)) {
-    if (H5Oexists_by_name(object, ("." + link.path).c_str(), H5P_DEFAULT) > 0) paths.push_back(link.path);
-  }
-  return paths;
-}
-
 /// Gives the members of what is copied.
 std::vector<std::string> check_copy(const InputAddress& from) {
   const std::string context = fmt::format("cannot copy {}:{}", from.file, from.dataset);
   const Handle file = open_file(from.file);
   const Handle object = open_variable(file, from.file, from.dataset);
-  std::vector<std::string> members = members_of(object);
+  std::vector<std::string> members = members_to_copy(object, context);
   for (const std::string& member : members) {
     const Handle dataset(H5Oopen(object, ("." + member).c_str(), H5P_DEFAULT), context);
     if (H5Iget_type(dataset) != H5I_DATASET) continue;

@@ -122,7 +122,7 @@ Coords read_as_netcdf(const Dataset& dataset, const Conventions& conventions) {
       shape[axis] = std::max(shape[axis], dimension_length(dataset, scales[axis]));
   }
   const bool is_short = shape != dataset.info.shape;
-  conventions.info().is_corrected = conventions.info().is_corrected || is_short;
+  conventions.info().differs_from_0_1_0 = conventions.info().differs_from_0_1_0 || is_short;
   if (conventions.decoding() == Decoding::none || H5Aexists(dataset.handle, "_FillValue") > 0) return shape;
 
   assume_netcdf_fill(conventions);

@@ -58,7 +58,7 @@ void FileSink::read_back(int entry, const View& to, StickyError& error) {
     }
     const BoxGrid chunks(to.box, array.chunk);
     HostArray chunk(array.dtype, array.chunk);
-    Workbench bench;
+    DecodeBuffers bench;
     for (Index i = 0; i < chunks.size(); ++i) {
       std::ranges::copy(stored[i], bench[0].resize(std::ssize(stored[i])));
       View padded = chunk.view();

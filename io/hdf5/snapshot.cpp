@@ -19,7 +19,7 @@ Index take_word(std::string_view& bytes) {
 
 std::string snapshot_of(hid_t file, const std::string& context) {
   check(H5Fflush(file, H5F_SCOPE_LOCAL), context);
-  const OpenFile& open = driver_of(file, context);
+  const DriverFile& open = driver_of(file, context);
   const Index size = open.file.size();
   std::string snapshot;
   append_word(snapshot, size);

@@ -43,7 +43,7 @@ class FilteredChunks : public ChunkedSource {
       : ChunkedSource(opening, dataset.info), dataset_(std::move(dataset)), filters_(std::move(filters)) {}
 
  private:
-  void decode(const View& to, Workbench& bench) const override {
+  void decode(const View& to, DecodeBuffers& bench) const override {
     const std::optional<uint32_t> skipped = filters_.empty() ? std::nullopt : stored_.read(to.box.lo, bench[0]);
     if (skipped) {
       undo_filters(*skipped | (shuffled_ ? 1 : 0), bench, to);
@@ -56,7 +56,7 @@ class FilteredChunks : public ChunkedSource {
     shuffle(bench[0].bytes(), bytes_of(to.dtype), to.data);
   }
 
-  void undo_filters(uint32_t skipped, Workbench& bench, const View& to) const {
+  void undo_filters(uint32_t skipped, DecodeBuffers& bench, const View& to) const {
     const Index count = info().chunk.product();
     try {
       decode_chunk(filters_, skipped, bench, {to.data, static_cast<size_t>(count * dataset_.stored->bytes())});

@@ -36,7 +36,7 @@ std::optional<uint32_t> StoredChunks::read(const Coords& origin, Buffer& to) con
   if (H5Dget_chunk_storage_size(dataset(), offset.data(), &size) < 0 || size == 0) return std::nullopt;
   uint32_t skipped = 0;
   to.resize(static_cast<Index>(size));
-  OpenFile* open = reopened_ >= 0 ? &driver_of(reopened_file_, dataset_.context) : nullptr;
+  DriverFile* open = reopened_ >= 0 ? &driver_of(reopened_file_, dataset_.context) : nullptr;
   if (open != nullptr) open->deferred = {to.data(), size};
   const herr_t status = read_stored_chunk(dataset(), origin, {to.data(), size}, skipped);
   if (open != nullptr) open->deferred = {};

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "io/buffer.hpp"
 #include "io/hdf5/dataset.hpp"
-#include "io/read/buffer.hpp"
 
 namespace slabflow::hdf5 {
 

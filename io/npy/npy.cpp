@@ -39,7 +39,7 @@ class Transposed : public ChunkedSource {
     return info;
   }
 
-  void decode(const View& to, Workbench& bench) const override {
+  void decode(const View& to, DecodeBuffers& bench) const override {
     const Box box{reversed(to.box.lo), reversed(to.box.hi)};
     stored_->read(Region::of(box), bench[0].resize(to.bytes()));
     copy_on_host({bench[0].data(), to.dtype, to.box, reversed(dense_strides(box.shape()))}, to);

@@ -53,7 +53,7 @@ void read_packing(const Attributes& attributes, const Conventions& conventions) 
     std::ranges::copy(stated(attributes, name, 0, conventions), std::back_inserter(packing.missing));
   packing.is_unsigned = stated_unsigned(attributes);
   for (const char* name : {"scale_factor", "add_offset", "_FillValue", "missing_value"}) {
-    if (!numbers_in_text(attributes, name).value_or(Numbers{}).empty()) conventions.info().is_corrected = true;
+    if (!numbers_in_text(attributes, name).value_or(Numbers{}).empty()) conventions.info().differs_from_0_1_0 = true;
   }
 }
 

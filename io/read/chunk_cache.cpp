@@ -30,7 +30,7 @@ ChunkCache::Slots::iterator ChunkCache::claim(const Key& key) {
 }
 
 void ChunkCache::fill(Slots::iterator slot, const Decode& decode, std::unique_lock<std::mutex>& lock) {
-  Workbench bench;
+  DecodeBuffers bench;
   if (!idle_benches_.empty()) {
     bench = std::move(idle_benches_.back());
     idle_benches_.pop_back();

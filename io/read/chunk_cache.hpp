@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/base/source.hpp"
-#include "io/read/buffer.hpp"
+#include "io/buffer.hpp"
 
 namespace slabflow {
 
@@ -19,7 +19,7 @@ class ChunkCache {
  public:
   /// An array's number, and a chunk's within it.
   using Key = std::pair<Index, Index>;
-  using Decode = std::function<void(Buffer& chunk, Workbench&)>;
+  using Decode = std::function<void(Buffer& chunk, DecodeBuffers&)>;
 
   /// Gives the number of the array with this name, which is the same whenever it is opened again.
   Index number_of(const std::string& array);
@@ -50,7 +50,7 @@ class ChunkCache {
   std::map<std::string, Index> numbers_;
   Slots slots_;  ///< the one that was used longest ago comes first
   std::map<Key, Slots::iterator> by_key_;
-  std::vector<Workbench> idle_benches_;
+  std::vector<DecodeBuffers> idle_benches_;
   int decoding_ = 0;
 };
 

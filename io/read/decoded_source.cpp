@@ -2,7 +2,7 @@
 
 #include "core/formula/decoding.hpp"
 #include "core/formula/kernel.hpp"
-#include "io/read/buffer.hpp"
+#include "io/buffer.hpp"
 
 namespace slabflow {
 

@@ -26,7 +26,7 @@ std::string as_message(const SourceInfo& info, const Json& more = {}) {
   Json::to_cbor(
       Json::array({std::vector(info.shape.begin(), info.shape.end()), std::vector(info.chunk.begin(), info.chunk.end()),
                    info.chunk_bytes, info.decoder_bytes, std::vector<std::string>(info.files.begin(), info.files.end()),
-                   info.remarks, info.may_grow, info.is_corrected, info.decoding_cost, more}),
+                   info.remarks, info.may_grow, info.differs_from_0_1_0, info.decoding_cost, more}),
       bytes);
   return bytes;
 }
@@ -41,7 +41,7 @@ SourceInfo info_in(const std::string& message) {
   for (const Json& file : fields[4]) info.files.emplace_back(file.get<std::string>());
   fields[5].get_to(info.remarks);
   fields[6].get_to(info.may_grow);
-  fields[7].get_to(info.is_corrected);
+  fields[7].get_to(info.differs_from_0_1_0);
   fields[8].get_to(info.decoding_cost);
   return info;
 }
@@ -69,6 +69,21 @@ struct Survey {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Survey, lengths, are_alike, need_float64, annotation)
 
+/// The numbers are joined as they are stored, which is rarely meant if the files describe them differently.
+void warn_of_differences(const Opening& pattern, const Annotation& first, int joined_axis, const JoinedAnnotation& all,
+                         SourceInfo& info) {
+  if (!all.have_one_unit)
+    info.remark(Remark::Kind::warning, pattern.file,
+                "the joined files state different units for their values, which are not converted");
+  for (int axis = 0; axis < std::ssize(first.axes); ++axis) {
+    if (axis == joined_axis || (all.differing_axes >> axis & 1) == 0 || !first.axes[axis].has_coordinates()) continue;
+    info.remark(Remark::Kind::warning, pattern.file,
+                fmt::format("the joined files have different coordinates along axis {}; their elements are joined by "
+                            "position, and the axis gets no coordinates",
+                            first.axes[axis].name.empty() ? std::to_string(axis) : first.axes[axis].name));
+  }
+}
+
 SourceInfo info_of_series(const Opening& pattern, const NameOrder& order, const SourceInfo& first, int axis,
                           const Survey& survey) {
   std::vector<Index> lengths(first.shape.begin(), first.shape.end());
@@ -82,12 +97,13 @@ SourceInfo info_of_series(const Opening& pattern, const NameOrder& order, const 
   info.frames = order.names;
   info.annotation = survey.annotation.of_whole(first.annotation, pattern.join ? axis : -1);
   if (!survey.are_alike) {
-    info.dtype = survey.need_float64 ? SLABFLOW_FLOAT64 : SLABFLOW_FLOAT32;
+    if (!is_complex(info.dtype)) info.dtype = survey.need_float64 ? SLABFLOW_FLOAT64 : SLABFLOW_FLOAT32;
     info.packing = {};
     info.is_decoded = true;
   }
+  if (pattern.join) warn_of_differences(pattern, first.annotation, axis, survey.annotation, info);
   if (order.negative) {
-    info.is_corrected = true;
+    info.differs_from_0_1_0 = true;
     info.remark(Remark::Kind::notice, pattern.file,
                 fmt::format("the '-' in file names such as {} is read as a minus sign, so the stack goes from {} to {}",
                             *order.negative, order.names.front(), order.names.back()));
@@ -112,6 +128,9 @@ void add_to_survey(const Opening& series, int axis, const SourceInfo& first, con
            first.files.at(0).string(), describe(first.shape), name_of(first.dtype), other.files.at(0).string(),
            describe(other.shape), name_of(other.dtype));
   }
+  if (other.dtype != first.dtype && (is_complex(first.dtype) || is_complex(other.dtype)))
+    refuse({}, "joined files with complex numbers must have the same type, but {} is {} and {} is {}",
+           first.files.at(0).string(), name_of(first.dtype), other.files.at(0).string(), name_of(other.dtype));
   Packing stated = other.packing;
   if (!series.join) stated.default_fill = first.packing.default_fill;
   survey.lengths.push_back(series.join ? other.shape[axis] : 1);
@@ -123,7 +142,7 @@ void add_to_survey(const Opening& series, int axis, const SourceInfo& first, con
 
 }  // namespace
 
-std::shared_ptr<Source> open_together(const Opening& opening, OpenFile open_file, const Team& team) {
+std::shared_ptr<Source> open_together(const Opening& opening, FileOpener open_file, const Team& team) {
   std::shared_ptr<Source> source = open_file(opening);
   Coords least = source->info().shape;
   bool may_grow = false;
@@ -143,7 +162,7 @@ std::shared_ptr<Source> open_together(const Opening& opening, OpenFile open_file
   return may_grow ? resized(source, least, opening.cache) : source;
 }
 
-std::shared_ptr<Source> open_frames(const Opening& pattern, OpenFile open_file, const Team& team) {
+std::shared_ptr<Source> open_frames(const Opening& pattern, FileOpener open_file, const Team& team) {
   const NameOrder order = list_files(pattern, team);
   const Index count = std::ssize(order.names);
   const auto common = std::make_shared<Opening>(pattern);

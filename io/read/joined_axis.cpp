@@ -24,7 +24,7 @@ bool append_coordinates(const Axis& first, const Axis& own, Index length, std::v
     // One date may be another day in another calendar.
     const bool is_same = own.unit == first.unit && from.day == to.day;
     for (double& count : std::span(all).subspan(is_same ? all.size() : start)) count = to.converted(count, from);
-    // The two count days alike, since the days of their dates have the same numbers.
+    // The standard and the proleptic Gregorian calendar number their days alike, so those two may be mixed.
     return from.calendar == to.calendar || std::max(from.calendar, to.calendar) == Calendar::gregorian;
   } catch (const UserError&) {
     return false;
@@ -33,11 +33,11 @@ bool append_coordinates(const Axis& first, const Axis& own, Index length, std::v
 
 }  // namespace
 
-void JoinedAnnotation::add_file(const Annotation& first, const Annotation& own, int joint, Index length) {
+void JoinedAnnotation::add_file(const Annotation& first, const Annotation& own, int joined_axis, Index length) {
   have_one_unit = have_one_unit && own.units == first.units;
   for (int axis = 0; axis < std::ssize(first.axes); ++axis) {
     const Axis& theirs = axis < std::ssize(own.axes) ? own.axes[axis] : Axis{};
-    const bool holds = axis == joint && first.axes[axis].listed
+    const bool holds = axis == joined_axis && first.axes[axis].listed
                            ? append_coordinates(first.axes[axis], theirs, length, coordinates)
                            : first.axes[axis].has_coordinates_of(theirs);
     differing_axes |= holds ? 0 : 1U << axis;
@@ -50,17 +50,17 @@ void JoinedAnnotation::append(const JoinedAnnotation& later) {
   have_one_unit = have_one_unit && later.have_one_unit;
 }
 
-Annotation JoinedAnnotation::of_whole(Annotation first, int joint) const {
+Annotation JoinedAnnotation::of_whole(Annotation first, int joined_axis) const {
   if (!have_one_unit) first = {std::move(first.axes)};
   for (int number = 0; number < std::ssize(first.axes); ++number) {
     Axis& axis = first.axes[number];
-    if ((differing_axes >> number & 1) != 0 || (number == joint && std::ssize(coordinates) > most_coordinates))
+    if ((differing_axes >> number & 1) != 0 || (number == joined_axis && std::ssize(coordinates) > most_coordinates))
       axis = axis.name_only();
-    if (number != joint || !axis.listed) continue;
+    if (number != joined_axis || !axis.listed) continue;
     axis.listed = std::make_shared<HostArray>(HostArray::of(coordinates, {std::ssize(coordinates)}));
   }
-  if (joint < 0 && !first.axes.empty()) first.axes.insert(first.axes.begin(), Axis{});
-  first.is_coordinate = first.is_coordinate && joint >= 0;
+  if (joined_axis < 0 && !first.axes.empty()) first.axes.insert(first.axes.begin(), Axis{});
+  first.is_coordinate = first.is_coordinate && joined_axis >= 0;
   return first;
 }
 

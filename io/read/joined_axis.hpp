@@ -14,10 +14,10 @@ struct JoinedAnnotation {
   /// Whether the values of all files have the same units.
   bool have_one_unit = true;
 
-  /// `joint` is the axis along which the files are joined, or -1 if they are stacked.
-  void add_file(const Annotation& first, const Annotation& own, int joint, Index length);
+  /// `joined_axis` is the axis along which the files are joined, or -1 if they are stacked.
+  void add_file(const Annotation& first, const Annotation& own, int joined_axis, Index length);
   void append(const JoinedAnnotation& later);
-  Annotation of_whole(Annotation first, int joint) const;
+  Annotation of_whole(Annotation first, int joined_axis) const;
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JoinedAnnotation, coordinates, differing_axes, have_one_unit)
 

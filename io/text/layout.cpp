@@ -48,7 +48,7 @@ class Survey {
       if (column_ && scanner_.comment_field().value_or(highest<Index>) < column_->position) row = reconsider(row);
       if (row.filled > 0) add_row(row);
       if (row.filled == 0) layout_.bookmarks.resize(bookmarks);
-      if (row.filled == 0 && row.count > 0 && layout_.rows > 0 && !hollow_line_) hollow_line_ = place.line;
+      if (row.filled == 0 && row.count > 0 && layout_.rows > 0 && !valueless_line_) valueless_line_ = place.line;
     }
     choose_columns();
     const auto [decimal, dtype] = notation_.choose(used_.size() == 1);
@@ -132,8 +132,8 @@ class Survey {
   }
 
   void add_row(const Row& row) {
-    if (hollow_line_)
-      refuse(at(*hollow_line_), "this row has separators but no values; delete it, or write nan for each");
+    if (valueless_line_)
+      refuse(at(*valueless_line_), "this row has separators but no values; delete it, or write nan for each");
     if (layout_.rows++ == 0) rows_per_bookmark_ = std::max<Index>(fields_per_bookmark / row.filled, 1);
     check_width(row);
     if (row.mistake) throw UserError(at(row.place.line), *row.mistake);
@@ -230,8 +230,15 @@ class Survey {
          "is read as one field, since a pair of quotes encloses several lines; if those lines are rows of data, remove "
          "the quotes");
     warn(cell_errors_, "is read as NaN");
+    // Spreadsheets pad a table with such rows, but pandas writes a row of NaN in the same way.
+    for (const std::optional<Index>& line : {preamble_.valueless_line, valueless_line_}) {
+      if (line)
+        layout_.info.remark(Remark::Kind::notice, at(*line).file,
+                            "this row has separators but no values, and is skipped; if it is a row of data, write nan "
+                            "for each value");
+    }
     layout_.has_marked_rows = marked_rows_.rows > 0;
-    layout_.info.is_corrected = marked_rows_.rows + cell_errors_.rows > 0;
+    layout_.info.differs_from_0_1_0 = marked_rows_.rows + cell_errors_.rows > 0;
   }
 
   const TextAddress& address_;
@@ -245,7 +252,7 @@ class Survey {
   /// The row with the fewest fields, and the row with the most that are filled. `field` is their number here.
   TextPlace shortest_;
   TextPlace longest_;
-  std::optional<Index> hollow_line_;
+  std::optional<Index> valueless_line_;
   Index first_gap_ = highest<Index>;
   bool could_be_pairs_ = true;
   bool pads_with_zero_ = false;

@@ -36,16 +36,19 @@ class PreambleReader {
         look_for_column(place, line);
         continue;
       }
-      const bool is_hollow =
+      const bool is_valueless =
           std::ssize(line) < Scanner::longest_text && line.find_first_not_of(" \t,;|\"") == std::string::npos;
       scanner_.start(place, ' ');
-      const bool has_values = !is_hollow && (found_.column || scanner_.next());
+      const bool has_values = !is_valueless && (found_.column || scanner_.next());
       const bool is_skipped = place.line <= options_.skip_rows.value_or(0);
       if (has_values && !is_skipped && (found_.column || starts_rows(place))) {
         found_.first_row = place;
         return found_;
       }
+      if (is_valueless && !is_skipped && line.find_first_of(",;|\"") != std::string::npos)
+        found_.valueless_line = place.line;
       if (has_values && !found_.column) {
+        found_.valueless_line.reset();
         found_.header = place;
         ++header_lines_;
       }

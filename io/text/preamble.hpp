@@ -28,6 +28,8 @@ struct Preamble {
   std::optional<TextPlace> header;
   std::optional<NamedColumn> column;
   Coords shape;
+  /// The last line between the header and the first row that has separators but no values.
+  std::optional<Index> valueless_line;
 };
 
 /// Throws UserError, also for a line that could be a header or a row with a mistake in it.

@@ -163,7 +163,7 @@ class TextSink : public SpooledSink {
   const Communicator& comm_;
   bool is_csv_;
   OutputSpec output_;
-  const Axis* leading_ = nullptr;  ///< while the file is closed
+  const Axis* leading_ = nullptr;  ///< the axis whose coordinates begin each row; set only during close()
   SharedFile text_;
 };
 

@@ -8,7 +8,8 @@ namespace slabflow::tif {
 
 inline constexpr Index head_bytes = 256;
 
-/// The last two axes make a page. Three bytes or words along the last of three are colours.
+/// The last two axes make a page. If the array has_colours, its last axis holds those, and the two before it make a
+/// page.
 PageForm form_of(const SavedArray& array);
 
 /// The strips of all pages, which lie one after another from `head_bytes` on.

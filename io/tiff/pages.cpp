@@ -226,7 +226,7 @@ std::optional<Index> TiffFile::find_plain(const Page& page) {
   return static_cast<Index>(start);
 }
 
-void TiffFile::read(const Page& page, const View& to, Workbench& bench) {
+void TiffFile::read(const Page& page, const View& to, DecodeBuffers& bench) {
   TIFF* file = handle_.get();
   error_->clear();
   if (directory() != page.directory && TIFFSetSubDirectory(file, page.directory) == 0) report("a page is damaged");

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/view.hpp"
-#include "io/read/buffer.hpp"
+#include "io/buffer.hpp"
 #include "io/read/stored_type.hpp"
 
 struct tiff;
@@ -64,7 +64,7 @@ class TiffFile {
   uint64_t directory() const;
 
   /// Fills a view with the axes plane, row, column and sample; one of the first and the last has a length of 1.
-  void read(const Page& page, const View& to, Workbench& bench);
+  void read(const Page& page, const View& to, DecodeBuffers& bench);
 
  private:
   Page describe_page();

@@ -131,8 +131,7 @@ class StagedSink : public DenseSink {
     }
     Frame frame;
     comm_.on_first_rank([&] { frame = frame_of(form_, strips, description_of(output.arrays[0], is_ome(output))); });
-    file_.put_once(-1, frame.head, 0);
-    file_.put_once(-2, frame.tail, end);
+    file_.put_frame(frame.head, frame.tail, end);
   }
 
   void write_files(const OutputSpec& output) const {

@@ -47,7 +47,7 @@ class EncodedPages : public ChunkedSource {
     return info;
   }
 
-  void decode(const View& to, Workbench& bench) const override {
+  void decode(const View& to, DecodeBuffers& bench) const override {
     Index number = 0;
     for (int axis = 0; axis < page_strides_.size(); ++axis) number += to.box.lo[axis] * page_strides_[axis];
     View in_page{to.data, to.dtype, Box::whole({1, 1, 1, 1}), {0, 0, 0, 0}};
@@ -126,7 +126,7 @@ class Contents {
     info.annotation.axes = series.axes;
     info.dataset = opening_.dataset;
     info.files = {opening_.file};
-    info.is_corrected =
+    info.differs_from_0_1_0 =
         std::ranges::any_of(pages, [](const Page& page) { return page.is_sparse || page.predictor > 1; });
     read_conventions(first_page(series), Conventions(opening_.decoding, opening_.file, info));
     if (!std::ranges::all_of(pages, [](const Page& page) { return page.plain_at.has_value(); }))

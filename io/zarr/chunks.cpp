@@ -29,7 +29,7 @@ class StoredChunks : public ChunkedSource {
     copy_on_host(region.within({chunk.data, chunk.dtype, chunk.box, strides_}), to);
   }
 
-  void decode(const View& to, Workbench& bench) const override {
+  void decode(const View& to, DecodeBuffers& bench) const override {
     const Coords& outer = layout_.sharding ? layout_.sharding->shape : layout_.chunk;
     Coords position;
     Index in_shard = 0;
@@ -66,7 +66,7 @@ class StoredChunks : public ChunkedSource {
   }
 
   /// The last few are kept, since each is needed for all chunks of its shard.
-  std::shared_ptr<const ShardIndex> index_of(const File& shard, Workbench& bench) const {
+  std::shared_ptr<const ShardIndex> index_of(const File& shard, DecodeBuffers& bench) const {
     constexpr Index most_kept_bytes = 4 << 20;
     std::unique_lock lock(mutex_);
     if (const auto known = indices_.find(shard.label()); known != indices_.end()) return known->second;

@@ -84,7 +84,6 @@ Json Storage::metadata_of(const SavedArray& array) const {
 }
 
 void choose_chunks(OutputSpec& output, const std::function<Coords(const SavedArray&)>& usual) {
-  constexpr Index most_chunks_in_shard = 1 << 22;
   const Storage storage(output, false);
   const Coords& shards = storage.shards;
   const Coords& chunks = storage.chunks;

@@ -16,7 +16,6 @@ namespace fs = std::filesystem;
 constexpr Index longest_metadata = 64 << 20;
 constexpr int deepest_metadata = 64;
 constexpr Index largest_chunk = Index{1} << 31;
-constexpr Index most_chunks_in_shard = 1 << 22;
 constexpr bool is_big_endian = std::endian::native == std::endian::big;
 
 /// Python writes NaN and the infinities as bare words, which JSON does not have. This puts them in quotes.

@@ -10,6 +10,8 @@
 
 namespace slabflow::zarr {
 
+inline constexpr Index most_chunks_in_shard = 1 << 22;
+
 using Json = nlohmann::json;
 
 /// A group or an array.

@@ -53,7 +53,9 @@ void arrange_axes(SavedArray& image) {
   if (axes.size() < 2 || axes.size() > usual.size())
     refuse({}, "an OME-Zarr image has 2 to 5 axes, but '{}' is {}", image.name, describe(image.shape));
   for (size_t axis = 0; axis < axes.size(); ++axis) {
-    if (axes[axis].name.empty() || axes[axis].name == "s") axes[axis].name = usual[usual.size() - axes.size() + axis];
+    // TIFF calls the axis of colours s, wherever it stands.
+    if (axes[axis].name == "s") axes[axis].name = "c";
+    if (axes[axis].name.empty()) axes[axis].name = usual[usual.size() - axes.size() + axis];
   }
   const auto count = [&](Role role) {
     return std::ranges::count(axes, role, [](const Axis& axis) { return role_of(axis.name); });

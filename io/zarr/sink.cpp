@@ -43,7 +43,9 @@ class StoreSink : public Sink {
         checksums_(arrays_.size()) {}
 
   void begin(int entry, const SavedArray& array) override { arrays_.at(entry) = array; }
-  void write(int entry, const Box& box, const std::byte* data) override { write_box(arrays_.at(entry), box, data); }
+  void write(int entry, const Box& box, const std::byte* data) override {
+    write_box(storage_, arrays_.at(entry), box, data);
+  }
   void end(int entry, uint64_t checksum) override { checksums_.at(entry) = checksum; }
 
   void read_back(int entry, const View& to, StickyError& error) override {
@@ -92,16 +94,16 @@ class StoreSink : public Sink {
     return {path, O_WRONLY | O_CREAT | O_TRUNC, name_ + key};
   }
 
-  void write_box(const SavedArray& array, const Box& box, const std::byte* data) const {
+  void write_box(const Storage& storage, const SavedArray& array, const Box& box, const std::byte* data) const {
     if (box.empty()) return;
     const View view = View::dense(const_cast<std::byte*>(data), array.dtype, box);
     const Coords zero = Coords::filled(box.axes(), 0);
-    const Coords inner = storage_.inner_chunk(array);
+    const Coords inner = storage.inner_chunk(array);
     const BoxGrid files(box, array.chunk, zero);
     for (Index number = 0; number < files.size(); ++number) {
       Coords position = files[number].lo;
       for (int axis = 0; axis < box.axes(); ++axis) position[axis] /= array.chunk[axis];
-      File file = create(array.path + "/" + storage_.keys.key_of(position));
+      File file = create(array.path + "/" + storage.keys.key_of(position));
       const BoxGrid chunks(Box{files[number].lo, files[number].lo}.grown(zero, array.chunk), inner);
       std::vector<uint64_t> index(2 * chunks.size(), absent_chunk);
       Index end = 0;
@@ -111,12 +113,12 @@ class StoreSink : public Sink {
       for (Index i = 0; i < chunks.size(); ++i) {
         const Box part = intersection(chunks[i], box);
         if (part.empty()) continue;
-        const std::vector<std::byte> bytes = encode_chunk(view.at(part), inner, storage_.compression, Container::zarr);
+        const std::vector<std::byte> bytes = encode_chunk(view.at(part), inner, storage.compression, Container::zarr);
         index[2 * i] = end;
         index[2 * i + 1] = bytes.size();
         append(bytes);
       }
-      if (storage_.has_shards(array)) {
+      if (storage.has_shards(array)) {
         append(std::as_bytes(std::span(index)));
         append(crc32c_of(std::as_bytes(std::span(index))));
       }
@@ -147,10 +149,10 @@ class StoreSink : public Sink {
     return storage_.version == 3 ? Json{{"zarr_format", 3}, {"node_type", "group"}} : Json{{"zarr_format", 2}};
   }
 
-  void describe_array(const SavedArray& array, const std::vector<std::string>& dimensions, Json attributes,
-                      Json& all) const {
-    Json metadata = storage_.metadata_of(array);
-    (storage_.version == 3 ? metadata["dimension_names"] : attributes["_ARRAY_DIMENSIONS"]) = dimensions;
+  void describe_array(const Storage& storage, const SavedArray& array, const std::vector<std::string>& dimensions,
+                      Json attributes, Json& all) const {
+    Json metadata = storage.metadata_of(array);
+    (storage.version == 3 ? metadata["dimension_names"] : attributes["_ARRAY_DIMENSIONS"]) = dimensions;
     describe_entry(array.path, metadata, attributes, all);
     for (fs::path group = fs::path(array.path).parent_path(); group != "/"; group = group.parent_path())
       describe_entry(group, group_metadata(), Json::object(), all);
@@ -167,8 +169,11 @@ class StoreSink : public Sink {
                                [&](size_t own) { return dimensions.all()[own].name; });
       Json attributes = attributes_for(array.annotation);
       attributes["checksum"] = checksums_[entry];
-      describe_array(arrays_[entry], names, attributes, all);
+      describe_array(storage_, arrays_[entry], names, attributes, all);
     }
+    // The coordinates of an axis are one chunk.
+    Storage unsharded = storage_;
+    unsharded.shards = {};
     for (const Dimension& dimension : dimensions.all()) {
       if (!dimension.needs_coordinates()) continue;
       const HostArray values = dimension.axis.coordinates(dimension.length);
@@ -177,8 +182,8 @@ class StoreSink : public Sink {
                              .shape = values.shape(),
                              .chunk = {std::max<Index>(dimension.length, 1)},
                              .path = "/" + dimension.name};
-      write_box(array, Box::whole(array.shape), values.data());
-      describe_array(array, {dimension.name}, dimension.attributes(), all);
+      write_box(unsharded, array, Box::whole(array.shape), values.data());
+      describe_array(unsharded, array, {dimension.name}, dimension.attributes(), all);
     }
     describe_entry("/slabflow", group_metadata(), json_of(provenance), all);
 

@@ -102,11 +102,14 @@ std::shared_ptr<Source> open_array(const Opening& opening, const Entry& entry) {
     info.shape = layout.shape;
     info.dataset = opening.dataset;
     info.files = {entry.file, entry.folder};
-    read_cf(attributes_of(entry), Conventions(opening.decoding, entry.folder, info));
+    const Conventions conventions(opening.decoding, entry.folder, info);
+    read_cf(attributes_of(entry), conventions);
     // In version 2, xarray keeps a _FillValue as the fill value. Other writers put 0 there, and mean nothing by it.
     if (entry.attributes.contains("_ARRAY_DIMENSIONS") && entry.version == 2 && layout.states_fill &&
         opening.decoding != Decoding::none && !is_complex(info.dtype) && info.dtype != SLABFLOW_BOOL &&
-        std::abs(layout.fill.get<double>()) > 0)
+        !is_nan(layout.fill.get<double>()) &&
+        (layout.fill.get<double>() != 0 ||
+         conventions.asks_for("the fill value 0, which xarray takes for missing data,")))
       info.packing.missing.push_back(layout.fill);
     if (opening.wants_axes) info.annotation.axes = axes_of(entry, info.shape.size());
     info.annotation.is_coordinate = info.annotation.axes.size() == 1 && is_coordinate(entry);

@@ -208,7 +208,7 @@ Otsu::Otsu(const Request& request, Signature& signature) : Otsu(request, signatu
         signature.step("_otsu_of_slices", {0}, {Setting::own("bins"), Setting::own("axes"), Setting::own("keepdims")}));
     return;
   }
-  unstable(signature).is_corrected = has_whole_bins() ? 1 : 0;
+  unstable(signature).differs_from_0_1_0 = has_whole_bins() ? 1 : 0;
   signature.result(
       array_of(SLABFLOW_FLOAT64, std::vector<Index>(request.flag("keepdims") ? request.input().ndim : 0, 1)));
 }

@@ -69,7 +69,7 @@ __device__ __forceinline__ Visit visit_child(const Descent& descent, int level, 
 
 /// Writes the cell if it is a leaf, and gives -1; another kernel paints such leaves. Otherwise gives its place among
 /// the thread block's branches. The tally is complete when it returns.
-__device__ __forceinline__ int settle(const Descent& descent, int level, const Visit& visit, Tally& tally) {
+__device__ __forceinline__ int write_if_leaf(const Descent& descent, int level, const Visit& visit, Tally& tally) {
   const Leaves& leaves = descent.leaves;
   const bool splits = visit.summary.leaves > 0 && leaves.rule.splits(level, visit.summary);
   const bool writes = visit.summary.leaves > 0 && !splits && !leaves.paints();
@@ -90,7 +90,7 @@ __device__ __forceinline__ uint32_t descend_one_level(const Descent& descent, in
       level == descent.leaves.rule.root_level
           ? visit_root(descent)
           : visit_child<Axes>(descent, level, branch < count ? descent.branches_of(level + 1) + branch : nullptr);
-  const int place = settle(descent, level, visit, tally);
+  const int place = write_if_leaf(descent, level, visit, tally);
   if (threadIdx.x == 0) tally.gathered = report_items(descent.gatherings[level], tally.branches);
   __syncthreads();
   if (place >= 0)

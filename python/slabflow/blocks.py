@@ -63,6 +63,7 @@ class Kernel:
                 result = library.asarray(self.function(*copies))
                 check(result, copies[0].shape, view(output).dtype)
                 inner = tuple(slice(width, length - width) for width, length in zip(reach, result.shape, strict=True))
+                check_range(result[inner], view(output).dtype)
                 view(output)[...] = result[inner]
                 if stream is not None:
                     library.cuda.get_current_stream().synchronize()
@@ -84,3 +85,12 @@ def check(result: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         )
     if not np.can_cast(result.dtype, dtype, "same_kind") and not (result.dtype.kind == "i" and dtype.kind == "u"):
         raise JobError(f"the function returned {result.dtype}, which does not fit {dtype}; give map_blocks a dtype")
+
+
+def check_range(values: Any, dtype: np.dtype[Any]) -> None:
+    """Refuses integers that an assignment would wrap around."""
+    if dtype.kind not in "iu" or np.can_cast(values.dtype, dtype):
+        return
+    for end in int(values.min()), int(values.max()):
+        if not np.iinfo(dtype).min <= end <= np.iinfo(dtype).max:
+            raise JobError(f"the function returned {end}, which does not fit {dtype}; give map_blocks a wider dtype")

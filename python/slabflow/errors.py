@@ -1,3 +1,6 @@
+import re
+
+
 class JobError(ValueError):
     """A job, a step or an input is wrong. Nothing has been written."""
 
@@ -8,3 +11,8 @@ class RunError(RuntimeError):
 
 class JobWarning(UserWarning):
     """A job has run, but may not have done what was meant."""
+
+
+def without_place(message: str) -> str:
+    """The lines of a job that this package has written mean nothing to a user."""
+    return re.sub(r"\bjob(:\d+:\d+)?: ", "", message)

@@ -75,7 +75,7 @@ def describe_as(labelled: Any, array: engine.HeldArray, xarray: ModuleType) -> N
 
 
 @dataclass(frozen=True)
-class Taker:
+class ResultLibrary:
     """The kind of array that results become. With no library, they only offer DLPack."""
 
     library: str
@@ -83,19 +83,19 @@ class Taker:
     on_device: bool
 
     @staticmethod
-    def of(into: ModuleType | None, inputs: Iterable[Held]) -> "Taker":
+    def of(into: ModuleType | None, inputs: Iterable[Held]) -> "ResultLibrary":
         """Unless `into` names a library, it is that of the first input on a GPU, or else of the first in memory."""
         held = sorted(inputs, key=lambda one: one.array.gpu is None)
         library = held[0].library if held else "numpy"
         on_device = bool(held) and held[0].array.gpu is not None and library != "numpy"
         if into is None:
-            return Taker(library, any(one.is_labelled for one in held), on_device)
+            return ResultLibrary(library, any(one.is_labelled for one in held), on_device)
         name = getattr(into, "__name__", "")
         if name in ("numpy", "xarray"):
-            return Taker("numpy", name == "xarray", False)
+            return ResultLibrary("numpy", name == "xarray", False)
         if (library := LIBRARIES.get(name.partition(".")[0], "")) == "":
             raise JobError(f"into must be one of the modules numpy, xarray, cupy, torch and jax, and not {into!r}")
-        return Taker(library, False, True)
+        return ResultLibrary(library, False, True)
 
     def take(self, result: Any, description: engine.Description | None) -> Any:
         """A scalar, which has no description, becomes NumPy's."""

@@ -8,10 +8,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from .errors import JobError, RunError
-from .exchange import Held, Taker, hold
+from .errors import JobError, RunError, without_place
+from .exchange import Held, ResultLibrary, hold
 from .session import RunOptions, engine, execute
-from .steps import JobWriter, without_place
+from .steps import JobWriter
 
 
 def plain(value: Any) -> Any:
@@ -31,11 +31,15 @@ def as_text(value: Any) -> str:
 
 
 def results_of(
-    request: engine.RunRequest, held: Mapping[str, Held], options: RunOptions, taker: Taker
+    request: engine.RunRequest,
+    held: Mapping[str, Held],
+    options: RunOptions,
+    into: ResultLibrary,
+    shows_places: bool = True,
 ) -> dict[str, Any]:
-    request.keeps_on_device = taker.on_device
-    results = execute(request, {name: one.array for name, one in held.items()}, options)
-    return {name: taker.take(array, description) for name, array, description in results}
+    request.keeps_on_device = into.on_device
+    results = execute(request, {name: one.array for name, one in held.items()}, options, shows_places)
+    return {name: into.take(array, description) for name, array, description in results}
 
 
 def run(
@@ -60,7 +64,7 @@ def run(
     request.settings = [f"{name}={as_text(value)}" for name, value in (params or {}).items()]
     request.keep = [keep] if isinstance(keep, str) else list(keep)
     held = {name: hold(array) for name, array in (inputs or {}).items()}
-    return results_of(request, held, options, Taker.of(options.get("into"), held.values()))
+    return results_of(request, held, options, ResultLibrary.of(options.get("into"), held.values()))
 
 
 def run_written(writer: JobWriter, keep: list[str], options: RunOptions, for_dlpack: bool = False) -> dict[str, Any]:
@@ -70,12 +74,12 @@ def run_written(writer: JobWriter, keep: list[str], options: RunOptions, for_dlp
     request.is_self_contained = not writer.touches_files
     raised: list[BaseException] = []
     request.functions = [lambda *given, call=call: call(raised, *given) for call in writer.functions]
-    taker = Taker.of(options.get("into"), writer.held.values())
+    into = ResultLibrary.of(options.get("into"), writer.held.values())
     if for_dlpack:
         on_device = any(one.array.gpu is not None for one in writer.held.values())
-        taker = replace(taker, library="", is_labelled=False, on_device=on_device)
+        into = replace(into, library="", is_labelled=False, on_device=on_device)
     try:
-        return results_of(request, writer.held, options, taker)
+        return results_of(request, writer.held, options, into, shows_places=False)
     except (JobError, RunError) as error:
         failure = raised[0] if raised else type(error)(without_place(str(error)))
     raise failure

@@ -348,7 +348,7 @@ def entry_of(value: Any, operands: list[Result]) -> Any:
     if isinstance(value, str | os.PathLike):
         return os.fspath(value).replace("${", "$${")
     if isinstance(value, Mapping):
-        return {str(key): entry_of(item, operands) for key, item in value.items() if item is not None}
+        return {entry_of(str(key), []): entry_of(item, operands) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple | range):
         return [entry_of(item, operands) for item in value]
     if hasattr(value, "tolist"):

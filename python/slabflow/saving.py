@@ -34,8 +34,8 @@ def job_that_saves(arrays: Any, path: str | os.PathLike[str], options: Mapping[s
             is_name = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
             alias = name if is_name else writer.new_name("saved")
             writer.sections["steps"][alias], own = own, alias
-        saved.append(own if own == name else {name: own})
-    writer.sections["outputs"][entry_of(path, [])] = {"save": saved, **entry_of(options, [])}
+        saved.append(own if own == name else {entry_of(name, []): own})
+    writer.sections["outputs"][entry_of(os.path.expanduser(path), [])] = {"save": saved, **entry_of(options, [])}
     return writer
 
 

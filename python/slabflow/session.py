@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, TypedDict
 
-from .errors import JobError, JobWarning
+from .errors import JobError, JobWarning, without_place
 from .progress import ProgressLine
 
 try:
@@ -61,9 +61,9 @@ def level_of_the_user() -> int:
 
 
 def execute(
-    request: engine.RunRequest, inputs: Mapping[str, engine.HeldArray], options: RunOptions
+    request: engine.RunRequest, inputs: Mapping[str, engine.HeldArray], options: RunOptions, shows_places: bool = True
 ) -> Sequence[tuple[str, Any, engine.Description | None]]:
-    """Completes a request and runs it."""
+    """Completes a request and runs it. Warnings show places only in a job that the user has written."""
     if unknown := options.keys() - RunOptions.__optional_keys__:
         raise JobError(f"unknown option '{min(unknown)}' (valid: {', '.join(RunOptions.__annotations__)})")
     if getattr(inside_a_block, "running", False):
@@ -89,7 +89,7 @@ def execute(
         finally:
             engine_is_free.release()
     for warning in said if speaks else ():
-        warnings.warn(warning, JobWarning, stacklevel=level_of_the_user())
+        warnings.warn(warning if shows_places else without_place(warning), JobWarning, stacklevel=level_of_the_user())
     return results
 
 

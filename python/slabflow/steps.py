@@ -3,12 +3,11 @@
 import itertools
 import json
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .errors import JobError
+from .errors import JobError, without_place
 from .exchange import Held
 from .session import engine, session
 
@@ -80,11 +79,6 @@ def ancestors(steps: Iterable[Step], follows: Callable[[Result], bool] = lambda 
                 found.add(operand.step)
                 waiting.append(operand.step)
     return sorted(found, key=lambda step: step.serial)
-
-
-def without_place(message: str) -> str:
-    """The lines of a job that was written here mean nothing to a user."""
-    return re.sub(r"\bjob(:\d+:\d+)?: ", "", message)
 
 
 class JobWriter:

@@ -53,7 +53,7 @@ __global__ void one_cell(const Descent* descent, int level, Branch parent) {
   const Visit visit = level == root_level
                           ? visit_root(*descent)
                           : visit_child<Axes>(*descent, level, threadIdx.x < 1 << Axes ? &parent : nullptr);
-  if (settle(*descent, level, visit, tally) < 0) return;
+  if (write_if_leaf(*descent, level, visit, tally) < 0) return;
   const Branch branch{CellGrid(descent->leaves.input.extents, level).number_of(visit.cell), visit.first_leaf};
   one_cell<Axes><<<1, 32, 0, cudaStreamFireAndForget>>>(descent, level - 1, branch);
   check_child_launch(descent->status);

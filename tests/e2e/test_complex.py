@@ -138,3 +138,9 @@ def test_what_cannot_take_them_says_so_at_the_check(on_cpu, step, output, words)
     job = on_cpu.job_of({"z": np.ones(4, "complex64")}, {"s": step}) | {"outputs": {output: "s"}}
     said = on_cpu.command("check", on_cpu.job_file(job), status=2).stderr
     assert words in said and "job.yaml:" in said
+
+
+def test_a_nan_in_one_part_skips_the_whole_element(slabflow):
+    values = np.array([1 + 2j, complex(np.nan, 50), complex(70, np.nan), 3 + 6j], "complex64")
+    got = slabflow.compute({"a": values}, {"total": "sum(a, skip_nan=true)", "usual": "mean(a, skip_nan=true)"})
+    assert (got["total"], got["usual"]) == (np.nansum(values), np.nanmean(values)) == (4 + 8j, 2 + 4j)

@@ -312,3 +312,25 @@ def test_a_copy_follows_links_of_every_kind(on_cpu):
         group = file["new/g"]
         assert list(group) == ["outside", "short", "sub"] and group["sub/up"] == group
         assert [list(group[name]) for name in ("outside", "short", "sub/y")] == [[7], [1, 2], [3]]
+
+
+def test_a_virtual_dataset_behind_a_link_is_not_copied_as_zeros(on_cpu):
+    on_cpu.write("frames.h5", {"x": np.arange(4.0)})
+    layout = h5py.VirtualLayout((4,), "f8")
+    layout[:] = h5py.VirtualSource("frames.h5", "x", (4,))
+    with h5py.File(on_cpu.folder / "far.h5", "w") as file:
+        file.create_group("g").create_virtual_dataset("v", layout)
+        file["g/again"] = h5py.ExternalLink("in.h5", "/entry")
+    with h5py.File(on_cpu.folder / "in.h5", "w") as file:
+        file["entry/detector"] = h5py.ExternalLink("far.h5", "/g")
+    job = {"steps": {"one": 1}, "outputs": {"out.h5": {"save": "one", "copy": ["in.h5:/entry"]}}}
+    assert "/entry/detector/v is a virtual or external dataset" in on_cpu.run(job, status=2).stderr
+
+
+def test_a_copy_keeps_the_class_and_name_of_an_image(on_cpu):
+    attributes = {"CLASS": "IMAGE", "NAME": "sample 7"}
+    with h5py.File(on_cpu.folder / "in.h5", "w") as file:
+        file.create_dataset("photo", data=np.ones((2, 2))).attrs.update(attributes)
+    on_cpu.run({"steps": {"one": 1}, "outputs": {"out.h5": {"save": "one", "copy": ["in.h5:/photo"]}}})
+    with h5py.File(on_cpu.folder / "out.h5") as file:
+        assert dict(file["photo"].attrs) == attributes

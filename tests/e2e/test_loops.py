@@ -159,3 +159,47 @@ def test_the_window_of_a_plugin_takes_several_rounds_at_once(slabflow):
     loop["record"] = {"top": "max(u)"}
     assert max(each["rounds_at_once"] for each in slabflow.plan(job, "--ranks=2")["passes"]) == 1
     assert at_once == [slabflow.report(job, "--force", ranks=3)["checksums"]["loop.u"]] * 2
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_an_array_that_only_until_needs_twice(slabflow, ranks):
+    loop = {
+        "op": "iterate",
+        "state": {"u": "a"},
+        "steps": {"y": {"op": "gaussian_filter", "input": "u / mean(u)", "sigma": 1}},
+        "next": {"u": "(u + 100) / 2"},
+        "times": 50,
+        "every": 5,
+        "until": "max(abs(y - mean(y))) < 0.001",
+    }
+    got = slabflow.compute({"a": START}, {"s": loop}, ranks=ranks)
+    u, rounds = START.astype(float), 0
+    while True:
+        y = ndimage.gaussian_filter(u / u.mean(), 1)
+        u, rounds = (u + 100) / 2, rounds + 1
+        if rounds % 5 == 0 and abs(y - y.mean()).max() < 0.001:
+            break
+    assert got["s.iterations"] == rounds < 50
+    np.testing.assert_allclose(got["s.u"], u, rtol=1e-6)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_labels_that_only_until_needs(slabflow, ranks):
+    loop = {
+        "op": "iterate",
+        "state": {"u": "a"},
+        "steps": {"spots": {"op": "label", "input": "u > 150"}},
+        "next": {"u": "u - 4"},
+        "times": 50,
+        "every": 5,
+        "until": "max(spots.labels) == 0",
+    }
+    got = slabflow.compute({"a": START}, {"s": loop}, ranks=ranks)
+    assert got["s.iterations"] == 15
+    assert_same_bits(got["s.u"], START - 60)
+
+
+def test_an_inner_loop_warns_once(on_cpu):
+    inner = {"op": "iterate", "state": {"v": "u"}, "next": {"v": "v + 1"}, "times": 2, "until": "v < 0"}
+    outer = {"op": "iterate", "state": {"u": "0"}, "steps": {"inner": inner}, "next": {"u": "inner.v"}, "times": 9}
+    assert on_cpu.run({"steps": {"outer": outer}}).stderr.count("does not hold") == 1

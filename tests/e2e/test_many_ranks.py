@@ -98,7 +98,9 @@ def test_a_reduction_with_its_own_merge_beside_shared_ones(slabflow):
 
 
 @pytest.mark.skipif(SANITIZED or not shutil.which("strace"), reason="it needs strace")
-def test_mpi_io_writes_through_several_ranks_in_large_pieces(on_cpu):
+@pytest.mark.parametrize("without", ["romio321", "ompio"])
+def test_mpi_io_writes_through_several_ranks_in_large_pieces(on_cpu, without, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_io", f"^{without}")
     job = {"inputs": {"a": {"formula": "index()", "shape": [64, 512, 512], "dtype": "float32"}}}
     job["outputs"] = {"out.npy": {"save": "a", "write": "mpi-io"}}
     command = ["-ff", "-y", "-o", "calls", "-e", "trace=pwrite64,pwritev,write,writev", "mpirun", "-n", "4"]

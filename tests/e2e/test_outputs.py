@@ -311,3 +311,50 @@ def test_the_longest_attribute(on_cpu):
     on_cpu.run(job(8000))
     with h5py.File(on_cpu.folder / "out.h5") as file:
         assert file["a"].attrs["angles"].sum() == 4000
+
+
+def test_an_output_goes_where_a_dangling_link_leads(on_cpu):
+    (on_cpu.folder / "far").mkdir()
+    (on_cpu.folder / "out.npy").symlink_to("far/real.npy")
+    on_cpu.run({"inputs": {"a": {"formula": "index()", "shape": [5]}}, "outputs": {"out.npy": "a"}})
+    assert (on_cpu.folder / "out.npy").is_symlink()
+    assert np.load(on_cpu.folder / "far/real.npy").tolist() == list(range(5))
+
+
+def save_with_coordinates(program, places, status=0):
+    """Each element holds a number from which its place follows."""
+    z, y, x = np.meshgrid(*places, indexing="ij")
+    with h5py.File(program.folder / "in.h5", "w") as file:
+        file["a"] = 10_000 * z + 100 * y + x
+        for axis, name in enumerate("zyx"):
+            file[name] = np.array(places[axis], float)
+            file[name].make_scale(name)
+            file["a"].dims[axis].attach_scale(file[name])
+    return program.run({"inputs": {"a": "in.h5:/a"}, "outputs": {"a.vtkhdf": "a"}}, status=status)
+
+
+@pytest.mark.parametrize(
+    "places",
+    [
+        ([1, 2, 7], [3, 4], [0, 5, 6, 9]),
+        ([90, 85, 50], [6, 4, 2], [0, 5, 6, 9]),
+        ([7, 2, 1], [8], [0, 5, 6, 9]),
+        ([4], [1, 2, 7], [9, 6, 5, 0]),
+        ([4, 5], [1, 2, 7], [3]),
+    ],
+    ids=str,
+)
+def test_vtk_finds_each_element_at_its_uneven_coordinates(on_cpu, places):
+    save_with_coordinates(on_cpu, places)
+    grid = read_vtk(on_cpu.folder / "a.vtkhdf")
+    assert grid.GetBounds() == tuple(end(own) for own in places[::-1] for end in (min, max))
+    points = np.array([grid.GetPoint(i) for i in range(grid.GetNumberOfPoints())])
+    assert len(points) == np.prod([len(own) for own in places])
+    np.testing.assert_array_equal(numpy_of(grid.GetPointData().GetArray("a")), points @ [1, 100, 10_000])
+
+
+def test_what_vtk_cannot_show_is_refused_before_the_run(on_cpu):
+    assert "axis 2 goes from 350 to 0" in save_with_coordinates(on_cpu, ([1], [2], [340, 350, 0]), status=2).stderr
+    steps = {"spots": {"op": "label", "input": "a > 0"}, "spots_labels": "a"}
+    job = {"inputs": {"a": "in.h5:/a"}, "steps": steps, "outputs": {"a.vtkhdf": ["spots.labels", "spots_labels"]}}
+    assert "would both be called" in on_cpu.command("check", on_cpu.job_file(job), status=2).stderr

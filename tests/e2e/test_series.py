@@ -82,3 +82,23 @@ def test_mistakes(on_cpu, entry, cause):
     np.save(on_cpu.folder / "p2.npy", np.ones((4, 3)))
     said = on_cpu.refusal_of(entry)
     assert said.startswith("job.yaml:") and said.count("job.yaml") == 1 and cause in said
+
+
+@pytest.mark.parametrize("other", ["complex128", "float32"])
+def test_complex_files_of_different_types_are_refused(on_cpu, other):
+    on_cpu.write("a1.h5", {"z": np.ones(5, other)})
+    on_cpu.write("a2.h5", {"z": np.ones(5, "complex64")})
+    assert "must have the same type" in on_cpu.refusal_of({"file": "a*.h5", "dataset": "z", "join": 0})
+
+
+@pytest.mark.parametrize("units, step, words", [("degC", 1, "different units"), ("K", -1, "along axis lat")])
+def test_files_that_describe_their_values_differently_get_a_warning(on_cpu, units, step, words):
+    for name, own_units, own_step in ("a1.h5", "K", 1), ("a2.h5", units, step):
+        with h5py.File(on_cpu.folder / name, "w") as file:
+            file["lat"] = np.array([10.0, 20, 40])[::own_step]
+            file["lat"].make_scale("lat")
+            file["t"] = np.ones((2, 3))
+            file["t"].attrs["units"] = own_units
+            file["t"].dims[1].attach_scale(file["lat"])
+    _, [warning] = on_cpu.read_input("a*.h5", dataset="t", join=0)
+    assert words in warning

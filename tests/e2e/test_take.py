@@ -114,3 +114,24 @@ def test_a_list_of_percentiles(slabflow):
     assert got["whole"] == pytest.approx(np.percentile(array, [1, 50, 99]), rel=1e-15)
     assert_same_bits(got["one"], np.percentile(array, [25]))
     assert_same_bits(got["along"], np.percentile(array, [75, 25], axis=0, keepdims=True))
+
+
+@pytest.mark.parametrize("text", ["-900:901", "-7:5", "4:-9:-1", "-3:", "-40:40:3"])
+def test_a_slice_of_an_open_axis_that_is_empty_at_its_bound(slabflow, text):
+    values = np.arange(2000.0)
+    steps = {
+        "few": {"op": "take", "input": "a", "where": "a < 6"},
+        "part": {"op": "select", "input": "few", "select": text},
+        "total": "sum(part)",
+    }
+    got = slabflow.compute({"a": values}, steps, ranks=2)
+    expected = values[:6][slice(*(int(end) if end else None for end in text.split(":")))]
+    assert got["part"].tolist() == expected.tolist() and got["total"] == expected.sum() > 0
+
+
+def test_a_step_that_nothing_needs_cannot_fail_the_run(slabflow):
+    steps = {
+        "few": {"op": "take", "input": "a", "where": "a < 6"},
+        "unused": "few + a",
+    }
+    assert slabflow.compute({"a": np.arange(20.0)}, steps, save=["few"])["few"].tolist() == list(range(6))

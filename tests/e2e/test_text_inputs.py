@@ -191,3 +191,11 @@ def test_a_trap_of_yaml_gets_its_line_and_its_fix(on_cpu, name):
 def test_the_headings_of_a_table_with_words_are_named(on_cpu):
     (on_cpu.folder / "log.csv").write_text("time,sample,temp (K)\n0,A,290.5\n1,B,291\n")
     assert "log.csv:NAME (headings: time, sample, temp (K))" in on_cpu.command("inspect", "log.csv", status=2).stderr
+
+
+@pytest.mark.parametrize("text, line", [("x,y\n,\n1,2\n3,4\n", 2), ("x,y\n1,2\n3,4\n,\n", 4)])
+def test_a_row_without_values_at_either_end_is_skipped_with_a_notice(on_cpu, text, line):
+    (on_cpu.folder / "a.csv").write_text(text)
+    said = on_cpu.run({"inputs": {"a": "a.csv"}, "outputs": {"out.h5": "a"}}).stderr
+    assert f"a.csv:{line}: this row has separators but no values, and is skipped" in said
+    assert on_cpu.read("out.h5")["a"].tolist() == [[1, 2], [3, 4]]

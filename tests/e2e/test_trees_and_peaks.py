@@ -61,3 +61,11 @@ def test_peaks_in_many_axes(slabflow, shape, ranks):
         ndimage.correlate(excess * at, np.ones(size), mode="constant")[peaks] for at in (1, *np.indices(shape))
     )
     assert_allclose(got["peaks.position"], np.transpose(moments / total))
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_the_length_of_a_table_that_nothing_else_reads(slabflow, ranks):
+    image = np.zeros((30, 40), "f4")
+    image[[3, 14, 25], [5, 30, 11]] = 1
+    steps = {"peaks": {"op": "find_peaks", "input": "a", "threshold": 0.5}, "found": "size(peaks.value, 0)"}
+    assert slabflow.compute({"a": image}, steps, save=["found"], ranks=ranks)["found"] == 3

@@ -255,3 +255,24 @@ def test_a_plot_of_awkward_values_is_well_formed(on_cpu, formula, length):
     on_cpu.run({"inputs": {"a": {"formula": formula, "shape": [length], "dtype": "float64"}}, "outputs": outputs})
     for name in outputs:
         assert not re.search("nan|inf", ET.tostring(ET.parse(on_cpu.folder / name).getroot()).decode())
+
+
+def test_a_sweep_over_an_axis_and_a_generated_input(on_cpu):
+    job = {
+        "params": {"along": 0, "gain": 1},
+        "inputs": {"a": {"formula": "gain * index()", "shape": [4, 6], "dims": ["y", "x"]}},
+        "steps": {
+            "wide": {"op": "maximum_filter", "input": "a", "size": {"${along}": 3}},
+            "kind": "a > 5",
+            "means": {"op": "mean", "input": "a", "by": "kind"},
+        },
+        "outputs": {"out.h5": {"save": {"/wide_${gain}": "wide", "/means": "means"}}},
+    }
+    on_cpu.run(job, "--sweep", "along=0,x", "--sweep", "gain=1,2", "--output-dir", "tried")
+    for along, size in (0, (3, 1)), ("x", (1, 3)):
+        [path] = on_cpu.folder.glob(f"tried/along={along}*gain=2/out.h5")
+        with h5py.File(path) as file:
+            assert (file["wide_2"][()] == ndimage.maximum_filter(2 * np.arange(24).reshape(4, 6), size)).all()
+            assert file["means"].dims[0][0].name == "/kind"
+    job["steps"]["wide"]["size"] = {"along": 3}
+    assert "to use a param here" in on_cpu.run(job, status=2).stderr

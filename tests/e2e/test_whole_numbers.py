@@ -50,3 +50,8 @@ def test_a_gradient_over_large_integer_coordinates(slabflow, start):
     got = slabflow.compute({"a": values, "t": np.array(times, "u8" if start > 2**63 else "i8")}, steps, ranks=2)
     for name in steps:
         np.testing.assert_allclose(got[name], np.gradient(values, offsets), rtol=1e-13)
+
+
+def test_abs_keeps_the_greatest_unsigned_numbers(slabflow):
+    values = np.array([0, 5, 2**63, 2**64 - 1], "uint64")
+    assert slabflow.compute({"a": values}, {"b": "abs(a)"})["b"].tolist() == values.tolist()

@@ -322,3 +322,27 @@ def test_metadata_that_is_changed_at_random_is_read_or_named(on_cpu, name, versi
             said = process.communicate(timeout=60)[1]
         assert process.returncode == 0 or (process.returncode in (1, 2) and name in said), (key, holder[key], said)
         path.write_text(text)
+
+
+def test_colour_planes_become_channels(on_cpu):
+    image = np.arange(3 * 8 * 9, dtype="u1").reshape(3, 8, 9)
+    pytest.importorskip("tifffile").imwrite(on_cpu.folder / "a.tif", image, photometric="rgb", planarconfig="separate")
+    on_cpu.run({"inputs": {"a": "a.tif"}, "outputs": {"a.ome.zarr": "a"}})
+    group, multiscale = validated(on_cpu.folder / "a.ome.zarr", 3)
+    assert [axis["name"] for axis in multiscale["axes"]] == ["c", "y", "x"]
+    assert_array_equal(group["0"], image)
+
+
+def test_a_sharded_line_keeps_its_coordinates(on_cpu):
+    line = {"formula": "index()", "shape": [50], "dims": ["x"], "spacing": 0.5}
+    on_cpu.run({"inputs": {"a": line}, "outputs": {"a.zarr": {"save": "a", "chunks": [8], "shards": [16]}}})
+    read = xarray.open_zarr(on_cpu.folder / "a.zarr", chunks=None)
+    assert_array_equal([read["a"], read["x"]], [np.arange(50), np.arange(50) / 2])
+
+
+def test_a_fill_value_of_zero_is_applied_on_request(on_cpu):
+    field = xarray.Dataset({"a": ("x", [1.0, np.nan, 3])})
+    field.to_zarr(on_cpu.folder / "a.zarr", zarr_format=2, encoding={"a": {"_FillValue": 0}})
+    got, [warning] = on_cpu.read_input("a.zarr:/a")
+    assert got.tolist() == [1, 0, 3] and "decode: all" in warning
+    assert_array_equal(on_cpu.read_input("a.zarr:/a", decode="all")[0], field["a"])

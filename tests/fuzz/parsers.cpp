@@ -115,7 +115,7 @@ void try_chunk(std::string_view bytes) {
   }
   std::vector<std::byte> chunk(1 + 7 * take(bytes));
   const unsigned skipped = take(bytes);
-  Workbench bench;
+  DecodeBuffers bench;
   std::ranges::copy(bytes, reinterpret_cast<char*>(bench[0].resize(std::ssize(bytes))));
   decode_chunk(filters, skipped, bench, chunk);
 }

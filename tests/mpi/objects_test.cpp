@@ -145,14 +145,22 @@ TEST_P(Objects, RingsOfEachFrame) {
   Numbers rings;
   for (Index i = 0; i < shape[1] * shape[2]; ++i)
     rings.push_back(std::floor(std::hypot(i / 50 - 9, i % 50 - 20)) - 2);  // NOLINT(bugprone-integer-division)
-  Numbers image = normal_numbers(shape.product(), 1);
-  image[3000] = quiet_nan<double>();
-  image[5000] = 1e30;
-  const Arrays inputs{{"a", array_of_type(SLABFLOW_FLOAT32, shape, image)},
-                      {"ring", array_of_type(SLABFLOW_INT16, {21, 50}, rings)}};
-  expect_plain_bits(inputs,
-                    "usual: {op: mean, input: a, axes: [1, 2], by: ring}\n"
-                    "peak: {op: max, input: a, axes: [1, 2], by: ring, skip_nan: true}");
+  for (const DType dtype : {SLABFLOW_FLOAT32, SLABFLOW_FLOAT64, SLABFLOW_UINT8, SLABFLOW_UINT16, SLABFLOW_INT64}) {
+    Numbers image = normal_numbers(shape.product(), 1);
+    if (is_real(dtype)) {
+      image[3000] = quiet_nan<double>();
+      image[5000] = 1e30;
+      image[7000] = HUGE_VAL;
+      image[9000] = 1e-40;
+    } else {
+      for (double& value : image) value = std::floor(std::abs(value) * 40);
+    }
+    const Arrays inputs{{"a", array_of_type(dtype, shape, image)},
+                        {"ring", array_of_type(SLABFLOW_INT16, {21, 50}, rings)}};
+    expect_plain_bits(inputs,
+                      "usual: {op: mean, input: a, axes: [1, 2], by: ring}\n"
+                      "peak: {op: max, input: a, axes: [1, 2], by: ring, skip_nan: true}");
+  }
 }
 
 TEST_P(Objects, Footprints) {

@@ -275,7 +275,13 @@ def test_save_and_to_yaml_write_the_same(program):
 def test_warnings_point_at_the_caller():
     with pytest.warns(sf.JobWarning, match="NaN") as caught:
         sf.mean_filter(np.where(A > 1, np.nan, A), 3).compute(backend="cpu")
-    assert caught[0].filename == __file__
+    assert caught[0].filename == __file__ and "job:" not in str(caught[0].message)
+
+
+def test_a_saved_file_may_be_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    sf.save(sf.asarray(A), "~/${a}.npy", backend="cpu")
+    assert (np.load(tmp_path / "${a}.npy") == A).all()
 
 
 def test_a_data_array_keeps_its_axes(backend):

@@ -104,3 +104,10 @@ except (KeyError, sf.RunError) as error:
 def test_ranks_share_the_work_and_end_together(script, backend):
     pytest.importorskip("mpi4py")
     assert script(ON_RANKS.replace("BACKEND", repr(backend)), ranks=3).stdout == "all ranks have ended\n"
+
+
+def test_integers_that_do_not_fit_are_refused():
+    counts = np.full((4, 5), 200, "uint8")
+    assert (sf.map_blocks(lambda block: block.astype(int) + 55, counts).compute(backend="cpu") == 255).all()
+    with pytest.raises(sf.JobError, match="returned 256, which does not fit uint8"):
+        sf.map_blocks(lambda block: block.astype(int) + 56, counts).compute(backend="cpu")

@@ -79,7 +79,9 @@ enum {
   SLABFLOW_OPTION_LATE = 8,     /* may use results of other steps */
   /* It may be given per axis, and for an axis as [start, end]. If a job does so for any axis, the operation sees the
    * values for the starts of all axes, and then those for their ends. */
-  SLABFLOW_OPTION_PER_END = 16
+  SLABFLOW_OPTION_PER_END = 16,
+  /* It gives the distance between elements. A job that leaves it out for an array with coordinates gets a notice. */
+  SLABFLOW_OPTION_SPACING = 32
 };
 
 typedef struct slabflow_option {

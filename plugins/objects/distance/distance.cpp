@@ -15,7 +15,7 @@ constexpr Index line_gap = 16;
 
 Option SquaredDistances::spacing_option() {
   return {.name = "spacing",
-          .flags = SLABFLOW_OPTION_PER_AXIS,
+          .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_SPACING,
           .default_text = "1",
           .minimum = 1e-30,
           .maximum = 1e30,

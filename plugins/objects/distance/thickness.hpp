@@ -69,7 +69,7 @@ class PaintBalls final : public KeyedOperation {
   int shuffles() const override { return 1; }
   KeyRange keys_for(const Block& box) const override { return tiling_.numbers_in(box); }
   Index summary_bytes(Index most, ResultSet used) const override;
-  std::optional<Index> settle(const Call& /*call*/) const override { return 0; }
+  std::optional<Index> finish_summary(const Call& /*call*/) const override { return 0; }
 
  private:
   /// The part of the array that a ball may touch.

@@ -20,7 +20,7 @@ class Labelling : public SeamMerge {
 
   Index summary_bytes(Index most, ResultSet used) const override;
   Index cleared_bytes(const Summary& summary) const override;
-  std::optional<Index> settle(const Call& call) const override;
+  std::optional<Index> finish_summary(const Call& call) const override;
 
  protected:
   ~Labelling() = default;

@@ -48,7 +48,7 @@ uint32_t Labelling::enough_weight() const {
   return purpose_ == Purpose::remove_small_objects ? convert<uint32_t>(min_size_) : 1;
 }
 
-std::optional<Index> Labelling::settle(const Call& call) const {
+std::optional<Index> Labelling::finish_summary(const Call& call) const {
   const int ndim = tiling().ndim();
   Runs runs = RunMemory(summary_of(call)->data, tiling().shape(), connectivity()).runs;
   std::vector<Point> earlier_rows = connectivity().steps();

@@ -24,7 +24,7 @@ Schema RegionProperties::schema() {
                        .help = "The image whose values are measured in each object. It has the shape of the labels, or "
                                "broadcasts to it."},
                       {.name = "spacing",
-                       .flags = SLABFLOW_OPTION_PER_AXIS,
+                       .flags = SLABFLOW_OPTION_PER_AXIS | SLABFLOW_OPTION_SPACING,
                        .default_text = "1",
                        .minimum = 0,
                        .help = "The distance between neighbouring elements. It scales positions and sizes, except "

@@ -24,7 +24,7 @@ class RegionProperties final : public KeyedOperation {
   Index summary_bytes(Index most, ResultSet used) const override;
   bool can_spill() const override { return true; }
   void spill(const Call& call, RowEmitter& emitter) const override;
-  std::optional<Index> settle(const Call& call) const override;
+  std::optional<Index> finish_summary(const Call& call) const override;
 
  private:
   /// The first four are also those of RegionColumn.

@@ -23,7 +23,7 @@ class TalliedGroups final : public KeyedOperation {
   Index summary_bytes(Index most, ResultSet used) const override;
   bool can_spill() const override { return true; }
   void spill(const Call& call, RowEmitter& emitter) const override;
-  std::optional<Index> settle(const Call& call) const override;
+  std::optional<Index> finish_summary(const Call& call) const override;
 
  private:
   Index key_of(const Point& at) const { return flat_index(at, layout_.result.bound, layout_.result.ndim); }

@@ -91,7 +91,7 @@ class KeyedOperation {
   virtual void spill(const Call& /*call*/, RowEmitter& /*emitter*/) const {}
   /// The summary has seen the whole array. This makes it ready for the CUDA kernels of the results and gives the
   /// length, or gives nothing if it must spill after all. The call has no blocks.
-  virtual std::optional<Index> settle(const Call& /*call*/) const { return std::nullopt; }
+  virtual std::optional<Index> finish_summary(const Call& /*call*/) const { return std::nullopt; }
 
  protected:
   ~KeyedOperation() = default;

@@ -26,7 +26,7 @@ typedef struct slabflow_unstable_signature {
   int64_t tile_edge;
   slabflow_result_role roles[SLABFLOW_MAX_RESULTS];
   /* Release 0.1.0 gave another result, so a checkpoint of that release cannot be continued. */
-  int32_t is_corrected;
+  int32_t differs_from_0_1_0;
   /* NULL, or a Stencil and an Accumulator of stencil.hpp, which live as long as the instance. */
   const void* stencil;
   const void* accumulator;

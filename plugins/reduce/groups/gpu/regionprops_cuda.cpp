@@ -33,7 +33,7 @@ void RegionProperties::spill(const Call& call, RowEmitter& emitter) const {
   });
 }
 
-std::optional<Index> RegionProperties::settle(const Call& call) const {
+std::optional<Index> RegionProperties::finish_summary(const Call& call) const {
   const auto uses = [&](Column column) { return summary_of(call)->used[static_cast<int>(column)]; };
   if (uses(Column::equivalent_diameter) || uses(Column::axis_lengths) || uses(Column::std) ||
       uses(Column::centroid_weighted) ||

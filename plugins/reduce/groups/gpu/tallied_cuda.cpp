@@ -40,7 +40,7 @@ void TalliedGroups::spill(const Call& call, RowEmitter& emitter) const {
   });
 }
 
-std::optional<Index> TalliedGroups::settle(const Call& call) const {
+std::optional<Index> TalliedGroups::finish_summary(const Call& call) const {
   if (!is_finished_on_gpu(layout_.statistic.fold, layout_.element, most_elements_)) return std::nullopt;
   return table_in(*summary_of(call)).end(call);
 }

@@ -33,6 +33,6 @@ class Buffer {
 };
 
 /// The buffers of one thread while it decodes a chunk.
-using Workbench = std::array<Buffer, 2>;
+using DecodeBuffers = std::array<Buffer, 2>;
 
 }  // namespace slabflow

@@ -1,58 +1,23 @@
-// VTKHDF: arrays as the points of an image, or the leaves of a tree as the cells of an unstructured grid.
-// VTK's x is the last axis. A point lies in the middle of its element, so arrays and trees lie over one another.
+// Writes an HDF5 output, and adds the group through which VTK reads it.
 #include <fcntl.h>
 
 #include "core/base/error.hpp"
 #include "core/base/text.hpp"
-#include "core/job/tree.hpp"
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/hdf5.hpp"
 #include "io/hdf5/sink.hpp"
+#include "io/hdf5/vtk_layout.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
 
 constexpr Index leaves_at_once = 4096;
-/// The entries of a tree: refine's own results in their order, and after them those that VTK needs.
-enum TreeEntry { origins, sizes, points = 100, connectivity, offsets, cell_types, first_count };
-
-const SavedStep* tree_of(const OutputSpec& output) {
-  const auto found = std::ranges::find_if(output.steps, &SavedStep::is_tree);
-  return found == output.steps.end() ? nullptr : &*found;
-}
 
 template <class T>
 HostArray list_of(const std::vector<T>& elements) {
   HostArray list(dtype_of<T>, {std::ssize(elements)});
   std::ranges::copy(elements, reinterpret_cast<T*>(list.data()));
   return list;
-}
-
-/// Where the elements lie. Without coordinates, or with the output's own `spacing`, the array's corner is at 0.
-std::vector<Axis> places_of(const OutputSpec& output) {
-  const SavedStep* tree = tree_of(output);
-  std::vector<Axis> axes = tree != nullptr ? tree->input_axes : output.arrays[0].annotation.axes;
-  const FormatValue* origin = output.options.given("origin");
-  if (origin != nullptr && origin->numbers.size() != 1 && origin->numbers.size() != axes.size())
-    refuse(origin->where, "'origin' has {}, but the data have {}; give one value, or one for each axis",
-           counted(std::ssize(origin->numbers), "value"), counted(std::ssize(axes), "axis", "axes"));
-  for (size_t number = 0; number < axes.size(); ++number) {
-    Axis& axis = axes[number];
-    const bool is_placed = axis.has_coordinates() && !(axis.even && output.options.contains("spacing"));
-    std::optional<EvenSpacing> even = axis.as_even();
-    if (axis.listed && axis.listed->shape()[0] > 1 && !even) {
-      if (origin != nullptr)
-        refuse(origin->where, "axis {} has coordinates of its own, so 'origin' cannot move it; leave 'origin' out",
-               number);
-      continue;
-    }
-    if (!even) even = {1, is_placed && axis.listed->shape()[0] > 0 ? axis.coordinate(0) : 0};
-    if (origin != nullptr || !is_placed)
-      even->origin =
-          even->spacing / 2 + (origin != nullptr ? origin->numbers[std::min(number, origin->numbers.size() - 1)] : 0);
-    axis = {.even = even};
-  }
-  return axes;
 }
 
 /// The place of the face before an element, which may be the one after the last.
@@ -101,9 +66,7 @@ class VtkSink : public FileSink {
     if (tree != nullptr) write_cells(tree->input_shape);
     on_first_rank([&](ResultFile& file) {
       const auto held = lock();
-      if (tree == nullptr)
-        return std::ranges::any_of(places_, [](const Axis& axis) { return !axis.even; }) ? describe_stretched(file)
-                                                                                         : describe_image(file);
+      if (tree == nullptr) return is_stretched(places_) ? describe_stretched(file) : describe_image(file);
       const VtkGroup group(file, "UnstructuredGrid", "CellData");
       for (const std::string name : {"value", "size"}) group.show(path_of(tree->name + "." + name), name);
       for (auto field = std::ranges::find(tree->results, "level") + 1; field != tree->results.end(); ++field)
@@ -143,14 +106,16 @@ class VtkSink : public FileSink {
     show_arrays(group);
   }
 
-  /// An axis of length 1 has been dropped, so the others move up.
   void describe_stretched(ResultFile& file) const {
     const std::vector<std::string> selection = split(array(0).selection, ',');
     const Coords& shape = array(0).shape;
     std::vector<HostArray> coordinates;
-    for (size_t axis = 0; axis < places_.size(); ++axis) {
-      if (selection[0].empty() || selection[axis] == ":")
-        coordinates.push_back(places_[axis].coordinates(shape[static_cast<int>(coordinates.size())]));
+    for (int axis = 0, stored = 0; axis < std::ssize(places_); ++axis) {
+      const std::string taken = selection[0].empty() ? ":" : selection[axis];
+      const Index length = taken == "0" ? 1 : shape[stored++];
+      const Axis& place = places_[axis];
+      coordinates.push_back(
+          (taken == "::-1" ? place.sampled(static_cast<double>(length - 1), -1, length) : place).coordinates(length));
     }
     std::ranges::reverse(coordinates);
     coordinates.resize(3, list_of<double>({0}));
@@ -167,12 +132,7 @@ class VtkSink : public FileSink {
   }
 
   void show_arrays(const VtkGroup& group) const {
-    for (const SavedArray& saved : output_.arrays) {
-      // VTK takes a dot for a part of a path.
-      std::string name = saved.name;
-      std::ranges::replace(name, '.', '_');
-      group.show(saved.stored_path(), name);
-    }
+    for (const SavedArray& saved : output_.arrays) group.show(saved.stored_path(), vtk_name_of(saved));
   }
 
   /// Each rank makes the corners of a share of the leaves, which it reads back from the file.
@@ -245,98 +205,7 @@ class VtkSink : public FileSink {
   std::filesystem::path partial_;
 };
 
-/// VTK reads no array that has an axis of length 1 before its last, and no empty one.
-void drop_single_axes(OutputSpec& output) {
-  const int last = output.arrays[0].shape.size() - 1;
-  for (SavedArray& array : output.arrays) {
-    if (array.shape.product() == 0)
-      refuse({}, "'{}' has the shape {}, but VTK cannot read an empty image", array.name, describe(array.shape));
-    Coords kept;
-    Coords chunk;
-    std::string selection;
-    for (int axis = 0; axis < array.shape.size(); ++axis) {
-      const bool keeps = array.shape[axis] > 1 || axis >= last;
-      if (keeps) kept.push_back(array.shape[axis]);
-      if (keeps && !array.chunk.empty()) chunk.push_back(array.chunk[axis]);
-      selection += keeps ? ":," : "0,";
-    }
-    array.chunk = chunk;
-    if (std::exchange(array.shape, kept) != kept || array.bound) array.selection = selection;
-  }
-}
-
-/// Each vector is one more array, whose last axis has the components.
-void add_vectors(OutputSpec& output, const Tree& vectors) {
-  for (const Tree& vector : vectors.as_map("the components of each vector, as in velocity: [u, v, w]")) {
-    if (!is_identifier(vector.key) || std::ranges::count(output.arrays, vector.key, &SavedArray::name) > 0)
-      refuse(vector.key_where,
-             "'{}' cannot name a vector: use only letters, digits and _, and a name that no saved array has",
-             vector.key);
-    if (vector.as_list().size() != 3)
-      refuse(vector.where, "a vector must list three components: the arrays along x, y and z");
-    SavedArray whole;
-    Derivation stack{"stack", {}, "axis", {-1}};
-    for (const Tree* name : vector.as_list()) {
-      const auto part = std::ranges::find(output.arrays, name->as_text("a name"), &SavedArray::name);
-      if (part == output.arrays.end() || part->derivation)
-        refuse(name->where, "the component '{}' must be among the saved arrays; add it to 'save'", name->text);
-      if (!stack.inputs.empty() && part->dtype != whole.dtype)
-        refuse(name->where, "the components of a vector must have the same type; convert them with 'dtype'");
-      stack.inputs.push_back(part->name);
-      whole = *part;
-    }
-    whole.name = vector.key;
-    whole.path.clear();
-    whole.derivation = stack;
-    whole.shape.push_back(3);
-    if (whole.bound) refuse(vector.where, "the shape of a vector must be known before the run");
-    output.arrays.push_back(whole);
-  }
-}
-
 }  // namespace
-
-FormatSchema vtk_options() {
-  FormatSchema schema = storage_options();
-  schema.push_back({.name = "origin", .flags = SLABFLOW_OPTION_LIST, .minimum = -1e300, .maximum = 1e300});
-  // Every output takes a spacing. This format also needs to know whether it was given.
-  for (const char* name : {"spacing", "vectors"}) schema.push_back({.name = name, .kind = SLABFLOW_OPTION_TEXT});
-  return schema;
-}
-
-void lay_out_for_vtk(OutputSpec& output) {
-  const SavedStep* tree = tree_of(output);
-  if (tree == nullptr && !output.steps.empty() && output.steps[0].has_table)
-    refuse({}, "the table of '{}' goes in a .csv or .h5 file, not a .vtkhdf one", output.steps[0].name);
-  const Coords shape = tree != nullptr ? tree->input_shape : output.arrays[0].shape;
-  for (const SavedArray& array : output.arrays) {
-    const bool belongs = tree != nullptr ? array.name.starts_with(tree->name + ".")
-                                         : array.shape == shape && !shape.empty() && shape.size() <= 3;
-    if (!belongs)
-      refuse({}, "a .vtkhdf file holds one refine step, or arrays of one shape with 1 to 3 axes, but '{}' is {}",
-             array.name, describe(array.shape));
-    if (split(array.name, '.')[0] == "VTKHDF")
-      refuse({}, "the .vtkhdf format uses the name VTKHDF itself; give the array another name");
-  }
-  if (tree != nullptr && (compression_of(output).method != Compression::none || output.options.contains("chunks")))
-    refuse({},
-           "the mesh of a refine step cannot have 'compression' or 'chunks' in a .vtkhdf file; remove those options");
-  if (tree != nullptr && output.arrays[origins].name != tree->name + ".origin")
-    refuse({}, "in the list of what to save, name the step '{}' before any of its single results", tree->name);
-  if (tree != nullptr &&
-      std::ranges::any_of(output.arrays, [](const SavedArray& array) { return !array.path.empty(); }))
-    refuse({}, "the mesh of a refine step has a fixed place in a .vtkhdf file, so it cannot be saved at another path");
-  places_of(output);
-  if (const FormatValue* vectors = output.options.given("vectors")) {
-    if (tree != nullptr)
-      refuse(
-          vectors->where,
-          "'vectors' does not apply to the mesh of a refine step; list the components in that step's 'fields' instead");
-    add_vectors(output, *vectors->tree);
-  }
-  lay_out(output);
-  if (tree == nullptr) drop_single_axes(output);
-}
 
 std::unique_ptr<Sink> create_for_vtk(const OutputSpec& output, const SinkContext& context) {
   return std::make_unique<VtkSink>(output, context);
