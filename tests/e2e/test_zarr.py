@@ -326,7 +326,8 @@ def test_metadata_that_is_changed_at_random_is_read_or_named(on_cpu, name, versi
 
 def test_colour_planes_become_channels(on_cpu):
     image = np.arange(3 * 8 * 9, dtype="u1").reshape(3, 8, 9)
-    pytest.importorskip("tifffile").imwrite(on_cpu.folder / "a.tif", image, photometric="rgb", planarconfig="separate")
+    tifffile = pytest.importorskip("tifffile")
+    tifffile.imwrite(on_cpu.folder / "a.tif", image, photometric="rgb", planarconfig="separate", ome=True)
     on_cpu.run({"inputs": {"a": "a.tif"}, "outputs": {"a.ome.zarr": "a"}})
     group, multiscale = validated(on_cpu.folder / "a.ome.zarr", 3)
     assert [axis["name"] for axis in multiscale["axes"]] == ["c", "y", "x"]

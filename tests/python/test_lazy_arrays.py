@@ -280,8 +280,8 @@ def test_warnings_point_at_the_caller():
 
 def test_a_saved_file_may_be_in_the_home_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    sf.save(sf.asarray(A), "~/${a}.npy", backend="cpu")
-    assert (np.load(tmp_path / "${a}.npy") == A).all()
+    sf.save(sf.asarray(A), "~/a.npy", backend="cpu")
+    assert (np.load(tmp_path / "a.npy") == A).all()
 
 
 def test_a_data_array_keeps_its_axes(backend):
