@@ -10,13 +10,18 @@ CfTime time_of(const Axis& axis) {
   return CfTime::parse(axis.unit, axis.attributes.contains("calendar") ? axis.attributes.at("calendar") : "");
 }
 
-/// Appends the coordinates of `own` to `all`, in the unit of `first`. Gives false if they cannot be put in that unit.
-bool append_coordinates(const Axis& first, const Axis& own, Index length, std::vector<double>& all) {
+/// Appends the coordinates of `own`, in the unit of `first`. Gives false if they cannot be put in that unit.
+bool append_coordinates(const Axis& first, const Axis& own, Index length, JoinedAnnotation& joined) {
+  std::vector<double>& all = joined.coordinates;
   if (!first.listed || !own.listed || own.listed->shape()[0] < length || std::ssize(all) + length > most_coordinates)
     return false;
   const size_t start = all.size();
   for (Index i = 0; i < length; ++i) all.push_back(own.coordinate(i));
-  if (own.unit == first.unit && own.attributes == first.attributes) return true;
+  if (own.unit == first.unit && own.attributes == first.attributes) {
+    if (own.listed->dtype() == SLABFLOW_INT64)
+      std::copy_n(own.listed->words().begin(), length, std::back_inserter(joined.whole_coordinates));
+    return true;
+  }
   if (!CfTime::is_time(first.unit)) return own.unit == first.unit;
   try {
     const CfTime from = time_of(own);
@@ -38,7 +43,7 @@ void JoinedAnnotation::add_file(const Annotation& first, const Annotation& own, 
   for (int axis = 0; axis < std::ssize(first.axes); ++axis) {
     const Axis& theirs = axis < std::ssize(own.axes) ? own.axes[axis] : Axis{};
     const bool holds = axis == joined_axis && first.axes[axis].listed
-                           ? append_coordinates(first.axes[axis], theirs, length, coordinates)
+                           ? append_coordinates(first.axes[axis], theirs, length, *this)
                            : first.axes[axis].has_coordinates_of(theirs);
     differing_axes |= holds ? 0 : 1U << axis;
   }
@@ -46,6 +51,7 @@ void JoinedAnnotation::add_file(const Annotation& first, const Annotation& own, 
 
 void JoinedAnnotation::append(const JoinedAnnotation& later) {
   coordinates.insert(coordinates.end(), later.coordinates.begin(), later.coordinates.end());
+  std::ranges::copy(later.whole_coordinates, std::back_inserter(whole_coordinates));
   differing_axes |= later.differing_axes;
   have_one_unit = have_one_unit && later.have_one_unit;
 }
@@ -57,7 +63,12 @@ Annotation JoinedAnnotation::of_whole(Annotation first, int joined_axis) const {
     if ((differing_axes >> number & 1) != 0 || (number == joined_axis && std::ssize(coordinates) > most_coordinates))
       axis = axis.name_only();
     if (number != joined_axis || !axis.listed) continue;
-    axis.listed = std::make_shared<HostArray>(HostArray::of(coordinates, {std::ssize(coordinates)}));
+    HostArray listed = HostArray::of(coordinates, {std::ssize(coordinates)});
+    if (whole_coordinates.size() == coordinates.size()) {
+      listed = HostArray(SLABFLOW_INT64, listed.shape());
+      listed.words() = whole_coordinates;
+    }
+    axis.listed = std::make_shared<HostArray>(std::move(listed));
   }
   if (joined_axis < 0 && !first.axes.empty()) first.axes.insert(first.axes.begin(), Axis{});
   first.is_coordinate = first.is_coordinate && joined_axis >= 0;

@@ -10,6 +10,8 @@ namespace slabflow {
 struct JoinedAnnotation {
   /// The coordinates along the axis on which the files are joined, in the first file's unit.
   std::vector<double> coordinates;
+  /// The same, of those files that hold them as int64 in that unit. A double would round a count of nanoseconds.
+  std::vector<Index> whole_coordinates;
   unsigned differing_axes = 0;  ///< a bit for each axis whose coordinates do not hold for the whole
   /// Whether the values of all files have the same units.
   bool have_one_unit = true;
@@ -19,6 +21,6 @@ struct JoinedAnnotation {
   void append(const JoinedAnnotation& later);
   Annotation of_whole(Annotation first, int joined_axis) const;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JoinedAnnotation, coordinates, differing_axes, have_one_unit)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JoinedAnnotation, coordinates, whole_coordinates, differing_axes, have_one_unit)
 
 }  // namespace slabflow

@@ -310,6 +310,19 @@ def test_one_reference_date_in_two_calendars(on_cpu):
     assert (got["date.year"].tolist(), got["date.day"].tolist()) == ([1999, 2000], [31, 2])
 
 
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_joined_nanoseconds_keep_every_digit(on_cpu, ranks):
+    times = 1_700_000_000_000_000_001 + np.arange(8) ** 2
+    for number, own in enumerate(times.reshape(4, 2)):
+        time = ("time", own, {"units": "nanoseconds since 1970-01-01"})
+        xarray.Dataset({"a": ("time", np.ones(2))}, {"time": time}).to_netcdf(on_cpu.folder / f"a{number}.nc")
+    job = {"inputs": {"a": {"file": "a*.nc", "join": "time"}}, "steps": {"odd": op("select", select="1::2")}}
+    on_cpu.run({**job, "outputs": {"all.nc": "a", "odd.nc": "odd"}}, ranks=ranks)
+    for name, expected in [("all.nc", times), ("odd.nc", times[1::2])]:
+        with h5py.File(on_cpu.folder / name) as file:
+            assert file["time"][()].tolist() == expected.tolist()
+
+
 def test_a_date_without_dashes_is_refused_and_weeks_are_counted(on_cpu):
     job = {"inputs": {"a": "a.nc"}, "steps": {"date": op("calendar")}, "outputs": {"out.h5": "date"}}
     write_field(on_cpu.folder / "a.nc", 0, np.array([5.0]), "19500101")

@@ -169,7 +169,11 @@ def test_a_toolkit_that_only_cuda_home_names(on_cpu):
     move = f'mount --bind "{home}" moved && mount -t tmpfs none "{home}" && exec "$@"'
     under = ["unshare", "--mount", "sh", "-c", move, "sh"]
     job = ({"a": np.ones(9)}, {"s": "a + 1"}, 90)
-    settings = {"SLABFLOW_CACHE_DIR": "cache", "LD_LIBRARY_PATH": "", "CUDA_HOME": "nowhere"}
+    # The other folders stay, since a cluster's modules may provide libraries that the program needs.
+    folders = [
+        each for each in os.environ.get("LD_LIBRARY_PATH", "").split(":") if not any(Path(each).glob("libnvrtc*"))
+    ]
+    settings = {"SLABFLOW_CACHE_DIR": "cache", "LD_LIBRARY_PATH": ":".join(folders), "CUDA_HOME": "nowhere"}
     with pytest.raises(AssertionError, match="cannot load libnvrtc"):
         compile_job(on_cpu, *job, settings, under)
     assert compile_job(on_cpu, *job, settings | {"CUDA_HOME": str(on_cpu.folder / "moved")}, under) == 1
