@@ -74,7 +74,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RootProgress, done, complete, words, rows, ha
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LoopProgress::State, words, parts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LoopProgress, rounds, finished, converged, states, records)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Record, identity, force, serial, share, roots, loops, outputs,
-                                                written_after_0_1_0)
+                                                is_corrected)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stamp, identity, force, file, scalars)
 
 std::string encode(const Record& record) { return sealed(record); }

@@ -41,8 +41,8 @@ struct Record {
   /// Only rank 0 has the sinks' states.
   std::vector<OutputProgress> outputs;
   /// False if release 0.1.0 wrote the record. That release gave other values to the inputs and steps in
-  /// Graph::changed_since_0_1_0.
-  bool written_after_0_1_0 = false;
+  /// Graph::changed_since_0_1_0. Checkpoints store the members under these names, so none may be renamed.
+  bool is_corrected = false;
 };
 
 using Scalars = std::vector<std::pair<std::string, HostArray>>;

@@ -66,7 +66,7 @@ class Operator {
   }
   Emitted reduce_on_host(const ThreadResources& at, std::span<const View> inputs, Index* state,
                          const Index* carry) const;
-  /// Calls `body` with a workplace and inputs on the host, and with a copy there of `changed`, which is then sent back.
+  /// Calls `body` with resources and inputs on the host, and with a copy there of `changed`, which is then sent back.
   void on_host(const ThreadResources& at, std::span<const View> inputs, const View& changed,
                const std::function<void(const ThreadResources&, std::span<const View>, const View&)>& body) const;
   /// Moves the rows that the host has made to where a CUDA kernel would have put them.

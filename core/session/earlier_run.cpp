@@ -51,7 +51,7 @@ EarlierRun::EarlierRun(const Job& job, const Graph& graph, const Identity& ident
   try {
     record = read_record(folder);
     was_forced = record->force;
-    if (record->written_after_0_1_0 || graph.changed_since_0_1_0.empty() || record->identity.job != identity.job) {
+    if (record->is_corrected || graph.changed_since_0_1_0.empty() || record->identity.job != identity.job) {
       check_record(*record, folder, graph, identity);
     } else {
       outdated = fmt::format("the release that took the checkpoint may have given '{}' wrong values",

@@ -34,7 +34,7 @@ class Run {
     record_.identity = job.identity();
     record_.identity.backend = backend_name(rank.device.is_gpu());
     record_.force = options.force;
-    record_.written_after_0_1_0 = true;
+    record_.is_corrected = true;
   }
 
   /// Finds the last mistakes. Gives a report if that leaves nothing to run.

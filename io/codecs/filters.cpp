@@ -289,14 +289,14 @@ double decoding_cost_of(std::span<const Filter> filters) {
   return cost;
 }
 
-void decode_chunk(std::span<const Filter> filters, uint32_t skipped, DecodeBuffers& bench, std::span<std::byte> to) {
+void decode_chunk(std::span<const Filter> filters, uint32_t skipped, DecodeBuffers& buffers, std::span<std::byte> to) {
   std::vector<const Filter*> applied;
   for (size_t i = 0; i < filters.size(); ++i) {
     if ((skipped >> i & 1) == 0) applied.push_back(&filters[i]);
   }
   // Between filters the bytes may be more than the chunk's: a checksum is added, or compression has failed.
   const Index between = std::ssize(to) + std::ssize(to) / 8 + 1024;
-  Buffer* from = bench.data();
+  Buffer* from = buffers.data();
   Buffer* spare = from + 1;
   Index size = from->size();
   if (applied.empty() && size == std::ssize(to)) std::ranges::copy(from->bytes(), to.begin());

@@ -45,8 +45,8 @@ struct Filter {
 /// About how long these take to undo, where gzip takes 1.
 double decoding_cost_of(std::span<const Filter> filters);
 
-/// Undoes the filters, from the last to the first, on the bytes in bench[0]. Bit i of `skipped` leaves filter i out.
+/// Undoes the filters, from the last to the first, on the bytes in buffers[0]. Bit i of `skipped` leaves filter i out.
 /// Throws unless that fills `to` exactly.
-void decode_chunk(std::span<const Filter> filters, uint32_t skipped, DecodeBuffers& bench, std::span<std::byte> to);
+void decode_chunk(std::span<const Filter> filters, uint32_t skipped, DecodeBuffers& buffers, std::span<std::byte> to);
 
 }  // namespace slabflow

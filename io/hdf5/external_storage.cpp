@@ -54,11 +54,11 @@ class RawFiles : public ChunkedSource {
         segments_(std::move(segments)) {}
 
  private:
-  void decode(const View& to, DecodeBuffers& bench) const override {
+  void decode(const View& to, DecodeBuffers& buffers) const override {
     const Index count = to.box.volume();
     const Index start = first_flat_index(to.box) * element_bytes_;
     const Index end = start + count * element_bytes_;
-    std::byte* raw = stored_ ? to.data : bench[0].resize(std::max(end - start, to.bytes()));
+    std::byte* raw = stored_ ? to.data : buffers[0].resize(std::max(end - start, to.bytes()));
     for (auto segment = std::ranges::upper_bound(segments_, start, {}, &RawSegment::end);
          segment != segments_.end() && segment->start < end; ++segment) {
       const Index from = std::max(start, segment->start);

@@ -58,11 +58,11 @@ void FileSink::read_back(int entry, const View& to, StickyError& error) {
     }
     const BoxGrid chunks(to.box, array.chunk);
     HostArray chunk(array.dtype, array.chunk);
-    DecodeBuffers bench;
+    DecodeBuffers buffers;
     for (Index i = 0; i < chunks.size(); ++i) {
-      std::ranges::copy(stored[i], bench[0].resize(std::ssize(stored[i])));
+      std::ranges::copy(stored[i], buffers[0].resize(std::ssize(stored[i])));
       View padded = chunk.view();
-      decode_chunk(filters, 0, bench, {padded.data, static_cast<size_t>(padded.bytes())});
+      decode_chunk(filters, 0, buffers, {padded.data, static_cast<size_t>(padded.bytes())});
       padded.box = chunks[i];
       copy_on_host(padded, to.at(chunks[i]));
     }

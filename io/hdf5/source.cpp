@@ -43,23 +43,23 @@ class FilteredChunks : public ChunkedSource {
       : ChunkedSource(opening, dataset.info), dataset_(std::move(dataset)), filters_(std::move(filters)) {}
 
  private:
-  void decode(const View& to, DecodeBuffers& bench) const override {
-    const std::optional<uint32_t> skipped = filters_.empty() ? std::nullopt : stored_.read(to.box.lo, bench[0]);
+  void decode(const View& to, DecodeBuffers& buffers) const override {
+    const std::optional<uint32_t> skipped = filters_.empty() ? std::nullopt : stored_.read(to.box.lo, buffers[0]);
     if (skipped) {
-      undo_filters(*skipped | (shuffled_ ? 1 : 0), bench, to);
+      undo_filters(*skipped | (shuffled_ ? 1 : 0), buffers, to);
     } else {
       dataset_.read(Region::of(to.box), to.data, info().chunk);
     }
     if (!shuffled_ || (skipped && (*skipped & 1) == 0)) return;
     // This chunk was never written, or was stored without the shuffle.
-    std::copy_n(to.data, info().chunk_bytes, bench[0].resize(info().chunk_bytes));
-    shuffle(bench[0].bytes(), bytes_of(to.dtype), to.data);
+    std::copy_n(to.data, info().chunk_bytes, buffers[0].resize(info().chunk_bytes));
+    shuffle(buffers[0].bytes(), bytes_of(to.dtype), to.data);
   }
 
-  void undo_filters(uint32_t skipped, DecodeBuffers& bench, const View& to) const {
+  void undo_filters(uint32_t skipped, DecodeBuffers& buffers, const View& to) const {
     const Index count = info().chunk.product();
     try {
-      decode_chunk(filters_, skipped, bench, {to.data, static_cast<size_t>(count * dataset_.stored->bytes())});
+      decode_chunk(filters_, skipped, buffers, {to.data, static_cast<size_t>(count * dataset_.stored->bytes())});
     } catch (const std::runtime_error& error) {
       fail("{}: the chunk at [{}] is damaged: {}", dataset_.context, fmt::join(to.box.lo, ", "), error.what());
     }

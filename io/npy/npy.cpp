@@ -39,10 +39,10 @@ class Transposed : public ChunkedSource {
     return info;
   }
 
-  void decode(const View& to, DecodeBuffers& bench) const override {
+  void decode(const View& to, DecodeBuffers& buffers) const override {
     const Box box{reversed(to.box.lo), reversed(to.box.hi)};
-    stored_->read(Region::of(box), bench[0].resize(to.bytes()));
-    copy_on_host({bench[0].data(), to.dtype, to.box, reversed(dense_strides(box.shape()))}, to);
+    stored_->read(Region::of(box), buffers[0].resize(to.bytes()));
+    copy_on_host({buffers[0].data(), to.dtype, to.box, reversed(dense_strides(box.shape()))}, to);
   }
 
   std::shared_ptr<Source> stored_;

@@ -14,7 +14,7 @@ void ChunkCache::allow(const ReadAllowance& allowance) {
   allowance_ = allowance;
   by_key_.clear();
   slots_.clear();
-  idle_benches_.clear();
+  idle_buffers_.clear();
 }
 
 ChunkCache::Slots::iterator ChunkCache::claim(const Key& key) {
@@ -30,16 +30,16 @@ ChunkCache::Slots::iterator ChunkCache::claim(const Key& key) {
 }
 
 void ChunkCache::fill(Slots::iterator slot, const Decode& decode, std::unique_lock<std::mutex>& lock) {
-  DecodeBuffers bench;
-  if (!idle_benches_.empty()) {
-    bench = std::move(idle_benches_.back());
-    idle_benches_.pop_back();
+  DecodeBuffers buffers;
+  if (!idle_buffers_.empty()) {
+    buffers = std::move(idle_buffers_.back());
+    idle_buffers_.pop_back();
   }
   ++decoding_;
   lock.unlock();
   std::exception_ptr error;
   try {
-    decode(slot->chunk, bench);
+    decode(slot->chunk, buffers);
   } catch (...) {
     error = std::current_exception();
   }
@@ -52,7 +52,7 @@ void ChunkCache::fill(Slots::iterator slot, const Decode& decode, std::unique_lo
     std::rethrow_exception(error);
   }
   slot->ready = true;
-  idle_benches_.push_back(std::move(bench));
+  idle_buffers_.push_back(std::move(buffers));
 }
 
 void ChunkCache::with_chunk(const Key& key, const Decode& decode, const std::function<void(const std::byte*)>& use) {

@@ -40,7 +40,7 @@ class ChunkCache {
   };
   using Slots = std::list<Slot>;
 
-  /// Takes a slot for a new chunk. It gives `slots_.end()` if every slot or workbench is in use.
+  /// Takes a slot for a new chunk. It gives `slots_.end()` if all slots or all buffers are in use.
   Slots::iterator claim(const Key& key);
   void fill(Slots::iterator slot, const Decode& decode, std::unique_lock<std::mutex>& lock);
 
@@ -50,7 +50,7 @@ class ChunkCache {
   std::map<std::string, Index> numbers_;
   Slots slots_;  ///< the one that was used longest ago comes first
   std::map<Key, Slots::iterator> by_key_;
-  std::vector<DecodeBuffers> idle_benches_;
+  std::vector<DecodeBuffers> idle_buffers_;
   int decoding_ = 0;
 };
 

@@ -47,9 +47,9 @@ void ChunkedSource::read_chunks(const Region& region, const View& to, Coords ori
   const Box whole = Box{origin, origin}.grown(Coords::filled(axis, 0), info_.chunk);
   Index chunk_number = 0;
   for (int i = 0; i < axis; ++i) chunk_number += origin[i] / info_.chunk[i] * grid_strides_[i];
-  const auto fill = [&](Buffer& chunk, DecodeBuffers& bench) {
+  const auto fill = [&](Buffer& chunk, DecodeBuffers& buffers) {
     const View view = View::dense(chunk.resize(info_.chunk_bytes), info_.dtype, whole);
-    decode(view.at(intersection(whole, Box::whole(info_.shape))), bench);
+    decode(view.at(intersection(whole, Box::whole(info_.shape))), buffers);
     cache_->decoded_bytes += info_.chunk_bytes;
   };
   cache_->with_chunk({number_, chunk_number}, fill, [&](const std::byte* chunk) {

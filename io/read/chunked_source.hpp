@@ -18,7 +18,7 @@ class ChunkedSource : public Source {
 
   /// Fills `to`, a part of a buffer that holds the whole chunk densely, also where that overhangs the array.
   /// Many threads call it at once.
-  virtual void decode(const View& to, DecodeBuffers& bench) const = 0;
+  virtual void decode(const View& to, DecodeBuffers& buffers) const = 0;
   /// Copies a region of what `decode` has left in a whole chunk's buffer.
   virtual void copy_out(const View& chunk, const Region& region, const View& to) const {
     copy_on_host(region.within(chunk), to);

@@ -23,7 +23,7 @@ class TextSource : public ChunkedSource {
       : ChunkedSource(opening, info_of(opening, layout)), text_(std::move(text)), layout_(std::move(layout)) {}
 
  private:
-  void decode(const View& to, DecodeBuffers& /*bench*/) const override {
+  void decode(const View& to, DecodeBuffers& /*buffers*/) const override {
     read_values(text_, layout_, first_flat_index(to.box), to.box.volume(), to.data);
   }
 

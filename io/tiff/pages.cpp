@@ -226,7 +226,7 @@ std::optional<Index> TiffFile::find_plain(const Page& page) {
   return static_cast<Index>(start);
 }
 
-void TiffFile::read(const Page& page, const View& to, DecodeBuffers& bench) {
+void TiffFile::read(const Page& page, const View& to, DecodeBuffers& buffers) {
   TIFF* file = handle_.get();
   error_->clear();
   if (directory() != page.directory && TIFFSetSubDirectory(file, page.directory) == 0) report("a page is damaged");
@@ -254,10 +254,10 @@ void TiffFile::read(const Page& page, const View& to, DecodeBuffers& bench) {
       continue;
     }
     if (!tiled) box.hi[1] = std::min(box.hi[1], form.height);
-    const View whole = View::dense(bench[0].resize(box.volume() * bytes_of(type.dtype)), type.dtype, box);
+    const View whole = View::dense(buffers[0].resize(box.volume() * bytes_of(type.dtype)), type.dtype, box);
     const bool packed = form.bits != 8 * type.bytes();
     const Index bytes = box.extent(1) * ceil_div(box.extent(2) * box.extent(3) * form.bits, 8);
-    std::byte* stored = packed ? bench[1].resize(bytes) : whole.data;
+    std::byte* stored = packed ? buffers[1].resize(bytes) : whole.data;
     const Index got = (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(file, number, stored, bytes);
     if (got != bytes) report(fmt::format("row {} of a page is damaged", box.lo[1]));
     to_elements(page, is_swapped(), stored, whole);

@@ -64,7 +64,7 @@ class TiffFile {
   uint64_t directory() const;
 
   /// Fills a view with the axes plane, row, column and sample; one of the first and the last has a length of 1.
-  void read(const Page& page, const View& to, DecodeBuffers& bench);
+  void read(const Page& page, const View& to, DecodeBuffers& buffers);
 
  private:
   Page describe_page();

@@ -47,7 +47,7 @@ class EncodedPages : public ChunkedSource {
     return info;
   }
 
-  void decode(const View& to, DecodeBuffers& bench) const override {
+  void decode(const View& to, DecodeBuffers& buffers) const override {
     Index number = 0;
     for (int axis = 0; axis < page_strides_.size(); ++axis) number += to.box.lo[axis] * page_strides_[axis];
     View in_page{to.data, to.dtype, Box::whole({1, 1, 1, 1}), {0, 0, 0, 0}};
@@ -57,7 +57,7 @@ class EncodedPages : public ChunkedSource {
       in_page.strides[axes_.own[i]] = to.strides[axis];
     }
     TiffFile file = borrow(pages_[number]);
-    file.read(pages_[number], in_page, bench);
+    file.read(pages_[number], in_page, buffers);
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(file));
   }

@@ -29,7 +29,7 @@ class StoredChunks : public ChunkedSource {
     copy_on_host(region.within({chunk.data, chunk.dtype, chunk.box, strides_}), to);
   }
 
-  void decode(const View& to, DecodeBuffers& bench) const override {
+  void decode(const View& to, DecodeBuffers& buffers) const override {
     const Coords& outer = layout_.sharding ? layout_.sharding->shape : layout_.chunk;
     Coords position;
     Index in_shard = 0;
@@ -46,14 +46,14 @@ class StoredChunks : public ChunkedSource {
       uint64_t offset = 0;
       uint64_t bytes = size;
       if (layout_.sharding) {
-        const std::shared_ptr<const ShardIndex> index = index_of(file, bench);
+        const std::shared_ptr<const ShardIndex> index = index_of(file, buffers);
         std::tie(offset, bytes) = std::pair((*index)[2 * in_shard], (*index)[2 * in_shard + 1]);
         if (offset == absent_chunk && bytes == absent_chunk) return fill(to);
       }
       if (offset > size || bytes > size - offset) fail("it ends before its chunk {} does", in_shard);
       if (bytes > 2 * static_cast<uint64_t>(info().chunk_bytes) + (1 << 20)) fail("it is far larger than a chunk");
-      file.read(bench[0].resize(static_cast<Index>(bytes)), static_cast<Index>(bytes), static_cast<Index>(offset));
-      decode_chunk(layout_.codecs, 0, bench, {to.data, static_cast<size_t>(count * layout_.type.bytes())});
+      file.read(buffers[0].resize(static_cast<Index>(bytes)), static_cast<Index>(bytes), static_cast<Index>(offset));
+      decode_chunk(layout_.codecs, 0, buffers, {to.data, static_cast<size_t>(count * layout_.type.bytes())});
     } catch (const std::runtime_error& error) {
       fail("{} is damaged or cut short: {}", path.string(), error.what());
     }
@@ -66,7 +66,7 @@ class StoredChunks : public ChunkedSource {
   }
 
   /// The last few are kept, since each is needed for all chunks of its shard.
-  std::shared_ptr<const ShardIndex> index_of(const File& shard, DecodeBuffers& bench) const {
+  std::shared_ptr<const ShardIndex> index_of(const File& shard, DecodeBuffers& buffers) const {
     constexpr Index most_kept_bytes = 4 << 20;
     std::unique_lock lock(mutex_);
     if (const auto known = indices_.find(shard.label()); known != indices_.end()) return known->second;
@@ -76,8 +76,8 @@ class StoredChunks : public ChunkedSource {
     const std::span<std::byte> words = std::as_writable_bytes(std::span(*index));
     const Index bytes = std::ssize(words) + 4 * std::ssize(sharding.index_codecs);
     if (bytes > shard.size()) fail("it is shorter than its index");
-    shard.read(bench[0].resize(bytes), bytes, sharding.has_index_at_end ? shard.size() - bytes : 0);
-    decode_chunk(sharding.index_codecs, 0, bench, words);
+    shard.read(buffers[0].resize(bytes), bytes, sharding.has_index_at_end ? shard.size() - bytes : 0);
+    decode_chunk(sharding.index_codecs, 0, buffers, words);
     StoredType{SLABFLOW_UINT64, sharding.is_index_swapped}.to_native(words.data(), std::ssize(*index));
     lock.lock();
     if (std::ssize(indices_) >= std::max<Index>(most_kept_bytes / (bytes + 256), 4)) indices_.clear();
