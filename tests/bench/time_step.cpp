@@ -44,15 +44,19 @@ double seconds_per_run(Executor& executor) {
 
 double time_step(const CheckedJob& job, const Communicator& comm, const Machine& machine) {
   RankContext rank{comm, *machine.device, "."};
-  OutputFiles outputs(job.graph().output_specs(), comm, nullptr);
-  outputs.open(job.graph().output_specs(), job.formats(), 0, highest<int>, nullptr);
-  Executor executor(rank, job.graph(),
-                    job.plan(machine.resources, pinned_arrays(job, job.plan(machine.resources).live)),
-                    {{{}, 0}, "", {}, job.files(), outputs}, job.formats());
+  Graph graph = job.graph();
+  std::vector<NodeId> pinned = pinned_arrays(job, job.plan(machine.resources).live);
+  // What the job saves stays in memory here, as a peer's answer does. A timed pass might otherwise write it.
+  for (const Output& output : std::exchange(graph.outputs, {})) {
+    for (const NodeId id : output.nodes) {
+      if (std::ranges::count(pinned, id) == 0) pinned.push_back(id);
+    }
+  }
+  OutputFiles no_files({}, comm, nullptr);
+  Executor executor(rank, graph, make_plan(graph, machine.resources, pinned), {{{}, 0}, "", {}, job.files(), no_files},
+                    job.formats());
   const PassContext& run = executor.context();
-  const auto is_timed = [&](const Root& root) {
-    return run.graph[root.node].label == timed_step && !root.kind.is<Root::ToFile>();
-  };
+  const auto is_timed = [&](const Root& root) { return run.graph[root.node].label == timed_step; };
   double seconds = 0;
   for (int stage = 0; stage < std::ssize(run.plan.stages); ++stage) {
     const Stage next = run.plan.stages[stage];
