@@ -9,7 +9,7 @@ target_compile_options(slabflow_sdk INTERFACE $<$<COMPILE_LANGUAGE:C,CXX>:-ffp-c
 slabflow_library(base base
   SOURCES annotation.cpp array_in_file.cpp boundary.cpp box.cpp box_set.cpp cf_time.cpp checksum.cpp
     copy.cpp encoding.cpp file.cpp hash.cpp host_array.cpp
-    name_order.cpp patterns.cpp region.cpp source.cpp text.cpp version.cpp view.cpp
+    name_order.cpp nan.cpp patterns.cpp region.cpp source.cpp text.cpp version.cpp view.cpp
   USES slabflow_sdk fmt::fmt $<$<BOOL:${SLABFLOW_ICONV}>:${SLABFLOW_ICONV}>)
 target_link_libraries(slabflow_base PRIVATE PkgConfig::xxhash)
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS SLABFLOW_VERSION="${PROJECT_VERSION}")
