@@ -13,6 +13,7 @@ from scipy import ndimage
 
 RELEASED = ROOT / "tests" / "compat" / "format-1"
 FIRST_RELEASE = ROOT / "tests" / "compat" / "0.1.0"
+CORRECTED = ROOT / "tests" / "compat" / "corrected"
 INTERFACE = json.loads((FIRST_RELEASE / "interface.json").read_text())
 MAY_CHANGE_IN_LAST_BITS = {"summed", "average", "boxed", "blurred", "convolved", "edges", "curved", "sloped", "binned"}
 
@@ -128,9 +129,16 @@ def test_a_released_checkpoint_after_a_table(on_cpu, ranks):
     assert_same_bits(got["scaled"], a[spikes].astype(int) + total)
 
 
-def test_a_released_checkpoint_with_a_result_that_was_wrong_is_not_continued(on_cpu):
-    report, said = resume_first_release(on_cpu, "after-otsu", 2)
-    assert "starting afresh since" in said and "'level'" in said
+@pytest.mark.parametrize("is_corrected", [False, True])
+def test_a_released_checkpoint_is_continued_only_if_its_results_were_right(on_cpu, is_corrected):
+    if is_corrected:
+        shutil.copytree(CORRECTED / "after-otsu.checkpoint", on_cpu.folder / ".after-otsu.h5.unfinished")
+        run = on_cpu.run(FIRST_RELEASE / "after-otsu.yaml", "--resume", "--json", ranks=2)
+        report = json.loads(run.stdout)
+        assert "about 33% done" in run.stderr
+    else:
+        report, said = resume_first_release(on_cpu, "after-otsu", 2)
+        assert "starting afresh since" in said and "'level'" in said
     a = np.arange(4000 * 2000).reshape(4000, 2000) % 7 + 1000 * (np.arange(4000)[:, None] % 2)
     a[0, 0] += 2000
     assert report["results"]["level"] == 6
