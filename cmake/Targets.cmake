@@ -61,14 +61,15 @@ function(slabflow_built_in_plugin name)
 endfunction()
 
 # Only loops over elements gain from -O3. The rest of a target builds much faster without it, and many files at a time.
+# A vector loop in a file that is not listed would stay scalar, so simd.hpp refuses to compile it.
 function(slabflow_optimize_only target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${SLABFLOW_UNITY})
   if(SLABFLOW_SANITIZE)
     return()
   endif()
-  target_compile_options(${target} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1>)
+  target_compile_options(${target} PRIVATE $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O1 -DSLABFLOW_SCALAR_FILE>)
   if(ARGN)
-    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3>;-USLABFLOW_SCALAR_FILE")
   endif()
 endfunction()
 

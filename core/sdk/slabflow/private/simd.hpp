@@ -31,10 +31,19 @@ SLABFLOW_WIDEST __attribute__((flatten)) void run_widest(Body body) {
 inline bool has_wide_vectors() { return false; }
 #endif
 
+/// Fails in a file that the build does not optimise enough for vectors.
+template <class Body>
+void require_vectorizer() {
+#ifdef SLABFLOW_SCALAR_FILE
+  static_assert(sizeof(Body) == 0, "add this file to slabflow_optimize_only in its CMakeLists.txt");
+#endif
+}
+
 /// Runs `body`, and all that it calls, compiled for the widest vectors of this processor. The bits do not depend on
 /// the choice, since nothing is reordered or contracted. Capture by value: the loop's bounds must be in registers.
 template <class Body>
 void vectorized(Body body) {
+  require_vectorizer<Body>();
 #if defined(__x86_64__)
   if (has_wide_vectors()) return run_wide(body);
 #endif
@@ -45,6 +54,7 @@ void vectorized(Body body) {
 /// AVX-512, which pays only in loops that are bound by arithmetic.
 template <class Body>
 void with_vector_bytes(Body body) {
+  require_vectorizer<Body>();
 #if defined(__x86_64__)
   if (has_widest_vectors()) return run_widest([=] { body.template operator()<64>(); });
   if (has_wide_vectors()) return run_wide([=] { body.template operator()<32>(); });
