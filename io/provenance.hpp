@@ -1,17 +1,13 @@
 #pragma once
 
+#include <nlohmann/json.hpp>
+
 #include "core/comm/sink.hpp"
 
 namespace slabflow {
 
-/// What an output notes of the files of an input.
-struct InputFiles {
-  explicit InputFiles(const Provenance::Input& input);
-
-  std::string first;
-  Index bytes = 0;
-  std::string modified;  ///< the latest time, in ISO 8601
-};
+/// What an output holds under /slabflow. Its leaves are texts, numbers and lists of lengths.
+nlohmann::json record_of(const Provenance& provenance);
 
 /// The version of what outputs hold.
 inline constexpr int32_t format_version = 1;

@@ -40,6 +40,10 @@ struct Axis {
   bool has_coordinates_of(const Axis& other) const;
 
   Axis name_only() const { return {name}; }
+  /// The axis of an array of this length. A file may list more coordinates than that, or too few to be of use.
+  Axis fitted_to(Index length) const {
+    return listed && listed->shape()[0] < length ? name_only() : sampled(0, 1, length);
+  }
   /// The axis whose element i lies at the position first + i * step of this one, or between two of them.
   Axis sampled(double first, double step, Index length) const;
   /// Negative positions count from the end. One that is out of range leaves only the name.

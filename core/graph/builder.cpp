@@ -72,11 +72,9 @@ NodeId GraphBuilder::file_input(std::shared_ptr<Source> source, Selection select
   for (size_t axis = 0; axis < info.annotation.axes.size(); ++axis) {
     const AxisAccess& along = selection.access.axes[axis];
     if (along.from < 0) continue;
-    Axis own = info.annotation.axes[axis];
-    if (own.listed && own.listed->shape()[0] < info.shape[static_cast<int>(axis)]) own = own.name_only();
+    Axis own = info.annotation.axes[axis].fitted_to(info.shape[static_cast<int>(axis)]);
     // A name becomes a path in the files that are written.
-    if (own.name.find('/') != std::string::npos || own.name.starts_with('.') || own.name == "zarr.json")
-      own.name.clear();
+    if (own.name.find('/') != std::string::npos || own.name.starts_with('.')) own.name.clear();
     annotation.axes[along.from] =
         own.sampled(static_cast<double>(along.low), static_cast<double>(along.scale), domain.shape[along.from]);
   }

@@ -119,26 +119,6 @@ std::vector<std::string> attribute_names(hid_t object, const std::string& contex
   return names;
 }
 
-void copy_attribute(hid_t from, hid_t to, const std::string& name, const std::string& context) {
-  const Handle original(H5Aopen(from, name.c_str(), H5P_DEFAULT), context);
-  // A copy of a type belongs to no file.
-  const Handle type(H5Tcopy(Handle(H5Aget_type(original), context)), context);
-  if (H5Tdetect_class(type, H5T_REFERENCE) > 0) return;
-  const Handle space(H5Aget_space(original), context);
-  const Handle creation(H5Aget_create_plist(original), context);
-  const Handle copy(H5Acreate2(to, name.c_str(), type, space, creation, H5P_DEFAULT), context);
-  std::vector<std::byte> bytes(check(H5Sget_simple_extent_npoints(space), context) * H5Tget_size(type));
-  if (bytes.empty()) return;
-  check(H5Aread(original, type, bytes.data()), context);
-  const herr_t status = H5Awrite(copy, type, bytes.data());
-#if H5_VERSION_GE(1, 12, 0)
-  H5Treclaim(type, space, H5P_DEFAULT, bytes.data());
-#else
-  H5Dvlen_reclaim(type, space, H5P_DEFAULT, bytes.data());
-#endif
-  check(status, context);
-}
-
 Handle text_type() {
   const std::string context = "cannot make a text type";
   Handle type(H5Tcopy(H5T_C_S1), context);

@@ -39,8 +39,6 @@ void write_attribute(hid_t object, const std::string& name, const HostArray& val
 void write_attribute(hid_t object, const std::string& name, const std::string& text);
 
 std::vector<std::string> attribute_names(hid_t object, const std::string& context);
-/// Does nothing for an attribute that holds references, which would lead nowhere in another file.
-void copy_attribute(hid_t from, hid_t to, const std::string& name, const std::string& context);
 
 /// The type of UTF-8 text of any length.
 Handle text_type();

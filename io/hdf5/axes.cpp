@@ -16,15 +16,16 @@ Axis axis_at(const std::string& file, const std::filesystem::path& path, hid_t c
   return axis_of(path.filename(), open(opening), attributes_on(coordinates));
 }
 
-/// The axis is cached in `opening`, because the library finds the path of a scale by searching the whole file.
-Axis axis_of_scale(const Opening& opening, const Dataset& dataset, hid_t scale) {
+/// The axis is kept in `known`, because the library finds the path of a scale by searching the whole file.
+Axis axis_of_scale(hid_t scale, KnownAxes* known, const std::string& context) {
   hobj_ref_t address{};
-  check(H5Rcreate(&address, scale, ".", H5R_OBJECT, -1), dataset.context);
-  const std::string key = fmt::format("{} {}", address, dataset.holder);
-  if (opening.known_axes && opening.known_axes->contains(key)) return opening.known_axes->at(key);
+  check(H5Rcreate(&address, scale, ".", H5R_OBJECT, -1), context);
+  const std::string file = file_that_holds(scale);
+  const std::string key = fmt::format("{} {}", address, file);
+  if (known != nullptr && known->contains(key)) return known->at(key);
   const std::string path = path_in_its_file(scale);
-  Axis axis = path.empty() ? Axis{} : axis_at(dataset.holder, path, scale);
-  if (opening.known_axes) opening.known_axes->emplace(key, axis);
+  Axis axis = path.empty() ? Axis{} : axis_at(file, path, scale);
+  if (known != nullptr) known->emplace(key, axis);
   return axis;
 }
 
@@ -57,14 +58,18 @@ void add_nexus_axes(hid_t file, const Opening& opening, const Dataset& dataset, 
 
 }  // namespace
 
+std::vector<Axis> axes_of_scales(hid_t dataset, KnownAxes* known, const std::string& context) {
+  std::vector<Axis> axes;
+  for (const Handle& scale : scales_of(dataset, context))
+    axes.push_back(scale >= 0 ? axis_of_scale(scale, known, context) : Axis{});
+  return axes;
+}
+
 void read_axes(hid_t file, const Opening& opening, Dataset& dataset) {
   Annotation& annotation = dataset.info.annotation;
   std::vector<Axis> axes(dataset.info.shape.size());
   try {
-    const std::vector<Handle> scales = scales_of(dataset.handle, dataset.context);
-    for (size_t axis = 0; axis < axes.size(); ++axis) {
-      if (scales[axis] >= 0) axes[axis] = axis_of_scale(opening, dataset, scales[axis]);
-    }
+    axes = axes_of_scales(dataset.handle, opening.known_axes.get(), dataset.context);
     annotation.is_coordinate = axes.size() == 1 && read_text(dataset.handle, "CLASS") == "DIMENSION_SCALE";
     add_nexus_axes(file, opening, dataset, axes);
     const std::vector<std::string> labels = read_texts(dataset.handle, "DIMENSION_LABELS");

@@ -85,8 +85,7 @@ Dataset::Dataset(hid_t file, const std::string& name, const std::string& path)
   info.differs_from_0_1_0 = is_bare_dimension(open_object(file, name, path));
   info.dataset = path;
 
-  holder.resize(check(H5Fget_name(handle, nullptr, 0), context));
-  H5Fget_name(handle, holder.data(), holder.size() + 1);
+  holder = file_that_holds(handle);
   info.files = {name};
   if (holder != name) info.files.emplace_back(holder);
   unsigned intent = 0;

@@ -18,8 +18,7 @@ struct Dataset {
   std::string context;  ///< begins every message
   Handle handle;
   Handle creation;
-  /// The file that holds the dataset. Behind an external link, that is not the one that was opened.
-  std::string holder;
+  std::string holder;  ///< the file that holds the dataset
   SourceInfo info;
   /// How the file holds an element, or nothing if only the library can convert the type.
   std::optional<StoredType> stored;

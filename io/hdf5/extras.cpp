@@ -4,6 +4,7 @@
 
 #include "core/base/error.hpp"
 #include "io/hdf5/attributes.hpp"
+#include "io/hdf5/axes.hpp"
 #include "io/hdf5/catalog.hpp"
 #include "io/hdf5/copy.hpp"
 #include "io/hdf5/netcdf.hpp"
@@ -23,24 +24,24 @@ bool is_within(const std::string& path, const std::string& group) {
   return path == group || group == "/" || path.starts_with(group + "/");
 }
 
-/// Gives the members of what is copied.
-std::vector<std::string> check_copy(const InputAddress& from) {
+/// Calls body(object, path, context) for all that a copy holds. The path is that within the copy.
+template <class Body>
+void for_each_member(const InputAddress& from, const Body& body) {
   const std::string context = fmt::format("cannot copy {}:{}", from.file, from.dataset);
   const Handle file = open_file(from.file);
   const Handle object = open_variable(file, from.file, from.dataset);
-  std::vector<std::string> members = members_to_copy(object, context);
-  for (const std::string& member : members) {
-    const Handle dataset(H5Oopen(object, ("." + member).c_str(), H5P_DEFAULT), context);
-    if (H5Iget_type(dataset) != H5I_DATASET) continue;
-    const Handle creation(H5Dget_create_plist(dataset), context);
-    if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
-      refuse({},
-             "{}: {}{} is a virtual or external dataset, so a copy would not hold its values; read it as an input, and "
-             "save that input instead",
-             context, from.dataset, member);
-    }
+  for (const std::string& member : members_to_copy(object, context))
+    body(Handle(H5Oopen(object, ("." + member).c_str(), H5P_DEFAULT), context), member, context);
+}
+
+void check_holds_values(hid_t dataset, const std::string& path, const std::string& context) {
+  const Handle creation(H5Dget_create_plist(dataset), context);
+  if (H5Pget_layout(creation) == H5D_VIRTUAL || H5Pget_external_count(creation) > 0) {
+    refuse({},
+           "{}: {} is a virtual or external dataset, so a copy would not hold its values; read it as an input, and "
+           "save that input instead",
+           context, path);
   }
-  return members;
 }
 
 }  // namespace
@@ -64,7 +65,10 @@ void check_extras(const OutputSpec& output) {
     }
     taken.push_back(to);
     try {
-      for (const std::string& member : check_copy(copy.from)) objects.insert(to + member);
+      for_each_member(copy.from, [&](hid_t object, const std::string& member, const std::string& context) {
+        if (H5Iget_type(object) == H5I_DATASET) check_holds_values(object, copy.from.dataset + member, context);
+        objects.insert(to + member);
+      });
     } catch (const std::runtime_error& error) {
       throw UserError(error.what());
     }
@@ -91,6 +95,27 @@ void copy_objects(const OutputSpec& output, hid_t file) {
     const Handle source = open_file(copy.from.file);
     copy_object(open_variable(source, copy.from.file, copy.from.dataset), file, normal(copy.to), context);
   }
+}
+
+std::vector<SavedArray> copied_arrays(const OutputSpec& output) {
+  std::vector<SavedArray> arrays;
+  KnownAxes known;
+  for (const CopiedObject& copy : copies_of(output)) {
+    for_each_member(copy.from, [&](hid_t object, const std::string& member, const std::string& context) {
+      if (H5Iget_type(object) != H5I_DATASET) return;
+      const std::vector<Index> shape = lengths_of(Handle(H5Dget_space(object), context));
+      if (shape.size() > max_axes) return;
+      std::vector<Axis> axes(shape.size());
+      try {
+        axes = axes_of_scales(object, &known, context);
+      } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
+        // Coordinates that cannot be read must not cost a finished run its output. The axes stay blank.
+      }
+      for (size_t axis = 0; axis < axes.size(); ++axis) axes[axis] = axes[axis].fitted_to(shape[axis]);
+      arrays.push_back({.name = "", .shape = Coords(shape), .annotation = {axes}, .path = normal(copy.to) + member});
+    });
+  }
+  return arrays;
 }
 
 void set_attributes(const OutputSpec& output, hid_t file) {

@@ -11,6 +11,8 @@ void check_extras(const OutputSpec& output);
 
 /// The caller of these holds the lock.
 void copy_objects(const OutputSpec& output, hid_t file);
+/// The datasets among those objects, with the axes that they have in their own files.
+std::vector<SavedArray> copied_arrays(const OutputSpec& output);
 void set_attributes(const OutputSpec& output, hid_t file);
 
 }  // namespace slabflow::hdf5

@@ -36,7 +36,7 @@ std::vector<Listing> list(const Opening& opening) {
   }
 
   std::vector<Listing> listings;
-  const auto known_axes = std::make_shared<std::map<std::string, Axis>>();
+  const auto known_axes = std::make_shared<KnownAxes>();
   for (const Link& link : links_below(file)) {
     Listing listing{variable_path_of(link.path), {}, ""};
     try {

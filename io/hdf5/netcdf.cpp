@@ -61,6 +61,12 @@ bool is_in_netcdf_file(const Dataset& dataset) {
 
 }  // namespace
 
+std::string file_that_holds(hid_t object) {
+  std::string name(check(H5Fget_name(object, nullptr, 0), "cannot find the file of an object"), '\0');
+  H5Fget_name(object, name.data(), name.size() + 1);
+  return name;
+}
+
 std::string path_in_its_file(hid_t object) {
   std::string path(std::max<ssize_t>(H5Iget_name(object, nullptr, 0), 0), '\0');
   H5Iget_name(object, path.data(), path.size() + 1);

@@ -8,6 +8,8 @@ namespace slabflow::hdf5 {
 
 /// Gives an object's path, which is empty if the object has been deleted.
 std::string path_in_its_file(hid_t object);
+/// Behind an external link, that is not the file that was opened.
+std::string file_that_holds(hid_t object);
 /// The first dimension scale of each axis; an invalid handle where there is none.
 std::vector<Handle> scales_of(hid_t dataset, const std::string& context);
 

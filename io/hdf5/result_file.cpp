@@ -1,7 +1,6 @@
 #include "io/hdf5/result_file.hpp"
 
 #include "core/base/error.hpp"
-#include "core/base/version.hpp"
 #include "io/codecs/filters.hpp"
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/dataset.hpp"
@@ -17,10 +16,12 @@ namespace {
 constexpr hsize_t page_bytes = 4096;
 constexpr hsize_t least_aligned_bytes = 1 << 20;
 
-HostArray array_of_lengths(const Coords& shape) {
-  HostArray lengths(SLABFLOW_INT64, {shape.size()});
-  std::ranges::copy(shape, lengths.words().begin());
-  return lengths;
+HostArray numbers_in(const nlohmann::json& leaf) {
+  if (leaf.is_number_float()) return HostArray::scalar(leaf.get<double>());
+  if (leaf.is_number()) return HostArray::scalar(leaf.get<Index>());
+  HostArray list(SLABFLOW_INT64, {std::ssize(leaf)});
+  std::ranges::copy(leaf.get<std::vector<Index>>(), list.words().begin());
+  return list;
 }
 
 }  // namespace
@@ -140,18 +141,15 @@ Handle ResultFile::make_group(hid_t parent, const std::string& name) const {
   return {H5Gcreate2(parent, name.c_str(), H5P_DEFAULT, group_creation(H5P_GROUP_CREATE), H5P_DEFAULT), context_};
 }
 
-void ResultFile::write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const {
-  for (const Provenance::Input& input : inputs) {
-    const Handle own = make_group(group, input.name);
-    write_attribute(own, "dtype", std::string(name_of(input.dtype)));
-    write_attribute(own, "shape", array_of_lengths(input.shape));
-    // An input without files is in a calling program's memory.
-    if (input.files.empty()) continue;
-    const InputFiles files(input);
-    write_attribute(own, "file", files.first);
-    write_attribute(own, "dataset", input.dataset);
-    write_attribute(own, "bytes", HostArray::scalar(files.bytes));
-    write_attribute(own, "modified", files.modified);
+void ResultFile::write_tree(hid_t group, const nlohmann::json& tree) const {
+  for (const auto& [name, value] : tree.items()) {
+    if (value.is_object()) {
+      write_tree(make_group(group, name), value);
+    } else if (value.is_string()) {
+      write_attribute(group, name, value.get<std::string>());
+    } else {
+      write_attribute(group, name, numbers_in(value));
+    }
   }
 }
 
@@ -169,14 +167,11 @@ void ResultFile::close(const OutputSpec& output, const Provenance& provenance) {
                      context_);
     const char* text = provenance.job.c_str();
     check(H5Dwrite(job, text_type(), H5S_ALL, H5S_ALL, H5P_DEFAULT, static_cast<const void*>(&text)), context_);
-    write_attribute(group, "version", std::string(slabflow::version));
-    write_attribute(group, "backend", provenance.backend);
+    // Format 1 has the job as a dataset, and the ranks in 32 bits.
     write_attribute(group, "ranks", HostArray::scalar(provenance.ranks));
-    const Handle params = make_group(group, "params");
-    for (const auto& [name, value] : provenance.params) write_attribute(params, name, value);
-    const Handle seconds = make_group(group, "seconds");
-    for (const auto& [name, value] : provenance.seconds) write_attribute(seconds, name, HostArray::scalar(value));
-    write_inputs(make_group(group, "inputs"), provenance.inputs);
+    nlohmann::json rest = record_of(provenance);
+    for (const char* written : {"job", "ranks"}) rest.erase(written);
+    write_tree(group, rest);
   }
   check(H5Fflush(file_, H5F_SCOPE_LOCAL), context_);
   file_.close(context_);

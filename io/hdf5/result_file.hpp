@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 
 #include "core/comm/sink.hpp"
 #include "io/hdf5/handle.hpp"
@@ -45,7 +46,8 @@ class ResultFile {
   void rest();
   const Handle& dataset(int entry);
   Handle make_group(hid_t parent, const std::string& name) const;
-  void write_inputs(hid_t group, const std::vector<Provenance::Input>& inputs) const;
+  /// Objects become groups, and the leaves become attributes.
+  void write_tree(hid_t group, const nlohmann::json& tree) const;
 
   std::string context_;
   OutputSpec output_;

@@ -6,6 +6,7 @@
 #include "io/hdf5/attributes.hpp"
 #include "io/hdf5/catalog.hpp"
 #include "io/hdf5/dataset.hpp"
+#include "io/hdf5/extras.hpp"
 
 namespace slabflow::hdf5 {
 namespace {
@@ -20,8 +21,11 @@ class Describer {
         dimensions_(output.arrays, [this](const Dimension& dimension) { return look_at(dimension); }) {}
 
   void run() {
+    std::vector<SavedArray> arrays = output_.arrays;
+    // netCDF would give a copy without dimensions any that has the right length, with its coordinates.
+    if (flavour_ == Flavour::netcdf) std::ranges::move(copied_arrays(output_), std::back_inserter(arrays));
     std::vector<std::vector<size_t>> axes;
-    for (const SavedArray& array : output_.arrays) {
+    for (const SavedArray& array : arrays) {
       const bool has_scales =
           flavour_ == Flavour::netcdf || !std::ranges::all_of(array.annotation.axes, &Axis::is_blank);
       axes.push_back(has_scales ? dimensions_.add(array) : std::vector<size_t>{});
@@ -30,10 +34,11 @@ class Describer {
     std::vector<Handle> scales;
     for (const Dimension& dimension : dimensions_.all()) scales.push_back(make_scale(dimension));
     for (size_t entry = 0; entry < axes.size(); ++entry) {
-      const SavedArray& array = output_.arrays[entry];
+      const SavedArray& array = arrays[entry];
       const Handle dataset = opened(array.stored_path());
       set_absent(dataset, attributes_for(array.annotation));
-      if (flavour_ == Flavour::netcdf && array.dtype == SLABFLOW_BOOL) set_absent(dataset, {{"dtype", "bool"}});
+      if (flavour_ == Flavour::netcdf && entry < output_.arrays.size() && array.dtype == SLABFLOW_BOOL)
+        set_absent(dataset, {{"dtype", "bool"}});
       for (unsigned axis = 0; axis < axes[entry].size() && H5DSis_scale(dataset) <= 0; ++axis)
         check(H5DSattach_scale(dataset, scales[axes[entry][axis]], axis), context_);
     }

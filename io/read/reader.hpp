@@ -5,13 +5,15 @@
 
 namespace slabflow {
 
+using KnownAxes = std::map<std::string, Axis>;
+
 /// One file's array, and the cache of the input that it belongs to.
 struct Opening : InputAddress {
   std::shared_ptr<ChunkCache> cache;
   /// False where only the elements are wanted, so that no coordinates need be read.
   bool wants_axes = true;
   /// Where many arrays of a file are opened: the axes that have been read, under keys of the format's choosing.
-  std::shared_ptr<std::map<std::string, Axis>> known_axes{};
+  std::shared_ptr<KnownAxes> known_axes{};
 };
 
 /// One array of a file, as `slabflow inspect` shows it.

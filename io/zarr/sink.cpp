@@ -2,7 +2,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "core/base/version.hpp"
 #include "io/dimensions.hpp"
 #include "io/provenance.hpp"
 #include "io/zarr/chunks.hpp"
@@ -14,22 +13,6 @@ namespace slabflow::zarr {
 namespace {
 
 namespace fs = std::filesystem;
-
-Json json_of(const Provenance& provenance) {
-  Json record{{"job", provenance.job},     {"version", std::string(version)}, {"backend", provenance.backend},
-              {"ranks", provenance.ranks}, {"params", Json::object()},        {"inputs", Json::object()}};
-  for (const auto& [name, value] : provenance.params) record["params"][name] = value;
-  for (const auto& [name, value] : provenance.seconds) record["seconds"][name] = value;
-  for (const Provenance::Input& input : provenance.inputs) {
-    Json& own = record["inputs"][input.name] = {{"dtype", name_of(input.dtype)},
-                                                {"shape", std::vector(input.shape.begin(), input.shape.end())}};
-    if (input.files.empty()) continue;
-    const InputFiles files(input);
-    own.update(
-        {{"file", files.first}, {"dataset", input.dataset}, {"bytes", files.bytes}, {"modified", files.modified}});
-  }
-  return record;
-}
 
 class StoreSink : public Sink {
  public:
@@ -160,7 +143,9 @@ class StoreSink : public Sink {
 
   void write_metadata(const OutputSpec& output, const Provenance& provenance) const {
     Json all;
-    Dimensions dimensions(output.arrays, [](const Dimension& /*dimension*/) { return Dimensions::Place::free; });
+    Dimensions dimensions(output.arrays, [](const Dimension& dimension) {
+      return dimension.name == "zarr.json" ? Dimensions::Place::taken : Dimensions::Place::free;
+    });
     for (size_t entry = 0; entry < arrays_.size(); ++entry) {
       const SavedArray& array = output.arrays[entry];
       std::vector<std::string> names = array.annotation.names();
@@ -185,7 +170,7 @@ class StoreSink : public Sink {
       write_box(unsharded, array, Box::whole(array.shape), values.data());
       describe_array(unsharded, array, {dimension.name}, dimension.attributes(), all);
     }
-    describe_entry("/slabflow", group_metadata(), json_of(provenance), all);
+    describe_entry("/slabflow", group_metadata(), record_of(provenance), all);
 
     Json attributes = is_image_ ? image_attributes(output, storage_.version) : Json::object();
     attributes["slabflow_format"] = format_version;

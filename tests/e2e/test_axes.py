@@ -153,6 +153,29 @@ def test_hdf5_and_nexus_gain_scales(on_cpu, field):
         )
 
 
+def test_a_variable_that_is_copied_into_netcdf_keeps_its_dimensions(on_cpu, field):
+    # Each length is also that of an axis of the field.
+    grid = xarray.Dataset(
+        {"area": (("y", "x"), np.arange(48.0).reshape(8, 6)), "edges": (("lat", "side"), np.ones((6, 10)))},
+        {"y": ("y", np.arange(8) * 3, {"units": "km"}), "lat": field.lat, "site": ("y", list("abcdefgh"))},
+    )
+    grid.to_netcdf(on_cpu.folder / "grid.nc", engine="netcdf4")
+    on_cpu.write("plain.h5", {"weights": np.arange(6)})
+    copies = ["grid.nc:/area", "grid.nc:/edges", "grid.nc:/site", "plain.h5:/weights"]
+    outputs = {
+        "out.nc": {"save": "a", "copy": copies},
+        "with_y.nc": {"save": "a", "copy": ["grid.nc:/y", *copies]},
+        "whole.nc": {"save": "a", "copy": {"/grid": "grid.nc:/"}},
+    }
+    on_cpu.run(job_with({}, outputs))
+    for name in ("out.nc", "with_y.nc"):
+        got = opened(on_cpu, name, engine="netcdf4")
+        xarray.testing.assert_equal(got.a, field)
+        xarray.testing.assert_identical(got[["area", "edges"]], grid.assign_attrs(slabflow_format=1))
+        assert got.weights.dims == ("dim_0",)
+    xarray.testing.assert_equal(opened(on_cpu, "whole.nc", engine="netcdf4", group="grid"), grid)
+
+
 def test_nexus_axes_may_be_edges(on_cpu):
     on_cpu.write("in.nxs", {"entry/data/counts": np.ones((3, 2)), "entry/data/q": [0, 1, 3, 7.0]})
     with h5py.File(on_cpu.folder / "in.nxs", "a") as file:
