@@ -1,85 +1,11 @@
-// Exact sums on the CPU: each piece of terms is peeled into whole multiples of ever smaller units.
-#include <bit>
-
+// Exact sums on the CPU: the elements of a block are gathered into pieces, and those are added.
+#include "plugins/reduce/float_pieces.hpp"
 #include "plugins/reduce/sums.hpp"
-#include "slabflow/private/simd.hpp"
 
 namespace slabflow {
 namespace {
 
-constexpr int piece_length = 512;
-constexpr int lanes = 4;
-
-struct alignas(64) Piece {
-  std::array<double, piece_length> at;
-};
-
-using Reals [[gnu::vector_size(32), gnu::may_alias]] = double;
-using Longs [[gnu::vector_size(32), gnu::may_alias]] = uint64_t;
-using Words [[gnu::vector_size(32), gnu::may_alias]] = uint32_t;
-
-/// The greatest magnitude of some doubles, to the precision of their upper words.
-struct Ceiling {
-  Words words{};
-
-  void include(const Reals& values) {
-    const auto magnitudes = reinterpret_cast<Words>(reinterpret_cast<Longs>(values) & (~uint64_t{0} >> 1));
-    words = magnitudes > words ? magnitudes : words;
-  }
-  /// Gives an exponent such that all magnitudes are below 2 to that power, or nothing if all are zero.
-  std::optional<int> exponent() const {
-    const auto longs = reinterpret_cast<Longs>(words);
-    const uint64_t top = std::max({longs[0], longs[1], longs[2], longs[3]});
-    return top == 0 ? std::nullopt : std::optional(exponent_above(static_cast<int>(top >> 32)));
-  }
-};
-
-class PartialSum {
- public:
-  PartialSum(SumLayout layout, int64_t* words) : layout_(layout), words_(words) {}
-
-  bool is_nan() const { return words_[SumLayout::nans] > 0; }
-
-  void add(Factor a, Factor b) const {
-    add_product(layout_, a, b, [&](int word, int64_t amount) { add_to_word(word, amount); });
-  }
-
-  /// Adds `count` terms below 2^top, a multiple of `lanes` of them, and leaves zeros in their place.
-  void peel(Piece& piece, int count, std::optional<int> top) const {
-    while (top) {
-      const int unit = std::max(*top - peel_bits, -1074);
-      int64_t units = 0;
-      vectorized([&units, &top, terms = reinterpret_cast<Reals*>(piece.at.data()), count, anchor = anchor_for(unit)] {
-        Longs sum{};
-        Ceiling rest;
-        for (int i = 0; i < count / lanes; ++i) {
-          const Reals raised = terms[i] + anchor;
-          sum += reinterpret_cast<Longs>(raised);
-          terms[i] -= raised - anchor;
-          rest.include(terms[i]);
-        }
-        units = static_cast<int64_t>(sum[0] + sum[1] + sum[2] + sum[3] - count * bits_as<uint64_t>(anchor));
-        top = rest.exponent();
-      });
-      Factor part = factor_of(units);
-      part.exponent = unit;
-      add(part, {});
-    }
-  }
-
- private:
-  void add_to_word(int word, int64_t amount) const {
-    words_[word] += amount;
-    while (word >= SumLayout::first_limb && word + 1 < layout_.words() &&
-           std::abs(words_[word]) > SumLayout::carry_at) {
-      words_[word + 1] += words_[word] >> SumLayout::limb_bits;
-      words_[word++] &= SumLayout::limb_mask;
-    }
-  }
-
-  SumLayout layout_;
-  int64_t* words_;
-};
+using namespace peeling;
 
 /// Elements of one input on their way into a sum, as doubles.
 class Factors {
@@ -140,21 +66,6 @@ class Factors {
   std::array<uint64_t, piece_length> wide_;
 };
 
-/// Sets `products` to a × b, or to a if b is null, and gives an exponent above them all.
-std::optional<int> multiply(const double* a, const double* b, int count, Piece& products) {
-  std::optional<int> top;
-  vectorized([&top, x = reinterpret_cast<const Reals*>(a), y = reinterpret_cast<const Reals*>(b), count,
-              to = reinterpret_cast<Reals*>(products.at.data())] {
-    Ceiling ceiling;
-    for (int i = 0; i < count / lanes; ++i) {
-      to[i] = y == nullptr ? x[i] : x[i] * y[i];
-      ceiling.include(to[i]);
-    }
-    top = ceiling.exponent();
-  });
-  return top;
-}
-
 /// Gives what rounding took from each product, unless some product is too small for a double to hold that.
 bool find_errors(const double* a, const double* b, int count, const Piece& products, Piece& errors) {
   bool exact = true;
@@ -188,59 +99,6 @@ void add_piece(const PartialSum& sum, const Factors& a, const Factors* b, int co
   if (rounds && top) sum.peel(errors, padded, *top - digits<double>);
 }
 
-/// Adds float32 terms in plain doubles wherever that is exact, and peels only those totals.
-class FloatTotals {
- public:
-  explicit FloatTotals(const PartialSum& sum) : sum_(sum) {}
-
-  /// Takes a whole piece, unless its terms differ too much in size or are not finite.
-  bool add(const float* terms) {
-    bool exact = false;
-    vectorized([&exact, terms, to = totals_.at.data() + filled_] {
-      std::array<double, width> totals{};
-      Words greatest{};
-      Words least = ~Words{};
-      for (const float* next = terms; next < terms + piece_length; next += width) {
-        for (int i = 0; i < width; i += 2 * lanes) {
-          Words bits;
-          std::memcpy(&bits, next + i, sizeof(bits));
-          // Doubling drops the sign, and taking 1 away moves a zero to the top.
-          bits += bits;
-          greatest = bits > greatest ? bits : greatest;
-          least = bits - 1 < least ? bits - 1 : least;
-        }
-        for (int i = 0; i < width; ++i) totals[i] += next[i];
-      }
-      std::ranges::copy(totals, to);
-      int top = 0;
-      int bottom = not_finite;
-      for (int i = 0; i < 2 * lanes; ++i) {
-        top = std::max(top, static_cast<int>(greatest[i] >> digits<float>));
-        bottom = std::min(bottom, static_cast<int>(least[i] >> digits<float>));
-      }
-      exact = top < not_finite && top - bottom <= spare_bits;
-    });
-    if (exact) filled_ += width;
-    if (filled_ == piece_length) flush();
-    return exact;
-  }
-
-  void flush() {
-    sum_.peel(totals_, filled_, multiply(totals_.at.data(), nullptr, filled_, totals_));
-    filled_ = 0;
-  }
-
- private:
-  static constexpr int width = 16;
-  static constexpr int not_finite = 255;
-  /// What a double has left over for differences in exponent, when it adds its share of a piece.
-  static constexpr int spare_bits = digits<double> - digits<float> - std::countr_zero(unsigned{piece_length / width});
-
-  PartialSum sum_;
-  Piece totals_;
-  int filled_ = 0;
-};
-
 /// Integers of up to 32 bits need no peeling, since no row has enough of them to overflow.
 template <class T>
 void add_integers(const PartialSum& sum, const RowWalk& walk, Index slice) {
@@ -271,7 +129,9 @@ void Sums::run_cpu(const Call& call) const {
   const DType dtype = call.input().dtype;
   const bool is_plain = terms_ && !squares_ && call.input_count() == 1 && walk.step(0) == 1;
   const bool adds_integers = is_plain && !is_real(dtype) && bytes_of(dtype) <= 4 && walk.row_length() >= 64;
-  const bool adds_floats = is_plain && dtype == SLABFLOW_FLOAT32 && walk.row_length() >= piece_length;
+  const bool is_dot = call.input_count() == 2;
+  const bool has_float_pieces = dtype == SLABFLOW_FLOAT32 && walk.step(0) == 1 && walk.row_length() >= piece_length &&
+                                (!is_dot || (call.input(1).dtype == dtype && walk.step(1) == 1));
   sliced.for_each_slice([&](Index slice, Index place) {
     int64_t* state = call->state + place * slice_words();
     if (adds_integers) {
@@ -283,18 +143,28 @@ void Sums::run_cpu(const Call& call) const {
     const auto flush = [&] {
       for (Factors& input : factors) input.pad(filled);
       if (skip_nan_) state[skipped_word] += factors[0].zero_nans(filled);
-      if (terms_)
-        add_piece({*terms_, state + first_sum_word}, factors[0], call.input_count() == 2 ? &factors[1] : nullptr,
-                  filled);
+      if (terms_) add_piece({*terms_, state + first_sum_word}, factors[0], is_dot ? &factors[1] : nullptr, filled);
       if (squares_) add_piece({*squares_, state + squares_word()}, factors[0], factors.data(), filled);
       filled = 0;
     };
     std::optional<FloatTotals> floats;
-    if (adds_floats) floats.emplace(PartialSum(*terms_, state + first_sum_word));
+    if (has_float_pieces && terms_ && !is_dot) floats.emplace(PartialSum(*terms_, state + first_sum_word));
+    // This takes a whole piece, unless its elements differ too much in size or are not finite.
+    const auto add_floats = [&](const Index* offsets, Index start) {
+      const auto piece = [&](int i) {
+        return reinterpret_cast<const float*>(walk.operands()[i].data) + slice + offsets[i] + start;
+      };
+      const std::optional<Exponents> a = floats ? floats->add(piece(0)) : scan_piece<false>(piece(0));
+      if (!a) return false;
+      const Exponents b = is_dot ? scan_piece<false>(piece(1)) : *a;
+      if (a->spread + b.spread > most_spread_of_products) return false;
+      if (is_dot) add_float_products({*terms_, state + first_sum_word}, piece(0), piece(1), a->top + b.top);
+      if (squares_) add_float_products({*squares_, state + squares_word()}, piece(0), piece(0), 2 * a->top);
+      return true;
+    };
     walk.for_each_row([&](const Index* offsets) {
       for (Index done = 0; done < walk.row_length();) {
-        if (floats && done + piece_length <= walk.row_length() &&
-            floats->add(reinterpret_cast<const float*>(walk.operands()[0].data) + slice + offsets[0] + done)) {
+        if (has_float_pieces && done + piece_length <= walk.row_length() && add_floats(offsets, done)) {
           done += piece_length;
           continue;
         }

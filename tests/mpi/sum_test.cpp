@@ -57,6 +57,26 @@ TEST_P(Sums, Float32TermsAreExactAroundTheSpreadThatADoubleHolds) {
   }
 }
 
+TEST_P(Sums, Float32ProductsAreExactAroundTheSpreadThatTwoPeelsHold) {
+  // The large products cancel, and each small one has its lowest bit set.
+  constexpr double full = (1 << 24) - 1;
+  constexpr int count = 4096;
+  for (const int scale : {-149, -20, 70}) {
+    for (int spread = 50; spread <= 58; ++spread) {
+      Numbers a;
+      Numbers b;
+      for (int i = 0; i < count; ++i) {
+        const bool is_large = i % 4 < 2;
+        a.push_back(std::ldexp(i % 4 == 1 ? -full : full, scale + (is_large ? spread / 2 : 0)));
+        b.push_back(std::ldexp(full, scale + (is_large ? spread - spread / 2 : 0)));
+      }
+      const Arrays inputs{{"a", array_of_type(SLABFLOW_FLOAT32, {count}, a)},
+                          {"b", array_of_type(SLABFLOW_FLOAT32, {count}, b)}};
+      EXPECT_THAT(result(inputs, dot), holds({std::ldexp(full * full * count / 2, 2 * scale)})) << spread;
+    }
+  }
+}
+
 TEST_P(Sums, TermsOfEverySizeCancel) {
   for (const auto& [dtype, widest] :
        {std::pair(SLABFLOW_FLOAT32, 120), std::pair(SLABFLOW_FLOAT64, 1020), std::pair(SLABFLOW_FLOAT64, 50)}) {
