@@ -23,7 +23,7 @@ struct Exponents {
 template <bool Totals>
 Exponents scan_piece(const float* terms, double* totals = nullptr) {
   Exponents found;
-  vectorized([&found, terms, totals] {
+  vectorized([=, &found] {
     std::array<double, floats_in_line> sums{};
     Words greatest{};
     Words least = ~Words{};
