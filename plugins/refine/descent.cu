@@ -27,9 +27,12 @@ __global__ void list_leaf_counts(const __grid_constant__ Descent descent, int32_
   if (root == 0) descent.first_leaves[roots] = *descent.status = 0;
 }
 
+/// The host queues this before the number of bricks is known, with enough thread blocks for all of them. On an H100,
+/// the same grid takes longer as a child grid.
 template <int Axes>
-__global__ void __launch_bounds__(grid_threads, 4)
-    open_listed_bricks(const __grid_constant__ Descent descent, uint32_t count) {
+__global__ void __launch_bounds__(grid_threads, 4) open_listed_bricks(const __grid_constant__ Descent descent) {
+  const uint32_t count = descent.gatherings[descent.brick_level].items;
+  if (blockIdx.x >= blocks_for_bricks(count)) return;
   open_bricks<Axes>(descent, descent.branches_of(descent.brick_level), count);
 }
 
@@ -38,12 +41,9 @@ __global__ void __launch_bounds__(grid_threads)
     descend(const __grid_constant__ Descent descent, int level, uint32_t count) {
   const uint32_t branches = descend_one_level<Axes>(descent, level, count);
   if (branches == 0) return;
-  if (level == descent.brick_level) {
-    open_listed_bricks<Axes><<<blocks_for_bricks(branches), grid_threads, 0, cudaStreamTailLaunch>>>(descent, branches);
-  } else {
-    descend<Axes><<<blocks_for(int64_t{branches} << Axes), grid_threads, 0, cudaStreamTailLaunch>>>(descent, level - 1,
-                                                                                                    branches);
-  }
+  if (level == descent.brick_level) return;
+  descend<Axes>
+      <<<blocks_for(int64_t{branches} << Axes), grid_threads, 0, cudaStreamTailLaunch>>>(descent, level - 1, branches);
   check_child_launch(descent.status);
 }
 
@@ -84,6 +84,9 @@ void launch_descent(const Descent& descent, void* stream) {
   const int level = descent.leaves.rule.root_level;
   const auto kernel = input.axes == 1 ? descend<1> : (input.axes == 2 ? descend<2> : descend<3>);
   kernel<<<blocks_for(CellGrid(input.extents, level).size()), grid_threads, 0, queue>>>(descent, level, 0);
+  const auto opener =
+      input.axes == 1 ? open_listed_bricks<1> : (input.axes == 2 ? open_listed_bricks<2> : open_listed_bricks<3>);
+  opener<<<blocks_for_bricks(CellGrid(input.extents, descent.brick_level).size()), grid_threads, 0, queue>>>(descent);
   if (descent.leaves.paints())
     paint_large_leaves<<<blocks_for(CellGrid(input.extents, 0).size()), grid_threads, 0, queue>>>(descent);
   check_last_launch("walk down the tree");

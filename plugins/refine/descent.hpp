@@ -1,7 +1,7 @@
 // refine on the GPU. Summaries, with the number of leaves under each cell, are built from the bricks up. Then the tree
 // is walked down with a grid for each level: it writes that level's leaves straight to their rows, gathers the cells
-// that split, and launches the child grid for those. The last grid opens the bricks that split, and does all their
-// levels at once. The host is not asked between levels.
+// that split, and launches the child grid for those. A last grid, which waits in the stream, opens the bricks that
+// split and does all their levels at once. The host is not asked between levels.
 #pragma once
 
 #include "plugins/refine/child_grids.hpp"
