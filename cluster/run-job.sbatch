@@ -12,4 +12,5 @@ set -euo pipefail
 
 slabflow=$1
 shift
+# This is for Open MPI. MPICH usually needs --mpi=pmi2.
 exec srun --mpi=pmix --kill-on-bad-exit --export=ALL --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" "$slabflow" run "$@"

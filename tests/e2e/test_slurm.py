@@ -134,7 +134,7 @@ def restart(job_id):
     time.sleep(2)
     # The old step's daemon can linger for seconds, with the socket that the new step needs.
     site = Path(os.environ["SLURM_CONF"]).parent
-    wait_until(lambda: not any(site.glob(f"*/spool/stepd.slurm.pmix.{job_id}.*")))
+    wait_until(lambda: not any(site.glob(f"*/spool/*.pmi[x2].{job_id}.*")))
     slurm("scontrol", "update", f"jobid={job_id}", "StartTime=now")
 
 
