@@ -176,6 +176,13 @@ def test_a_variable_that_is_copied_into_netcdf_keeps_its_dimensions(on_cpu, fiel
     xarray.testing.assert_equal(opened(on_cpu, "whole.nc", engine="netcdf4", group="grid"), grid)
 
 
+def test_an_axis_cannot_take_the_name_of_a_stores_metadata(on_cpu):
+    xarray.DataArray([1.0, 2.0], {"zarr.json": [5, 6]}, name="a").to_netcdf(on_cpu.folder / "in.nc", engine="netcdf4")
+    on_cpu.run({"inputs": {"a": "in.nc:/a"}, "outputs": {"out.zarr": "a"}})
+    on_cpu.run({"inputs": {"a": "out.zarr:/a"}, "outputs": {"back.nc": "a"}})
+    xarray.testing.assert_equal(opened(on_cpu, "back.nc").a, xarray.DataArray([1.0, 2.0], {"zarr.json_2": [5, 6]}))
+
+
 def test_nexus_axes_may_be_edges(on_cpu):
     on_cpu.write("in.nxs", {"entry/data/counts": np.ones((3, 2)), "entry/data/q": [0, 1, 3, 7.0]})
     with h5py.File(on_cpu.folder / "in.nxs", "a") as file:
