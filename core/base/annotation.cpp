@@ -39,8 +39,13 @@ bool Axis::has_coordinates_of(const Axis& other) const {
   // One file may hold a grid in float32, and another in float64.
   const auto is_single = [](const Axis& axis) { return axis.listed && axis.listed->dtype() == SLABFLOW_FLOAT32; };
   const double tolerance = is_single(*this) || is_single(other) ? 0x1p-23 : 0x1p-50;
+  // Integers have not been rounded, and counts of nanoseconds may differ by less than that tolerance.
+  const auto is_whole = [](const Axis& axis) { return axis.listed && !is_real(axis.listed->dtype()); };
+  const bool are_whole = is_whole(*this) && is_whole(other);
   for (Index i = 0; i < (listed ? listed : other.listed)->shape()[0]; ++i) {
-    if (!(std::abs(coordinate(i) - other.coordinate(i)) <= tolerance * std::abs(coordinate(i)))) return false;
+    const bool agree = are_whole ? listed->exact(i) == other.listed->exact(i)
+                                 : std::abs(coordinate(i) - other.coordinate(i)) <= tolerance * std::abs(coordinate(i));
+    if (!agree) return false;
   }
   return true;
 }

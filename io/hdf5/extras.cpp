@@ -97,8 +97,8 @@ void copy_objects(const OutputSpec& output, hid_t file) {
   }
 }
 
-std::vector<SavedArray> copied_arrays(const OutputSpec& output) {
-  std::vector<SavedArray> arrays;
+CopiedArrays copied_arrays(const OutputSpec& output) {
+  CopiedArrays copied;
   KnownAxes known;
   for (const CopiedObject& copy : copies_of(output)) {
     for_each_member(copy.from, [&](hid_t object, const std::string& member, const std::string& context) {
@@ -108,14 +108,16 @@ std::vector<SavedArray> copied_arrays(const OutputSpec& output) {
       std::vector<Axis> axes(shape.size());
       try {
         axes = axes_of_scales(object, &known, context);
-      } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
-        // Coordinates that cannot be read must not cost a finished run its output. The axes stay blank.
+      } catch (const std::runtime_error& error) {
+        copied.warnings.push_back(fmt::format("the coordinates of {}:{} cannot be read, so its copy has none: {}",
+                                              copy.from.file, normal(copy.from.dataset + member), error.what()));
       }
       for (size_t axis = 0; axis < axes.size(); ++axis) axes[axis] = axes[axis].fitted_to(shape[axis]);
-      arrays.push_back({.name = "", .shape = Coords(shape), .annotation = {axes}, .path = normal(copy.to) + member});
+      copied.arrays.push_back(
+          {.name = "", .shape = Coords(shape), .annotation = {axes}, .path = normal(copy.to) + member});
     });
   }
-  return arrays;
+  return copied;
 }
 
 void set_attributes(const OutputSpec& output, hid_t file) {

@@ -9,10 +9,16 @@ namespace slabflow::hdf5 {
 /// Throws UserError unless every copy can be made and every attribute has an object.
 void check_extras(const OutputSpec& output);
 
+/// The datasets among the copied objects, with the axes that they have in their own files.
+struct CopiedArrays {
+  std::vector<SavedArray> arrays;
+  /// One for each dataset whose coordinates cannot be read. Its axes are blank.
+  std::vector<std::string> warnings;
+};
+
 /// The caller of these holds the lock.
 void copy_objects(const OutputSpec& output, hid_t file);
-/// The datasets among those objects, with the axes that they have in their own files.
-std::vector<SavedArray> copied_arrays(const OutputSpec& output);
+CopiedArrays copied_arrays(const OutputSpec& output);
 void set_attributes(const OutputSpec& output, hid_t file);
 
 }  // namespace slabflow::hdf5

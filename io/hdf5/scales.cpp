@@ -23,7 +23,7 @@ class Describer {
   void run() {
     std::vector<SavedArray> arrays = output_.arrays;
     // netCDF would give a copy without dimensions any that has the right length, with its coordinates.
-    if (flavour_ == Flavour::netcdf) std::ranges::move(copied_arrays(output_), std::back_inserter(arrays));
+    if (flavour_ == Flavour::netcdf) std::ranges::move(copied_arrays(output_).arrays, std::back_inserter(arrays));
     std::vector<std::vector<size_t>> axes;
     for (const SavedArray& array : arrays) {
       const bool has_scales =
@@ -60,12 +60,14 @@ class Describer {
     using enum Dimensions::Place;
     if (!exists(dimension.name)) return flavour_ == Flavour::nexus && dimension.name == "entry" ? taken : free;
     const std::optional<Handle> copy = try_open(file_, dimension.name, H5I_DATASET);
-    if (!copy || !element_type(Handle(H5Dget_type(*copy), context_)) || dimension.length > most_coordinates ||
+    const std::optional<DType> dtype = copy ? element_type(Handle(H5Dget_type(*copy), context_)) : std::nullopt;
+    if (!copy || !dtype || dimension.length > most_coordinates ||
         lengths_of(Handle(H5Dget_space(*copy), context_)) != std::vector{dimension.length})
       return taken;
     if (!dimension.axis.has_coordinates()) return holds_coordinates;
-    const auto values = std::make_shared<HostArray>(SLABFLOW_FLOAT64, Coords{dimension.length});
-    check(H5Dread(*copy, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values->data()), context_);
+    const auto values =
+        std::make_shared<HostArray>(is_real(*dtype) ? SLABFLOW_FLOAT64 : *dtype, Coords{dimension.length});
+    check(H5Dread(*copy, type_of(values->dtype()), H5S_ALL, H5S_ALL, H5P_DEFAULT, values->data()), context_);
     return dimension.axis.has_coordinates_of({.unit = dimension.axis.unit, .listed = values}) ? holds_coordinates
                                                                                               : taken;
   }

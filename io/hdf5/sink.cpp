@@ -178,6 +178,8 @@ void lay_out(OutputSpec& output) {
 void lay_out_for_netcdf(OutputSpec& output) {
   flatten_paths(output);
   lay_out(output);
+  const auto held = lock();
+  std::ranges::move(copied_arrays(output).warnings, std::back_inserter(output.warnings));
 }
 
 std::unique_ptr<Sink> create(const OutputSpec& output, const SinkContext& context) {

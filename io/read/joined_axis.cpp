@@ -18,7 +18,8 @@ bool append_coordinates(const Axis& first, const Axis& own, Index length, Joined
   const size_t start = all.size();
   for (Index i = 0; i < length; ++i) all.push_back(own.coordinate(i));
   if (own.unit == first.unit && own.attributes == first.attributes) {
-    if (own.listed->dtype() == SLABFLOW_INT64)
+    const DType dtype = own.listed->dtype();
+    if (dtype == first.listed->dtype() && (dtype == SLABFLOW_INT64 || dtype == SLABFLOW_UINT64))
       std::copy_n(own.listed->words().begin(), length, std::back_inserter(joined.whole_coordinates));
     return true;
   }
@@ -65,7 +66,7 @@ Annotation JoinedAnnotation::of_whole(Annotation first, int joined_axis) const {
     if (number != joined_axis || !axis.listed) continue;
     HostArray listed = HostArray::of(coordinates, {std::ssize(coordinates)});
     if (whole_coordinates.size() == coordinates.size()) {
-      listed = HostArray(SLABFLOW_INT64, listed.shape());
+      listed = HostArray(axis.listed->dtype(), listed.shape());
       listed.words() = whole_coordinates;
     }
     axis.listed = std::make_shared<HostArray>(std::move(listed));

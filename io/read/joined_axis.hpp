@@ -10,7 +10,8 @@ namespace slabflow {
 struct JoinedAnnotation {
   /// The coordinates along the axis on which the files are joined, in the first file's unit.
   std::vector<double> coordinates;
-  /// The same, of those files that hold them as int64 in that unit. A double would round a count of nanoseconds.
+  /// The same, of the files that hold them in the first file's unit and type, if that is a 64-bit integer. A double
+  /// would round a count of nanoseconds.
   std::vector<Index> whole_coordinates;
   unsigned differing_axes = 0;  ///< a bit for each axis whose coordinates do not hold for the whole
   /// Whether the values of all files have the same units.

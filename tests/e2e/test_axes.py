@@ -183,6 +183,21 @@ def test_an_axis_cannot_take_the_name_of_a_stores_metadata(on_cpu):
     xarray.testing.assert_equal(opened(on_cpu, "back.nc").a, xarray.DataArray([1.0, 2.0], {"zarr.json_2": [5, 6]}))
 
 
+def test_check_warns_that_a_copy_will_lose_damaged_coordinates(on_cpu, field):
+    with h5py.File(on_cpu.folder / "grid.h5", "w") as file:
+        file["area"] = np.arange(5.0)
+        scale = file.create_dataset("x", data=np.arange(5.0), compression="gzip")
+        scale.make_scale("x")
+        file["area"].dims[0].attach_scale(scale)
+        scale.id.write_direct_chunk((0,), b"not gzip")
+    job = job_with({}, {"out.nc": {"save": "a", "copy": ["grid.h5:/area"]}})
+    (warning,) = on_cpu.plan(job)["warnings"]
+    assert "grid.h5:/area cannot be read, so its copy has none" in warning
+    on_cpu.run(job)
+    got = opened(on_cpu, "out.nc", engine="netcdf4").area
+    assert (got.dims, got.values.tolist()) == (("dim_0",), [0, 1, 2, 3, 4])
+
+
 def test_nexus_axes_may_be_edges(on_cpu):
     on_cpu.write("in.nxs", {"entry/data/counts": np.ones((3, 2)), "entry/data/q": [0, 1, 3, 7.0]})
     with h5py.File(on_cpu.folder / "in.nxs", "a") as file:
@@ -340,9 +355,9 @@ def test_one_reference_date_in_two_calendars(on_cpu):
     assert (got["date.year"].tolist(), got["date.day"].tolist()) == ([1999, 2000], [31, 2])
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
-def test_joined_nanoseconds_keep_every_digit(on_cpu, ranks):
-    times = 1_700_000_000_000_000_001 + np.arange(8) ** 2
+@pytest.mark.parametrize("ranks, dtype", [(1, "int64"), (3, "int64"), (3, "uint64")])
+def test_joined_nanoseconds_keep_every_digit(on_cpu, ranks, dtype):
+    times = (1_700_000_000_000_000_001 + np.arange(8) ** 2).astype(dtype)
     for number, own in enumerate(times.reshape(4, 2)):
         time = ("time", own, {"units": "nanoseconds since 1970-01-01"})
         xarray.Dataset({"a": ("time", np.ones(2))}, {"time": time}).to_netcdf(on_cpu.folder / f"a{number}.nc")
@@ -351,6 +366,20 @@ def test_joined_nanoseconds_keep_every_digit(on_cpu, ranks):
     for name, expected in [("all.nc", times), ("odd.nc", times[1::2])]:
         with h5py.File(on_cpu.folder / name) as file:
             assert file["time"][()].tolist() == expected.tolist()
+
+
+def test_times_that_differ_by_a_nanosecond_do_not_share_a_dimension(on_cpu):
+    times = {"a": 1_700_000_000_000_000_001 + np.arange(3) * 10**9}
+    times["b"] = times["a"] + 1
+    for name, own in times.items():
+        time = ("time", own, {"units": "nanoseconds since 1970-01-01"})
+        xarray.Dataset({name: ("time", np.ones(3))}, {"time": time}).to_netcdf(on_cpu.folder / f"{name}.nc")
+    outputs = {"both.nc": ["a", "b"], "copied.nc": {"save": "a", "copy": ["b.nc:/time", "b.nc:/b"]}}
+    on_cpu.run({"inputs": {"a": "a.nc", "b": "b.nc"}, "outputs": outputs})
+    for output in outputs:
+        with netcdf.Dataset(on_cpu.folder / output) as file:
+            for name, own in times.items():
+                assert file[file[name].dimensions[0]][:].tolist() == own.tolist()
 
 
 def test_a_date_without_dashes_is_refused_and_weeks_are_counted(on_cpu):
