@@ -35,9 +35,11 @@ if(SLABFLOW_WITH_CUDA)
   set_target_properties(refine_variants PROPERTIES CUDA_ARCHITECTURES 90 CUDA_SEPARABLE_COMPILATION ON)
 endif()
 
-# Other builds only compile the harness.
-add_library(fuzz_harness OBJECT fuzz/parsers.cpp)
-target_link_libraries(fuzz_harness PUBLIC slabflow_load slabflow_io nlohmann_json::nlohmann_json)
+# Other builds only compile the harness, which needs libtiff.
+if(tiff_FOUND)
+  add_library(fuzz_harness OBJECT fuzz/parsers.cpp)
+  target_link_libraries(fuzz_harness PUBLIC slabflow_load slabflow_io nlohmann_json::nlohmann_json PkgConfig::tiff)
+endif()
 if(SLABFLOW_SANITIZE MATCHES fuzzer)
   add_executable(fuzz_parsers)
   target_link_libraries(fuzz_parsers PRIVATE fuzz_harness -fsanitize=fuzzer)

@@ -1,6 +1,7 @@
 // libFuzzer's entry to each parser that slabflow has of its own. SLABFLOW_FUZZ names the one to try.
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <tiffio.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -16,6 +17,7 @@
 #include "io/netcdf3/netcdf3.hpp"
 #include "io/npy/header.hpp"
 #include "io/text/layout.hpp"
+#include "io/tiff/tiff.hpp"
 #include "io/zarr/metadata.hpp"
 
 namespace slabflow::test {
@@ -38,11 +40,12 @@ File file_of(std::string_view bytes) {
   return file;
 }
 
+std::string name_of(const File& file) { return fmt::format("/proc/self/fd/{}", file.descriptor()); }
+
 /// The last element of whatever is accepted can be read.
 template <auto List, auto Open>
-void try_arrays(std::string_view bytes) {
-  const File file = file_of(bytes);
-  Opening opening{{fmt::format("/proc/self/fd/{}", file.descriptor()), ""}, std::make_shared<ChunkCache>()};
+void read_arrays(const File& file) {
+  Opening opening{{name_of(file), ""}, std::make_shared<ChunkCache>()};
   for (const Listing& listing : List(opening)) {
     opening.dataset = listing.dataset;
     const std::shared_ptr<Source> source = Open(opening);
@@ -57,6 +60,32 @@ void try_arrays(std::string_view bytes) {
       require(false);
     }
   }
+}
+
+template <auto List, auto Open>
+void try_arrays(std::string_view bytes) {
+  read_arrays<List, Open>(file_of(bytes));
+}
+
+/// libtiff parses the file itself, so the pages are sound, and only the first one's description is arbitrary.
+void try_tiff_description(std::string_view bytes) {
+  const unsigned pages = 1 + take(bytes) % 6;
+  const unsigned samples = take(bytes) % 2 == 0 ? 1 : 3;
+  const File file = file_of("");
+  TIFF* const tiff = TIFFOpen(name_of(file).c_str(), "w");
+  TIFFSetField(tiff, TIFFTAG_IMAGEDESCRIPTION, std::string(bytes).c_str());
+  for (unsigned page = 0; page < pages; ++page) {
+    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, 2);
+    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, 4);
+    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8);
+    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, samples);
+    TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC, samples == 1 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+    std::vector<uint8_t> pixels(size_t{8} * samples);
+    require(TIFFWriteEncodedStrip(tiff, 0, pixels.data(), std::ssize(pixels)) > 0 && TIFFWriteDirectory(tiff) == 1);
+  }
+  TIFFClose(tiff);
+  read_arrays<tif::list, tif::open>(file);
 }
 
 void try_zarr(std::string_view text) {
@@ -137,6 +166,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
       {"job", try_job},
       {"netcdf", try_arrays<slabflow::netcdf3::list, slabflow::netcdf3::open>},
       {"mrc", try_arrays<slabflow::mrc::list, slabflow::mrc::open>},
+      {"tiff", try_tiff_description},
       {"zarr", try_zarr},
       {"time", try_time}}.at(slabflow::environment("SLABFLOW_FUZZ").value_or(""));
   try {
