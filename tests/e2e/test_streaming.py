@@ -70,7 +70,8 @@ def test_an_input_is_read_once_for_all_that_one_pass_makes(slabflow, layout):
     array = np.random.default_rng(1).integers(0, 999, (24, 256, 300)).astype(">u2" if layout else "u2")
     slabflow.write("in.h5", {"a": array}, **layout)
     job = {"inputs": {"a": "in.h5"}, "steps": {"b": "a * 2", "total": "sum(b)", "top": "max(a)", "spread": "std(a)"}}
-    report = slabflow.report(job, "--memory", "4M", ranks=2)
+    # More threads would compete for the cache of chunks, and the count would depend on their timing.
+    report = slabflow.report(job, "--memory", "4M", "--threads", "2", ranks=2)
     assert report["results"] == {"total": 2 * array.sum(), "top": array.max(), "spread": pytest.approx(array.std())}
     assert (report["bytes"]["read"], report["bytes"]["write"]) == (array.nbytes, 0)
 
